@@ -1,0 +1,35 @@
+"""Learning from few labels by feature coding.
+
+The estimators load on first use, so that ``lsgc --help`` need not import scikit-learn or numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lsgc_cli.estimators import *  # noqa: F403
+
+__all__ = [  # noqa: F405
+    "DAGDNE",
+    "DNE",
+    "LCC",
+    "LLC",
+    "LSGC",
+    "MFA",
+    "SDCRDAGE",
+    "GraphSparseCoding",
+    "LSGCClassifier",
+    "SoftAssignment",
+    "SparseCoding",
+    "VectorQuantizer",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        return getattr(import_module("lsgc_cli.estimators"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

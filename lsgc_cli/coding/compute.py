@@ -1,0 +1,59 @@
+"""How kernels are compiled, and how rows are cut into blocks and shared among threads."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+import scipy.linalg  # noqa: F401  Loads the BLAS that kernels call, so that `_blas` finds it.
+from threadpoolctl import ThreadpoolController
+
+from lsgc_cli.arrays import Array
+
+BLOCK = 1024
+
+T = TypeVar("T")
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile with numba, and cache the machine code if any folder can be written.
+
+    The cache notices changes to the kernel's own file only: clear it after editing `shuffle`.
+    Inner loops count from zero or with unsigned integers, because numba cannot vectorise a loop
+    whose index might be negative.
+    """
+    options: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:
+        return numba.njit(**options)(function)
+
+
+@kernel
+def shuffle(order: Array, state: int) -> int:
+    """Shuffle in place with a linear congruential generator, and return its next state."""
+    for i in range(len(order) - 1, 0, -1):
+        state = (state * 1664525 + 1013904223) & 0xFFFFFFFF
+        j = (state * (i + 1)) >> 32
+        order[i], order[j] = order[j], order[i]
+    return state
+
+
+def blocks(n_rows: int, size: int = BLOCK) -> list[slice]:
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def map_blocks(work: Callable[[slice], T], n_rows: int, size: int = BLOCK) -> list[T]:
+    """Call `work` on each block of rows, on as many threads as BLAS is allowed."""
+    parts = blocks(n_rows, size)
+    threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
+    if threads == 1 or len(parts) == 1:
+        return [work(part) for part in parts]
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, parts))
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

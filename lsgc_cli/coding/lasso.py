@@ -1,0 +1,233 @@
+"""The weighted lasso, solved row by row with an active set on the atoms' Gram matrix.
+
+For atoms B, Gram matrix G = BBᵀ and a row's correlations q = Bx, the code c minimises
+
+    ½ cᵀGc − q·c + Σⱼ penaltyⱼ |cⱼ|.
+
+The solver alternates two moves, each of which lowers that objective. It admits a few atoms that
+break the optimality condition |q − Gc|ⱼ ≤ penaltyⱼ. Then it steps toward the minimum for the
+active atoms and their signs, and drops each atom whose coefficient reaches zero on the way.
+Atoms are screened in float32; the active system is kept in float64, as a Cholesky factor.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64
+from scipy import sparse
+
+from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.coding.compute import kernel
+
+BARRED = 1e30
+"""A penalty that keeps an atom out of a code."""
+_TOLERANCE = 5e-7
+_SINGULAR = 1e-10
+_GROUPS = 16
+
+
+class Lasso:
+    """The solver for one dictionary."""
+
+    def __init__(self, atoms: Array) -> None:
+        self.atoms = atoms.astype(np.float32)
+        exact = self.atoms.astype(np.float64)
+        self.gram = exact @ exact.T
+        self.screen = self.gram.astype(np.float32)
+
+    def correlate(self, X: Array) -> Array:
+        return X @ self.atoms.T
+
+    def solve(self, correlations: Array, penalties: Array | float) -> Matrix:
+        """CSR codes. `penalties` is a number, or an array shaped like `correlations`."""
+        if np.ndim(penalties) == 0:
+            penalties = np.full((1, len(self.atoms)), penalties)
+        penalties = np.ascontiguousarray(penalties, np.float32)
+        parts = _solve(self.gram, self.screen, correlations, penalties)
+        return sparse.csr_matrix(parts, correlations.shape).sorted_indices()
+
+
+class _Active(NamedTuple):
+    """The active set. With UᵀU its Gram matrix, its minimum solves U·target = `forward`."""
+
+    atoms: Array
+    signs: Array
+    values: Array
+    factor: Array
+    """U, upper triangular."""
+    reciprocals: Array
+    """1 / diag(U)."""
+    forward: Array
+    scratch: Array
+
+
+@kernel
+def _solve(
+    gram: Array, screen: Array, correlations: Array, penalties: Array
+) -> tuple[Array, Array, Array]:
+    """The codes' values, atoms and row starts."""
+    n_rows, K = correlations.shape
+    # The odd row length keeps a column of the factor from landing in one cache set.
+    factor, work = np.empty((K, K + 9)), np.empty((5, K))
+    active = _Active(np.empty(K, np.uint64), work[0], work[1], factor, work[2], work[3], work[4])
+    gradient, keys = np.empty(K, np.float32), np.empty(_GROUPS, np.int32)
+    values, atoms = np.empty(n_rows * K, np.float32), np.empty(n_rows * K, np.int32)
+    starts = np.zeros(n_rows + 1, np.int32)
+    for i in range(n_rows):
+        q, penalty = correlations[i], penalties[i if len(penalties) > 1 else 0]
+        size = 0
+        for _ in range(100 + 10 * K):
+            _screen(screen, q, active, size, gradient)
+            grown = _admit(gram, q, penalty, gradient, keys, active, size)
+            if grown == size:
+                break
+            size = _descend(active, grown)
+        for a in range(size):
+            atoms[starts[i] + a], values[starts[i] + a] = active.atoms[a], active.values[a]
+        starts[i + 1] = starts[i] + size
+    return values[: starts[-1]].copy(), atoms[: starts[-1]].copy(), starts
+
+
+@kernel
+def _screen(screen: Array, q: Array, active: _Active, size: int, gradient: Array) -> None:
+    """Set `gradient` to q − Gc for inactive atoms and to zero for active ones."""
+    for j in range(len(q)):
+        gradient[j] = q[j]
+    atoms, values = active.atoms, active.values
+    paired = size - size % 4
+    for a in range(0, paired, 4):
+        r0, r1, r2, r3 = atoms[a], atoms[a + 1], atoms[a + 2], atoms[a + 3]
+        c0, c1 = np.float32(values[a]), np.float32(values[a + 1])
+        c2, c3 = np.float32(values[a + 2]), np.float32(values[a + 3])
+        for j in range(len(q)):
+            gradient[j] -= (
+                c0 * screen[r0, j] + c1 * screen[r1, j] + c2 * screen[r2, j] + c3 * screen[r3, j]
+            )
+    for a in range(paired, size):
+        r0, c0 = atoms[a], np.float32(values[a])
+        for j in range(len(q)):
+            gradient[j] -= c0 * screen[r0, j]
+    for a in range(size):
+        gradient[atoms[a]] = 0
+
+
+@kernel
+def _admit(
+    gram: Array,
+    q: Array,
+    penalty: Array,
+    gradient: Array,
+    keys: Array,
+    active: _Active,
+    size: int,
+) -> int:
+    """Append the worst violator of each group of atoms, if it still violates in its turn."""
+    K = len(q)
+    groups = 1
+    while 4 * groups <= size and groups < _GROUPS:
+        groups *= 2
+    width = (K + groups - 1) // groups
+    # Positive floats order as their bits do. With the atom in the low bits, an integer maximum,
+    # which vectorises, finds both the worst violation and its atom.
+    low = np.int32(2**13 - 1)
+    for g in range(groups):
+        key = np.int32(0)
+        for j in range(uint64(g * width), uint64(min(K, (g + 1) * width))):
+            bits = np.float32(abs(gradient[j]) - penalty[j]).view(np.int32)
+            key = max(key, np.int32((bits & ~low) | np.int32(j)))
+        at = g
+        while at > 0 and keys[at - 1] < key:
+            keys[at] = keys[at - 1]
+            at -= 1
+        keys[at] = key
+    for g in range(groups):
+        if keys[g] <= low:
+            break
+        atom = uint64(keys[g] & low)
+        sign = 1.0 if gradient[atom] > 0 else -1.0
+        explained, pivot = _project(gram, active, size, atom)
+        excess = q[atom] - explained - sign * penalty[atom]
+        if sign * excess > _TOLERANCE * np.sqrt(gram[atom, atom]):
+            _append(active, size, atom, sign, excess, pivot)
+            size += 1
+            if pivot < 1e-6 * gram[atom, atom]:
+                # It depends on the active atoms, so one of them must leave before more enter.
+                break
+    return size
+
+
+@kernel
+def _project(gram: Array, active: _Active, size: int, atom: int) -> tuple[float, float]:
+    """Leave an atom's column of the factor in `scratch`.
+
+    Returns the part of its correlation that the active atoms explain, and its squared pivot.
+    """
+    column, factor = active.scratch, active.factor
+    for a in range(size):
+        column[a] = gram[atom, active.atoms[a]]
+    explained, pivot = 0.0, gram[atom, atom]
+    for a in range(size):
+        entry = column[a] * active.reciprocals[a]
+        column[a] = entry
+        for b in range(uint64(a + 1), uint64(size)):
+            column[b] -= entry * factor[a, b]
+        explained += entry * active.forward[a]
+        pivot -= entry * entry
+    return explained, max(pivot, _SINGULAR * gram[atom, atom])
+
+
+@kernel
+def _append(
+    active: _Active, size: int, atom: int, sign: float, excess: float, pivot: float
+) -> None:
+    """Make the atom that `_project` saw last active, with a coefficient of zero."""
+    for a in range(size):
+        active.factor[a, size] = active.scratch[a]
+    root = np.sqrt(pivot)
+    active.factor[size, size], active.reciprocals[size] = root, 1 / root
+    active.forward[size] = excess / root
+    active.atoms[size], active.signs[size], active.values[size] = atom, sign, 0.0
+
+
+@kernel
+def _descend(active: _Active, size: int) -> int:
+    """Move to the minimum over the active atoms, dropping those that would change sign."""
+    target, values, factor = active.scratch, active.values, active.factor
+    while True:
+        step, leaving = 1.0, -1
+        for a in range(size - 1, -1, -1):
+            total = active.forward[a]
+            for b in range(uint64(a + 1), uint64(size)):
+                total -= factor[a, b] * target[b]
+            target[a] = total * active.reciprocals[a]
+            if target[a] * active.signs[a] < 0:
+                reach = values[a] / (values[a] - target[a])
+                if reach < step or leaving < 0:
+                    step, leaving = reach, a
+        for a in range(size):
+            values[a] += step * (target[a] - values[a])
+        if leaving < 0:
+            return size
+        _drop(active, size, leaving)
+        size -= 1
+
+
+@kernel
+def _drop(active: _Active, size: int, leaving: int) -> None:
+    """Delete a column of the factor, and make it triangular again by Givens rotations."""
+    factor, forward, one = active.factor, active.forward, uint64(1)
+    for a in range(leaving + 1):
+        for b in range(uint64(leaving), uint64(size - 1)):
+            factor[a, b] = factor[a, b + one]
+    for a in range(leaving, size - 1):
+        upper, lower = factor[a, a], factor[a + 1, a + 1]
+        length = np.sqrt(upper * upper + lower * lower)
+        cos, sin = upper / length, lower / length
+        for b in range(uint64(a), uint64(size - 1)):
+            upper, lower = factor[a, b], factor[a + 1, b + one]
+            factor[a, b], factor[a + 1, b] = cos * upper + sin * lower, cos * lower - sin * upper
+        upper, lower = forward[a], forward[a + 1]
+        forward[a], forward[a + 1] = cos * upper + sin * lower, cos * lower - sin * upper
+        active.reciprocals[a] = 1 / length
+        active.atoms[a], active.signs[a] = active.atoms[a + 1], active.signs[a + 1]
+        active.values[a] = active.values[a + 1]

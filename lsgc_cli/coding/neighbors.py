@@ -1,0 +1,107 @@
+"""Exact nearest neighbours by float32 matrix products."""
+
+import numpy as np
+from scipy import sparse
+
+from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.coding.compute import BLOCK, blocks, kernel, map_blocks
+from lsgc_cli.coding.rows import scatter
+
+_CHUNK = 4096
+_FEW = 32
+
+
+class Index:
+    """Points to search among.
+
+    Points and queries are centred and scaled alike before they are cast to float32, so that
+    neither an offset nor the data's unit costs precision.
+    """
+
+    def __init__(self, points: Array) -> None:
+        self.centre = points.mean(axis=0, dtype=np.float64).astype(np.result_type(points, "f4"))
+        spread = max((points.max(0) - self.centre).max(), (self.centre - points.min(0)).max())
+        self.scale = 2.0 ** float(np.frexp(spread)[1])
+        self.points = self.place(points)
+        self.halves = 0.5 * np.einsum("ij,ij->i", self.points, self.points)
+
+    def place(self, X: Array) -> Array:
+        """X in the coordinates of `points`."""
+        centred = X - self.centre
+        centred *= 1 / self.scale
+        return np.ascontiguousarray(centred, np.float32)
+
+    def distances(self, X: Array) -> Array:
+        """Squared distances to every point, of shape (rows, points), in float64."""
+        X, points = self.place(X).astype(np.float64), self.points.astype(np.float64)
+        squares = X @ points.T
+        squares *= -2
+        squares += np.einsum("ij,ij->i", X, X)[:, None]
+        squares += np.einsum("ij,ij->i", points, points)
+        return np.maximum(squares, 0, out=squares) * self.scale**2
+
+    def nearest(self, X: Array, k: int) -> tuple[Array, Array]:
+        """The k nearest points of each row in a block, and their squared distances."""
+        X = self.place(X)
+        if k > _FEW:
+            order = np.argpartition(self.halves - X @ self.points.T, k - 1, axis=1)
+            found = np.sort(order[:, :k].astype(np.int32), axis=1)
+        else:
+            found = np.zeros((len(X), k), np.int32)
+            best = np.full((len(X), k), np.finfo(np.float32).max)
+            for part in blocks(len(self.points), _CHUNK):
+                _keep_best(X @ self.points[part].T, self.halves[part], part.start, found, best)
+        return found, _distances_to(X, self.points, found) * self.scale**2
+
+    def search(self, X: Array, k: int) -> tuple[Array, Array]:
+        """`nearest` for any number of rows."""
+        size = BLOCK if k <= _FEW else max(1, min(BLOCK, 2**23 // len(self.points)))
+        parts = map_blocks(lambda rows: self.nearest(X[rows], k), len(X), size)
+        return np.vstack([part[0] for part in parts]), np.vstack([part[1] for part in parts])
+
+
+def nearest_others(points: Array, k: int) -> tuple[Array, Array]:
+    """Each point's k nearest among the other points, and their squared distances."""
+    k = min(k, len(points) - 1)
+    found, squares = Index(points).search(points, k + 1)
+    drop = found == np.arange(len(points))[:, None]
+    # Among many equal points, a point may not find itself.
+    drop[~drop.any(axis=1), -1] = True
+    return found[~drop].reshape(len(points), k), squares[~drop].reshape(len(points), k)
+
+
+def binary_graph(neighbors: Array) -> Matrix:
+    """The CSR adjacency matrix that joins two rows if either lists the other."""
+    edges = scatter(neighbors.copy(), np.ones(neighbors.shape, np.float32), len(neighbors))
+    return sparse.csr_matrix(edges.maximum(edges.T))
+
+
+@kernel
+def _keep_best(products: Array, halves: Array, first: int, found: Array, best: Array) -> None:
+    """Merge a chunk of points into each row's sorted list of least ½‖p‖² − x·p."""
+    last = found.shape[1] - 1
+    for i in range(len(products)):
+        worst = best[i, last]
+        for j in range(len(halves)):
+            score = halves[j] - products[i, j]
+            if score < worst:
+                at = last
+                while at > 0 and best[i, at - 1] > score:
+                    best[i, at], found[i, at] = best[i, at - 1], found[i, at - 1]
+                    at -= 1
+                best[i, at], found[i, at] = score, first + j
+                worst = best[i, last]
+
+
+@kernel
+def _distances_to(X: Array, points: Array, found: Array) -> Array:
+    """Squared distances from differences, which unlike products are accurate near zero."""
+    squares = np.empty(found.shape)
+    for i in range(len(X)):
+        for j in range(found.shape[1]):
+            point, total = found[i, j], np.float32(0)
+            for f in range(X.shape[1]):
+                gap = X[i, f] - points[point, f]
+                total += gap * gap
+            squares[i, j] = total
+    return squares

@@ -1,0 +1,17 @@
+"""The error for a user's mistake."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the remedy; the CLI prints it and exits 2."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
+    """The error for a name that is not among `choices`, with the nearest one if any is near."""
+    choices = list(choices)
+    near = get_close_matches(str(name), choices, n=1)
+    listed = ", ".join(choices[:20]) + (", ..." if len(choices) > 20 else "")
+    remedy = f"did you mean {near[0]!r}?" if near else f"choose from {listed}"
+    return InputError(f"unknown {kind} {name!r}; {remedy}")
