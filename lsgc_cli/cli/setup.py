@@ -1,0 +1,70 @@
+"""``lsgc init`` and ``lsgc data``."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lsgc_cli.cli import options
+from lsgc_cli.cli.options import say
+
+
+@click.command()
+@click.argument("folder", type=options.FOLDER, default=".", metavar="[DIR]")
+@click.option("--data", type=options.FILE, help="Write one config for this file instead.")
+@click.option(
+    "--task",
+    type=click.Choice(["classification", "clustering", "regression", "embedding"]),
+    default="classification",
+    show_default=True,
+    help="The task of the config for --data.",
+)
+@options.table_format
+def init(folder: Path, data: Path | None, task: str, **layout: Any) -> None:
+    """Write the shipped configs to DIR/configs. Existing files are kept."""
+    from lsgc_cli.experiment import starter
+    from lsgc_cli.files import write_text
+
+    folder = folder / "configs"
+    given = {key: list(v) if isinstance(v, tuple) else v for key, v in layout.items() if v}
+    if data is None and given:
+        raise click.UsageError(f"--{min(given)} needs --data")
+    configs = starter.shipped() if data is None else starter.fitting(data, given, task, folder)
+    for name, text in configs.items():
+        path = folder / name
+        if not path.exists():
+            write_text(path, text)
+        elif path.read_bytes() != text.encode():
+            say(f"kept {path}, which differs; delete it to have it written afresh")
+    first = "quickstart.yaml" if data is None else next(iter(configs))
+    say(f"Next: lsgc run {shlex.quote(str(folder / first))}")
+
+
+@click.group()
+def data() -> None:
+    """List and download the datasets."""
+
+
+@data.command("list")
+@options.data_dir
+def list_datasets(data_dir: Path) -> None:
+    """Show each dataset's size and credit, and whether it is here."""
+    from lsgc_cli.datasets.catalogue import CATALOGUE, availability
+
+    for name, source in CATALOGUE.items():
+        click.echo(f"{name:10} {availability(name, data_dir):9} {source.size:25} {source.credit}")
+
+
+@data.command()
+@click.argument("names", nargs=-1, required=True, metavar="NAME...")
+@options.data_dir
+def fetch(names: tuple[str, ...], data_dir: Path) -> None:
+    """Download datasets and check them, as before a cluster run."""
+    from lsgc_cli.datasets import catalogue
+
+    for name in names:
+        catalogue.source(name)
+    for name in names:
+        catalogue.fetch(name, data_dir)
+        say(f"{name}: {catalogue.availability(name, data_dir)}")

@@ -1,0 +1,1 @@
+"""Named datasets, generated ones, and readers for users' files."""

@@ -1,0 +1,169 @@
+"""The named datasets: where each comes from, and how its files are read."""
+
+import gzip
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.datasets import synthetic
+from lsgc_cli.datasets.readers import read_mat
+from lsgc_cli.errors import InputError, unknown
+
+_BUNDLED = Path(__file__).parent / "bundled"
+_UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/"
+_GITHUB = "https://raw.githubusercontent.com/"
+_SKF = _GITHUB + "jundongl/scikit-feature/48cffad4e88ff4b9d2f1c7baffb314d1b3303792/skfeature/data/"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A named dataset. `read` takes the paths of `files`, a map from name to sha256."""
+
+    size: str
+    credit: str
+    read: Callable[..., tuple[Array, Array]]
+    url: str = ""
+    files: dict[str, str] = field(default_factory=dict)
+
+
+def _read_text(*paths: Path, label: int, delimiter: str | None = None) -> tuple[Array, Array]:
+    table = np.vstack([np.loadtxt(path, delimiter=delimiter) for path in paths])
+    return np.delete(table, label, axis=1), table[:, label].astype(int)
+
+
+def _read_letter(path: Path) -> tuple[Array, Array]:
+    table = np.loadtxt(path, delimiter=",", dtype=str)
+    return table[:, 1:].astype(np.uint8), table[:, 0]
+
+
+def _read_idx(*paths: Path) -> tuple[Array, Array]:
+    def payload(files: tuple[Path, ...], header: int) -> Array:
+        content = b"".join(gzip.decompress(path.read_bytes())[header:] for path in files)
+        return np.frombuffer(content, np.uint8)
+
+    return payload(paths[::2], 16).reshape(-1, 784), payload(paths[1::2], 8)
+
+
+CATALOGUE = {
+    "coil20": Source(
+        "1440 × 1024, 20 classes",
+        "Nene, Nayar and Murase, Columbia University, 1996",
+        read_mat,
+        _SKF,
+        {"COIL20.mat": "4595ebdda07f47b0eb014fcfaddc22b452f9aed9c1d9261a0d5bc336c1ee1344"},
+    ),
+    "digit": Source(
+        "5620 × 64, 10 classes",
+        "Alpaydin and Kaynak, 1998, doi:10.24432/C50P49, CC BY 4.0",
+        partial(_read_text, label=-1, delimiter=","),
+        _UCI + "optdigits/",
+        {
+            "optdigits.tra": "e1b683cc211604fe8fd8c4417e6a69f31380e0c61d4af22e93cc21e9257ffedd",
+            "optdigits.tes": "6ebb3d2fee246a4e99363262ddf8a00a3c41bee6014c373ed9d9216ba7f651b8",
+        },
+    ),
+    "letter": Source(
+        "20000 × 16, 26 classes",
+        "Slate, 1991, doi:10.24432/C5ZP40, CC BY 4.0",
+        _read_letter,
+        _UCI + "letter-recognition/",
+        {
+            "letter-recognition.data": "2b89f3602cf768d3c8355267d2f13f2417809e101fc2b5ceee10db19a60de6e2"
+        },
+    ),
+    "mnist": Source(
+        "70000 × 784, 10 classes",
+        "LeCun, Cortes and Burges",
+        _read_idx,
+        "https://ossci-datasets.s3.amazonaws.com/mnist/",
+        {
+            "train-images-idx3-ubyte.gz": "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609",
+            "train-labels-idx1-ubyte.gz": "3552534a0a558bbed6aed32b30c495cca23d567ec52cac8be1a0730e8010255c",
+            "t10k-images-idx3-ubyte.gz": "8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6",
+            "t10k-labels-idx1-ubyte.gz": "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6",
+        },
+    ),
+    "usps": Source(
+        "9298 × 256, 10 classes",
+        "Le Cun et al., AT&T, 1990",
+        partial(_read_text, label=0),
+        "https://hastie.su.domains/ElemStatLearn/datasets/",
+        {
+            "zip.train.gz": "66ebf231ab51f2cf6ac1a892d0f98ccffee1079d7a5db638c1f11f366046ca16",
+            "zip.test.gz": "8dacc3c6e136af6c3488de9e5113a7daf140c8c2f1f0b61c54ee02f03f1a962f",
+        },
+    ),
+    "yale": Source(
+        "165 × 1024, 15 classes",
+        "Belhumeur, Hespanha and Kriegman, 1997; for research, not to be redistributed",
+        read_mat,
+        _SKF,
+        {"Yale.mat": "cccd29abd2c520dd5cc8ff7645b422c2bdadd59406a6b6a0239143d9d44afcf3"},
+    ),
+    "umist": Source(
+        "575 × 1024, 20 classes",
+        "Graham and Allinson, 1998; its images may not be published",
+        read_mat,
+        _GITHUB + "hyzhang98/AdaGAE/6d04946060bacd41ee31eba5c124887bca44f369/data/",
+        {"UMIST.mat": "247ce22f5aa04ea95e584756e9255f29b340ed43352b67a92daac724a2144b09"},
+    ),
+    "satimage": Source(
+        "6435 × 36, 6 classes",
+        "Srinivasan, Statlog, 1993",
+        partial(_read_text, label=-1),
+        _UCI + "statlog/satimage/",
+        {
+            "sat.trn": "e896dc88a960fa2404160fc4c3cb3dc53fcf4afd80ba920bf2d261bd42d12613",
+            "sat.tst": "4b9167b8a92baafafed7c8809aef86d0683a5e685c19d98d119fa6974f0f2479",
+        },
+    ),
+    "spiral": Source("10000 × 3, a real target", "generated", synthetic.spiral),
+    "synthetic": Source("1000 × 50, 5 classes", "generated", synthetic.ring_of_classes),
+}
+
+
+def source(name: str) -> Source:
+    if name not in CATALOGUE:
+        raise unknown("dataset", name, CATALOGUE)
+    return CATALOGUE[name]
+
+
+def folder(name: str, data_dir: Path) -> Path:
+    return _BUNDLED / name if (_BUNDLED / name).is_dir() else data_dir / name
+
+
+def availability(name: str, data_dir: Path) -> str:
+    if not source(name).files or folder(name, data_dir).parent == _BUNDLED:
+        return "built in"
+    return (
+        "present" if all((data_dir / name / f).exists() for f in source(name).files) else "absent"
+    )
+
+
+def fetch(name: str, data_dir: Path) -> list[Path]:
+    """The dataset's files, downloaded if absent, and checked against their sha256."""
+    return [
+        _fetch_file(source(name).url + file, folder(name, data_dir) / file, checksum)
+        for file, checksum in source(name).files.items()
+    ]
+
+
+def _fetch_file(url: str, path: Path, checksum: str) -> Path:
+    import pooch
+
+    if path.exists():
+        if pooch.file_hash(str(path)) != checksum:
+            raise InputError(f"{path} is damaged: its sha256 is wrong. Delete it and run again.")
+        return path
+    try:
+        pooch.retrieve(url, f"sha256:{checksum}", path.name, path.parent)
+    except (OSError, ValueError) as error:
+        cause = "the sha256 is wrong" if isinstance(error, ValueError) else type(error).__name__
+        raise InputError(
+            f"could not download {url} ({cause}).\nTry again, or put the file at {path}."
+        ) from error
+    return path

@@ -1,0 +1,1 @@
+"""Configs, the plan of work, the store, and local and SLURM execution."""

@@ -1,0 +1,95 @@
+"""Building an experiment's result files from its store."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lsgc_cli import result_files
+from lsgc_cli.errors import InputError
+from lsgc_cli.experiment import provenance, yaml_file
+from lsgc_cli.experiment.config import Config
+from lsgc_cli.experiment.plan import Plan, Unit
+from lsgc_cli.experiment.store import Store
+from lsgc_cli.files import write_text
+from lsgc_cli.tasks import cells
+
+
+def announce(plan: Plan, store: Store) -> None:
+    """Make this plan the one that the folder's result files describe."""
+    record = {
+        "format": result_files.FORMAT,
+        "config": plan.config.resolved(store.experiment),
+        "provenance": {**provenance.environment(), "data_sha256": plan.checksum},
+        "units": plan.units,
+    }
+    before = store.read("plan") or {}
+    if len(store.done(unit.key for unit in plan.units)) == len({u.key for u in plan.units}):
+        # Nothing will be computed, so what computed the stored units still stands.
+        record["provenance"] = before.get("provenance", {}) | {"data_sha256": plan.checksum}
+        record["provenance"] = provenance.environment() | record["provenance"]
+    store.write("plan", record)
+    collect(store.experiment)
+
+
+def planned_units(store: Store) -> list[Unit] | None:
+    """The units of the plan last announced, or None if there is none."""
+    record = _read_plan(store)
+    return record and [Unit(*fields) for fields in record["units"]]
+
+
+def _read_plan(store: Store) -> Any:
+    record = store.read("plan")
+    if record and record.get("format") != result_files.FORMAT:
+        raise InputError(f"{store.experiment} was written by a newer lsgc; upgrade to use it")
+    return record
+
+
+def collect(folder: Path) -> None:
+    """Bring the result files up to date with the store, if there is one.
+
+    Several processes may do this at once. Each looks again after it has written, so the last to
+    finish leaves the files right.
+    """
+    store, written = Store(folder), None
+    while (record := _read_plan(store)) and (files := _render(record, store)) != written:
+        for name, text in files.items():
+            path = folder / name
+            if not path.is_file() or path.read_bytes() != text.encode():
+                write_text(path, text)
+        written = files
+
+
+def _render(record: dict[str, Any], store: Store) -> dict[str, str]:
+    task = Config.parse(record["config"], store.experiment).task
+    rows, seconds = [], dict.fromkeys(task.methods, 0.0)
+    unfinished: dict[str, set[int]] = {}
+    for unit in (Unit(*fields) for fields in record["units"]):
+        if stored := store.unit(unit.key):
+            rows += [unit._asdict() | row for row in stored["rows"]]
+            seconds[unit.method] += stored["seconds"]
+        else:
+            unfinished.setdefault(unit.method, set()).add(unit.seed)
+    gaps = {method: sorted(seeds) for method, seeds in unfinished.items()}
+    runs = result_files.typed(pd.DataFrame(rows, columns=result_files.run_columns(task.CONDITIONS)))
+    summary = cells.summarise(task, cells.chosen_runs(task, runs, gaps))
+    # table.csv has no room for a seed count, so it leaves an unfinished cell blank.
+    table = cells.layout(task, summary[~summary["method"].isin(gaps)], "mean")
+    if len(table.index.unique("metric")) == 1:
+        table = table.droplevel("metric")
+    origin = {
+        "format": result_files.FORMAT,
+        **record["provenance"],
+        "seconds": round(sum(seconds.values()), 1),
+        "seconds_by_method": {method: round(spent, 1) for method, spent in seconds.items()},
+        "runs": len(runs),
+        "unfinished": gaps,
+    }
+    return {
+        "table.csv": result_files.to_csv(table.reset_index(allow_duplicates=True)),
+        "summary.csv": result_files.to_csv(summary),
+        "runs.csv": result_files.to_csv(runs),
+        "config.yaml": yaml_file.dump(record["config"]),
+        "provenance.json": json.dumps(origin, indent=2) + "\n",
+    }

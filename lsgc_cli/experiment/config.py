@@ -1,0 +1,159 @@
+"""A validated config: the dataset, the task with its methods, and cluster resources."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, ValidationError, field_validator
+
+from lsgc_cli.datasets.dataset import DatasetSpec
+from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.experiment import yaml_file
+from lsgc_cli.schema import Count, OneOrMore, Positive, Section
+from lsgc_cli.tasks.base import Task
+from lsgc_cli.tasks.registry import TASKS
+
+SlurmName = Annotated[str, Field(pattern=r"^[\w.,:@+-]+$", coerce_numbers_to_str=True)]
+_TIME = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)")
+
+
+class Slurm(Section):
+    partition: SlurmName | None = None
+    account: SlurmName | None = None
+    qos: SlurmName | None = None
+    time: Annotated[int, Field(strict=True, ge=5)] = 120
+    """In minutes. A task is told to requeue 90 seconds before its limit."""
+    mem_gb: Positive = 4.0
+    cpus: Count = 1
+    max_tasks: Count = 100
+    setup: OneOrMore[str] = Field(default_factory=list)
+
+    @field_validator("time", mode="before")
+    @classmethod
+    def _to_minutes(cls, time: Any) -> Any:
+        if not isinstance(time, str):
+            return time
+        if not (match := _TIME.fullmatch(time)):
+            raise InputError("write minutes, HH:MM:SS or DAYS-HH:MM:SS")
+        days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
+        return (days * 24 + hours) * 60 + minutes + (seconds > 0)
+
+
+class _Common(Section):
+    name: Annotated[str, Field(coerce_numbers_to_str=True, max_length=100)]
+    task: str
+    dataset: DatasetSpec
+    slurm: Slurm = Field(default_factory=Slurm)
+
+    @field_validator("name")
+    @classmethod
+    def _is_folder_name(cls, name: str) -> str:
+        if not name.strip(". ") or not name.isprintable() or set(name) & set("/\\"):
+            raise InputError("the name must be usable as a folder's name")
+        return name
+
+
+@dataclass(frozen=True)
+class Config:
+    name: str
+    kind: str
+    dataset: DatasetSpec
+    task: Task
+    slurm: Slurm
+
+    @classmethod
+    def load(cls, path: Path, overrides: Sequence[str] = ()) -> Self:
+        """Read a YAML file, and apply ``KEY=VALUE`` overrides."""
+        try:
+            values = yaml_file.read(path)
+            if not isinstance(values, dict):
+                raise InputError("expected keys such as task, dataset and methods")
+            for override in overrides:
+                values = _override(values, override)
+            return cls.parse({"name": path.stem} | values, path.parent)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    @classmethod
+    def parse(cls, values: dict[str, Any], folder: Path) -> Self:
+        """Validate plain values. A dataset's path is relative to `folder`."""
+        kind, common_keys = values.get("task"), _Common.config_keys()
+        tasks = [TASKS[kind]] if isinstance(kind, str) and kind in TASKS else TASKS.values()
+        keys = dict.fromkeys(common_keys + [key for task in tasks for key in task.config_keys()])
+        for key in values:
+            if key not in keys:
+                raise unknown("key", key, keys)
+        try:
+            common = _Common.model_validate({k: v for k, v in values.items() if k in common_keys})
+            if common.task not in TASKS:
+                raise unknown("task", common.task, TASKS)
+            rest = {key: value for key, value in values.items() if key not in common_keys}
+            task = TASKS[common.task].model_validate(rest)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+        dataset = common.dataset
+        if dataset.path is not None:
+            path = (folder / dataset.path.expanduser()).resolve()
+            dataset = dataset.model_copy(update={"path": path})
+        return cls(common.name, common.task, dataset, task, common.slurm)
+
+    def resolved(self, folder: Path) -> dict[str, Any]:
+        """Plain values, defaults included, that `parse` reads back from `folder`."""
+        dataset: Any = self.dataset.model_dump(exclude_defaults=True)
+        if self.dataset.path is not None:
+            dataset["path"] = Path(os.path.relpath(self.dataset.path, folder.resolve())).as_posix()
+        task = self.task.model_dump()
+        methods = {
+            name: {key: _unwrap(value) for key, value in method.items()}
+            for name, method in task.pop("methods").items()
+        }
+        slurm = self.slurm.model_dump(exclude_defaults=True)
+        return {
+            "name": self.name,
+            "task": self.kind,
+            "dataset": dataset["name"] if list(dataset) == ["name"] else dataset,
+            **task,
+            "methods": methods,
+            **({"slurm": slurm} if slurm else {}),
+        }
+
+
+def _unwrap(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and len(value) == 1 else value
+
+
+def explain(error: ValidationError) -> str:
+    """The first fault, in one line that names its key."""
+    first = error.errors()[0]
+    key = ".".join(part for part in first["loc"] if isinstance(part, str))
+    if first["type"] == "missing":
+        return f"the key {key!r} is required"
+    if first["type"] == "value_error":
+        return f"{key}: {first['msg'].removeprefix('Value error, ')}"
+    message = "Input should be a mapping" if first["type"] == "model_type" else first["msg"]
+    return f"{key}: {message} (got {first['input']!r:.40})"
+
+
+def _override(values: dict[str, Any], override: str) -> dict[str, Any]:
+    key, equals, text = override.partition("=")
+    try:
+        if not equals or not key or key.count(".") > yaml_file.MAX_DEPTH:
+            raise InputError("write KEY=VALUE")
+        return _with_value(values, key.strip(), yaml_file.parse(text))
+    except InputError as error:
+        raise InputError(f"--set {override:.60}: {error}") from None
+
+
+def _with_value(values: Any, key: str, value: Any) -> dict[str, Any]:
+    """A copy with a dotted key set. Copying keeps an alias from changing in two places."""
+    if not isinstance(values, dict):
+        raise InputError(f"{values!r:.40} has no keys; set it whole")
+    # A method's name may itself hold dots.
+    known = [name for name in values if f"{key}.".startswith(f"{name}.")]
+    head = max(known, key=len, default=key.partition(".")[0])
+    if head != key:
+        value = _with_value(values.get(head, {}), key[len(head) + 1 :], value)
+    return values | {head: value}

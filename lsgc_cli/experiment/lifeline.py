@@ -1,0 +1,20 @@
+"""A worker's first act. This module imports nothing slow, so that it takes effect at once."""
+
+import os
+import signal
+import threading
+import time
+
+
+def follow(parent: int) -> None:
+    """Leave signals for the whole process group to the parent, and exit when it is gone."""
+    for name in ("SIGINT", "SIGTERM", "SIGUSR2"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

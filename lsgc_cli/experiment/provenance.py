@@ -1,0 +1,44 @@
+"""What produced a result. It names no user, host or path."""
+
+import json
+import platform
+import subprocess
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+_PACKAGES = ("lsgc", "numpy", "scipy", "scikit-learn", "numba", "pandas")
+
+
+def environment() -> dict[str, Any]:
+    versions = {name: metadata.version(name) for name in _PACKAGES}
+    return {
+        "versions": {"python": platform.python_version(), **versions},
+        "commit": _commit(),
+        "cpu": _cpu_model(),
+    }
+
+
+def _commit() -> str | None:
+    """The checkout's commit, or the one that pip installed from a git URL."""
+    root = Path(__file__).parents[2]
+    if (root / ".git").exists():
+        with suppress(OSError, subprocess.CalledProcessError):
+            changed = _git(root, "status", "--porcelain", "--", "lsgc_cli")
+            return _git(root, "rev-parse", "HEAD") + ("-dirty" if changed else "")
+    origin = json.loads(metadata.distribution("lsgc").read_text("direct_url.json") or "{}")
+    return origin.get("vcs_info", {}).get("commit_id")
+
+
+def _git(root: Path, *arguments: str) -> str:
+    command = ["git", "--no-optional-locks", *arguments]
+    return subprocess.check_output(command, cwd=root, text=True, stderr=subprocess.DEVNULL).strip()
+
+
+def _cpu_model() -> str:
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

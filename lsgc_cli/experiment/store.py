@@ -1,0 +1,78 @@
+"""The files beneath an experiment's results: the only record of what is done.
+
+Each is named by a hash of what decides its content, and is written whole or not at all. So any
+number of processes may share a store, and stores copied together merge. A file that cannot be
+read counts as missing.
+"""
+
+import json
+import time
+import zipfile
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.files import replacing, write_text
+
+
+class Store:
+    def __init__(self, experiment: Path) -> None:
+        self.experiment = experiment
+        self.folder = experiment / "store"
+
+    def read(self, name: str) -> dict[str, Any] | None:
+        try:
+            record = json.loads((self.folder / f"{name}.json").read_bytes())
+        except (OSError, ValueError):
+            return None
+        return record if isinstance(record, dict) else None
+
+    def write(self, name: str, record: dict[str, Any]) -> None:
+        write_text(self.folder / f"{name}.json", json.dumps(record))
+
+    def names(self, kind: str) -> set[str]:
+        return {path.stem for path in (self.folder / kind).glob("*.json")}
+
+    def unit(self, key: str) -> dict[str, Any] | None:
+        record = self.read(f"units/{key}")
+        return record if record and record.get("key") == key else None
+
+    def done(self, keys: Iterable[str]) -> set[str]:
+        return {key for key in self.names("units").intersection(keys) if self.unit(key)}
+
+    def save_unit(self, key: str, rows: list[dict[str, Any]], seconds: float) -> None:
+        self.write(f"units/{key}", {"key": key, "seconds": round(seconds, 3), "rows": rows})
+
+    def failures(self, keys: Iterable[str]) -> dict[str, str]:
+        """The cause for each of these units whose last attempt failed."""
+        records = {key: self.read(f"failed/{key}") for key in self.names("failed") & set(keys)}
+        return {key: r["cause"] for key, r in records.items() if r and not self.unit(key)}
+
+    def save_failure(self, key: str, cause: str, traceback: str = "") -> None:
+        self.write(f"failed/{key}", {"cause": cause, "traceback": traceback})
+
+    def discard(self, kind: str, keys: Iterable[str]) -> None:
+        for key in self.names(kind).intersection(keys):
+            (self.folder / kind / f"{key}.json").unlink(missing_ok=True)
+
+    def array(self, key: str, compute: Callable[[], Array]) -> Array:
+        """A dictionary or a neighbour graph, computed only if it is not stored."""
+        path = self.folder / "arrays" / f"{key}.npz"
+        damaged = (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile)
+        with suppress(*damaged), path.open("rb") as stored:
+            return np.load(stored)["array"]
+        array = compute()
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            np.savez(file, array=array)
+        return array
+
+    def tidy(self) -> None:
+        """Remove what killed writers left behind, once no living one can own it."""
+        for path in self.experiment.rglob(".*.tmp"):
+            with suppress(OSError):
+                if path.stat().st_mtime < time.time() - 3600:
+                    path.unlink()

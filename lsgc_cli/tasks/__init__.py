@@ -1,0 +1,1 @@
+"""The experimental protocols: data and methods in, scores out."""

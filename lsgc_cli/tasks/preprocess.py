@@ -1,0 +1,53 @@
+"""The steps of a config's `preprocess` list."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import PlainValidator
+from sklearn.decomposition import PCA
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.coding.rows import unit_rows
+from lsgc_cli.errors import InputError, unknown
+
+
+def _check_step(step: Any) -> Any:
+    if isinstance(step, dict) and list(step) == ["pca"]:
+        size = step["pca"]
+        if (type(size) is int and size >= 1) or (type(size) is float and 0 < size < 1):
+            return step
+        raise InputError("pca takes a number of components, or a share of the variance below 1")
+    if step not in ("range", "standardize", "unit"):
+        raise unknown("step", step, ["range", "standardize", "unit", "{pca: N}"])
+    return step
+
+
+Step = Annotated[Any, PlainValidator(_check_step)]
+
+
+def preprocess(X: Array, steps: list[Step], n_fitted: int | None = None) -> Array:
+    """Apply the steps in order, learning each from the first `n_fitted` rows. Returns float32."""
+    for step in steps:
+        fitted = X[:n_fitted]
+        if step == "range":
+            low = float(fitted.min())
+            X = _affine(X, low, float(fitted.max()) - low)
+        elif step == "standardize":
+            X = _affine(X, fitted.mean(axis=0, dtype=float), fitted.std(axis=0, dtype=float))
+        elif step == "unit":
+            X = unit_rows(X)
+        else:
+            X = _affine(X, fitted.mean(axis=0, dtype=float), 1.0)
+            solver = "covariance_eigh" if len(fitted) > X.shape[1] else "full"
+            pca = PCA(min(step["pca"], *fitted.shape), svd_solver=solver)
+            X = pca.fit(X[:n_fitted]).transform(X)
+    return np.ascontiguousarray(X, np.float32)
+
+
+def _affine(X: Array, offset: Any, spread: Any) -> Array:
+    """(X − offset) / spread, in float64 but without a float64 copy of X."""
+    out = np.empty(X.shape, np.float32)
+    for start in range(0, len(X), 4096):
+        rows = slice(start, start + 4096)
+        out[rows] = (X[rows].astype(float) - offset) / np.where(spread > 0, spread, 1)
+    return out
