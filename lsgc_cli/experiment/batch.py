@@ -52,9 +52,9 @@ def run_batch(job: Job, units: list[Unit]) -> None:
         return task.solver(job.load(config), units[0].draw, units[0].atoms, stored_array)
 
     def run(part: list[Unit]) -> None:
-        start = time.perf_counter()
+        start = time.process_time()
         results = solver()(task.method(part[0].method), [unit.seed for unit in part])
-        seconds = (time.perf_counter() - start) / len(part)
+        seconds = (time.process_time() - start) / len(part)
         for unit, rows in zip(part, results, strict=True):
             store.save_unit(unit.key, rows, seconds)
 

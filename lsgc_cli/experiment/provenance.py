@@ -8,6 +8,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_info
+
 _PACKAGES = ("lsgc", "numpy", "scipy", "scikit-learn", "numba", "pandas")
 
 
@@ -17,6 +19,7 @@ def environment() -> dict[str, Any]:
         "versions": {"python": platform.python_version(), **versions},
         "commit": _commit(),
         "cpu": _cpu_model(),
+        "blas": _blas(),
     }
 
 
@@ -34,6 +37,13 @@ def _commit() -> str | None:
 def _git(root: Path, *arguments: str) -> str:
     command = ["git", "--no-optional-locks", *arguments]
     return subprocess.check_output(command, cwd=root, text=True, stderr=subprocess.DEVNULL).strip()
+
+
+def _blas() -> str:
+    """The matrix kernels. Others round differently, which can tip k-means to other atoms."""
+    libraries = [info for info in threadpool_info() if info["user_api"] == "blas"]
+    kernels = {f"{info['internal_api']} {info.get('architecture', '')}" for info in libraries}
+    return ", ".join(sorted(kernel.strip() for kernel in kernels))
 
 
 def _cpu_model() -> str:

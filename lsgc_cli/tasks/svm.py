@@ -16,12 +16,14 @@ from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.coding.compute import kernel, shuffle
 from lsgc_cli.coding.rows import dense
 
-VALIDATION_TOLERANCE = 0.02
+VALIDATION_TOLERANCE = 0.05
 """On the projected gradient. LIBLINEAR stops at a spread of 0.1, about 0.05 either way."""
 FIT_TOLERANCE = 1e-3
 _MAX_EPOCHS = 1000
 _LANES = 16
-_BLOCK = 48
+_BLOCK = 64
+_RELAXATION = 1.35
+"""Overshooting each update saves about a quarter of the epochs on overlapping codes."""
 
 
 class SVM:
@@ -86,8 +88,8 @@ def _update(
     signs: Array, duals: Array, i: int, scores: Array, square: float, ridge: float, change: Array
 ) -> float:
     """Minimise over row i's coefficient in each problem. Returns the largest projected gradient."""
-    curvature, zero = np.float32(square + ridge), np.float32(0)
-    step, largest = np.float32(1) / curvature, np.int32(0)
+    step = np.float32(_RELAXATION / (square + ridge))
+    zero, largest = np.float32(0), np.int32(0)
     for p in range(len(scores)):
         sign, old = signs[i, p], duals[i, p]
         new = old + (sign - scores[p] - ridge * old) * step
@@ -95,7 +97,7 @@ def _update(
         duals[i, p], change[p] = new, new - old
         # Positive floats order as their bits do, and an integer maximum vectorises.
         largest = max(largest, np.float32(abs(new - old)).view(np.int32))
-    return np.int32(largest).view(np.float32) * curvature
+    return np.int32(largest).view(np.float32) / step
 
 
 @kernel
