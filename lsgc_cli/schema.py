@@ -2,9 +2,18 @@
 
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
-from lsgc_cli.errors import unknown
+from lsgc_cli.errors import InputError, unknown
 
 T = TypeVar("T")
 
@@ -41,3 +50,20 @@ class Section(BaseModel):
             if key not in cls.config_keys():
                 raise unknown("key", key, cls.config_keys())
         return values
+
+
+def validate(kind: type[T], value: Any, name: str = "") -> T:
+    """Convert a plain value, or name its first fault and that fault's key in one line."""
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+    key = ".".join(part for part in (name, *first["loc"]) if part and isinstance(part, str))
+    if first["type"] == "missing":
+        raise InputError(f"the key {key!r} is required")
+    if first["type"] == "value_error":
+        reason = first["msg"].removeprefix("Value error, ")
+    else:
+        reason = "Input should be a mapping" if first["type"] == "model_type" else first["msg"]
+        reason += f" (got {first['input']!r:.40})"
+    raise InputError(f"{key}: {reason}" if key else reason)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from lsgc_cli.cli import run, setup, show
+from lsgc_cli.cli import cluster, run, setup, show
 from lsgc_cli.errors import InputError
 
 
@@ -41,5 +41,5 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
 
 
-for _command in (run.run, show.table, setup.data, setup.init):
+for _command in (run.run, cluster.submit, cluster.status, show.table, setup.data, setup.init):
     main.add_command(_command)

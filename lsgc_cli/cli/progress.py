@@ -31,7 +31,7 @@ def introduce(
 
 def conclude(experiment: Experiment, units: list[Unit]) -> bool:
     """Write the result files, print the table and any failures, and return whether all is done."""
-    folder, missing = experiment.store.experiment, experiment.missing(units)
+    folder, missing = experiment.store.experiment, experiment.store.missing(units)
     collect(folder)
     click.echo(to_text(build(Results.read(folder))))
     if missing:

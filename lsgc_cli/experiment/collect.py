@@ -18,17 +18,16 @@ from lsgc_cli.tasks import cells
 
 def announce(plan: Plan, store: Store) -> None:
     """Make this plan the one that the folder's result files describe."""
+    origin = provenance.environment()
+    if not store.missing(plan.units):
+        # Nothing will be computed, so the record of what computed the units still stands.
+        origin |= (_read_plan(store) or {}).get("provenance", {})
     record = {
         "format": result_files.FORMAT,
         "config": plan.config.resolved(store.experiment),
-        "provenance": {**provenance.environment(), "data_sha256": plan.checksum},
+        "provenance": origin | {"data_sha256": plan.checksum},
         "units": plan.units,
     }
-    before = store.read("plan") or {}
-    if len(store.done(unit.key for unit in plan.units)) == len({u.key for u in plan.units}):
-        # Nothing will be computed, so what computed the stored units still stands.
-        record["provenance"] = before.get("provenance", {}) | {"data_sha256": plan.checksum}
-        record["provenance"] = provenance.environment() | record["provenance"]
     store.write("plan", record)
     collect(store.experiment)
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, field_validator
 
 from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.experiment import yaml_file
-from lsgc_cli.schema import Count, OneOrMore, Positive, Section
+from lsgc_cli.schema import Count, OneOrMore, Positive, Section, validate
 from lsgc_cli.tasks.base import Task
 from lsgc_cli.tasks.registry import TASKS
 
@@ -86,14 +86,12 @@ class Config:
         for key in values:
             if key not in keys:
                 raise unknown("key", key, keys)
-        try:
-            common = _Common.model_validate({k: v for k, v in values.items() if k in common_keys})
-            if common.task not in TASKS:
-                raise unknown("task", common.task, TASKS)
-            rest = {key: value for key, value in values.items() if key not in common_keys}
-            task = TASKS[common.task].model_validate(rest)
-        except ValidationError as error:
-            raise InputError(explain(error)) from None
+        common = validate(_Common, {k: v for k, v in values.items() if k in common_keys})
+        if common.task not in TASKS:
+            raise unknown("task", common.task, TASKS)
+        task = validate(
+            TASKS[common.task], {k: v for k, v in values.items() if k not in common_keys}
+        )
         dataset = common.dataset
         if dataset.path is not None:
             path = (folder / dataset.path.expanduser()).resolve()
@@ -123,18 +121,6 @@ class Config:
 
 def _unwrap(value: Any) -> Any:
     return value[0] if isinstance(value, list) and len(value) == 1 else value
-
-
-def explain(error: ValidationError) -> str:
-    """The first fault, in one line that names its key."""
-    first = error.errors()[0]
-    key = ".".join(part for part in first["loc"] if isinstance(part, str))
-    if first["type"] == "missing":
-        return f"the key {key!r} is required"
-    if first["type"] == "value_error":
-        return f"{key}: {first['msg'].removeprefix('Value error, ')}"
-    message = "Input should be a mapping" if first["type"] == "model_type" else first["msg"]
-    return f"{key}: {message} (got {first['input']!r:.40})"
 
 
 def _override(values: dict[str, Any], override: str) -> dict[str, Any]:

@@ -35,10 +35,6 @@ class Experiment:
         share = set(pack(self.plan.units, count)[index])
         return [u for u in self.plan.units if u in share and (not only or u.method in only)]
 
-    def missing(self, units: list[Unit]) -> list[Unit]:
-        done = self.store.done(unit.key for unit in units)
-        return [unit for unit in units if unit.key not in done]
-
     def begin(self, redo: Sequence[Unit] = ()) -> None:
         """Point the result files at this plan, and forget the units to be computed again."""
         self.store.tidy()

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.experiment.plan import Unit
 from lsgc_cli.files import replacing, write_text
 
 
@@ -43,6 +44,10 @@ class Store:
 
     def done(self, keys: Iterable[str]) -> set[str]:
         return {key for key in self.names("units").intersection(keys) if self.unit(key)}
+
+    def missing(self, units: list[Unit]) -> list[Unit]:
+        done = self.done(unit.key for unit in units)
+        return [unit for unit in units if unit.key not in done]
 
     def save_unit(self, key: str, rows: list[dict[str, Any]], seconds: float) -> None:
         self.write(f"units/{key}", {"key": key, "seconds": round(seconds, 3), "rows": rows})

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field, PlainValidator, TypeAdapter, ValidationError
+from pydantic import Field, PlainValidator
 
 from lsgc_cli.coding.base import MAX_ATOMS
 from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.schema import Grid
+from lsgc_cli.schema import Grid, validate
 
 MAX_POINTS = 10_000
 
@@ -58,24 +58,16 @@ class Family:
         if self.has_dictionary:
             optional["atoms"] = Size
         kinds = {key: p.kind for key, p in self.parameters.items()} | optional
+        kinds = {key: Grid[kind] for key, kind in kinds.items()}  # type: ignore[valid-type]
         for key in given.keys() - kinds.keys():
             if not kinds or key in ("steps", "atoms"):
                 raise InputError(f"this coder takes no {key!r}")
             raise unknown("key", key, kinds)
         values = {key: p.default for key, p in self.parameters.items()} | given
-        grid = {key: _validate(key, kinds[key], values[key]) for key in kinds if key in values}
+        grid = {key: validate(kinds[key], values[key], key) for key in kinds if key in values}
         if math.prod(map(len, grid.values())) > MAX_POINTS:
             raise InputError(f"the grid is over the limit of {MAX_POINTS:,} points")
         return grid
-
-
-def _validate(key: str, kind: Any, value: Any) -> list[Any]:
-    try:
-        return TypeAdapter(Grid[kind]).validate_python(value)
-    except ValidationError as error:
-        first = error.errors()[0]
-        reason = first["msg"].removeprefix("Value error, ")
-        raise InputError(f"{key}: {reason} (got {first['input']!r:.40})") from None
 
 
 @dataclass(frozen=True)

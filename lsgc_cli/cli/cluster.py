@@ -1,0 +1,149 @@
+"""``lsgc submit`` and ``lsgc status``."""
+
+import shlex
+import sys
+import time
+from collections import Counter
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lsgc_cli.cli import options
+from lsgc_cli.cli.options import say
+from lsgc_cli.errors import InputError
+
+if TYPE_CHECKING:
+    from lsgc_cli.experiment.experiment import Experiment
+    from lsgc_cli.experiment.plan import Unit
+
+
+@click.command()
+@options.work
+@click.option("--wait", is_flag=True, help="Show progress until the jobs end, then the table.")
+@click.option("--partition")
+@click.option("--account")
+@click.option("--qos")
+@click.option("--time", help="Each task's limit: minutes, or HH:MM:SS.")
+@click.option("--mem-gb", type=float, help="Each task's memory.")
+@click.option("--cpus", "--jobs", type=int, help="Each task's workers.")
+@click.option("--max-tasks", type=int, help="The most array tasks to use.")
+def submit(
+    configs: tuple[Path, ...],
+    results: Path,
+    data_dir: Path,
+    overrides: tuple[str, ...],
+    only: tuple[str, ...],
+    shard: tuple[int, int],
+    force: bool,
+    dry_run: bool,
+    wait: bool,
+    **resources: Any,
+) -> None:
+    """Queue what is missing as SLURM array jobs."""
+    from lsgc_cli.cli import progress
+    from lsgc_cli.experiment import slurm
+    from lsgc_cli.experiment.experiment import prepare_all
+
+    if not dry_run and not slurm.is_available():
+        raise InputError(
+            "SLURM's commands are not on the PATH. With another scheduler, have job I of N "
+            "call `lsgc run CONFIG --shard I/N`."
+        )
+    overrides += tuple(f"slurm.{key}={v}" for key, v in resources.items() if v is not None)
+    experiments = prepare_all(configs, overrides, only, results, data_dir)
+    selections = [experiment.select(only, shard) for experiment in experiments]
+    for experiment, selected in zip(experiments, selections, strict=True):
+        with nullcontext() if dry_run else slurm.one_at_a_time(experiment.store):
+            _submit(experiment, selected, force, dry_run)
+    if dry_run:
+        return
+    if not wait:
+        folders = shlex.join(str(experiment.store.experiment) for experiment in experiments)
+        say(f"Next: `lsgc status {folders}`, and when all is done `lsgc table {folders}`")
+        return
+    finished = []
+    for experiment, selected in zip(experiments, selections, strict=True):
+        _wait(experiment, experiment.store.missing(selected))
+        finished.append(progress.conclude(experiment, selected))
+    sys.exit(int(not all(finished)))
+
+
+def _submit(experiment: "Experiment", selected: list["Unit"], force: bool, dry_run: bool) -> None:
+    from lsgc_cli.cli import progress
+    from lsgc_cli.experiment import slurm
+    from lsgc_cli.experiment.plan import total_cost
+
+    store, config = experiment.store, experiment.plan.config
+    free = slurm.unqueued(selected, store)
+    todo = free if force else store.missing(free)
+    queued = [] if force else store.missing(list(set(selected) - set(free)))
+    progress.introduce(experiment, selected, todo + queued, dry_run)
+    if len(free) < len(selected):
+        say(f"{config.name}: {len(selected) - len(free)} units belong to jobs still in the queue")
+    tasks = slurm.plan_tasks(todo, config.slurm)
+    if dry_run:
+        longest = max(map(total_cost, tasks), default=0) / 60 / config.slurm.cpus
+        click.echo(
+            f"  {len(tasks)} array tasks, the longest of roughly {longest:.1f} minutes; each asks "
+            f"for {config.slurm.cpus} CPUs, {config.slurm.mem_gb:g} GB, {config.slurm.time} minutes"
+        )
+        return
+    experiment.begin(redo=todo if force else ())
+    if tasks:
+        job_id = slurm.submit(experiment.job, tasks, config.slurm)
+        click.echo(
+            f"{config.name}: submitted job {job_id}, {len(todo)} units in {len(tasks)} tasks"
+        )
+    else:
+        click.echo(f"{config.name}: nothing new to submit")
+
+
+def _wait(experiment: "Experiment", units: list["Unit"]) -> None:
+    from lsgc_cli.cli import progress
+    from lsgc_cli.experiment import slurm
+
+    pause = 1.0
+    with progress.progress(experiment.plan.config.name, experiment.store, units) as tick:
+        try:
+            while len(slurm.unqueued(units, experiment.store)) < len(units):
+                tick()
+                time.sleep(pause)
+                pause = min(30.0, pause * 1.1)  # Spares the controller on long waits.
+        except KeyboardInterrupt:
+            say("\nThe jobs stay in the queue; `scancel` ends them.")
+            raise
+        tick()
+
+
+@click.command()
+@options.result_paths
+def status(paths: tuple[Path, ...]) -> None:
+    """Show what is done, running, queued, failed and missing. Exits 1 if anything failed."""
+    from lsgc_cli.cli.progress import describe_failures
+    from lsgc_cli.experiment.collect import planned_units
+    from lsgc_cli.experiment.status import survey
+    from lsgc_cli.experiment.store import Store
+    from lsgc_cli.report.results import Results, find
+
+    any_failed = False
+    for folder in find(paths):
+        store = Store(folder)
+        units = planned_units(store)
+        if units is None:
+            gaps = ", ".join(Results.read(folder).unfinished)
+            click.echo(f"{folder}: {f'missing units of {gaps}' if gaps else 'done'} (no store)")
+            continue
+        states, lost = survey(units, store)
+        counts = ", ".join(f"{len(members)} {state}" for state, members in states.items())
+        click.echo(f"{folder}: {len(units)} units: {counts}")
+        for line in describe_failures(units, store.failures(u.key for u in states["failed"])):
+            click.echo(line)
+        if missing := Counter(unit.method for unit in states["missing"]):
+            click.echo("  missing: " + ", ".join(f"{name} ({n})" for name, n in missing.items()))
+        if lost:
+            logs = store.folder / "slurm" / "logs"
+            click.echo(f"  cancelled or killed: tasks {', '.join(lost)}; their logs are in {logs}")
+        any_failed |= bool(states["failed"])
+    sys.exit(int(any_failed))

@@ -1,0 +1,87 @@
+"""Configs to start from: the shipped ones, and one that fits a user's file."""
+
+from pathlib import Path
+from typing import Any
+
+from lsgc_cli.errors import InputError
+
+_STEPS = [1, 2, 3, 5, 8, 11, 15]
+
+
+def shipped() -> dict[str, str]:
+    """The text of each shipped config, by file name."""
+    package = Path(__file__).parents[1]
+    # A wheel has them inside the package, and a checkout beside it.
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return {path.name: path.read_text("utf-8") for path in sorted(folder.glob("*.yaml"))}
+
+
+def fitting(path: Path, layout: dict[str, Any], task: str, folder: Path) -> dict[str, str]:
+    """A config for `folder` whose sizes and preprocessing suit the file, by file name."""
+    from lsgc_cli.coding.units import mixed_units
+    from lsgc_cli.datasets.dataset import DatasetSpec
+    from lsgc_cli.experiment import yaml_file
+    from lsgc_cli.experiment.config import Config
+    from lsgc_cli.experiment.plan import make_plan
+    from lsgc_cli.schema import validate
+    from lsgc_cli.tasks.base import class_counts
+
+    dataset = {"path": path, **layout}
+    data = validate(DatasetSpec, dataset).load(folder, real_target=task == "regression")
+    name = path.stem if task == "classification" else f"{path.stem}-{task}"
+    try:
+        counts = [int(data.labelled.sum())] if data.classes is None else class_counts(data).values()
+        values = {
+            "name": name,
+            "task": task,
+            "dataset": dataset,
+            "preprocess": "standardize" if mixed_units(data.X) else "range",
+            "seeds": 10,
+            **_protocol(task, *data.X.shape, list(counts)),
+        }
+        config = Config.parse(values, Path())
+        make_plan(config, data)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return {f"{name}.yaml": yaml_file.dump(config.resolved(folder))}
+
+
+def _protocol(task: str, n_rows: int, n_features: int, counts: list[int]) -> dict[str, Any]:
+    def up_to(most: int, *choices: int) -> list[int]:
+        return [choice for choice in choices if choice <= most] or [max(1, most)]
+
+    if task == "embedding":
+        return {
+            "labels_per_class": max(3, min(30, min(counts) // 2)),
+            "dimensions": up_to(n_features, 1, 2, 5, 10, 20),
+            "methods": {
+                "PCA": {"coder": "pca"},
+                "LDA": {"coder": "lda", "shrinkage": [0.01, 0.1, 0.5, 0.9]},
+                "SDCR-DAGE": {"coder": "sdcr", "alpha": [10, 100, 1000], "cut": [0.02, 0.05, 0.2]},
+            },
+        }
+    dictionary = {"sizes": up_to(max(4, n_rows // 3), 32, 128, 512)[-2:]}
+    if task == "clustering":
+        return {
+            "clusters": [len(counts)],
+            "dictionary": {"sizes": dictionary["sizes"][-1:]},
+            "methods": {
+                "Kmeans": {"coder": "raw"},
+                "NCUT": {"coder": "raw", "clusterer": "ncut"},
+                "LSGC+LLC": {"coder": "llc", "neighbors": 3, "steps": 15},
+            },
+        }
+    methods = {
+        "OR": {"coder": "raw"},
+        "SAC": {"coder": "sac", "sigma": [0.1, 0.2, 0.3, 0.6, 1]},
+        "LLC": {"coder": "llc", "neighbors": [3, 5, 10, 30], "ridge": 0.03},
+        "LSGC+LLC": {"coder": "llc", "neighbors": [3, 5, 7], "steps": _STEPS},
+    }
+    if task == "regression":
+        labels = up_to(max(2, counts[0] // 2), 20, 50, 100, 200)
+        return {"labels": labels, "dictionary": dictionary, "methods": methods}
+    return {
+        "labels_per_class": up_to(min(counts) * 2 // 3, 2, 5, 10, 20)[-3:],
+        "dictionary": dictionary,
+        "methods": methods | {"auto": {"coder": "auto"}},
+    }
