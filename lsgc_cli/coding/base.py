@@ -22,9 +22,10 @@ def check_count(value: Any, name: str, least: int = 1, most: int | None = None) 
     check_scalar(value, name, Integral, min_val=least, max_val=most)
 
 
-def check_real(value: Any, name: str, *, zero: bool = False) -> None:
+def check_real(value: Any, name: str, *, zero: bool = False, most: float = np.inf) -> None:
     """Require a finite number above zero or, if `zero`, at least zero."""
-    check_scalar(value, name, Real, min_val=0, include_boundaries="left" if zero else "neither")
+    ends = "both" if zero else "right"
+    check_scalar(value, name, Real, min_val=0, max_val=most, include_boundaries=ends)
     if not np.isfinite(value):
         raise ValueError(f"{name} == {value}, must be finite.")
 

@@ -1,0 +1,1 @@
+"""SDCR-DAGE and its baselines: arrays in, arrays out. Rows are samples."""
