@@ -5,7 +5,7 @@ dataset: coil20
 seeds: 3
 clusters: [4, 12, 20]
 dictionary:
-  sizes: [0.125, 0.25, 0.5]
+  sizes: [0.03, 0.06, 0.125, 0.25, 0.5]
 methods:
   LLC:      {coder: llc, neighbors: [3, 5, 10, 30, 50, 100], ridge: 0.03}
   LSGC+LLC: {coder: llc, neighbors: 3, steps: [3, 8, 15, 30, 60, 120]}

@@ -5,7 +5,7 @@ dataset: digit
 seeds: 3
 clusters: [3, 6, 10]
 dictionary:
-  sizes: [0.025, 0.05, 0.1]
+  sizes: [0.006, 0.0125, 0.025, 0.05, 0.1]
 methods:
   LLC:      {coder: llc, neighbors: [3, 5, 10, 30, 50, 100], ridge: 0.03}
   LSGC+LLC: {coder: llc, neighbors: 3, steps: [3, 8, 15, 30, 60, 120]}
