@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from lsgc_cli.cli import cluster, run, setup, show
+from lsgc_cli.cli import cluster, label, run, setup, show
 from lsgc_cli.errors import InputError
 
 
@@ -38,8 +38,12 @@ def main() -> None:
 
     Start with `lsgc init`, then `lsgc run configs/quickstart.yaml`.
     """
-    logging.basicConfig(format="%(message)s")
+    logging.basicConfig(format="warning: %(message)s")
 
 
-for _command in (run.run, cluster.submit, cluster.status, show.table, setup.data, setup.init):
+for _command in (
+    *(run.run, cluster.submit, cluster.status),
+    *(show.table, show.report, show.figure),
+    *(label.label, setup.data, setup.init),
+):
     main.add_command(_command)

@@ -40,6 +40,7 @@ data_dir = click.option(
     help="Where datasets are kept. [default: $LSGC_DATA_DIR, else data]",
 )
 result_paths = click.argument("paths", nargs=-1, required=True, type=PATH, metavar="PATH...")
+output = click.option("-o", "--output", type=FILE, required=True, help="The file to write.")
 select = click.option(
     "--select",
     type=click.Choice(["cv", "test"]),

@@ -15,20 +15,21 @@ def kmeans(
     """The centres and the rows' clusters from the start that ends with the least inertia."""
     index = Index(X)
     runs = (
-        _lloyd(index.points, index.points[_seed(index, k, rng)], iterations) for _ in range(starts)
+        _lloyd(index.points, index.points[seed_rows(index, k, rng)], iterations)
+        for _ in range(starts)
     )
     centres, clusters, _ = min(runs, key=lambda run: run[2])
     return centres.astype(np.float64) * index.scale + index.centre, clusters
 
 
-def _seed(index: Index, k: int, rng: np.random.Generator) -> Array:
-    """Greedy k-means++: each centre is the best of a few rows drawn by squared distance.
+def seed_rows(index: Index, k: int, rng: np.random.Generator, trials: int | None = None) -> Array:
+    """Greedy k-means++: each centre is the best of `trials` rows drawn by squared distance.
 
     Candidates for many centres are drawn at once, so that one product gives all their
     distances. Rejection sampling corrects for the centres chosen since they were drawn.
     """
     X, halves = index.points, index.halves
-    trials = 2 + int(np.log(k))
+    trials = trials or 2 + int(np.log(k))
     chosen = np.full(k, rng.integers(len(X)))
     nearest = np.maximum(halves + halves[chosen[0]] - X @ X[chosen[0]], 0)
     count = 1

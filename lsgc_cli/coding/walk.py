@@ -28,7 +28,7 @@ class Walk:
         # Equation 5. An atom of degree zero passes nothing on.
         scale = sparse.diags(_inverse_root(self.degrees))
         self.transition = scale @ ((relation + relation.T) / 2) @ scale
-        self._steps, self._power = 1, np.empty(0)
+        self._steps, self._power = 1, np.empty((0, 0))
 
     def enter(self, local: Matrix) -> Matrix:
         """Equation 10: the first step, from each row to the atoms of its local code."""

@@ -133,7 +133,12 @@ class Table:
             )
         for column in sorted(dropped):
             log.warning("%s: column %d has no name and is not used", self.path, column + 1)
-        return np.vstack(parts), np.concatenate(labels)
+        X = np.vstack(parts)
+        for column, values in zip(self.features, X.T, strict=True):
+            if len(X) > 20 and values[1] - values[0] == 1 and (np.diff(values) == 1).all():
+                name = self.header[column].strip()
+                log.warning("%s: column %r counts the rows; ignore it if an id", self.path, name)
+        return X, np.concatenate(labels)
 
     def _targets(self, chunk: list[Record], text: Array) -> Array:
         values, known = np.full(len(chunk), np.nan), np.flatnonzero(text != "")

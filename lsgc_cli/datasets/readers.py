@@ -11,25 +11,33 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.delimited import MAX_VALUES, Table, TableFormat, check_size
 from lsgc_cli.errors import InputError
 
-TABLES = (".csv", ".tsv", ".tab")
+_TABLES = (".csv", ".tsv", ".tab")
+_ARRAYS = (".npz", ".mat")
 
 
-def is_table(path: Path, layout: TableFormat) -> bool:
-    suffix = path.suffix.lower()
-    return suffix in TABLES or (suffix not in (".npz", ".mat") and layout.label is not None)
-
-
-def read(path: Path, layout: TableFormat, real_target: bool = False) -> tuple[Array, Array]:
-    """Read a table, a .npz, a .mat or else LIBSVM text."""
+def _check_file(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     if path.suffix.lower() in (".xls", ".xlsx", ".ods"):
         raise InputError(f"{path}: save the sheet as CSV")
-    if is_table(path, layout):
+
+
+def open_table(path: Path, layout: TableFormat) -> Table:
+    _check_file(path)
+    if path.suffix.lower() in _ARRAYS:
+        raise InputError(f"{path}: this needs a CSV or TSV table; for arrays, use LSGCClassifier")
+    return Table(path, layout)
+
+
+def read(path: Path, layout: TableFormat, real_target: bool = False) -> tuple[Array, Array]:
+    """Read a table, a .npz, a .mat or else LIBSVM text."""
+    _check_file(path)
+    suffix = path.suffix.lower()
+    if suffix in _TABLES or (suffix not in _ARRAYS and layout.label is not None):
         return Table(path, layout).read(real_target)
     if layout.ignore:
         raise InputError(f"{path}: only a table has named columns to ignore")
-    reader = {".npz": _read_npz, ".mat": read_mat}.get(path.suffix.lower(), _read_libsvm)
+    reader = {".npz": _read_npz, ".mat": read_mat}.get(suffix, _read_libsvm)
     try:
         return reader(path)
     except InputError:

@@ -8,12 +8,15 @@ from lsgc_cli.errors import InputError
 _STEPS = [1, 2, 3, 5, 8, 11, 15]
 
 
+def shipped_folder() -> Path:
+    """A wheel has the configs inside the package, and a checkout beside it."""
+    package = Path(__file__).parents[1]
+    return package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+
+
 def shipped() -> dict[str, str]:
     """The text of each shipped config, by file name."""
-    package = Path(__file__).parents[1]
-    # A wheel has them inside the package, and a checkout beside it.
-    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
-    return {path.name: path.read_text("utf-8") for path in sorted(folder.glob("*.yaml"))}
+    return {path.name: path.read_text("utf-8") for path in sorted(shipped_folder().glob("*.yaml"))}
 
 
 def fitting(path: Path, layout: dict[str, Any], task: str, folder: Path) -> dict[str, str]:
@@ -37,7 +40,7 @@ def fitting(path: Path, layout: dict[str, Any], task: str, folder: Path) -> dict
             "dataset": dataset,
             "preprocess": "standardize" if mixed_units(data.X) else "range",
             "seeds": 10,
-            **_protocol(task, *data.X.shape, list(counts)),
+            **_protocol(task, len(data.X), data.X.shape[1], list(counts)),
         }
         config = Config.parse(values, Path())
         make_plan(config, data)

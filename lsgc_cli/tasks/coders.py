@@ -85,7 +85,7 @@ class Dictionary:
     def __init__(
         self, X: Array, n_fitted: int, atoms: int | None, seed: int, sample: int, cache: Cache
     ) -> None:
-        self.X, self.n_fitted, self.atoms = X, n_fitted, atoms
+        self.X, self.n_fitted, self.atoms, self.seed = X, n_fitted, atoms, seed
         self._options = {"n_atoms": atoms, "max_samples": sample, "random_state": seed}
         self._cache = cache
 

@@ -64,7 +64,9 @@ class Family:
                 raise InputError(f"this coder takes no {key!r}")
             raise unknown("key", key, kinds)
         values = {key: p.default for key, p in self.parameters.items()} | given
-        grid = {key: validate(kinds[key], values[key], key) for key in kinds if key in values}
+        grid: dict[str, Any] = {
+            key: validate(kinds[key], values[key], key) for key in kinds if key in values
+        }
         if math.prod(map(len, grid.values())) > MAX_POINTS:
             raise InputError(f"the grid is over the limit of {MAX_POINTS:,} points")
         return grid

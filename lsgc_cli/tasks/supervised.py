@@ -3,7 +3,7 @@
 Validation needs the codes of the labelled rows only. Just the winning grid points code every row.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -43,6 +43,13 @@ class Trial(NamedTuple):
     setting: int
     rows: Array
     folds: Array
+
+
+class Outcome(NamedTuple):
+    trial: Trial
+    point: Point
+    cv: tuple[float, ...]
+    predicted: Array
 
 
 @dataclass
@@ -124,6 +131,12 @@ class Supervised(base.CodingTask):
         return 4e-10 * learning + 4e-11 * coding * n_rows / sharing * width * (n_features + 200)
 
     def solver(self, data: Dataset, draw: int | None, atoms: Any, cache: Cache) -> Solver:
+        return partial(self.solve, *self.prepare(data, draw, atoms, cache))
+
+    def prepare(
+        self, data: Dataset, draw: int | None, atoms: Any, cache: Cache
+    ) -> tuple[Dictionary, Dataset]:
+        """A draw's dictionary, and the preprocessed data with any held-out rows last."""
         X, y, n_fitted = data.X, data.y, len(data.X)
         if self.holdout:
             held = self._held_out(data, draw or 0)
@@ -138,11 +151,23 @@ class Supervised(base.CodingTask):
             self.dictionary.sample,
             lambda description, compute: cache(description | scope, compute),
         )
-        return partial(self.solve, dictionary, Dataset(dictionary.X, y, data.classes))
+        return dictionary, Dataset(dictionary.X, y, data.classes)
 
     def solve(
         self, dictionary: Dictionary, data: Dataset, method: Method, seeds: list[int]
     ) -> list[list[Row]]:
+        results: dict[int, dict[int, Row]] = {seed: {} for seed in seeds}
+        for trial, point, cv, predicted in self.predictions(dictionary, data, method, seeds):
+            value = self.score(predicted, data, trial, dictionary.n_fitted)
+            results[trial.seed][trial.setting] = base.row(
+                trial.setting, self.METRIC, value, point, cv
+            )
+        return [[rows[setting] for setting in sorted(rows)] for rows in results.values()]
+
+    def predictions(
+        self, dictionary: Dictionary, data: Dataset, method: Method, seeds: list[int]
+    ) -> Iterator[Outcome]:
+        """For each trial, in any order, what its best grid point predicts for every row."""
         trials = [self.trials(data.y[: dictionary.n_fitted], seed) for seed in seeds]
         points = method.points(dictionary.atoms)
         default = middle(points)
@@ -162,20 +187,12 @@ class Supervised(base.CodingTask):
                     elif point == default:
                         best[number, index] = _Winner((), point, {}, learner)
 
-        results: dict[tuple[int, int], Row] = {}
         for encoding, group in encodings:
-            keys = [key for key in sorted(best) if best[key].point in group]
-            pairs = [(trials[number][index], best[number, index]) for number, index in keys]
-            for key, (trial, winner), predicted in zip(
-                keys, pairs, _predict(encoding, pairs, data.y), strict=True
+            pairs = [(trials[n][i], won) for (n, i), won in best.items() if won.point in group]
+            for (trial, won), predicted in zip(
+                pairs, _predict(encoding, pairs, data.y), strict=True
             ):
-                value = self.score(predicted, data, trial, dictionary.n_fitted)
-                point = winner.point | winner.settings
-                results[key] = base.row(trial.setting, self.METRIC, value, point, winner.cv)
-        return [
-            [results[number, index] for index in range(len(nested))]
-            for number, nested in enumerate(trials)
-        ]
+                yield Outcome(trial, won.point | won.settings, won.cv, predicted)
 
     def score(self, predicted: Array, data: Dataset, trial: Trial, n_fitted: int) -> float:
         """Measure on the held-out rows or, without any, on all but the trial's own."""

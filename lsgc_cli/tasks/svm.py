@@ -35,7 +35,7 @@ class SVM:
         filled = codes.nnz if sparse.issparse(codes) else np.count_nonzero(codes)
         # A sparse update costs several times more for each entry than a matrix product does.
         is_sparse = 8 * filled / n_rows < min(n_rows, 2 * width)
-        self.codes = sparse.csr_matrix(codes) if is_sparse else dense(codes)
+        self.codes: Matrix = sparse.csr_matrix(codes) if is_sparse else dense(codes)
         self.gram = np.empty((0, 0), np.float32)
         if not is_sparse:
             head = self.codes[: 2 * width]
@@ -97,7 +97,7 @@ def _update(
         duals[i, p], change[p] = new, new - old
         # Positive floats order as their bits do, and an integer maximum vectorises.
         largest = max(largest, np.float32(abs(new - old)).view(np.int32))
-    return np.int32(largest).view(np.float32) / step
+    return float(np.int32(largest).view(np.float32) / step)
 
 
 @kernel

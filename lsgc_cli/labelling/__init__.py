@@ -1,0 +1,1 @@
+"""A classifier that needs no tuning, for many rows and few labels: arrays in, arrays out."""

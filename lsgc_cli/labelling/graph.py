@@ -1,0 +1,93 @@
+"""All that the classifier learns without labels: many atoms, linked by the rows that share them."""
+
+import numpy as np
+from scipy import sparse
+
+from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.coding.base import sample_rows
+from lsgc_cli.coding.compute import kernel
+from lsgc_cli.coding.kmeans import seed_rows
+from lsgc_cli.coding.neighbors import Index
+from lsgc_cli.coding.rows import scatter
+from lsgc_cli.coding.walk import Walk
+
+LENGTHS = (2, 8, 32, 128, 512)
+"""The numbers of steps over the atoms that the classifier may weigh."""
+_NEIGHBORS = 8
+_SHARPNESS = 7.0
+_PROBES = 64
+_LINKING_ROWS = 100_000
+
+
+class AtomGraph:
+    """LSGC's walk, with R = LᵀL for the local codes L of all rows."""
+
+    def __init__(self, Z: Array, n_atoms: int, rng: np.random.Generator) -> None:
+        self.atoms = _learn_atoms(Z, n_atoms, rng)
+        self._index = Index(self.atoms)
+        local = self._local(Z)
+        linking = local[sample_rows(np.arange(len(Z)), _LINKING_ROWS, rng)]
+        relation = (linking.T @ linking).tocsr()
+        self._walk = Walk(relation - sparse.diags(relation.diagonal()))
+        self._transition = sparse.csr_matrix(self._walk.transition, dtype=np.float32)
+        self.n_edges = self._transition.nnz
+        self.entered = self._walk.enter(local).astype(np.float32)
+        self._probes = rng.choice(np.array([-1, 1], np.float32), (n_atoms, _PROBES))
+        self._norms: list[Array] = []
+
+    def reach(self, n_classes: int, most_steps: float) -> Array:
+        """For each length worth walking, the norm of each atom's walked code, by random probes.
+
+        The squared norms sum to tr(P²ᵗ), the number of regions that the walk still tells apart.
+        Once that is below the number of classes, a longer walk can only blur them.
+        """
+        for number, length in enumerate(LENGTHS):
+            if number and (length > most_steps or np.sum(self._norms[number - 1] ** 2) < n_classes):
+                return np.column_stack(self._norms[:number])
+            if number == len(self._norms):
+                self._probes = self.advance(self._probes, length - (0, *LENGTHS)[number])
+                self._norms.append(np.sqrt(np.mean(self._probes**2, axis=1)))
+        return np.column_stack(self._norms)
+
+    def enter(self, Z: Array) -> Matrix:
+        """The first step, from rows to atoms. `entered` holds it for the fitted rows."""
+        return self._walk.enter(self._local(Z)).astype(np.float32)
+
+    def _local(self, Z: Array) -> Matrix:
+        """Soft assignment, with each row's bandwidth set by its farthest chosen atom."""
+        found, squares = self._index.search(Z, min(_NEIGHBORS, len(self.atoms)))
+        nearest, farthest = squares.min(axis=1, keepdims=True), squares.max(axis=1, keepdims=True)
+        weights = np.exp(-_SHARPNESS * (squares - nearest) / (farthest + 1e-300))
+        return scatter(found, weights / weights.sum(axis=1, keepdims=True), len(self.atoms))
+
+    def advance(self, columns: Array, steps: int) -> Array:
+        """Walk each column, a vector over the atoms."""
+        P, width = self._transition, columns.shape[1]
+        columns = np.pad(columns.astype(np.float32, order="C"), ((0, 0), (0, -width % 16)))
+        for _ in range(steps):
+            columns = _step(P.indptr, P.indices, P.data, columns)
+        return columns[:, :width]
+
+
+def _learn_atoms(Z: Array, n_atoms: int, rng: np.random.Generator) -> Array:
+    """k-means++ and one Lloyd step. With so few rows to an atom, more changes little."""
+    rows = sample_rows(Z, 2 * n_atoms, rng)
+    atoms = rows[seed_rows(Index(rows), n_atoms, rng, trials=2)]
+    rows = sample_rows(Z, 10 * n_atoms, rng)
+    members = scatter(Index(atoms).search(rows, 1)[0], np.ones(len(rows)), n_atoms).T
+    counts = members @ np.ones((len(rows), 1))
+    return np.where(counts > 0, members @ rows / np.maximum(counts, 1), atoms)
+
+
+@kernel
+def _step(starts: Array, atoms: Array, values: Array, columns: Array) -> Array:
+    out = np.zeros_like(columns)
+    for i in range(len(out)):
+        for a in range(starts[i], starts[i + 1]):
+            atom, value = np.uint32(atoms[a]), values[a]
+            for j in range(out.shape[1]):
+                out[i, j] += value * columns[atom, j]
+        for j in range(out.shape[1]):
+            # Denormals are slow.
+            out[i, j] = out[i, j] if abs(out[i, j]) > np.float32(1e-18) else np.float32(0)
+    return out
