@@ -90,7 +90,7 @@ def figure() -> None:
     default="digit",
     show_default=True,
 )
-@click.option("--query", type=click.IntRange(0), help="A row. [default: four that LLC finds hard]")
+@click.option("--query", type=click.IntRange(0), help="A row. [default: four where the two differ]")
 @options.data_dir
 def retrieval(output: Path, dataset: str, query: int | None, data_dir: Path) -> None:
     """Figure 1: a query's nearest images under LLC and LSGC."""

@@ -23,7 +23,7 @@ _SHOWN = 16
 
 
 def retrieval(images: Array, y: Array, query: int | None = None) -> Figure:
-    """Figure 1: the images with the most similar codes. As there, the queries are hard for LLC."""
+    """Figure 1: the images whose codes are most like a query's."""
     if query is not None and query >= len(images):
         raise InputError(f"the query must be a row from 0 to {len(images) - 1}")
     X = images.reshape(len(images), -1)
@@ -34,9 +34,10 @@ def retrieval(images: Array, y: Array, query: int | None = None) -> Figure:
     found = {"LLC": _most_similar(local.transform(X), asked)}
     found["LSGC"] = _most_similar(walked.transform(X), asked)
     right = {name: y[rows] == y[asked, None] for name, rows in found.items()}
-    shown = np.argsort(right["LLC"].sum(axis=1), kind="stable")[:4] if query is None else [-1]
+    order = np.argsort(right["LLC"].sum(axis=1) - right["LSGC"].sum(axis=1), kind="stable")
+    shown = order[[0, 1, 2, -1]] if query is None else [-1]
 
-    figure = Figure((0.52 * (_SHOWN + 2), 1.1 * len(shown) + 0.7))
+    figure = Figure((0.52 * (_SHOWN + 2), 1.1 * len(shown) + 0.8))
     grid = iter(
         figure.subplots(2 * len(shown), _SHOWN + 1, subplot_kw={"xticks": [], "yticks": []})
     )
@@ -52,7 +53,11 @@ def retrieval(images: Array, y: Array, query: int | None = None) -> Figure:
     figure.suptitle(
         "A query (blue) and the images with the most similar codes; red is another class.\n"
         f"Of {len(queries)} random queries, red is {rates}."
-        + (" Shown: the four worst for LLC." if query is None else ""),
+        + (
+            "\nShown: the three where the walk helps most, then the one where it hurts most."
+            if query is None
+            else ""
+        ),
         fontsize=10,
     )
     return figure

@@ -54,9 +54,7 @@ def _gains(results: Results) -> Table | None:
         cells = [Cell(setting), Cell(METRIC_NAMES[metric])]
         for column in columns.values():
             found = column[(column["setting"] == setting) & (column["metric"] == metric)]
-            cells.append(
-                _gain(*found[["gain", "margin"]].iloc[0], metric) if len(found) else Cell()
-            )
+            cells.append(_gain(found.iloc[0]) if len(found) else Cell())
         table.rows.append(cells)
     table.notes = [
         "Paired by seed; positive favours the walk. In brackets: the 95% confidence interval, "
@@ -66,7 +64,8 @@ def _gains(results: Results) -> Table | None:
     return table
 
 
-def _gain(gain: float, margin: float, metric: str) -> Cell:
+def _gain(row: pd.Series) -> Cell:
+    gain, margin, metric = row[["gain", "margin", "metric"]]
     low, high = number(gain - margin, metric), number(gain + margin, metric)
     interval = f" [{low}, {high}]" if pd.notna(margin) else ""
     return Cell(number(gain, metric), interval, gain > margin)
