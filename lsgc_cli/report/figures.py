@@ -46,7 +46,7 @@ def retrieval(images: Array, y: Array, query: int | None = None) -> Figure:
             colours = ["C0", *np.where(right[name][number], "none", "C3")]
             rows = [asked[number], *found[name][number]]
             for ax, row, colour in zip(axes, rows, colours, strict=True):
-                ax.imshow(images[row], cmap="gray_r" if np.median(X) == X.min() else "gray")
+                ax.imshow(images[row], cmap="gray")
                 ax.spines[:].set(visible=True, color=colour, linewidth=2.5)
             axes[0].set_ylabel(name, rotation=0, ha="right", va="center")
     rates = " and ".join(f"{1 - hits[:500].mean():.1%} under {n}" for n, hits in right.items())

@@ -62,7 +62,8 @@ def curves(results: Results) -> Figure | None:
             continue
         for method, line in panel.groupby("method", sort=False):
             (lines[method],) = ax.plot(line["x"], line["mean"], **looks[method])
-            low, high = (line["mean"] - line["std"]).clip(lower=0), line["mean"] + line["std"]
+            most = np.inf if key[-1] == "rmse" else 100
+            low, high = ((line["mean"] + sign * line["std"]).clip(0, most) for sign in (-1, 1))
             ax.fill_between(line["x"], low, high, color=looks[method]["color"], alpha=0.1, lw=0)
         ax.set(xlabel=task.SETTING, ylabel=name)
         ax.set_xscale("log" if panel["x"].max() >= 15 * panel["x"].min() else "linear")
@@ -86,7 +87,7 @@ def against_paper(results: Results) -> Figure | None:
         for method, points in panel.groupby("method", sort=False):
             look = looks[method] | {"linestyle": "", "markersize": 5}
             (lines[method],) = ax.plot(points["paper"], points["mean"], **look)
-        ax.set(xlabel=f"the paper's {METRIC_NAMES[metric]}", ylabel="ours", aspect="equal")
+        ax.set(xlabel=f"the paper's {METRIC_NAMES[metric]}", ylabel="ours")
     _legend(figure, lines, results.task.methods)
     return figure
 

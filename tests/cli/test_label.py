@@ -1,0 +1,91 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_wine
+
+NAMES = np.array(["NA", "-1", 'red, "dry"'])
+
+
+@pytest.fixture
+def wine(tmp_path, monkeypatch):
+    """Columns in very different units, and a label on every fifth row. Gives the true labels."""
+    monkeypatch.chdir(tmp_path)
+    table = load_wine(as_frame=True).frame
+    truth = NAMES[table.pop("target")]
+    table.insert(0, "id", [f"{number:04}" for number in table.index])
+    table.insert(3, "kind", np.where(table.index % 5, "", truth))
+    table.to_csv("wine.csv", index=False)
+    table.to_csv("european.csv", index=False, sep=";", decimal=",", encoding="utf-8-sig")
+    return truth
+
+
+def read(path, **options):
+    return pd.read_csv(path, dtype=str, keep_default_na=False, **options)
+
+
+def label(lsgc, path="wine.csv", *more, output="out.csv", status=0):
+    return lsgc("label", path, "--label=kind", "--ignore=id", "-o", output, *more, status=status)
+
+
+def test_blanks_are_filled_and_all_else_is_kept(wine, lsgc):
+    result = label(lsgc)
+    before, after = read("wine.csv"), read("out.csv")
+    assert list(after) == [*before, "confidence"]
+    assert after.drop(columns=["kind", "confidence"]).equals(before.drop(columns="kind"))
+    given = before["kind"] != ""
+    assert after["kind"][given].equals(before["kind"][given])
+    assert np.mean(after["kind"] == wine) > 0.9
+    assert ((after["confidence"].astype(float) == 1) == given).all()
+    assert "on 36 held-out labels" in result.stdout and "warning" not in result.stderr
+
+
+def test_a_european_file_keeps_its_title_blank_rows_and_marks(wine, lsgc):
+    lines = Path("european.csv").read_text("utf-8-sig").splitlines()
+    Path("european.csv").write_text("\n".join(["Wines", *lines[:9], "", *lines[9:]]), "utf-8")
+    label(lsgc, output="clean.csv")
+    label(lsgc, "european.csv")
+    assert Path("out.csv").read_text().startswith("Wines\nid;")
+    after, clean = read("out.csv", sep=";", skiprows=1), read("clean.csv")
+    assert not any(after.loc[8])
+    assert list(after["kind"].drop(8)) == list(clean["kind"])
+    assert list(after["confidence"].drop(8)) == list(clean["confidence"].str.replace(".", ","))
+
+
+def test_the_input_is_never_overwritten(wine, lsgc):
+    before = Path("wine.csv").read_bytes()
+    Path("link.csv").symlink_to("wine.csv")
+    for output in ("./wine.csv", "link.csv"):
+        assert "never overwritten" in label(lsgc, output=output, status=2).stderr
+    assert Path("wine.csv").read_bytes() == before
+
+
+def test_few_labels_draw_a_warning_and_one_class_an_error(wine, lsgc):
+    table = read("wine.csv").assign(kind="?")
+    table.loc[[0, 100, 170], "kind"] = ["a", "b", "c"]
+    table.to_csv("wine.csv", index=False)
+    result = label(lsgc, "wine.csv", "--blank=?")
+    assert "unknown" in result.stdout and "too few labels" in result.stderr
+    assert set(read("out.csv")["kind"]) == set("abc")
+    blanks = ["--blank=?", "--blank=a", "--blank=b"]
+    assert "two or more classes" in label(lsgc, "wine.csv", *blanks, status=2).stderr
+
+
+def test_a_column_that_counts_the_rows_draws_a_warning(wine, lsgc, caplog):
+    lsgc("label", "wine.csv", "--label=kind", "-o", "out.csv")
+    assert "column 'id' counts the rows" in caplog.text
+
+
+@pytest.mark.parametrize("task", ["classification", "clustering", "regression", "embedding"])
+def test_init_writes_a_config_that_runs_on_own_data(wine, lsgc, task):
+    target = ["--label=alcohol", "--ignore=kind"] if task == "regression" else ["--label=kind"]
+    lsgc("init", "work", "--data=european.csv", *target, "--ignore=id", f"--task={task}")
+    (path,) = Path("work/configs").iterdir()
+    assert "standardize" in path.read_text()
+    assert "mean of 2 seeds" in lsgc("run", path, "--set=seeds=2").stdout
+
+
+def test_mixed_units_draw_a_warning_from_run(wine, config, lsgc):
+    config(dataset={"path": "wine.csv", "label": "kind", "ignore": "id"})
+    assert "preprocess: standardize" in lsgc("run", "small.yaml", "--dry-run").stderr

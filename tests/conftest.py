@@ -1,0 +1,144 @@
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from lsgc_cli.cli import main
+from lsgc_cli.datasets import catalogue
+from lsgc_cli.datasets.dataset import DatasetSpec
+from lsgc_cli.experiment import local
+
+DATA_DIR = Path(os.environ.get("LSGC_DATA_DIR", "data")).resolve()
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def need():
+    """Skip a test for lack of something. With LSGC_NO_SKIPS set, as in CI, fail instead."""
+
+    def check(present, reason):
+        if not present:
+            (pytest.fail if os.environ.get("LSGC_NO_SKIPS") else pytest.skip)(reason)
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def data_dir(need):
+    absent = [n for n in catalogue.CATALOGUE if catalogue.availability(n, DATA_DIR) == "absent"]
+    need(not absent, f"needs `lsgc data fetch {' '.join(absent)}`, or LSGC_DATA_DIR")
+    return DATA_DIR
+
+
+@pytest.fixture(scope="session")
+def digit():
+    return DatasetSpec(name="digit").load(DATA_DIR)
+
+
+@pytest.fixture(scope="session")
+def X(digit):
+    rows = digit.X[:600] / 16
+    rows.flags.writeable = False
+    return rows
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def config(tmp_path, monkeypatch, digit):
+    """Enter an empty folder, and give a function that writes a small config there."""
+    monkeypatch.chdir(tmp_path)
+    np.savez("small.npz", X=digit.X[:400], y=digit.y[:400])
+
+    def write(file="small.yaml", **changes):
+        values = {
+            "task": "classification",
+            "dataset": {"path": "small.npz"},
+            "seeds": 4,
+            "labels_per_class": [3, 5],
+            "dictionary": {"sizes": [32, 64], "draws": 2},
+            "methods": {
+                "LLC": {"coder": "llc", "neighbors": [3, 10]},
+                "LSGC+LLC": {"coder": "llc", "neighbors": 3, "steps": [1, 4]},
+            },
+        }
+        values = {key: value for key, value in (values | changes).items() if value is not None}
+        Path(file).write_text(yaml.safe_dump(values, sort_keys=False))
+        return file
+
+    return write
+
+
+class _Thread(ThreadPoolExecutor):
+    def shutdown(self, kill_workers):
+        super().shutdown()
+
+
+@pytest.fixture
+def lsgc(monkeypatch):
+    """Run the command in this process, with a thread for a worker, and check its exit status."""
+    monkeypatch.setattr(local, "_worker", lambda: _Thread(1))
+
+    def invoke(*arguments, status=0):
+        one = ["--jobs=1"] if arguments[0] == "run" else []
+        result = CliRunner().invoke(main, [*map(str, arguments), *one], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return invoke
+
+
+@pytest.fixture
+def spawn():
+    """Start the real command as a process group of its own."""
+    started = []
+
+    def start(*arguments, prefix=(), **options):
+        command = [*prefix, sys.executable, "-m", "lsgc_cli", *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        started.append(subprocess.Popen(command, start_new_session=True, **pipes, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def finish(spawn):
+    """Run the real command to its end, check its exit status, and give what it printed."""
+
+    def run(*arguments, status=0, **options):
+        process = spawn(*arguments, **options)
+        printed = "".join(process.communicate(timeout=300))
+        assert process.returncode == status, printed
+        return printed
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def wait_for():
+    def wait(condition, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not (answer := condition()):
+            assert time.monotonic() < deadline, "waited in vain"
+            time.sleep(0.02)
+        return answer
+
+    return wait

@@ -1,0 +1,34 @@
+"""The committed results. They are also the stored samples of format 1."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from lsgc_cli.experiment.config import Config
+from lsgc_cli.report.results import Results
+
+REFERENCE = Path(__file__).parents[2] / "results/reference"
+
+
+@pytest.mark.parametrize("folder", sorted(REFERENCE.glob("*/")), ids=lambda folder: folder.name)
+def test_a_reference_is_whole_and_belongs_to_its_shipped_config(folder, root):
+    results, stored = Results.read(folder), pd.read_csv(folder / "summary.csv")
+    assert not results.unfinished and (stored["seeds"] == results.task.seeds).all()
+    assert list(results.summary["mean"]) == pytest.approx(list(stored["mean"]))
+    assert Config.load(folder / "config.yaml") == Config.load(root / f"configs/{folder.name}.yaml")
+
+
+def test_all_seven_tables_show_beside_the_paper(lsgc):
+    output = lsgc("table", REFERENCE, "--paper").stdout
+    for number in ("II", "III", "IV", "V", "VI", "VII", "VIII"):
+        assert f"the paper's Table {number}\n" in output
+
+
+def test_a_seed_of_table_ii_comes_out_as_stored(lsgc, root, data_dir, tmp_path):
+    """Another processor rounds differently, and can tip k-means to other atoms."""
+    trial = ["--set=seeds=5", "--set=dictionary.sizes=512", "--only=OR", "--only=LSGC+LLC"]
+    lsgc("run", root / "configs/coil20.yaml", *trial, "--results", tmp_path, "--data-dir", data_dir)
+    fresh, stored = (pd.read_csv(folder / "coil20/runs.csv") for folder in (tmp_path, REFERENCE))
+    both = fresh.merge(stored, on=["method", "setting", "seed", "atoms"])
+    assert len(both) == 40 and (both["value_x"] - both["value_y"]).abs().mean() < 0.5
