@@ -43,5 +43,5 @@ def to_csv(frame: pd.DataFrame) -> str:
 
 def read_runs(path: Path) -> pd.DataFrame:
     text = dict.fromkeys(_TEXT, str)
-    runs = pd.read_csv(path, converters=text)
-    return typed(runs.assign(method=runs["method"].map(lambda name: name.removeprefix("'"))))
+    runs = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
+    return typed(runs.assign(method=runs["method"].str.removeprefix("'")))

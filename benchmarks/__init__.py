@@ -1,0 +1,1 @@
+"""lsgc beside its peers. Run ``python -m benchmarks`` in a checkout, on an idle machine."""

@@ -1,0 +1,50 @@
+"""Run the named benchmarks, or all, and write each to benchmarks/results/NAME.csv."""
+
+import json
+import sys
+from pathlib import Path
+
+import click
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from benchmarks import classifier, coders, memory, sweeps
+from lsgc_cli.experiment.provenance import environment
+
+CASES = {
+    "lasso": (coders.lasso, (1, 2)),
+    "refinement": (coders.refinement, (1, 2)),
+    "lcc": (coders.lcc, (1, 2)),
+    "local": (coders.local, (1, 2)),
+    "kmeans": (coders.dictionary, (1, 2)),
+    "walk": (coders.walk, (1, 2)),
+    "sweep": (sweeps.sweep, (1, 2)),
+    "jobs": (sweeps.jobs, (2,)),
+    "scaling": (memory.scaling, (1, 2)),
+    "memory": (memory.peaks, (2,)),
+    "classifier-time": (classifier.times, (1, 2)),
+    "classifier-error": (classifier.errors, (1,)),
+}
+
+
+@click.command(help=__doc__)
+@click.argument("names", nargs=-1, type=click.Choice(list(CASES)))
+def main(names: tuple[str, ...]) -> None:
+    folder, agreed = Path(__file__).with_name("results"), True
+    folder.mkdir(exist_ok=True)
+    for name in names or CASES:
+        (case, thread_counts), rows, origin = CASES[name], [], json.dumps(environment())
+        for threads in thread_counts:
+            with threadpool_limits(threads):
+                rows += [{"threads": threads} | row for row in case(threads)]
+        table = pd.DataFrame(rows)
+        text = table.to_csv(index=False, float_format="%.4g")
+        (folder / f"{name}.csv").write_text(f"# {origin}\n{text}", encoding="utf-8")
+        click.echo(f"{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}\n")
+        agreed &= all(row.get("agree", True) for row in rows)
+    if not agreed:
+        sys.exit("Some answers do not agree; see the column `agree`.")
+
+
+if __name__ == "__main__":
+    main()

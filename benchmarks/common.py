@@ -1,0 +1,55 @@
+"""Data and clocks."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lsgc_cli.datasets.dataset import Dataset, DatasetSpec
+from lsgc_cli.tasks.preprocess import preprocess
+
+T = TypeVar("T")
+Rows = Iterator[dict[str, Any]]
+CONFIGS = Path(__file__).parents[1] / "configs"
+
+
+@cache
+def load(name: str) -> Dataset:
+    """A dataset as the paper's configs preprocess it, in float32."""
+    data = DatasetSpec(name=name).load(Path(os.environ.get("LSGC_DATA_DIR", "data")))
+    return Dataset(preprocess(data.X, ["range"]), data.y, data.classes)
+
+
+def timed(work: Callable[..., T], *arguments: Any, **options: Any) -> tuple[float, T]:
+    """The least time of up to five calls, and the result. Past 10 seconds, none is repeated."""
+    times: list[float] = []
+    while len(times) < 5 and sum(times) < 10:
+        start = time.perf_counter()
+        result = work(*arguments, **options)
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def race(work: str, ours: float, peer: str, theirs: float) -> dict[str, Any]:
+    return {
+        "work": work,
+        "seconds": ours,
+        "peer": peer,
+        "peer_seconds": theirs,
+        "ratio": theirs / ours,
+    }
+
+
+def command(*arguments: object) -> list[str]:
+    return [sys.executable, "-m", "lsgc_cli", *map(str, arguments)]
+
+
+def lsgc(*arguments: object) -> float:
+    """Run the command line, and return its seconds."""
+    start = time.perf_counter()
+    subprocess.run(command(*arguments), check=True, capture_output=True)
+    return time.perf_counter() - start

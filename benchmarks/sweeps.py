@@ -1,0 +1,50 @@
+"""Whole runs of the command line, start-up included."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import cast
+
+import pandas as pd
+from joblib import Parallel, delayed, parallel_config
+
+from benchmarks import plain
+from benchmarks.common import CONFIGS, Rows, load, lsgc, race, timed
+from lsgc_cli import LLC, SparseCoding
+from lsgc_cli.experiment.config import Config
+from lsgc_cli.tasks.base import seed_for
+from lsgc_cli.tasks.classification import Classification
+
+
+def _run(config: str, jobs: int, *options: str) -> tuple[float, pd.DataFrame]:
+    with TemporaryDirectory() as folder:
+        path = CONFIGS / f"{config}.yaml"
+        seconds = lsgc("run", path, f"--results={folder}", f"--jobs={jobs}", *options)
+        return seconds, pd.read_csv(Path(folder, config, "runs.csv"))
+
+
+def sweep(threads: int) -> Rows:
+    """Digit's three LSGC columns: every size and label count, two seeds on one dictionary."""
+    task, data = cast(Classification, Config.load(CONFIGS / "digit.yaml").task), load("digit")
+    methods = {name: grid for name, grid in task.methods.items() if "steps" in grid}
+    options = ["--set=seeds=2", "--set=dictionary.draws=1", *(f"--only={m}" for m in methods)]
+    seconds, ours = min((_run("digit", threads, *options) for _ in range(2)), key=lambda r: r[0])
+    trials, seed = task.trials(data.y, 0) + task.trials(data.y, 1), seed_for("dictionary", 0)
+    calls = []
+    for size in reversed(task.dictionary.sizes):
+        coders = (kind(size, random_state=seed) for kind in (LLC, SparseCoding))
+        atoms = {coder.unit_length: coder.initial_atoms(data.X) for coder in coders}
+        calls.append(delayed(plain.errors)(data.X, data.y, methods, trials, atoms))
+    with parallel_config("loky", inner_max_num_threads=1):
+        theirs, parts = timed(Parallel(threads), calls)
+    columns = ["method", "setting", "seed", "atoms", "plain"]
+    both = ours.merge(pd.DataFrame([row for part in parts for row in part], columns=columns))
+    means = both.groupby(["method", "setting", "atoms"])[["value", "plain"]].mean()
+    cells = means.groupby(["method", "setting"]).min()
+    gap = (cells["value"] - cells["plain"]).abs().max()
+    row = race("digit, 3 columns, 2 seeds", seconds, "plain scikit-learn", theirs)
+    yield row | {"largest_cell_gap": gap, "agree": gap <= 0.3}
+
+
+def jobs(threads: int) -> Rows:
+    (seconds, ours), (theirs, alone) = _run("coil20", threads), _run("coil20", 1)
+    yield race("coil20.yaml", seconds, "--jobs 1", theirs) | {"agree": ours.equals(alone)}
