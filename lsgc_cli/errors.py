@@ -11,7 +11,8 @@ class InputError(ValueError):
 def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among `choices`, with the nearest one if any is near."""
     choices = list(choices)
-    near = get_close_matches(str(name), choices, n=1)
+    folded = {choice.casefold(): choice for choice in choices}
+    near = get_close_matches(str(name).casefold(), folded, n=1)
     listed = ", ".join(choices[:20]) + (", ..." if len(choices) > 20 else "")
-    remedy = f"did you mean {near[0]!r}?" if near else f"choose from {listed}"
+    remedy = f"did you mean {folded[near[0]]!r}?" if near else f"choose from {listed}"
     return InputError(f"unknown {kind} {name!r}; {remedy}")

@@ -133,12 +133,25 @@ class Table:
             )
         for column in sorted(dropped):
             log.warning("%s: column %d has no name and is not used", self.path, column + 1)
-        X = np.vstack(parts)
+        X, y = np.vstack(parts), np.concatenate(labels)
+        self._check_content(X, set() if real_target else set(y))
+        return X, y
+
+    def _check_content(self, X: Array, classes: set[str]) -> None:
+        """Catch what reads well but is not data: totals, row numbers and slips of the pen."""
+        above = X[:-1]
+        if (np.count_nonzero(above, axis=0) > 5).any() and np.allclose(
+            X[-1], above.sum(axis=0), atol=0
+        ):
+            raise InputError(f"{self.path}: the last row is the total of the others; remove it")
         for column, values in zip(self.features, X.T, strict=True):
             if len(X) > 20 and values[1] - values[0] == 1 and (np.diff(values) == 1).all():
                 name = self.header[column].strip()
                 log.warning("%s: column %r counts the rows; ignore it if an id", self.path, name)
-        return X, np.concatenate(labels)
+        spellings: dict[str, str] = {}
+        for name in sorted(classes):
+            if (first := spellings.setdefault(name.casefold(), name)) != name and len(name) > 1:
+                log.warning("%s: %r and %r count as two classes", self.path, first, name)
 
     def _targets(self, chunk: list[Record], text: Array) -> Array:
         values, known = np.full(len(chunk), np.nan), np.flatnonzero(text != "")

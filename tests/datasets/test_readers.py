@@ -57,6 +57,7 @@ def test_tables_as_people_save_them(load, text):
         (CLEAN.replace("b\n", "kind\n"), "two columns"),
         ("a;kind\n1,234;x\n2;y\n", "row 2, column 'a': '1,234' may have a decimal or a thousands"),
         ('a,kind\n"1,234",x\n2.5,y\n', "remove thousands marks"),
+        ("a,kind\n" + "2,x\n" * 9 + "18,\n", "the last row is the total"),
         ("a,kind\n", "no rows"),
         ("", "no header"),
         ("a,kind\n1,é\n".encode("cp1252"), "not UTF-8 text; name its encoding"),
@@ -71,6 +72,11 @@ def test_options_settle_what_is_ambiguous(load):
     content = "id;a;kind\nx;1,234;é\ny;2;-1\n".encode("cp1252")
     data = load(content, encoding="cp1252", decimal=",", ignore="id")
     assert (data.X.tolist(), data.classes) == ([[1.234], [2]], ["-1", "é"])
+
+
+def test_labels_that_differ_only_in_case_draw_a_warning(load, caplog):
+    assert load("a,kind\n1,owl\n2,Owl\n").classes == ["Owl", "owl"]
+    assert "'Owl' and 'owl' count as two classes" in caplog.text
 
 
 def test_a_real_target_may_be_missing(load):
