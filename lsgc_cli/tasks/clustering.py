@@ -79,7 +79,7 @@ class Clustering(base.CodingTask):
             n_rows = len(data.X) * count // len(data.classes or ())
             width = self.count_atoms(slot.atoms, n_rows) if slot.atoms else data.X.shape[1]
             coding = sum(method.family.cost(point) for point, _ in by_base(slot.points))
-            total += 1e-8 * n_rows * width * (coding + len(slot.points) * self.restarts)
+            total += 1.5e-8 * n_rows * width * (coding + len(slot.points) * self.restarts)
         return total
 
     def solver(self, data: Dataset, draw: int | None, atoms: Any, cache: Cache) -> Solver:

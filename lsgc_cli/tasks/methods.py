@@ -45,7 +45,7 @@ class Family:
     has_dictionary: bool = False
     walks: bool = False
     cost: Callable[[Point], float] = lambda point: 1.0
-    """The rough time to fit and code one row at a grid point, beside finding its nearest atom."""
+    """The rough time to fit and code one row at a grid point, beside the simplest coder's."""
 
     def build(self, point: Point, **fixed: Any) -> Any:
         assert self.estimator is not None

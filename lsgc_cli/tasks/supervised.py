@@ -128,7 +128,7 @@ class Supervised(base.CodingTask):
         sharing = max(1, self.seeds / self.dictionary.draws)
         coding = sum(method.family.cost(point) for point, _ in by_base(slot.points))
         learning = len(slot.points) * n_labelled * problems * min(width, n_labelled)
-        return 4e-10 * learning + 4e-11 * coding * n_rows / sharing * width * (n_features + 200)
+        return 7e-10 * learning + (6e-9 * coding + 1e-10 * n_features) * n_rows * width / sharing
 
     def solver(self, data: Dataset, draw: int | None, atoms: Any, cache: Cache) -> Solver:
         return partial(self.solve, *self.prepare(data, draw, atoms, cache))

@@ -32,3 +32,10 @@ def test_a_seed_of_table_ii_comes_out_as_stored(lsgc, root, data_dir, tmp_path):
     fresh, stored = (pd.read_csv(folder / "coil20/runs.csv") for folder in (tmp_path, REFERENCE))
     both = fresh.merge(stored, on=["method", "setting", "seed", "atoms"])
     assert len(both) == 40 and (both["value_x"] - both["value_y"]).abs().mean() < 0.5
+
+
+@pytest.mark.parametrize("name", ["spiral", "sdcr-synthetic"])
+def test_generated_data_is_the_same_on_this_processor(name):
+    config = Config.load(REFERENCE / name / "config.yaml")
+    data = config.dataset.load(Path(), config.task.REAL_TARGET)
+    assert data.checksum == Results.read(REFERENCE / name).provenance["data_sha256"]
