@@ -52,7 +52,7 @@ def submit(
             "call `lsgc run CONFIG --shard I/N`."
         )
     overrides += tuple(f"slurm.{key}={v}" for key, v in resources.items() if v is not None)
-    experiments = prepare_all(configs, overrides, only, results, data_dir)
+    experiments = prepare_all(configs, overrides, only, shard, results, data_dir)
     selections = [experiment.select(only, shard) for experiment in experiments]
     for experiment, selected in zip(experiments, selections, strict=True):
         with nullcontext() if dry_run else slurm.one_at_a_time(experiment.store):

@@ -21,11 +21,8 @@ _ENOUGH_PER_CLASS = 3
 @click.argument("path", type=options.FILE, metavar="DATA")
 @options.table_format
 @options.output
-@click.option(
-    "--blank", multiple=True, metavar="TEXT", help="A label that means 'none', such as NA or ?."
-)
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
-def label(path: Path, output: Path, blank: tuple[str, ...], seed: int, **layout: Any) -> None:
+def label(path: Path, output: Path, seed: int, **layout: Any) -> None:
     """Fill in the blank labels of a CSV or TSV table, and write it to a new file."""
     import numpy as np
 
@@ -36,12 +33,11 @@ def label(path: Path, output: Path, blank: tuple[str, ...], seed: int, **layout:
     from lsgc_cli.labelling.classifier import LSGCClassifier
     from lsgc_cli.schema import validate
 
-    table = open_table(path, validate(TableFormat, layout | {"ignore": list(layout["ignore"])}))
+    options.require_suffix(output, ".csv", ".tsv", ".tab", ".txt")
+    table = open_table(path, validate(TableFormat, options.given(layout)))
     if output.exists() and output.samefile(path):
         raise InputError(f"{output} is the input, which is never overwritten; name another file")
-    X, labels = table.read()
-    labels[np.isin(labels, blank)] = ""
-    data = Dataset.from_labels(X, labels)
+    data = Dataset.from_labels(*table.read())
     try:
         model = LSGCClassifier(random_state=seed).fit(data.X, data.y)
     except InputError as error:

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from lsgc_cli.errors import InputError
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path)
 FOLDER = click.Path(path_type=Path, file_okay=False)
@@ -23,6 +25,16 @@ def together(*decorators: Decorator) -> Decorator:
 
 def say(message: str) -> None:
     click.echo(message, err=True)
+
+
+def given(values: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user gave, as a config would hold them."""
+    return {key: list(v) if isinstance(v, tuple) else v for key, v in values.items() if v}
+
+
+def require_suffix(output: Path, *suffixes: str) -> None:
+    if output.suffix.lower() not in suffixes:
+        raise InputError(f"{output}: the name must end in {' or '.join(suffixes)}")
 
 
 def _parse_shard(ctx: click.Context, parameter: click.Parameter, text: str) -> tuple[int, int]:
@@ -72,6 +84,9 @@ table_format = together(
     click.option("--label", metavar="COLUMN", help="The column that holds the labels."),
     click.option(
         "--ignore", multiple=True, metavar="COLUMN", help="A column that is not a feature."
+    ),
+    click.option(
+        "--blank", multiple=True, metavar="TEXT", help="A label that means none, like NA."
     ),
     click.option("--encoding", help="The file's encoding. [default: UTF-8]"),
     click.option("--separator", help="The character between cells. [default: detected]"),

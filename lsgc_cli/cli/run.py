@@ -38,7 +38,7 @@ def run(
     from lsgc_cli.experiment.local import execute
 
     failed = False
-    for experiment in prepare_all(configs, overrides, only, results, data_dir):
+    for experiment in prepare_all(configs, overrides, only, shard, results, data_dir):
         store, selected = experiment.store, experiment.select(only, shard)
         todo = selected if force else store.missing(selected)
         progress.introduce(experiment, selected, todo, dry_run)

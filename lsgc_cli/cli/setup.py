@@ -27,9 +27,9 @@ def init(folder: Path, data: Path | None, task: str, **layout: Any) -> None:
     from lsgc_cli.files import write_text
 
     folder = folder / "configs"
-    given = {key: list(v) if isinstance(v, tuple) else v for key, v in layout.items() if v}
-    if data is None and given:
-        raise click.UsageError(f"--{min(given)} needs --data")
+    given = options.given(layout)
+    if data is None and (given or task != "classification"):
+        raise click.UsageError(f"--{min(given, default='task')} needs --data")
     configs = starter.shipped() if data is None else starter.fitting(data, given, task, folder)
     for name, text in configs.items():
         path = folder / name

@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 
 def _read(paths: tuple[Path, ...], select: Any = None) -> list["Results"]:
     """Read each experiment, first taking in what its store has gained."""
-    from lsgc_cli.experiment.collect import collect
+    from lsgc_cli.experiment.collect import catch_up
     from lsgc_cli.report.results import Results, find
 
     folders = find(paths)
     for folder in folders:
         if os.access(folder, os.W_OK):
-            collect(folder)
+            catch_up(folder)
     return [Results.read(folder, select) for folder in folders]
 
 
@@ -57,21 +57,16 @@ def report(paths: tuple[Path, ...], output: Path, select: str | None) -> None:
     from lsgc_cli.files import write_text
     from lsgc_cli.report.page import to_html
 
-    _require_suffix(output, ".html", ".htm")
+    options.require_suffix(output, ".html", ".htm")
     write_text(output, to_html(_read(paths, select)))
     options.say(f"wrote {output}")
-
-
-def _require_suffix(output: Path, *suffixes: str) -> None:
-    if output.suffix.lower() not in suffixes:
-        raise InputError(f"{output}: the name must end in {' or '.join(suffixes)}")
 
 
 def _save(output: Path, draw: Callable[[], Any]) -> None:
     from lsgc_cli.files import replacing
     from lsgc_cli.report import canvas
 
-    _require_suffix(output, ".png", ".svg", ".pdf")
+    options.require_suffix(output, ".png", ".svg", ".pdf")
     with canvas.style(), replacing(output) as temporary:
         temporary.write_bytes(canvas.render(draw(), output.suffix.lower()[1:]))
     options.say(f"wrote {output}")

@@ -8,7 +8,7 @@ _RATIO = 5
 
 
 def mixed_units(X: Array) -> bool:
-    """Whether the widest column's range dwarfs that of others, so that it would rule distances.
+    """Whether one column's range, or its offset, dwarfs the ranges of others.
 
     A narrow column that is mostly constant, such as a pixel at an image's edge, does not count
     unless most columns are narrow.
@@ -19,4 +19,5 @@ def mixed_units(X: Array) -> bool:
         return False
     lower, upper = np.percentile(sample, [25, 75], axis=0)
     narrow = ranges[upper > lower].min(initial=np.median(ranges[ranges > 0]))
-    return bool(ranges.max() > _RATIO * narrow)
+    span = float(X.max()) - float(X.min())
+    return bool(ranges.max() > _RATIO * narrow or span > _RATIO * ranges.max())

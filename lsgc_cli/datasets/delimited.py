@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Annotated, Literal, TextIO
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.datasets.slips import check_features, check_labels
 from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.schema import OneOrMore, Section
 
@@ -25,6 +26,9 @@ _GROUPED = {mark: re.compile(rf"\s*[+-]?[1-9]\d?\d?[{mark}]\d\d\d\s*") for mark 
 log = logging.getLogger(__name__)
 
 Name = Annotated[str, Field(coerce_numbers_to_str=True)]
+Separator = Annotated[
+    str, Field(min_length=1, max_length=1), BeforeValidator(lambda v: "\t" if v == r"\t" else v)
+]
 Record = tuple[int, list[str]]
 """A line number and the cells of the row that ends there."""
 
@@ -37,8 +41,9 @@ def check_size(path: Path, values: int) -> None:
 class TableFormat(Section):
     label: Name | None = None
     ignore: OneOrMore[Name] = Field(default_factory=list)
+    blank: OneOrMore[Name] = Field(default_factory=list)
     encoding: str | None = None
-    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    separator: Separator | None = None
     decimal: Literal[".", ","] | None = None
 
 
@@ -68,7 +73,7 @@ class Table:
     def _open(self) -> Iterator[TextIO]:
         encoding = self.layout.encoding
         try:
-            with self.path.open(encoding=encoding or "utf-8-sig", newline="") as file:
+            with self.path.open(encoding=encoding or "utf-8", newline="") as file:
                 yield file
         except UnicodeError as error:
             raise InputError(
@@ -80,17 +85,20 @@ class Table:
 
     def _find_header(self) -> None:
         with self._open() as file:
-            lines = [file.readline(2**22).lstrip("\ufeff") for _ in range(_HEADER_LINES)]
+            lines = [file.readline(2**22) for _ in range(_HEADER_LINES)]
+        _, self.mark, lines[0] = lines[0].rpartition("\ufeff")
         widest: list[str] = []
         for number, line in enumerate(lines):
             # Commas within the names mislead the sniffer, unless it also sees some rows.
             for sample in (line, "".join(lines[number : number + 5])):
                 with suppress(csv.Error):
                     sniffed = self.layout.separator or _sniff(sample)
-                    cells = next(csv.reader([line], delimiter=sniffed, skipinitialspace=True))
+                    reader = csv.reader(lines[number:], delimiter=sniffed, skipinitialspace=True)
+                    cells = next(reader)
                     names = [cell.strip() for cell in cells if cell.strip()]
                     if self.label in names and len(names) > 1:
                         self.separator, self.header, self.titles = sniffed, cells, lines[:number]
+                        self._above = number + reader.line_num
                         return
                     widest = max(widest, names, key=len)
         if len(widest) < 2:
@@ -99,20 +107,31 @@ class Table:
 
     def records(self) -> Iterator[Record]:
         """Every row under the header, blank ones too, padded to the header's width."""
-        above, width = len(self.titles) + 1, len(self.header)
+        above, width = self._above, len(self.header)
         with self._open() as file:
             lines = islice(file, above, None)
             reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
             try:
+                line = above
                 for cells in reader:
-                    line = above + reader.line_num
+                    first, line = line + 1, above + reader.line_num
+                    if any(map(self._holds_a_row, cells if line > first else ())):
+                        raise InputError(
+                            f"{self.path}: row {first}: a stray quote swallows the rows after it"
+                        )
                     if "".join(cells[width:]).strip():
                         raise InputError(
-                            f"{self.path}: row {line} has {len(cells)} cells, the header {width}"
+                            f"{self.path}: row {line} has {len(cells)} cells, the header {width}; "
+                            "name every column, and quote a cell that holds the separator"
                         )
                     yield line, cells[:width] + [""] * (width - len(cells))
             except csv.Error as error:
                 raise InputError(f"{self.path}: row {above + reader.line_num}: {error}") from error
+
+    def _holds_a_row(self, cell: str) -> bool:
+        parts = cell.replace("\n", self.separator).split(self.separator)
+        numbers = np.isfinite([_number_or_nan(part.replace(",", ".")) for part in parts]).sum()
+        return "\n" in cell and len(parts) > len(self.header) and numbers >= len(self.features)
 
     def read(self, real_target: bool = False) -> tuple[Array, Array]:
         """The features, and the labels as text or, if `real_target`, as numbers."""
@@ -122,6 +141,7 @@ class Table:
         while chunk := list(islice(records, 1 + _CHUNK_VALUES // len(self.header))):
             parts.append(self._numbers(chunk, self.features))
             text = np.array([cells[self.label_column].strip() for _, cells in chunk], object)
+            text[np.isin(text, self.layout.blank)] = ""
             labels.append(self._targets(chunk, text) if real_target else text)
             dropped |= {c for c in unnamed if any(cells[c].strip() for _, cells in chunk)}
             check_size(self.path, sum(part.size for part in parts))
@@ -134,24 +154,10 @@ class Table:
         for column in sorted(dropped):
             log.warning("%s: column %d has no name and is not used", self.path, column + 1)
         X, y = np.vstack(parts), np.concatenate(labels)
-        self._check_content(X, set() if real_target else set(y))
+        check_features(self.path, X, [self.header[column].strip() for column in self.features])
+        if not real_target:
+            check_labels(self.path, set(y))
         return X, y
-
-    def _check_content(self, X: Array, classes: set[str]) -> None:
-        """Catch what reads well but is not data: totals, row numbers and slips of the pen."""
-        above = X[:-1]
-        if (np.count_nonzero(above, axis=0) > 5).any() and np.allclose(
-            X[-1], above.sum(axis=0), atol=0
-        ):
-            raise InputError(f"{self.path}: the last row is the total of the others; remove it")
-        for column, values in zip(self.features, X.T, strict=True):
-            if len(X) > 20 and values[1] - values[0] == 1 and (np.diff(values) == 1).all():
-                name = self.header[column].strip()
-                log.warning("%s: column %r counts the rows; ignore it if an id", self.path, name)
-        spellings: dict[str, str] = {}
-        for name in sorted(classes):
-            if (first := spellings.setdefault(name.casefold(), name)) != name and len(name) > 1:
-                log.warning("%s: %r and %r count as two classes", self.path, first, name)
 
     def _targets(self, chunk: list[Record], text: Array) -> Array:
         values, known = np.full(len(chunk), np.nan), np.flatnonzero(text != "")
@@ -175,7 +181,8 @@ class Table:
         if not np.isfinite(values).all():
             line, column, cell = place(int(np.argmin(np.isfinite(values))))
             problem = "is not a number" if cell.strip() else "is empty"
-            raise self._error(line, column, cell, f"{problem}; correct it or ignore the column")
+            remedy = "name it as `blank`" if column == self.label_column else "ignore the column"
+            raise self._error(line, column, cell, f"{problem}; correct it or {remedy}")
         for mark in (mark for mark in ".," if mark in joined and mark != self.decimal):
             marked = [index for index, cell in enumerate(text) if mark in cell]
             sure = any(not _GROUPED[mark].fullmatch(text[index]) for index in marked)
@@ -200,7 +207,10 @@ def is_blank(cells: list[str]) -> bool:
 
 
 def _sniff(sample: str) -> str:
-    return csv.Sniffer().sniff(sample[:20_000], delimiters=",;\t|").delimiter
+    sniffer = csv.Sniffer()
+    # In a tie the comma is the least likely, since it also occurs in names and numbers.
+    sniffer.preferred = list("\t;|,")
+    return sniffer.sniff(sample[:20_000], delimiters="\t;|,").delimiter
 
 
 def _number_or_nan(cell: str) -> float:

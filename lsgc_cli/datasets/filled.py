@@ -23,7 +23,7 @@ def write_filled(table: Table, fills: Iterable[tuple[str, float] | None], path: 
     names = ("confidence" if number == 1 else f"confidence_{number}" for number in count(1))
     encoding, remaining = table.layout.encoding or "utf-8", iter(fills)
     with replacing(path) as temporary, temporary.open("w", encoding=encoding, newline="") as file:
-        file.writelines(table.titles)
+        file.writelines([table.mark, *table.titles])
         writer = csv.writer(file, delimiter=separator, lineterminator="\n")
         writer.writerow([*table.header, next(name for name in names if name not in taken)])
         for _, cells in table.records():

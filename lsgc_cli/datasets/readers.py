@@ -35,8 +35,8 @@ def read(path: Path, layout: TableFormat, real_target: bool = False) -> tuple[Ar
     suffix = path.suffix.lower()
     if suffix in _TABLES or (suffix not in _ARRAYS and layout.label is not None):
         return Table(path, layout).read(real_target)
-    if layout.ignore:
-        raise InputError(f"{path}: only a table has named columns to ignore")
+    if layout.ignore or layout.blank:
+        raise InputError(f"{path}: `ignore` and `blank` apply only to a table")
     reader = {".npz": _read_npz, ".mat": read_mat}.get(suffix, _read_libsvm)
     try:
         return reader(path)

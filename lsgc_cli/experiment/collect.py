@@ -1,6 +1,7 @@
 """Building an experiment's result files from its store."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,16 @@ def collect(folder: Path) -> None:
             if not path.is_file() or path.read_bytes() != text.encode():
                 write_text(path, text)
         written = files
+
+
+def catch_up(folder: Path) -> None:
+    """`collect`, but only if the store has more than the result files: looking loses nothing."""
+    store, shown = Store(folder), -1
+    with suppress(OSError, ValueError, KeyError):
+        shown = json.loads((folder / "provenance.json").read_bytes())["runs"]
+    stored = (store.unit(unit.key) for unit in planned_units(store) or ())
+    if sum(len(unit["rows"]) for unit in stored if unit) > shown:
+        collect(folder)
 
 
 def _render(record: dict[str, Any], store: Store) -> dict[str, str]:

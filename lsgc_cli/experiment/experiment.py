@@ -35,6 +35,19 @@ class Experiment:
         share = set(pack(self.plan.units, count)[index])
         return [u for u in self.plan.units if u in share and (not only or u.method in only)]
 
+    def check_folder(self, whole: bool) -> None:
+        """Refuse to overwrite files that no store could bring back."""
+        folder = self.store.experiment
+        if not (folder / "config.yaml").exists() or (self.store.folder / "plan.json").exists():
+            return
+        if not (folder / "provenance.json").exists():
+            raise InputError(f"{folder / 'config.yaml'} would be overwritten; use other --results")
+        if not whole:
+            raise InputError(
+                f"{folder} has results but no store, so a partial run would drop some; "
+                "run it whole, or use other --results"
+            )
+
     def begin(self, redo: Sequence[Unit] = ()) -> None:
         """Point the result files at this plan, and forget the units to be computed again."""
         self.store.tidy()
@@ -46,6 +59,7 @@ def prepare_all(
     paths: Sequence[Path],
     overrides: Sequence[str],
     only: Sequence[str],
+    shard: tuple[int, int],
     results: Path,
     data_dir: Path,
 ) -> list[Experiment]:
@@ -63,4 +77,5 @@ def prepare_all(
             experiments.append(Experiment.prepare(config, results, data_dir))
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+        experiments[-1].check_folder(whole=not only and shard[1] == 1)
     return experiments

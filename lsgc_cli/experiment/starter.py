@@ -45,7 +45,7 @@ def fitting(path: Path, layout: dict[str, Any], task: str, folder: Path) -> dict
         config = Config.parse(values, Path())
         make_plan(config, data)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: no experiment fits it: {error}") from None
     return {f"{name}.yaml": yaml_file.dump(config.resolved(folder))}
 
 

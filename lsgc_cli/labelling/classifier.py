@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -33,6 +34,8 @@ _WALK_BUDGET = 5e10
 
 class LSGCClassifier(ClassifierMixin, BaseEstimator):
     """A semi-supervised classifier that needs no tuning. In `y`, -1 marks a row without a label.
+
+    Among text labels, so do None, NaN and the empty string.
 
     It codes every row on many atoms and walks the codes for several lengths. A kernel ridge
     classifier on each length, and a few that use no walk, are then weighed by how well they
@@ -68,7 +71,7 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
         """Learn from all rows of X, of shape (rows, features), and the labels that y has."""
         if self.n_atoms is not None:
             check_count(self.n_atoms, "n_atoms", least=2, most=MAX_ATOMS)
-        rows, labels = validate_data(self, X, y, ensure_min_samples=2)
+        rows, labels = validate_data(self, X, _marked(y), ensure_min_samples=2)
         _encode(labels)  # Refuses bad labels before the slow part.
         rng = generator(self.random_state)
         self._features = Features(rows, rng)
@@ -81,9 +84,9 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
         """Fit to other labels of the same rows. This equals `fit`, but reuses the graph."""
         check_is_fitted(self, "_graph")
         check_consistent_length(self._rows, y)
-        self.classes_, codes = _encode(column_or_1d(y))
+        self.classes_, codes = _encode(column_or_1d(_marked(y)))
         n_classes, graph = len(self.classes_), self._graph
-        groups = _groups(codes)
+        groups = _groups(_without_copies(self._rows, codes))
         norms = graph.reach(n_classes, _WALK_BUDGET / max(1, np.sum(codes >= 0) * graph.n_edges))
         self._experts = []
         for rows in groups:
@@ -139,6 +142,13 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
         best = self._scores(X).argmax(axis=1)
         return self.classes_[best]
 
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy on the rows that have a label."""
+        labels = column_or_1d(_marked(y))
+        known = _is_known(labels)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        return float(np.average((self.predict(X) == labels)[known], weights=weights))
+
 
 def check_classes(n_rows: int, n_classes: int) -> None:
     if n_classes < 2:
@@ -151,10 +161,20 @@ def check_classes(n_rows: int, n_classes: int) -> None:
         )
 
 
+def _marked(y: Any) -> Any:
+    """Among text labels, pandas marks a missing one by None or NaN."""
+    labels = np.asarray(y)
+    return np.where(pd.isna(labels), -1, labels) if labels.ndim and labels.dtype == object else y
+
+
+def _is_known(labels: Array) -> Array:
+    """numpy turns a list of names and -1 into text."""
+    return ~np.isin(labels.astype(str), ["-1", ""]) if labels.dtype.kind in "OU" else labels != -1
+
+
 def _encode(labels: Array) -> tuple[Array, Array]:
     """The classes, and each row's index among them or -1."""
-    # numpy turns a list of names and -1 into text.
-    known = labels != ("-1" if labels.dtype.kind == "U" else -1)
+    known = _is_known(labels)
     if known.any():
         # Doubled, or one label for each class would draw a warning that they look like numbers.
         check_classification_targets(np.tile(labels[known], 2))
@@ -162,6 +182,14 @@ def _encode(labels: Array) -> tuple[Array, Array]:
     classes, codes[known] = np.unique(labels[known], return_inverse=True)
     check_classes(len(labels), len(classes))
     return classes, codes
+
+
+def _without_copies(Z: Array, codes: Array) -> Array:
+    """Unlabel the repeats of a labelled row, which would give its answer away in validation."""
+    rows, kept = np.flatnonzero(codes >= 0), np.full(len(codes), -1)
+    _, first = np.unique(np.column_stack([Z[rows], codes[rows]]), axis=0, return_index=True)
+    kept[rows[first]] = codes[rows[first]]
+    return kept
 
 
 def _groups(codes: Array) -> list[Array]:

@@ -48,7 +48,7 @@ def to_text(table: Table) -> str:
 
 
 def to_csv(table: Table) -> str:
-    """The title and the notes are lines that start with #."""
+    """The title and the notes are rows of one cell, which starts with #."""
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow([f"# {table.title}"])

@@ -121,7 +121,8 @@ def _notes(results: Results, std: bool) -> list[str]:
     notes = []
     if results.unfinished:
         notes.append(
-            "INCOMPLETE: [n/N] marks a mean over n of N seeds. `lsgc status` says what is missing."
+            "INCOMPLETE: [n/N] marks a mean over n of N seeds, which never counts as a row's best. "
+            "`lsgc status` says what is missing."
         )
     if results.summary["steps"].notna().any():
         notes.append("In brackets: the steps of the walk most often chosen.")

@@ -191,7 +191,8 @@ def require_rows(counts: dict[str, int], needed: int, key: str, tested_apart: bo
     """Refuse to draw more rows than a class has, or so many that none is left to test."""
     name = min(counts, key=counts.__getitem__)
     if counts[name] < needed:
-        raise InputError(f"{key}: asks for {needed} rows, but class {name!r} has {counts[name]}")
+        has = f"{counts[name]} outside the holdout" if tested_apart else counts[name]
+        raise InputError(f"{key}: asks for {needed} rows, but class {name!r} has {has}")
     if max(counts.values()) == needed and not tested_apart:
         raise InputError(f"{key}: {needed} rows of each class leave none to test")
 

@@ -43,10 +43,10 @@ def test_blanks_are_filled_and_all_else_is_kept(wine, lsgc):
 
 def test_a_european_file_keeps_its_title_blank_rows_and_marks(wine, lsgc):
     lines = Path("european.csv").read_text("utf-8-sig").splitlines()
-    Path("european.csv").write_text("\n".join(["Wines", *lines[:9], "", *lines[9:]]), "utf-8")
+    Path("european.csv").write_text("\n".join(["Wines", *lines[:9], "", *lines[9:]]), "utf-8-sig")
     label(lsgc, output="clean.csv")
     label(lsgc, "european.csv")
-    assert Path("out.csv").read_text().startswith("Wines\nid;")
+    assert Path("out.csv").read_text("utf-8").startswith("\ufeffWines\nid;")
     after, clean = read("out.csv", sep=";", skiprows=1), read("clean.csv")
     assert not any(after.loc[8])
     assert list(after["kind"].drop(8)) == list(clean["kind"])
@@ -59,6 +59,20 @@ def test_the_input_is_never_overwritten(wine, lsgc):
     for output in ("./wine.csv", "link.csv"):
         assert "never overwritten" in label(lsgc, output=output, status=2).stderr
     assert Path("wine.csv").read_bytes() == before
+
+
+def test_the_output_is_written_through_a_link_and_stays_private(wine, lsgc):
+    Path("private.csv").touch(0o600)
+    Path("out.csv").symlink_to("private.csv")
+    label(lsgc)
+    assert len(read("private.csv")) == 178 and Path("private.csv").stat().st_mode & 0o777 == 0o600
+
+
+def test_init_standardises_a_column_of_years(wine, lsgc):
+    table = read("wine.csv")[["kind", "hue"]].assign(year=2007 + np.arange(178) % 2)
+    table.to_csv("years.csv", index=False)
+    lsgc("init", "--data=years.csv", "--label=kind")
+    assert "standardize" in Path("configs/years.yaml").read_text()
 
 
 def test_few_labels_draw_a_warning_and_one_class_an_error(wine, lsgc):

@@ -39,6 +39,10 @@ def load(tmp_path):
         "\ufeff" + CLEAN,
         "Birds by kind; spring, 2026\n\n" + CLEAN,
         '"a","kind","b, c"' + CLEAN[8:],
+        '"a\n(cm)",kind,"b\n(g)"' + CLEAN[8:],
+        'a,kind,"b; c"' + CLEAN[8:],
+        "a;b,kind,c" + CLEAN[8:],
+        "a, cm;kind;b, g" + CLEAN[8:].replace(",", ";").replace(".", ","),
     ],
 )
 def test_tables_as_people_save_them(load, text):
@@ -58,6 +62,8 @@ def test_tables_as_people_save_them(load, text):
         ("a;kind\n1,234;x\n2;y\n", "row 2, column 'a': '1,234' may have a decimal or a thousands"),
         ('a,kind\n"1,234",x\n2.5,y\n', "remove thousands marks"),
         ("a,kind\n" + "2,x\n" * 9 + "18,\n", "the last row is the total"),
+        ('a,kind\n1,x\n2,"y\n3,x\n4,y\n', "row 3: a stray quote"),
+        ('a\tkind\n1\tx\n2\t"\n3\t"\n4\ty\n', "row 3: a stray quote"),
         ("a,kind\n", "no rows"),
         ("", "no header"),
         ("a,kind\n1,é\n".encode("cp1252"), "not UTF-8 text; name its encoding"),
@@ -74,14 +80,23 @@ def test_options_settle_what_is_ambiguous(load):
     assert (data.X.tolist(), data.classes) == ([[1.234], [2]], ["-1", "é"])
 
 
-def test_labels_that_differ_only_in_case_draw_a_warning(load, caplog):
-    assert load("a,kind\n1,owl\n2,Owl\n").classes == ["Owl", "owl"]
-    assert "'Owl' and 'owl' count as two classes" in caplog.text
+def test_doubtful_labels_draw_a_warning(load, caplog):
+    assert len(load("a,kind\n1,owl\n2,Owl\n3,1\n4,1.0\n5,NA\n").classes) == 5
+    for warning in (
+        "'Owl' and 'owl' count as two",
+        "'1' and '1.0' count",
+        "'NA' counts as a class",
+    ):
+        assert warning in caplog.text
+
+
+def test_a_cell_may_span_lines(load):
+    assert load('a,kind\n1,"x,\ny"\n2,z\n').classes == ["x,\ny", "z"]
 
 
 def test_a_real_target_may_be_missing(load):
-    data = load("a;kind\n1;0,5\n2;\n", real_target=True)
-    assert data.y[0] == 0.5 and list(data.labelled) == [True, False]
+    data = load("a;kind\n1;0,5\n2;\n3;NA\n", real_target=True, blank="NA")
+    assert data.y[0] == 0.5 and list(data.labelled) == [True, False, False]
 
 
 def test_a_table_past_the_limit_is_refused(load, monkeypatch):

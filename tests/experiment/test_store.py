@@ -78,6 +78,22 @@ def test_truncated_files_are_repaired(config, lsgc, kept):
     assert runs() == before
 
 
+def test_results_without_their_store_survive_a_look_and_a_partial_run(config, lsgc):
+    lsgc("run", config())
+    before = runs()
+    shutil.rmtree("results/small/store/units")
+    lsgc("table", "results")
+    shutil.rmtree("results/small/store")
+    assert "no store" in lsgc("run", "small.yaml", "--only=LLC", status=2).stderr
+    assert runs() == before
+
+
+def test_a_users_own_config_is_not_overwritten(config, lsgc):
+    Path("mine").mkdir()
+    path = config("mine/config.yaml", name="mine", dataset="digit")
+    assert "would be overwritten" in lsgc("run", path, "--results=.", status=2).stderr
+
+
 def test_failed_units_are_named_marked_and_tried_again(config, lsgc, monkeypatch):
     solve = Classification.solve
 

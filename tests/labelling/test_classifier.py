@@ -48,9 +48,10 @@ def test_it_notices_where_the_walk_does_not_help():
 
 def test_random_labels_validate_at_chance(rng):
     X, y = rng.normal(size=(600, 10)), rng.integers(2, size=600)
-    model = fit(X, few(y, 100))
+    # Each row comes twice, and must not vouch for its copy.
+    model = fit(np.tile(X, (2, 1)), np.tile(few(y, 100), 2))
     assert 0.4 < model.validation_error_ < 0.62
-    assert np.median(model.confidence_) < 0.65
+    assert np.median(model.confidence_) < 0.7
 
 
 def test_units_of_the_columns_do_not_matter():
@@ -66,11 +67,15 @@ def test_a_cluster_without_labels_takes_the_nearest_class():
     assert (fit(X, given).transduction_ == y.clip(max=1)).all()
 
 
-@pytest.mark.parametrize("kind", [object, str])
-def test_labels_may_be_text(kind):
+@pytest.mark.parametrize(
+    ("kind", "none"), [(object, -1), (str, -1), (object, "-1"), (object, None)]
+)
+def test_labels_may_be_text(kind, none):
     X, y = make_blobs(100, centers=2, random_state=1)
-    given = np.array([[*"ab", -1][label] for label in few(y, 2)], kind)
-    assert list(fit(X, given).predict(X)) == ["ab"[label] for label in y]
+    given = np.array([[*"ab", none][label] for label in few(y, 2)], kind)
+    model = fit(X, given)
+    assert list(model.predict(X)) == ["ab"[label] for label in y]
+    assert model.score(X, given) == 1
 
 
 def test_relabel_equals_a_fresh_fit(X, digit):
