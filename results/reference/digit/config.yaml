@@ -1,0 +1,52 @@
+name: digit
+task: classification
+dataset: digit
+preprocess: [range]
+seeds: 20
+dictionary:
+  sizes: [128, 256, 512, 1024]
+  sample: 20000
+  draws: 5
+  select: test
+folds: 5
+holdout: null
+labels_per_class: [5, 10, 20, 30, 60, 100]
+C: 1.0
+methods:
+  OR: {coder: raw}
+  SAC:
+    coder: sac
+    sigma: [0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0]
+    neighbors: null
+  LSGC+SAC:
+    coder: sac
+    sigma: [0.1, 0.3, 0.6]
+    neighbors: 5
+    steps: [1, 2, 3, 5, 8, 11, 15]
+  LCC:
+    coder: lcc
+    lambda: [0.005, 0.01, 0.05, 0.08, 0.1, 0.2, 0.3, 0.4]
+    passes: 3
+  LLC:
+    coder: llc
+    neighbors: [3, 5, 7, 10, 30, 50, 100, 200, 400]
+    ridge: 0.03
+  LSGC+LLC:
+    coder: llc
+    neighbors: [3, 5, 7]
+    ridge: 0.0001
+    steps: [1, 2, 3, 5, 8, 11, 15]
+  SC:
+    coder: sc
+    lambda: [0.005, 0.01, 0.05, 0.08, 0.1, 0.2, 0.3, 0.4]
+    passes: 3
+  RSC:
+    coder: rsc
+    alpha: [0.01, 0.1, 1.0]
+    lambda: [0.1, 0.3]
+    passes: 3
+  LSGC+SC:
+    coder: sc
+    lambda: [0.1, 0.2, 0.4]
+    passes: 0
+    steps: [1, 2, 3, 5, 8, 11, 15]
