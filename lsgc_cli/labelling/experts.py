@@ -12,7 +12,8 @@ from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.coding.rows import unit_rows
 from lsgc_cli.labelling.graph import LENGTHS, AtomGraph
 
-_RIDGE = 0.1
+_WALK_RIDGE = 0.3
+_GAUSSIAN_RIDGE = 0.1
 _FOLDS = 10
 METRICS = ((1.0, 0.5), (0.5, 0.5), (0.1, 2.0))
 """For each Gaussian expert: the shrinkage of its metric, and its squared bandwidth."""
@@ -29,7 +30,7 @@ class WalkExperts:
         for e, steps in enumerate(np.diff((0, *lengths)).tolist()):
             walked = graph.advance(walked, steps)
             codes = unit_rows(walked.T)
-            inverse = inv(codes @ codes.T + _RIDGE * np.eye(len(targets)))
+            inverse = inv(codes @ codes.T + _WALK_RIDGE * np.eye(len(targets)))
             duals = inverse @ targets
             self.held_out[e] = targets - duals / inverse.diagonal()[:, None]
             # P is symmetric, so walking the weights is as good as walking each row's code.
@@ -73,7 +74,7 @@ def _fit_gaussians(Z: Array, targets: Array) -> list[tuple[Array, Array]]:
         metric = axes / np.sqrt((1 - shrinkage) * scatter + shrinkage)
         metric /= np.sqrt(2 * bandwidth * (Z @ metric).var(axis=0).sum()) or 1.0
         gram = np.exp(-euclidean_distances(Z @ metric, squared=True))
-        duals = solve(gram + _RIDGE * np.eye(len(Z)), targets, assume_a="pos")
+        duals = solve(gram + _GAUSSIAN_RIDGE * np.eye(len(Z)), targets, assume_a="pos")
         models.append((metric, duals))
     return models
 

@@ -20,7 +20,7 @@ class Features:
         self.standardized = mixed_units(X)
         self._floor: float | None = None
         self._basis: Array | None = None
-        wide = X.shape[1] > DIMENSIONS
+        wide = X.shape[1] > 2 * DIMENSIONS
         # Ink on a background, or counts: the pattern tells more than the amount.
         if wide and not self.standardized and np.mean(sample == sample.min()) > 0.2:
             self._floor = sample.min()

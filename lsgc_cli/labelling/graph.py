@@ -14,21 +14,20 @@ from lsgc_cli.coding.walk import Walk
 LENGTHS = (2, 8, 32, 128, 512)
 """The numbers of steps over the atoms that the classifier may weigh."""
 _NEIGHBORS = 8
-_SHARPNESS = 7.0
+_SHARPNESS = 5.5
+_LINKS = 20
 _PROBES = 64
 _LINKING_ROWS = 100_000
 
 
 class AtomGraph:
-    """LSGC's walk, with R = LᵀL for the local codes L of all rows."""
+    """LSGC's walk, on links that come from the rows' local codes."""
 
     def __init__(self, Z: Array, n_atoms: int, rng: np.random.Generator) -> None:
         self.atoms = _learn_atoms(Z, n_atoms, rng)
         self._index = Index(self.atoms)
         local = self._local(Z)
-        linking = local[sample_rows(np.arange(len(Z)), _LINKING_ROWS, rng)]
-        relation = (linking.T @ linking).tocsr()
-        self._walk = Walk(relation - sparse.diags(relation.diagonal()))
+        self._walk = Walk(_relation(local[sample_rows(np.arange(len(Z)), _LINKING_ROWS, rng)]))
         self._transition = sparse.csr_matrix(self._walk.transition, dtype=np.float32)
         self.n_edges = self._transition.nnz
         self.entered = self._walk.enter(local).astype(np.float32)
@@ -67,6 +66,22 @@ class AtomGraph:
         for _ in range(steps):
             columns = _step(P.indptr, P.indices, P.data, columns)
         return columns[:, :width]
+
+
+def _relation(local: Matrix) -> Matrix:
+    """The strongest entries in each row of LᵀL, squared.
+
+    Squaring favours the links that many rows support over the few that cross between classes.
+    """
+    shared = (local.T @ local).tocsr()
+    links = (shared - sparse.diags(shared.diagonal())).tocoo()
+    order = np.lexsort((-links.data, links.row))
+    rank = np.arange(len(order)) - np.searchsorted(links.row[order], links.row[order])
+    kept = order[rank < _LINKS]
+    relation = sparse.csr_matrix(
+        (links.data[kept] ** 2, (links.row[kept], links.col[kept])), links.shape
+    )
+    return relation.maximum(relation.T)
 
 
 def _learn_atoms(Z: Array, n_atoms: int, rng: np.random.Generator) -> Array:

@@ -109,7 +109,7 @@ def test_walk_experts_are_kernel_ridge_on_walked_codes(X, digit, rng):
     norms = graph.reach(10, most_steps=8)
     experts = WalkExperts(graph, norms, graph.entered[:30], targets)
     power = np.linalg.matrix_power(graph._transition.toarray(), 8)
-    codes, model = unit_rows(graph.entered @ power), KernelRidge(alpha=0.1)
+    codes, model = unit_rows(graph.entered @ power), KernelRidge(alpha=0.3)
     held_out = cross_val_predict(model, codes[:30], targets, cv=LeaveOneOut())
     np.testing.assert_allclose(experts.held_out[1], held_out, atol=1e-3)
     # A row's length is only estimated, so compare directions.
