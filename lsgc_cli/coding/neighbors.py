@@ -7,7 +7,8 @@ from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.coding.compute import BLOCK, blocks, kernel, map_blocks
 from lsgc_cli.coding.rows import scatter
 
-_CHUNK = 4096
+_CHUNK = 1024
+_LANES = 128
 _FEW = 32
 
 
@@ -27,9 +28,8 @@ class Index:
 
     def place(self, X: Array) -> Array:
         """X in the coordinates of `points`."""
-        centred = X - self.centre
-        centred *= 1 / self.scale
-        return np.ascontiguousarray(centred, np.float32)
+        X = np.ascontiguousarray(X, np.float32 if X.dtype == np.float32 else np.float64)
+        return _place(X, self.centre, 1 / self.scale)
 
     def distances(self, X: Array) -> Array:
         """Squared distances to every point, of shape (rows, points), in float64."""
@@ -77,20 +77,38 @@ def binary_graph(neighbors: Array) -> Matrix:
 
 
 @kernel
+def _place(X: Array, centre: Array, factor: float) -> Array:
+    out = np.empty(X.shape, np.float32)
+    for i in range(len(X)):
+        for f in range(len(centre)):
+            out[i, f] = (X[i, f] - centre[f]) * factor
+    return out
+
+
+@kernel
 def _keep_best(products: Array, halves: Array, first: int, found: Array, best: Array) -> None:
-    """Merge a chunk of points into each row's sorted list of least ½‖p‖² − x·p."""
-    last = found.shape[1] - 1
+    """Merge a chunk of points into each row's list of least ½‖p‖² − x·p, sorted, ties by index.
+
+    The points are dealt into lanes, whose minima vectorise. Few lanes then need a closer look.
+    """
+    last, least = found.shape[1] - 1, np.empty(_LANES, np.float32)
     for i in range(len(products)):
-        worst = best[i, last]
-        for j in range(len(halves)):
-            score = halves[j] - products[i, j]
-            if score < worst:
-                at = last
-                while at > 0 and best[i, at - 1] > score:
-                    best[i, at], found[i, at] = best[i, at - 1], found[i, at - 1]
+        least[:] = np.finfo(np.float32).max
+        for start in range(0, len(halves), _LANES):
+            for lane in range(min(_LANES, len(halves) - start)):
+                j = np.uint64(start + lane)
+                score = halves[j] - products[i, j]
+                least[lane] = score if score < least[lane] else least[lane]
+        for lane in range(_LANES):
+            if least[lane] > best[i, last]:
+                continue
+            for point in range(lane, len(halves), _LANES):
+                entry, at = (halves[point] - products[i, point], first + point), last + 1
+                while at > 0 and entry < (best[i, at - 1], found[i, at - 1]):
                     at -= 1
-                best[i, at], found[i, at] = score, first + j
-                worst = best[i, last]
+                    if at < last:
+                        best[i, at + 1], found[i, at + 1] = best[i, at], found[i, at]
+                    best[i, at], found[i, at] = entry
 
 
 @kernel

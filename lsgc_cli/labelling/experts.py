@@ -6,7 +6,6 @@ Each is fitted to labelled rows and their centred one-hot targets. Its `held_out
 
 import numpy as np
 from scipy.linalg import inv, solve
-from sklearn.metrics.pairwise import euclidean_distances
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.coding.rows import unit_rows
@@ -73,16 +72,18 @@ def _fit_gaussians(Z: Array, targets: Array) -> list[tuple[Array, Array]]:
     for shrinkage, bandwidth in METRICS:
         metric = axes / np.sqrt((1 - shrinkage) * scatter + shrinkage)
         metric /= np.sqrt(2 * bandwidth * (Z @ metric).var(axis=0).sum()) or 1.0
-        gram = np.exp(-euclidean_distances(Z @ metric, squared=True))
+        gram = _gaussian(Z @ metric, Z @ metric)
         duals = solve(gram + _GAUSSIAN_RIDGE * np.eye(len(Z)), targets, assume_a="pos")
         models.append((metric, duals))
     return models
 
 
 def _gaussian_scores(models: list[tuple[Array, Array]], fitted: Array, Z: Array) -> Array:
-    return np.array(
-        [
-            np.exp(-euclidean_distances(Z @ metric, fitted @ metric, squared=True)) @ duals
-            for metric, duals in models
-        ]
-    )
+    return np.array([_gaussian(Z @ metric, fitted @ metric) @ duals for metric, duals in models])
+
+
+def _gaussian(rows: Array, others: Array) -> Array:
+    exponents = rows @ (2 * others.T)
+    exponents -= np.einsum("ij,ij->i", rows, rows)[:, None]
+    exponents -= np.einsum("ij,ij->i", others, others)
+    return np.exp(np.minimum(exponents, 0, out=exponents), out=exponents)

@@ -9,7 +9,7 @@ from lsgc_cli.coding.rows import stack_dense, unit_rows
 from lsgc_cli.coding.units import mixed_units
 
 DIMENSIONS = 50
-_SAMPLE = 10_000
+_SAMPLE = 5000
 
 
 class Features:
@@ -46,10 +46,11 @@ class Features:
     def _map(self, X: Array) -> Array:
         if self._floor is not None:
             X = unit_rows(X - self._floor)
-        X = (X - self._mean) * self._scale
+        X = X - self._mean.astype(np.result_type(X, np.float32))
+        X *= self._scale.astype(X.dtype)
         if self._basis is None:
             return X
         # The constant column keeps a trace of each row's length, which flat data cannot spare.
         lifted = np.full((len(X), self.width), self._lift)
-        lifted[:, 1:] = X @ self._basis
+        lifted[:, 1:] = X.astype(np.float32, copy=False) @ self._basis
         return unit_rows(lifted)

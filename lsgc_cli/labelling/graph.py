@@ -96,12 +96,25 @@ def _learn_atoms(Z: Array, n_atoms: int, rng: np.random.Generator) -> Array:
 
 @kernel
 def _step(starts: Array, atoms: Array, values: Array, columns: Array) -> Array:
+    """A CSR matrix times the columns, four entries at a time."""
     out = np.zeros_like(columns)
     for i in range(len(out)):
-        for a in range(starts[i], starts[i + 1]):
-            atom, value = np.uint32(atoms[a]), values[a]
+        paired = starts[i + 1] - (starts[i + 1] - starts[i]) % 4
+        for a in range(starts[i], paired, 4):
+            r0, r1 = np.uint32(atoms[a]), np.uint32(atoms[a + 1])
+            r2, r3 = np.uint32(atoms[a + 2]), np.uint32(atoms[a + 3])
+            v0, v1, v2, v3 = values[a], values[a + 1], values[a + 2], values[a + 3]
             for j in range(out.shape[1]):
-                out[i, j] += value * columns[atom, j]
+                out[i, j] += (
+                    v0 * columns[r0, j]
+                    + v1 * columns[r1, j]
+                    + v2 * columns[r2, j]
+                    + v3 * columns[r3, j]
+                )
+        for a in range(paired, starts[i + 1]):
+            r0, v0 = np.uint32(atoms[a]), values[a]
+            for j in range(out.shape[1]):
+                out[i, j] += v0 * columns[r0, j]
         for j in range(out.shape[1]):
             # Denormals are slow.
             out[i, j] = out[i, j] if abs(out[i, j]) > np.float32(1e-18) else np.float32(0)
