@@ -23,7 +23,7 @@ CASES = {
     "scaling": (memory.scaling, (1, 2)),
     "memory": (memory.peaks, (2,)),
     "classifier-time": (classifier.times, (1, 2)),
-    "classifier-error": (classifier.errors, (1,)),
+    "classifier-error": (classifier.errors, (2,)),
 }
 
 

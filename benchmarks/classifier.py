@@ -2,10 +2,12 @@
 
 import warnings
 from collections.abc import Callable
+from itertools import chain, product
 from typing import Any
 
 import graphlearning
 import numpy as np
+from joblib import Parallel, delayed, parallel_config
 from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import kneighbors_graph
 from sklearn.semi_supervised import LabelSpreading
@@ -17,7 +19,7 @@ from lsgc_cli.coding.base import generator
 from lsgc_cli.labelling.features import Features
 from lsgc_cli.tasks.base import draw_per_class, seed_for
 
-DATASETS = ("coil20", "digit", "usps", "mnist", "letter")
+DATASETS = ("mnist", "letter", "usps", "digit", "coil20")
 LABELS = (1, 5, 20)
 SEEDS, DRAWS = 20, 5
 _NEIGHBORS = 10
@@ -75,23 +77,29 @@ def _features(X: Array) -> Array:
 
 def errors(threads: int) -> Rows:
     """Test error in percent. Ours is what ``coder: auto`` gives."""
-    for name in DATASETS:
-        X, y = load(name).X, load(name).y
-        Z = _features(X)
-        graphs = {build: build(Z) for build in (_neighbor_graph, _gaussian_graph)}
-        found: dict[int, list[list[float]]] = {count: [] for count in LABELS}
-        for draw in range(DRAWS):
-            model = LSGCClassifier(random_state=seed_for("dictionary", draw))
-            model.fit(X, _split(y, 1, draw))
-            for count in LABELS:
-                for seed in range(draw, SEEDS, DRAWS):
-                    given = _split(y, count, seed)
-                    labels = [model.relabel(given).transduction_]
-                    labels += [fit(graphs[build], given) for build, fit in PEERS.values()]
-                    found[count].append([100 * np.mean((a != y)[given < 0]) for a in labels])
-        for count in LABELS:
-            means = zip(("lsgc", *PEERS), np.mean(found[count], axis=0), strict=True)
-            yield {"dataset": name, "labels": count, **dict(means)}
+    with parallel_config("loky", inner_max_num_threads=1):
+        parts = Parallel(threads)(delayed(_errors)(name) for name in DATASETS)
+    return chain.from_iterable(parts)
+
+
+def _errors(name: str) -> list[dict[str, Any]]:
+    X, y = load(name).X, load(name).y
+    Z = _features(X)
+    graphs = {build: build(Z) for build in (_neighbor_graph, _gaussian_graph)}
+    found: dict[int, list[list[float]]] = {count: [] for count in LABELS}
+    for draw in range(DRAWS):
+        model = LSGCClassifier(random_state=seed_for("dictionary", draw))
+        model.fit(X, _split(y, 1, draw))
+        for count, seed in product(LABELS, range(draw, SEEDS, DRAWS)):
+            given = _split(y, count, seed)
+            labels = [model.relabel(given).transduction_]
+            labels += [fit(graphs[build], given) for build, fit in PEERS.values()]
+            found[count].append([100 * np.mean((a != y)[given < 0]) for a in labels])
+    return [
+        {"dataset": name, "labels": count}
+        | dict(zip(("lsgc", *PEERS), np.mean(found[count], axis=0), strict=True))
+        for count in LABELS
+    ]
 
 
 def times(threads: int) -> Rows:

@@ -25,9 +25,9 @@ def load(name: str) -> Dataset:
 
 
 def timed(work: Callable[..., T], *arguments: Any, **options: Any) -> tuple[float, T]:
-    """The least time of up to five calls, and the result. Past 10 seconds, none is repeated."""
+    """The least time of up to five calls, and the result. Past 3 seconds, none is repeated."""
     times: list[float] = []
-    while len(times) < 5 and sum(times) < 10:
+    while len(times) < 5 and sum(times) < 3:
         start = time.perf_counter()
         result = work(*arguments, **options)
         times.append(time.perf_counter() - start)
