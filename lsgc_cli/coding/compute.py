@@ -24,6 +24,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     whose index might be negative.
     """
     options: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+    # A kernel that is called, and not inlined, rounds one way when fresh and another when cached.
+    options["forceinline"] = True
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:

@@ -92,12 +92,16 @@ def test_one_permitted_core_gives_one_worker_of_one_thread(config, spawn, wait_f
     assert b"OPENBLAS_NUM_THREADS=1\0" in Path(f"/proc/{worker}/environ").read_bytes()
 
 
-def test_it_runs_where_no_cache_can_be_written(config, finish, root, tmp_path):
+def test_it_gives_the_same_numbers_where_no_cache_can_be_written(config, finish, root, tmp_path):
     """Files stand where the cache folders would be, which stops even root."""
+    methods = {"SC": {"coder": "sc", "lambda": [0.1, 0.3], "steps": [1, 4]}}
+    finish("run", config(seeds=20, methods=methods), "--results=cached")
     shutil.copytree(root / "lsgc_cli", "lsgc_cli", ignore=shutil.ignore_patterns("__pycache__"))
     for package in Path("lsgc_cli").rglob("__init__.py"):
         package.with_name("__pycache__").touch()
-    blocked = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / config()))
-    small = config(seeds=1, methods={"VQ": {"coder": "vq"}})
-    assert "mean of 1 seed" in finish("run", small, "--jobs=1", env=os.environ | blocked)
+    homes = dict.fromkeys(
+        ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "small.yaml")
+    )
+    finish("run", "small.yaml", "--jobs=1", env=os.environ | homes)
     assert not list(tmp_path.rglob("*.nbi"))
+    assert runs("results") == runs("cached")
