@@ -60,23 +60,20 @@ def _validate(codes: Array, y: Array, folds: Array) -> tuple[float, float]:
 
 
 def errors(
-    X: Array, y: Array, methods: dict[str, Grid], trials: list[Trial], given: dict[bool, Array]
+    X: Array, y: Array, name: str, grid: Grid, trials: list[Trial], atoms: Array
 ) -> list[tuple[str, int, int, int, float]]:
-    """Each method's test error in each trial, for one dictionary size.
+    """A method's test error in each trial, on lsgc's atoms.
 
-    `given` holds lsgc's atoms for plain and for unit rows. `KMeans` is run for its time alone:
-    its other atoms would move the errors by more than any difference in the protocol.
+    `KMeans` is run for its time alone, and SAC shares LLC's run. Its other atoms would move the
+    errors by more than any difference in the protocol.
     """
-    size, results = len(given[False]), []
-    for rows in (X, normalize(X)):
-        KMeans(size, max_iter=30, random_state=0).fit(rows)
-    for name, grid in methods.items():
-        unit = grid["coder"] == "sc"
-        rows = normalize(X.astype(np.float64)) if unit else X.astype(np.float64)
-        matrices = list(_walked_codes(rows, given[unit], grid))
-        for seed, setting, train, folds in trials:
-            codes = min(matrices, key=lambda codes: _validate(codes[train], y[train], folds))
-            svm = LinearSVC(fit_intercept=False, random_state=0).fit(codes[train], y[train])
-            error = 100 * np.delete(svm.predict(codes) != y, train).mean()
-            results.append((name, setting, seed, size, error))
+    rows = normalize(X.astype(np.float64)) if grid["coder"] == "sc" else X.astype(np.float64)
+    if grid["coder"] != "sac":
+        KMeans(len(atoms), max_iter=30, random_state=0).fit(rows)
+    matrices, results = list(_walked_codes(rows, atoms, grid)), []
+    for seed, setting, train, folds in trials:
+        codes = min(matrices, key=lambda codes: _validate(codes[train], y[train], folds))
+        svm = LinearSVC(fit_intercept=False, random_state=0).fit(codes[train], y[train])
+        error = 100 * np.delete(svm.predict(codes) != y, train).mean()
+        results.append((name, setting, seed, len(atoms), error))
     return results

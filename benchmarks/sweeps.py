@@ -1,5 +1,6 @@
 """Whole runs of the command line, start-up included."""
 
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
@@ -14,6 +15,8 @@ from lsgc_cli.experiment.config import Config
 from lsgc_cli.tasks.base import seed_for
 from lsgc_cli.tasks.classification import Classification
 
+_SIZES = [512, 256]
+
 
 def _run(config: str, jobs: int, *options: str) -> tuple[float, pd.DataFrame]:
     with TemporaryDirectory() as folder:
@@ -23,17 +26,18 @@ def _run(config: str, jobs: int, *options: str) -> tuple[float, pd.DataFrame]:
 
 
 def sweep(threads: int) -> Rows:
-    """Digit's three LSGC columns: every size and label count, two seeds on one dictionary."""
+    """Digit's three LSGC columns: two sizes, every label count, and two seeds on one draw."""
     task, data = cast(Classification, Config.load(CONFIGS / "digit.yaml").task), load("digit")
     methods = {name: grid for name, grid in task.methods.items() if "steps" in grid}
-    options = ["--set=seeds=2", "--set=dictionary.draws=1", *(f"--only={m}" for m in methods)]
+    options = ["--set=seeds=2", f"--set=dictionary={{sizes: {_SIZES}, draws: 1}}"]
+    options += [f"--only={name}" for name in methods]
     seconds, ours = min((_run("digit", threads, *options) for _ in range(2)), key=lambda r: r[0])
     trials, seed = task.trials(data.y, 0) + task.trials(data.y, 1), seed_for("dictionary", 0)
     calls = []
-    for size in reversed(task.dictionary.sizes):
-        coders = (kind(size, random_state=seed) for kind in (LLC, SparseCoding))
-        atoms = {coder.unit_length: coder.initial_atoms(data.X) for coder in coders}
-        calls.append(delayed(plain.errors)(data.X, data.y, methods, trials, atoms))
+    for size, (name, grid) in product(_SIZES, reversed(methods.items())):
+        coder = (SparseCoding if grid["coder"] == "sc" else LLC)(size, random_state=seed)
+        atoms = coder.initial_atoms(data.X)
+        calls.append(delayed(plain.errors)(data.X, data.y, name, grid, trials, atoms))
     with parallel_config("loky", inner_max_num_threads=1):
         theirs, parts = timed(Parallel(threads), calls)
     columns = ["method", "setting", "seed", "atoms", "plain"]
