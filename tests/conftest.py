@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import yaml
 from click.testing import CliRunner
+from threadpoolctl import threadpool_limits
 
 from lsgc_cli.cli import main
 from lsgc_cli.datasets import catalogue
@@ -16,6 +17,13 @@ from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.experiment import local
 
 DATA_DIR = Path(os.environ.get("LSGC_DATA_DIR", "data")).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """The matrices are small, and a second thread only spins."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
 
 import lsgc_cli
 from lsgc_cli import LCC, LLC, LSGC, GraphSparseCoding, SoftAssignment, SparseCoding
@@ -58,6 +59,11 @@ class TestEveryCoder:
         batch = dense(coder.fit(X[:200]).transform(X[200:210]))
         rows = [dense(coder.transform(row[None]))[0] for row in X[200:210]]
         np.testing.assert_allclose(rows, batch, atol=1e-4)
+
+    def test_threads_do_not_change_the_codes(self, coder, digit):
+        alone = dense(coder.fit(digit.X[:200]).transform(digit.X))
+        with threadpool_limits(2):
+            np.testing.assert_array_equal(dense(coder.transform(digit.X)), alone)
 
     def test_linear_svc_accepts_the_codes(self, coder, X, digit):
         codes, y = coder.fit_transform(X), digit.y[: len(X)]
