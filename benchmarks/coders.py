@@ -1,5 +1,6 @@
 """The coders and their dictionaries. A gap is our objective over the peer's, less 1."""
 
+import sys
 from itertools import product
 
 import mlpack
@@ -9,6 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.decomposition import sparse_encode
 from sklearn.metrics import pairwise_distances_argmin_min
+from threadpoolctl import threadpool_info
 
 from benchmarks.common import Rows, load, race, timed
 from lsgc_cli import LCC, LLC, SoftAssignment, SparseCoding, VectorQuantizer
@@ -29,7 +31,15 @@ def _start(X: Array, n_atoms: int = ATOMS) -> Array:
     return SparseCoding(n_atoms, random_state=0).initial_atoms(X)
 
 
+def _require_equal_kernels() -> None:
+    """SPAMS and mlpack bundle an old OpenBLAS, which runs slow kernels on a newer processor."""
+    kernels = {info["architecture"] for info in threadpool_info() if "architecture" in info}
+    if len(kernels) > 1:
+        sys.exit(f"The BLAS kernels differ, {kernels}; set OPENBLAS_CORETYPE, as to Haswell.")
+
+
 def lasso(threads: int) -> Rows:
+    _require_equal_kernels()
     for name, alpha in product(("usps", "digit"), (0.3, 0.05)):
         X, work = unit_rows(load(name).X), f"{name}, lambda {alpha}"
         atoms = _start(X)
@@ -38,13 +48,13 @@ def lasso(threads: int) -> Rows:
         theirs, other = timed(spams.lasso, X.T, D=columns, lambda1=alpha, numThreads=threads)
         gap = _objective(X, codes, atoms, alpha) / _objective(X, other.T, atoms, alpha) - 1
         yield race(work, seconds, "SPAMS", theirs) | {"gap": gap, "agree": gap < 1e-5}
-        # Its default solver, on a few rows, with the time scaled up.
+        # Its default solver, on a few rows. The time is scaled up, and shared evenly by threads.
         few = X[:_SCIKIT_ROWS].astype(np.float64)
-        theirs, other = timed(sparse_encode, few, atoms, alpha=alpha, n_jobs=threads)
+        theirs, other = timed(sparse_encode, few, atoms, alpha=alpha)
         gap = _objective(few, codes[: len(few)], atoms, alpha) / _objective(
             few, other, atoms, alpha
         )
-        row = race(work, seconds, "scikit-learn", theirs * len(X) / len(few))
+        row = race(work, seconds, "scikit-learn", theirs * len(X) / len(few) / threads)
         yield row | {"gap": gap - 1, "agree": gap - 1 < 1e-5}
 
 
@@ -65,6 +75,7 @@ def _catch_up(kind: type, X: Array, start: Array, alpha: float, peer: Array) -> 
 
 def refinement(threads: int) -> Rows:
     """From the same atoms, SPAMS makes three passes over the rows; we make enough to match it."""
+    _require_equal_kernels()
     for name, alpha in product(("usps", "digit"), (0.3, 0.05)):
         X = unit_rows(load(name).X)
         start, options = _start(X), {"iter": 3 * len(X) // 512, "batchsize": 512, "verbose": False}
@@ -80,6 +91,7 @@ def refinement(threads: int) -> Rows:
 
 def lcc(threads: int) -> Rows:
     """As `refinement`, with the codes. mlpack does not halve the squared error."""
+    _require_equal_kernels()
     X, alpha = unit_rows(load("digit").X).astype(np.float64), 0.1
     start = _start(X, 256)
     theirs, peer = timed(
