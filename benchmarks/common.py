@@ -25,9 +25,12 @@ def load(name: str) -> Dataset:
 
 
 def timed(work: Callable[..., T], *arguments: Any, **options: Any) -> tuple[float, T]:
-    """The least time of up to five calls, and the result. Past 3 seconds, none is repeated."""
+    """The least time of up to five calls, and the result.
+
+    Calls stop after 3 seconds in all. The first may compile, so it is repeated if under 20.
+    """
     times: list[float] = []
-    while len(times) < 5 and sum(times) < 3:
+    while len(times) < 5 and sum(times) < (3 if len(times) > 1 else 20):
         start = time.perf_counter()
         result = work(*arguments, **options)
         times.append(time.perf_counter() - start)

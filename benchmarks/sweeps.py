@@ -15,8 +15,6 @@ from lsgc_cli.experiment.config import Config
 from lsgc_cli.tasks.base import seed_for
 from lsgc_cli.tasks.classification import Classification
 
-_SIZES = [512, 256]
-
 
 def _run(config: str, jobs: int, *options: str) -> tuple[float, pd.DataFrame]:
     with TemporaryDirectory() as folder:
@@ -26,17 +24,15 @@ def _run(config: str, jobs: int, *options: str) -> tuple[float, pd.DataFrame]:
 
 
 def sweep(threads: int) -> Rows:
-    """Digit's three LSGC columns: two sizes, every label count, and two seeds on one draw."""
+    """The three LSGC columns of digit.yaml, on two seeds. Each has its own dictionaries."""
     task, data = cast(Classification, Config.load(CONFIGS / "digit.yaml").task), load("digit")
     methods = {name: grid for name, grid in task.methods.items() if "steps" in grid}
-    options = ["--set=seeds=2", f"--set=dictionary={{sizes: {_SIZES}, draws: 1}}"]
-    options += [f"--only={name}" for name in methods]
+    options = ["--set=seeds=2", *(f"--only={name}" for name in methods)]
     seconds, ours = min((_run("digit", threads, *options) for _ in range(2)), key=lambda r: r[0])
-    trials, seed = task.trials(data.y, 0) + task.trials(data.y, 1), seed_for("dictionary", 0)
-    calls = []
-    for size, (name, grid) in product(_SIZES, reversed(methods.items())):
-        coder = (SparseCoding if grid["coder"] == "sc" else LLC)(size, random_state=seed)
-        atoms = coder.initial_atoms(data.X)
+    calls, sizes = [], sorted(task.dictionary.sizes, reverse=True)
+    for size, (name, grid), seed in product(sizes, reversed(methods.items()), range(2)):
+        kind, trials = SparseCoding if grid["coder"] == "sc" else LLC, task.trials(data.y, seed)
+        atoms = kind(size, random_state=seed_for("dictionary", seed)).initial_atoms(data.X)
         calls.append(delayed(plain.errors)(data.X, data.y, name, grid, trials, atoms))
     with parallel_config("loky", inner_max_num_threads=1):
         theirs, parts = timed(Parallel(threads), calls)

@@ -32,7 +32,7 @@ class SVM:
     def __init__(self, codes: Matrix, n_classes: int, C: float = 1.0) -> None:
         self.n_classes, self.C = n_classes, C
         n_rows, width = codes.shape
-        filled = codes.nnz if sparse.issparse(codes) else np.count_nonzero(codes)
+        filled = codes.nnz if sparse.issparse(codes) else np.count_nonzero(codes != 0)
         # A sparse update costs several times more for each entry than a matrix product does.
         is_sparse = 8 * filled / n_rows < min(n_rows, 2 * width)
         self.codes: Matrix = sparse.csr_matrix(codes) if is_sparse else dense(codes)
