@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from math import ceil
 from typing import Any, TypeVar
 
 import numba
@@ -47,8 +48,11 @@ def blocks(n_rows: int, size: int = BLOCK) -> list[slice]:
 
 
 def map_blocks(work: Callable[[slice], T], n_rows: int, size: int = BLOCK) -> list[T]:
-    """Call `work` on each block of rows, on as many threads as BLAS is allowed."""
-    parts = blocks(n_rows, size)
+    """Call `work` on each block of rows, on as many threads as BLAS is allowed.
+
+    The blocks are of even length, at most `size`, so that the threads end together.
+    """
+    parts = blocks(n_rows, ceil(n_rows / ceil(n_rows / size)) if n_rows else size)
     threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
     if threads == 1 or len(parts) == 1:
         return [work(part) for part in parts]
