@@ -5,12 +5,14 @@ import sys
 import time
 import tracemalloc
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from benchmarks.common import CONFIGS, Rows, command, load, timed
 from lsgc_cli import LLC, LSGC, SparseCoding
+from lsgc_cli.arrays import Array
 
 # A small parent, since a child's peak starts at that of the process it was forked from.
 _PEAK = """
@@ -28,15 +30,24 @@ assert LSGCClassifier(random_state=0).fit(X, given).score(X, y) > 0.9
 """
 
 
+def _in_parts(coder: Any, rows: Array, n_parts: int) -> None:
+    _ = [coder.transform(part) for part in np.split(rows, n_parts)]
+
+
 def scaling(threads: int) -> Rows:
+    """One call on 200,000 rows, over the mean of ten calls on 20,000 whose codes are all kept.
+
+    Both sides then run as long and fill as much fresh memory. One short call, repeated, would
+    reuse its pages and catch the machine's quiet moments.
+    """
     X = load("mnist").X
     atoms = SparseCoding(1024, random_state=0).initial_atoms(X)
+    many = np.tile(X[:20_000], (10, 1))
     coders = {"LLC": LLC(dictionary=atoms), "SC": SparseCoding(dictionary=atoms)}
     for name, coder in (coders | {"LSGC+SC": LSGC(coders["SC"])}).items():
         coder.fit(X)
-        seconds, extra = [], []
-        for rows in (X[:20_000], np.tile(X[:20_000], (10, 1))):
-            seconds.append(timed(coder.transform, rows)[0])
+        seconds, extra = [timed(_in_parts, coder, many, n)[0] / n for n in (10, 1)], []
+        for rows in (many[:20_000], many):
             tracemalloc.start()
             codes, (_, peak) = coder.transform(rows), tracemalloc.get_traced_memory()
             tracemalloc.stop()
