@@ -3,7 +3,7 @@
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import cast
+from typing import Any, cast
 
 import pandas as pd
 from joblib import Parallel, delayed, parallel_config
@@ -24,12 +24,18 @@ def _run(config: str, jobs: int, *options: str) -> tuple[float, pd.DataFrame]:
 
 
 def sweep(threads: int) -> Rows:
-    """The three LSGC columns of digit.yaml, on two seeds. Each has its own dictionaries."""
-    task, data = cast(Classification, Config.load(CONFIGS / "digit.yaml").task), load("digit")
+    """The three LSGC columns of digit.yaml on two seeds: with its sizes, then the two smallest."""
+    task = cast(Classification, Config.load(CONFIGS / "digit.yaml").task)
+    sizes = sorted(task.dictionary.sizes, reverse=True)
+    return (_sweep(task, chosen, threads) for chosen in (sizes, sizes[-2:]))
+
+
+def _sweep(task: Classification, sizes: list[int], threads: int) -> dict[str, Any]:
     methods = {name: grid for name, grid in task.methods.items() if "steps" in grid}
-    options = ["--set=seeds=2", *(f"--only={name}" for name in methods)]
+    options = ["--set=seeds=2", f"--set=dictionary.sizes={sizes}"]
+    options += [f"--only={name}" for name in methods]
     seconds, ours = min((_run("digit", threads, *options) for _ in range(2)), key=lambda r: r[0])
-    calls, sizes = [], sorted(task.dictionary.sizes, reverse=True)
+    calls, data = [], load("digit")
     for size, (name, grid), seed in product(sizes, reversed(methods.items()), range(2)):
         kind, trials = SparseCoding if grid["coder"] == "sc" else LLC, task.trials(data.y, seed)
         atoms = kind(size, random_state=seed_for("dictionary", seed)).initial_atoms(data.X)
@@ -41,8 +47,8 @@ def sweep(threads: int) -> Rows:
     means = both.groupby(["method", "setting", "atoms"])[["value", "plain"]].mean()
     cells = means.groupby(["method", "setting"]).min()
     gap = (cells["value"] - cells["plain"]).abs().max()
-    row = race("digit, 3 columns, 2 seeds", seconds, "plain scikit-learn", theirs)
-    yield row | {"largest_cell_gap": gap, "agree": gap <= 0.3}
+    row = race(f"digit, {sizes[-1]} to {sizes[0]} atoms", seconds, "plain scikit-learn", theirs)
+    return row | {"largest_cell_gap": gap, "agree": gap <= 0.3}
 
 
 def jobs(threads: int) -> Rows:
