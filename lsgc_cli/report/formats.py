@@ -90,7 +90,7 @@ def to_latex(table: Table) -> str:
     lines = [
         r"\begin{table*}",
         r"  \centering\scriptsize\setlength{\tabcolsep}{3pt}",
-        rf"  \caption{{{caption}}}",
+        rf"  \caption{{{caption}}}\smallskip",
         rf"  \begin{{tabular}}{{{columns}}}",
         r"    \toprule",
         line([escape(name) for name in table.header]),
