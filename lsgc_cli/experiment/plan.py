@@ -60,7 +60,8 @@ def make_plan(config: Config, data: Dataset) -> Plan:
         if len(units) + len(slots) * task.seeds > MAX_UNITS:
             raise InputError(f"methods × seeds × sizes is over the limit of {MAX_UNITS:,} units")
         for slot in slots:
-            shared = [ALGORITHM, data.checksum, config.kind, task.protocol(method), method.coder]
+            version = max(ALGORITHM, method.family.version)
+            shared = [version, data.checksum, config.kind, task.protocol(method), method.coder]
             stem, cost = digest([shared, slot]), task.cost(method, slot, data)
             for seed in range(task.seeds):
                 draw = task.draw(method, seed)

@@ -24,6 +24,8 @@ from lsgc_cli.labelling.experts import GaussianExperts, WalkExperts
 from lsgc_cli.labelling.features import Features
 from lsgc_cli.labelling.graph import LENGTHS, AtomGraph
 
+VERSION = 1
+"""Raise this whenever the predictions change, so that stored `auto` columns are computed again."""
 MAX_CLASSES = 1000
 MAX_SCORES = 200_000_000
 """The limit on rows × classes."""

@@ -9,7 +9,7 @@ from sklearn.svm import LinearSVC
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.datasets.dataset import Dataset
-from lsgc_cli.labelling.classifier import LSGCClassifier, check_classes
+from lsgc_cli.labelling.classifier import VERSION, LSGCClassifier, check_classes
 from lsgc_cli.schema import Count, Grid, Positive
 from lsgc_cli.tasks import base
 from lsgc_cli.tasks.coders import CODERS, Dictionary
@@ -48,7 +48,7 @@ def _classify(dictionary: Dictionary, y: Array, trials: Iterable[Trial]) -> Iter
 
 
 class Classification(Supervised):
-    FAMILIES: ClassVar[Mapping[str, Family]] = CODERS | {"auto": Family()}
+    FAMILIES: ClassVar[Mapping[str, Family]] = CODERS | {"auto": Family(version=VERSION)}
     SETTING: ClassVar[str] = "labels per class"
     METRIC: ClassVar[str] = "error"
 

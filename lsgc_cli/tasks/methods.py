@@ -44,6 +44,8 @@ class Family:
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     has_dictionary: bool = False
     walks: bool = False
+    version: int = 1
+    """Raise this whenever a change to the code changes the numbers of this coder alone."""
     cost: Callable[[Point], float] = lambda point: 1.0
     """The rough time to fit and code one row at a grid point, beside the simplest coder's."""
 

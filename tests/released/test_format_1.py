@@ -1,0 +1,56 @@
+"""Results, stores and configs as commit a0bd2a3 wrote them."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+FROZEN = Path(__file__).with_name("format1")
+TASKS = ["classification", "regression", "clustering", "embedding"]
+CHANGED = set()
+"""The methods whose version has risen since."""
+
+
+@pytest.fixture(autouse=True)
+def copy(tmp_path, monkeypatch):
+    shutil.copytree(FROZEN, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+
+def table_rows(printed):
+    return [line for line in printed.splitlines() if not re.match('"?#', line)]
+
+
+def assert_same_runs(task, leave_out=()):
+    old, new = (pd.read_csv(root / f"results/{task}/runs.csv") for root in (FROZEN, Path()))
+    assert list(new)[: old.shape[1]] == list(old)
+    old, new = (runs[~runs["method"].isin(leave_out)] for runs in (old, new))
+    pd.testing.assert_frame_equal(new[old.columns], old, check_exact=True)
+
+
+@pytest.mark.parametrize("kept", ["everything", "files", "store"])
+@pytest.mark.parametrize("task", TASKS)
+def test_results_open_with_the_same_numbers(lsgc, task, kept):
+    folder = Path("results", task)
+    if kept == "files":
+        shutil.rmtree(folder / "store")
+    for path in folder.glob("*.*") if kept == "store" else ():
+        path.unlink()
+    printed = lsgc("table", folder, "--std", "--format=csv").stdout
+    assert table_rows(printed) == table_rows(Path(f"{task}.printed.csv").read_text("utf-8"))
+    assert "done" in lsgc("status", folder).stdout
+    assert_same_runs(task)
+
+
+@pytest.mark.parametrize("config", ["{}.yaml", "results/{}/config.yaml"])
+@pytest.mark.parametrize("task", TASKS)
+def test_a_rerun_reuses_every_method_whose_version_is_unchanged(lsgc, task, config):
+    plan = lsgc("run", config.format(task), "--dry-run").stdout
+    counts = re.findall(r"  (.+): (\d+) of (\d+) units to compute", plan)
+    assert len(counts) >= 2
+    for method, to_compute, total in counts:
+        assert to_compute == (total if method in CHANGED else "0")
+    lsgc("run", config.format(task))
+    assert_same_runs(task, leave_out=CHANGED)
