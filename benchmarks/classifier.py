@@ -15,8 +15,8 @@ from sklearn.semi_supervised import LabelSpreading
 from benchmarks.common import Rows, load, timed
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.coding.base import generator
 from lsgc_cli.labelling.features import Features
+from lsgc_cli.numerics.sampling import generator
 from lsgc_cli.tasks.base import draw_per_class, seed_for
 
 DATASETS = ("mnist", "letter", "usps", "digit", "coil20")

@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_info
 from benchmarks.common import Rows, load, race, timed
 from lsgc_cli import LCC, LLC, SoftAssignment, SparseCoding, VectorQuantizer
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.coding.rows import dense, stack_dense, unit_rows
 from lsgc_cli.coding.walk import Walk, spread
+from lsgc_cli.numerics.rows import dense, stack_dense, unit_rows
 
 ATOMS = 1024
 _SCIKIT_ROWS = 300

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 import lsgc_cli
 from lsgc_cli import LCC, LLC, LSGC, GraphSparseCoding, SoftAssignment, SparseCoding
-from lsgc_cli.coding.rows import dense
+from lsgc_cli.numerics.rows import dense
 
 CODERS = [
     lsgc_cli.VectorQuantizer(12, random_state=0),

@@ -1,41 +1,22 @@
 """What all coders share: validation, the k-means dictionary, and coding in blocks."""
 
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, check_array, check_random_state, check_scalar
+from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lsgc_cli.arrays import Array, Matrix, Seed
-from lsgc_cli.coding.kmeans import kmeans
-from lsgc_cli.coding.rows import stack_dense, stack_sparse, unit_rows
+from lsgc_cli.numerics.checks import check_count
+from lsgc_cli.numerics.kmeans import kmeans
+from lsgc_cli.numerics.rows import stack_dense, stack_sparse, unit_rows
+from lsgc_cli.numerics.sampling import generator, sample_rows
 
 MAX_ATOMS = 8192
 """Coders hold a few atoms × atoms matrices, of half a gigabyte each at this size."""
 SAMPLE = 20_000
-
-
-def check_count(value: Any, name: str, least: int = 1, most: int | None = None) -> None:
-    check_scalar(value, name, Integral, min_val=least, max_val=most)
-
-
-def check_real(value: Any, name: str, *, zero: bool = False, most: float = np.inf) -> None:
-    """Require a finite number above zero or, if `zero`, at least zero."""
-    ends = "both" if zero else "right"
-    check_scalar(value, name, Real, min_val=0, max_val=most, include_boundaries=ends)
-    if not np.isfinite(value):
-        raise ValueError(f"{name} == {value}, must be finite.")
-
-
-def generator(random_state: Seed) -> np.random.Generator:
-    return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
-
-
-def sample_rows(X: Array, size: int, rng: np.random.Generator) -> Array:
-    return X if len(X) <= size else X[np.sort(rng.choice(len(X), size, replace=False))]
 
 
 class CodeTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

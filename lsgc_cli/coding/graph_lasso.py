@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.coding.compute import blocks, kernel, shuffle
+from lsgc_cli.numerics.compute import blocks, kernel, shuffle
 
 _MAX_EPOCHS = 500
 

@@ -17,7 +17,7 @@ from numpy import uint64
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.coding.compute import kernel
+from lsgc_cli.numerics.compute import kernel
 
 BARRED = 1e30
 """A penalty that keeps an atom out of a code."""

@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lsgc_cli.arrays import Array, Matrix, Seed
-from lsgc_cli.coding.base import SAMPLE, Coder, check_count, check_real
-from lsgc_cli.coding.compute import kernel
-from lsgc_cli.coding.neighbors import Index, nearest_others
-from lsgc_cli.coding.rows import scatter
+from lsgc_cli.coding.base import SAMPLE, Coder
+from lsgc_cli.numerics.checks import check_count, check_real
+from lsgc_cli.numerics.compute import kernel
+from lsgc_cli.numerics.neighbors import Index, nearest_others
+from lsgc_cli.numerics.rows import scatter
 
 
 class LLC(Coder):

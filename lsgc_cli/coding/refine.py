@@ -3,7 +3,7 @@
 import numpy as np
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.coding.compute import kernel
+from lsgc_cli.numerics.compute import kernel
 
 _ROUNDS = 3
 

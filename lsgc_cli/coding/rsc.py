@@ -7,11 +7,12 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix, Seed
-from lsgc_cli.coding.base import SAMPLE, check_count, check_real
+from lsgc_cli.coding.base import SAMPLE
 from lsgc_cli.coding.graph_lasso import Problem, attach, sweep
-from lsgc_cli.coding.neighbors import Index, binary_graph, nearest_others
-from lsgc_cli.coding.rows import scatter, stack_sparse, unit_rows
 from lsgc_cli.coding.sc import LassoCoder
+from lsgc_cli.numerics.checks import check_count, check_real
+from lsgc_cli.numerics.neighbors import Index, binary_graph, nearest_others
+from lsgc_cli.numerics.rows import scatter, stack_sparse, unit_rows
 
 MAX_ENTRIES = 250_000_000
 """The limit on rows × atoms. The fit holds a float32 correlation for each."""

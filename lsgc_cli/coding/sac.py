@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lsgc_cli.arrays import Array, Matrix, Seed
-from lsgc_cli.coding.base import SAMPLE, Coder, check_count, check_real
-from lsgc_cli.coding.compute import blocks
-from lsgc_cli.coding.neighbors import Index, nearest_others
-from lsgc_cli.coding.rows import NEGLIGIBLE, scatter
+from lsgc_cli.coding.base import SAMPLE, Coder
+from lsgc_cli.numerics.checks import check_count, check_real
+from lsgc_cli.numerics.compute import blocks
+from lsgc_cli.numerics.neighbors import Index, nearest_others
+from lsgc_cli.numerics.rows import NEGLIGIBLE, scatter
 
 
 class SoftAssignment(Coder):

@@ -4,10 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lsgc_cli.arrays import Array, Matrix, Seed
-from lsgc_cli.coding.base import SAMPLE, Coder, check_count, check_real, generator
+from lsgc_cli.coding.base import SAMPLE, Coder
 from lsgc_cli.coding.lasso import BARRED, Lasso
 from lsgc_cli.coding.refine import update_atoms
-from lsgc_cli.coding.rows import stack_sparse, unit_rows
+from lsgc_cli.numerics.checks import check_count, check_real
+from lsgc_cli.numerics.rows import stack_sparse, unit_rows
+from lsgc_cli.numerics.sampling import generator
 
 
 class LassoCoder(Coder):

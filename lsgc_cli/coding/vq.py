@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 
 from lsgc_cli.arrays import Array, Matrix, Seed
 from lsgc_cli.coding.base import SAMPLE, Coder
-from lsgc_cli.coding.neighbors import Index
-from lsgc_cli.coding.rows import scatter
+from lsgc_cli.numerics.neighbors import Index
+from lsgc_cli.numerics.rows import scatter
 
 
 class VectorQuantizer(Coder):

@@ -9,10 +9,11 @@ from sklearn.base import clone
 from sklearn.utils.validation import validate_data
 
 from lsgc_cli.arrays import Array, Matrix, Seed
-from lsgc_cli.coding.base import CodeTransformer, check_count
-from lsgc_cli.coding.compute import kernel
+from lsgc_cli.coding.base import CodeTransformer
 from lsgc_cli.coding.llc import LLC
-from lsgc_cli.coding.rows import NEGLIGIBLE, dense, stack_dense
+from lsgc_cli.numerics.checks import check_count
+from lsgc_cli.numerics.compute import kernel
+from lsgc_cli.numerics.rows import NEGLIGIBLE, dense, stack_dense
 
 
 class Walk:

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.coding.base import check_count
+from lsgc_cli.numerics.checks import check_count
 
 MAX_ROWS = 4000
 """A fit holds about ten rows × rows matrices, and decomposes some."""

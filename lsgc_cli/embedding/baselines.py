@@ -4,9 +4,9 @@ import numpy as np
 from scipy.linalg import eigh
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.coding.base import check_count, check_real
 from lsgc_cli.embedding import graphs
 from lsgc_cli.embedding.base import LinearEmbedding
+from lsgc_cli.numerics.checks import check_count, check_real
 
 
 def _positive_directions(scatter: Array, metric: Array | None = None) -> Array:

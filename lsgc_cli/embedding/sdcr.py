@@ -12,9 +12,9 @@ L_SD, the start, and the rule for new rows are reconstructed.
 import numpy as np
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.coding.base import check_real
 from lsgc_cli.embedding.base import LinearEmbedding
 from lsgc_cli.embedding.graphs import class_laplacians
+from lsgc_cli.numerics.checks import check_real
 
 
 def graph_matrix(within: Array, between: Array, mu: float) -> Array:

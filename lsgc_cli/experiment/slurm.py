@@ -18,9 +18,9 @@ from typing import Any, NamedTuple
 from lsgc_cli.errors import InputError
 from lsgc_cli.experiment.batch import Job
 from lsgc_cli.experiment.collect import collect
-from lsgc_cli.experiment.config import Slurm
 from lsgc_cli.experiment.local import execute
 from lsgc_cli.experiment.plan import Unit, pack
+from lsgc_cli.experiment.resources import Slurm
 from lsgc_cli.experiment.store import Store
 
 _MAX_TIMEOUTS = 20

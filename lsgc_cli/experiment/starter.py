@@ -21,11 +21,11 @@ def shipped() -> dict[str, str]:
 
 def fitting(path: Path, layout: dict[str, Any], task: str, folder: Path) -> dict[str, str]:
     """A config for `folder` whose sizes and preprocessing suit the file, by file name."""
-    from lsgc_cli.coding.units import mixed_units
     from lsgc_cli.datasets.dataset import DatasetSpec
     from lsgc_cli.experiment import yaml_file
     from lsgc_cli.experiment.config import Config
     from lsgc_cli.experiment.plan import make_plan
+    from lsgc_cli.numerics.units import mixed_units
     from lsgc_cli.schema import validate
     from lsgc_cli.tasks.base import class_counts
 

@@ -16,13 +16,15 @@ from sklearn.utils.validation import (
 )
 
 from lsgc_cli.arrays import Array, Matrix, Seed
-from lsgc_cli.coding.base import MAX_ATOMS, check_count, generator
-from lsgc_cli.coding.compute import map_blocks
+from lsgc_cli.coding.base import MAX_ATOMS
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling import stacking
 from lsgc_cli.labelling.experts import GaussianExperts, WalkExperts
 from lsgc_cli.labelling.features import Features
 from lsgc_cli.labelling.graph import LENGTHS, AtomGraph
+from lsgc_cli.numerics.checks import check_count
+from lsgc_cli.numerics.compute import map_blocks
+from lsgc_cli.numerics.sampling import generator
 
 VERSION = 1
 """Raise this whenever the predictions change, so that stored `auto` columns are computed again."""

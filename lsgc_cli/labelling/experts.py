@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import inv, solve
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.coding.rows import unit_rows
 from lsgc_cli.labelling.graph import LENGTHS, AtomGraph
+from lsgc_cli.numerics.rows import unit_rows
 
 _WALK_RIDGE = 0.3
 _GAUSSIAN_RIDGE = 0.1

@@ -4,9 +4,9 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.coding.base import sample_rows
-from lsgc_cli.coding.rows import stack_dense, unit_rows
-from lsgc_cli.coding.units import mixed_units
+from lsgc_cli.numerics.rows import stack_dense, unit_rows
+from lsgc_cli.numerics.sampling import sample_rows
+from lsgc_cli.numerics.units import mixed_units
 
 DIMENSIONS = 50
 _SAMPLE = 5000

@@ -4,12 +4,12 @@ import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.coding.base import sample_rows
-from lsgc_cli.coding.compute import kernel
-from lsgc_cli.coding.kmeans import seed_rows
-from lsgc_cli.coding.neighbors import Index
-from lsgc_cli.coding.rows import scatter
 from lsgc_cli.coding.walk import Walk
+from lsgc_cli.numerics.compute import kernel
+from lsgc_cli.numerics.kmeans import seed_rows
+from lsgc_cli.numerics.neighbors import Index
+from lsgc_cli.numerics.rows import scatter
+from lsgc_cli.numerics.sampling import sample_rows
 
 LENGTHS = (2, 8, 32, 128, 512)
 """The numbers of steps over the atoms that the classifier may weigh."""

@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from lsgc_cli.arrays import Array
 from lsgc_cli.coding.diffusion import relative_residual
 from lsgc_cli.coding.llc import LLC
-from lsgc_cli.coding.rows import dense, unit_rows
 from lsgc_cli.coding.sac import SoftAssignment
 from lsgc_cli.coding.walk import LSGC
 from lsgc_cli.datasets import synthetic
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
+from lsgc_cli.numerics.rows import dense, unit_rows
 from lsgc_cli.report.canvas import panels
 from lsgc_cli.report.results import Results
 from lsgc_cli.tasks.coders import in_memory

@@ -12,9 +12,9 @@ from pydantic import Field, field_validator
 from lsgc_cli.arrays import Array
 from lsgc_cli.coding.base import MAX_ATOMS, SAMPLE
 from lsgc_cli.coding.rsc import MAX_ENTRIES
-from lsgc_cli.coding.units import mixed_units
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.numerics.units import mixed_units
 from lsgc_cli.schema import Count, Grid, OneOrMore, Section
 from lsgc_cli.tasks.coders import Cache
 from lsgc_cli.tasks.methods import Family, Method, Point, Size

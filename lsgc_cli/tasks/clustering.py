@@ -11,11 +11,11 @@ from pydantic import Field
 from sklearn.manifold import spectral_embedding
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.coding.kmeans import kmeans
-from lsgc_cli.coding.neighbors import binary_graph, nearest_others
-from lsgc_cli.coding.rows import dense
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
+from lsgc_cli.numerics.kmeans import kmeans
+from lsgc_cli.numerics.neighbors import binary_graph, nearest_others
+from lsgc_cli.numerics.rows import dense
 from lsgc_cli.schema import Count, Grid, OneOrMore
 from lsgc_cli.tasks import base
 from lsgc_cli.tasks.base import Row, Select, Slot, Solver

@@ -9,12 +9,12 @@ from scipy import sparse
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.coding.lcc import LCC
 from lsgc_cli.coding.llc import LLC
-from lsgc_cli.coding.rows import unit_rows
 from lsgc_cli.coding.rsc import GraphSparseCoding
 from lsgc_cli.coding.sac import SoftAssignment
 from lsgc_cli.coding.sc import SparseCoding
 from lsgc_cli.coding.vq import VectorQuantizer
 from lsgc_cli.coding.walk import Walk, spread
+from lsgc_cli.numerics.rows import unit_rows
 from lsgc_cli.schema import Count, Natural, NonNegative, Positive
 from lsgc_cli.tasks.methods import Family, Parameter, Point
 

@@ -12,12 +12,12 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.coding.compute import blocks
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.embedding.base import MAX_ROWS, span
 from lsgc_cli.embedding.baselines import DAGDNE, DNE, MFA
 from lsgc_cli.embedding.sdcr import SDCRDAGE
 from lsgc_cli.errors import InputError
+from lsgc_cli.numerics.compute import blocks
 from lsgc_cli.schema import Count, Grid, NonNegative, OneOrMore, Positive, Share
 from lsgc_cli.tasks import base
 from lsgc_cli.tasks.base import Row, Select, Slot, Solver

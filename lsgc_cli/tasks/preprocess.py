@@ -7,8 +7,8 @@ from pydantic import PlainValidator
 from sklearn.decomposition import PCA
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.coding.rows import unit_rows
 from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.numerics.rows import unit_rows
 
 
 def _check_step(step: Any) -> Any:

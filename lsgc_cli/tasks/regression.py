@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.coding.rows import dense
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
+from lsgc_cli.numerics.rows import dense
 from lsgc_cli.schema import Count, Grid, Positive
 from lsgc_cli.tasks.base import random_for
 from lsgc_cli.tasks.coders import CODERS

@@ -13,9 +13,9 @@ import pandas as pd
 from pydantic import Field
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.coding.compute import blocks
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
+from lsgc_cli.numerics.compute import blocks
 from lsgc_cli.schema import Count, Share
 from lsgc_cli.tasks import base
 from lsgc_cli.tasks.base import Row, Select, Slot, Solver

@@ -13,8 +13,8 @@ import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.coding.compute import kernel, shuffle
-from lsgc_cli.coding.rows import dense
+from lsgc_cli.numerics.compute import kernel, shuffle
+from lsgc_cli.numerics.rows import dense
 
 VALIDATION_TOLERANCE = 0.05
 """On the projected gradient. LIBLINEAR stops at a spread of 0.1, about 0.05 either way."""

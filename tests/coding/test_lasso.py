@@ -4,7 +4,7 @@ from sklearn.linear_model import Lasso as Reference
 
 from lsgc_cli import LCC, SparseCoding
 from lsgc_cli.coding.refine import update_atoms
-from lsgc_cli.coding.rows import unit_rows
+from lsgc_cli.numerics.rows import unit_rows
 
 
 def reference(x, atoms, penalties):

@@ -7,8 +7,8 @@ from scipy.special import softmax
 from sklearn.cluster import KMeans
 
 from lsgc_cli import LLC, LSGC, SoftAssignment, VectorQuantizer
-from lsgc_cli.coding.kmeans import kmeans
-from lsgc_cli.coding.neighbors import Index, nearest_others
+from lsgc_cli.numerics.kmeans import kmeans
+from lsgc_cli.numerics.neighbors import Index, nearest_others
 
 
 @pytest.mark.parametrize("k", [1, 5, 50])

@@ -5,7 +5,7 @@ from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
 from lsgc_cli import GraphSparseCoding, SparseCoding
 from lsgc_cli.coding import rsc
-from lsgc_cli.coding.rows import unit_rows
+from lsgc_cli.numerics.rows import unit_rows
 
 
 def graph_laplacian(rows):

@@ -5,11 +5,11 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from lsgc_cli import LSGCClassifier
-from lsgc_cli.coding.rows import unit_rows
 from lsgc_cli.datasets.synthetic import ring_of_classes
 from lsgc_cli.labelling import classifier
 from lsgc_cli.labelling.experts import WalkExperts
 from lsgc_cli.labelling.graph import AtomGraph
+from lsgc_cli.numerics.rows import unit_rows
 from lsgc_cli.tasks.base import draw_per_class
 
 

@@ -5,7 +5,7 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_pre
 from sklearn.svm import LinearSVC
 
 from lsgc_cli import LLC, LSGC
-from lsgc_cli.coding.rows import dense, unit_rows
+from lsgc_cli.numerics.rows import dense, unit_rows
 from lsgc_cli.tasks.metrics import matched_accuracy, nmi
 from lsgc_cli.tasks.regression import Ridge
 from lsgc_cli.tasks.svm import SVM

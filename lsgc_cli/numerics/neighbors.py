@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.coding.compute import BLOCK, blocks, kernel, map_blocks
-from lsgc_cli.coding.rows import scatter
+from lsgc_cli.numerics.compute import BLOCK, blocks, kernel, map_blocks
+from lsgc_cli.numerics.rows import scatter
 
 _CHUNK = 1024
 _LANES = 128

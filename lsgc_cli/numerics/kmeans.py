@@ -3,8 +3,8 @@
 import numpy as np
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.coding.compute import kernel, map_blocks
-from lsgc_cli.coding.neighbors import Index
+from lsgc_cli.numerics.compute import kernel, map_blocks
+from lsgc_cli.numerics.neighbors import Index
 
 _POOL = 256
 

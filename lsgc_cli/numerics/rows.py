@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.coding.compute import map_blocks
+from lsgc_cli.numerics.compute import map_blocks
 
 NEGLIGIBLE = 1e-7
 """Entries under this share of their row's scale are flushed to zero: denormals are slow."""

@@ -1,0 +1,1 @@
+"""What all the mathematics shares: neighbours, k-means, row helpers, compiled kernels."""

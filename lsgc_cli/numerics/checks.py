@@ -1,0 +1,19 @@
+"""Checks of an estimator's numeric parameters."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+
+def check_count(value: Any, name: str, least: int = 1, most: int | None = None) -> None:
+    check_scalar(value, name, Integral, min_val=least, max_val=most)
+
+
+def check_real(value: Any, name: str, *, zero: bool = False, most: float = np.inf) -> None:
+    """Require a finite number above zero or, if `zero`, at least zero."""
+    ends = "both" if zero else "right"
+    check_scalar(value, name, Real, min_val=0, max_val=most, include_boundaries=ends)
+    if not np.isfinite(value):
+        raise ValueError(f"{name} == {value}, must be finite.")
