@@ -1,7 +1,7 @@
 """Rows with their labels, and the config section that says where they come from."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -27,6 +27,10 @@ class Dataset:
     X: Array
     y: Array
     classes: list[str] | None
+    n_test: int = 0
+    """How many rows at the end are a test set, which nothing may be fitted to."""
+    groups: Array | None = None
+    """Each row's group, as an index from 0. No split may divide a group."""
 
     @classmethod
     def from_labels(cls, X: Array, labels: Array) -> Self:
@@ -37,6 +41,14 @@ class Dataset:
         y = np.full(len(X), -1)
         y[known] = codes
         return cls(X, y, classes)
+
+    def holding_out(self, held: Array) -> Self:
+        """The data with the rows of this mask moved to the end, as its test set."""
+        order = np.argsort(held, kind="stable")
+        groups = None if self.groups is None else self.groups[order]
+        return replace(
+            self, X=self.X[order], y=self.y[order], n_test=int(held.sum()), groups=groups
+        )
 
     @property
     def labelled(self) -> Array:
