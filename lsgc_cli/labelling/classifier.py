@@ -54,6 +54,8 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : array of shape (classes,)
+    labelled_ : boolean array of shape (rows,)
+        Which of the fitted rows were given a label.
     transduction_ : array of shape (rows,)
         The given label of each fitted row, or else the predicted one.
     confidence_ : array of shape (rows,)
@@ -89,6 +91,7 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "_graph")
         check_consistent_length(self._rows, y)
         self.classes_, codes = _encode(column_or_1d(_marked(y)))
+        self.labelled_ = codes >= 0
         n_classes, graph = len(self.classes_), self._graph
         groups = _groups(_without_copies(self._rows, codes))
         norms = graph.reach(n_classes, _WALK_BUDGET / max(1, np.sum(codes >= 0) * graph.n_edges))
