@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from math import ceil
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ import scipy.linalg  # noqa: F401  Loads the BLAS that kernels call, so that `_b
 from threadpoolctl import ThreadpoolController
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.numerics.kernel_cache import KernelCache
 
 BLOCK = 1024
 
@@ -27,10 +29,10 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     options: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
     # A kernel that is called, and not inlined, rounds one way when fresh and another when cached.
     options["forceinline"] = True
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:
-        return numba.njit(**options)(function)
+    compiled = numba.njit(**options)(function)
+    with suppress(RuntimeError):
+        compiled._cache = KernelCache(function)
+    return compiled
 
 
 @kernel
@@ -53,11 +55,20 @@ def map_blocks(work: Callable[[slice], T], n_rows: int, size: int = BLOCK) -> li
     The blocks are of even length, at most `size`, so that the threads end together.
     """
     parts = blocks(n_rows, ceil(n_rows / ceil(n_rows / size)) if n_rows else size)
-    threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
+    threads = _allowed_threads()
     if threads == 1 or len(parts) == 1:
         return [work(part) for part in parts]
     with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, parts))
+
+
+def _allowed_threads() -> int:
+    """BLAS's limit or, where that is hidden, as with Apple's Accelerate, numba's.
+
+    numba's is the number of usable cores, unless NUMBA_NUM_THREADS lowers it, as in our workers.
+    """
+    limits = [library.num_threads for library in _blas().lib_controllers]
+    return min(limits, default=numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
 @cache

@@ -103,5 +103,5 @@ def test_it_gives_the_same_numbers_where_no_cache_can_be_written(config, finish,
         ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "small.yaml")
     )
     finish("run", "small.yaml", "--jobs=1", env=os.environ | homes)
-    assert not list(tmp_path.rglob("*.nbi"))
+    assert not list(tmp_path.rglob("*.nbc"))
     assert runs("results") == runs("cached")

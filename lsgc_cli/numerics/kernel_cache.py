@@ -1,0 +1,60 @@
+"""A cache of compiled kernels that any number of processes and machines may share.
+
+numba numbers a function's cache files through an index that it updates without a lock. Two
+processes that compile at once can leave the index pointing at the code for other argument types or
+another CPU, and every later call then fails. Here a file's name is a hash of what was compiled,
+so there is no index to disagree with, and no lock for a killed process to leave behind.
+"""
+
+import hashlib
+import pickle
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import caching, serialize
+
+from lsgc_cli.files import replacing
+
+
+class KernelCache(caching.FunctionCache):
+    """numba's cache, in the folder that numba chooses. Raises RuntimeError if none is writable."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        version = (numba.__version__, self._impl.locator.get_source_stamp())
+        files: Any = _Files(Path(self.cache_path), self._impl.filename_base, version)
+        self._cache_file = files
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        """On a full disk the kernel still runs, and the next process compiles it again."""
+        with suppress(OSError):
+            super().save_overload(sig, data)
+
+
+@dataclass(frozen=True)
+class _Files:
+    """One function's machine code: a file for each key, which names argument types and a CPU."""
+
+    folder: Path
+    function_name: str
+    version: tuple[str, Any]
+    """Of numba and of the function's source file. Code of another version is overwritten."""
+
+    def save(self, key: Any, code: Any) -> None:
+        with replacing(self._path(key)) as temporary:
+            temporary.write_bytes(pickle.dumps(self.version) + serialize.dumps(code))
+
+    def load(self, key: Any) -> Any:
+        """The code, or None if it is absent, stale or damaged."""
+        with suppress(Exception), self._path(key).open("rb") as file:
+            if pickle.load(file) == self.version:
+                return pickle.load(file)
+        return None
+
+    def _path(self, key: Any) -> Path:
+        digest = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+        return self.folder / f"{self.function_name}.{digest}.nbc"
