@@ -17,19 +17,30 @@ from numpy import uint64
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.numerics.checks import check_count
 from lsgc_cli.numerics.compute import kernel
 
 BARRED = 1e30
 """A penalty that keeps an atom out of a code."""
+_INDEX_BITS = 13
+"""The low bits of a float32 violation in which `_admit` packs its atom's index.
+
+They must hold every index below `coding.base.MAX_ATOMS`. Each one is taken from the 23 bits of
+precision by which violations are ranked.
+"""
 _TOLERANCE = 5e-7
+"""The violation, for an atom of unit length, below which it is float32's rounding."""
 _SINGULAR = 1e-10
+"""The least squared pivot, as a share of the atom's squared length. It keeps the factor regular."""
 _GROUPS = 16
+"""The most atoms admitted between two screenings: one from each group."""
 
 
 class Lasso:
     """The solver for one dictionary."""
 
     def __init__(self, atoms: Array) -> None:
+        check_count(len(atoms), "the number of the lasso's atoms", most=2**_INDEX_BITS)
         self.atoms = atoms.astype(np.float32)
         exact = self.atoms.astype(np.float64)
         self.gram = exact @ exact.T
@@ -129,7 +140,7 @@ def _admit(
     width = (K + groups - 1) // groups
     # Positive floats order as their bits do. With the atom in the low bits, an integer maximum,
     # which vectorises, finds both the worst violation and its atom.
-    low = np.int32(2**13 - 1)
+    low = np.int32(2**_INDEX_BITS - 1)
     for g in range(groups):
         key = np.int32(0)
         for j in range(uint64(g * width), uint64(min(K, (g + 1) * width))):

@@ -3,6 +3,8 @@ import pytest
 from sklearn.linear_model import Lasso as Reference
 
 from lsgc_cli import LCC, SparseCoding
+from lsgc_cli.coding.base import MAX_ATOMS
+from lsgc_cli.coding.lasso import Lasso
 from lsgc_cli.coding.refine import update_atoms
 from lsgc_cli.numerics.rows import unit_rows
 
@@ -97,3 +99,12 @@ def test_atom_updates_converge_to_the_normal_equations(X):
 def test_refined_sparse_atoms_stay_in_the_unit_ball(X):
     atoms = SparseCoding(32, passes=3, random_state=0).fit(X).components_
     assert np.linalg.norm(atoms, axis=1).max() <= 1 + 1e-6
+
+
+def test_the_last_atom_allowed_keeps_its_index_and_one_that_would_wrap_is_refused():
+    atoms = np.repeat([[1.0, 0.0], [0.0, 1.0]], [MAX_ATOMS - 1, 1], axis=0)
+    lasso = Lasso(atoms)
+    code = lasso.solve(lasso.correlate(lasso.atoms[-1:]), 0.25)
+    assert (list(code.indices), list(code.data)) == ([MAX_ATOMS - 1], [0.75])
+    with pytest.raises(ValueError, match="lasso's atoms == 8193"):
+        Lasso(np.ones((2**13 + 1, 2)))
