@@ -7,11 +7,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     check_consistent_length,
     check_is_fitted,
-    column_or_1d,
     validate_data,
 )
 
@@ -22,15 +20,13 @@ from lsgc_cli.labelling import stacking
 from lsgc_cli.labelling.experts import GaussianExperts, WalkExperts
 from lsgc_cli.labelling.features import Features
 from lsgc_cli.labelling.graph import LENGTHS, AtomGraph
+from lsgc_cli.labelling.labels import Votes, check_classes, encode_labels, given_labels
 from lsgc_cli.numerics.checks import check_count
 from lsgc_cli.numerics.compute import map_blocks
 from lsgc_cli.numerics.sampling import generator
 
-VERSION = 1
+VERSION = 2
 """Raise this whenever the predictions change, so that stored `auto` columns are computed again."""
-MAX_CLASSES = 1000
-MAX_SCORES = 200_000_000
-"""The limit on rows × classes."""
 _GROUP = 2000
 _WALK_BUDGET = 5e10
 """On labels × edges × steps. Where labels are that many, none is far from a row."""
@@ -39,7 +35,7 @@ _WALK_BUDGET = 5e10
 class LSGCClassifier(ClassifierMixin, BaseEstimator):
     """A semi-supervised classifier that needs no tuning. In `y`, -1 marks a row without a label.
 
-    Among text labels, so do None, NaN and the empty string.
+    So do None, NaN, `pd.NA` and the empty string.
 
     It codes every row on many atoms and walks the codes for several lengths. A kernel ridge
     classifier on each length, and a few that use no walk, are then weighed by how well they
@@ -77,59 +73,74 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
         """Learn from all rows of X, of shape (rows, features), and the labels that y has."""
         if self.n_atoms is not None:
             check_count(self.n_atoms, "n_atoms", least=2, most=MAX_ATOMS)
-        rows, labels = validate_data(self, X, _marked(y), ensure_min_samples=2)
-        _encode(labels)  # Refuses bad labels before the slow part.
+        if y is None:
+            raise InputError("LSGCClassifier requires y to be passed, but the target y is None")
+        rows = validate_data(self, X, ensure_min_samples=2)
+        labels = _encode(y, len(rows))  # Refuses bad labels before the slow part.
         rng = generator(self.random_state)
         self._features = Features(rows, rng)
         self._rows = self._features(rows)
+        self._patterns = _fingerprints(self._rows)
         n_atoms = self.n_atoms or min(MAX_ATOMS, max(2, 3 * len(rows) // 4))
         self._graph = AtomGraph(self._rows, min(n_atoms, len(rows)), rng)
-        return self.relabel(labels)
+        return self._learn(*labels)
 
     def relabel(self, y: ArrayLike) -> Self:
         """Fit to other labels of the same rows. This equals `fit`, but reuses the graph."""
         check_is_fitted(self, "_graph")
-        check_consistent_length(self._rows, y)
-        self.classes_, codes = _encode(column_or_1d(_marked(y)))
-        self.labelled_ = codes >= 0
-        n_classes, graph = len(self.classes_), self._graph
-        groups = _groups(_without_copies(self._rows, codes))
-        norms = graph.reach(n_classes, _WALK_BUDGET / max(1, np.sum(codes >= 0) * graph.n_edges))
+        return self._learn(*_encode(y, len(self._rows)))
+
+    def _learn(self, classes: Array, class_index: Array) -> Self:
+        self.classes_, self.labelled_ = classes, class_index >= 0
+        graph, self._votes = self._graph, Votes.gather(self._patterns, class_index)
+        groups = [self._votes[rows] for rows in _groups(self._votes.majority)]
+        norms = graph.reach(
+            len(classes), _WALK_BUDGET / max(1, len(self._votes.rows) * graph.n_edges)
+        )
         self._experts = []
-        for rows in groups:
-            targets = np.eye(n_classes)[codes[rows]] - 1 / n_classes
-            walks = WalkExperts(graph, norms, graph.entered[rows], targets)
-            self._experts.append((walks, GaussianExperts(self._rows[rows], targets)))
-        self._weigh(codes[groups[0]])
-        self._transduce(codes)
+        for votes in groups:
+            walks = WalkExperts(graph, norms, graph.entered[votes.rows], votes.targets)
+            self._experts.append((walks, GaussianExperts(self._rows[votes.rows], votes.targets)))
+        self._weigh(groups[0].counts)
+        self._transduce(class_index)
         return self
 
-    def _weigh(self, y: Array) -> None:
+    def _weigh(self, counts: Array) -> None:
         walks, gaussians = self._experts[0]
-        able = np.bincount(y)[y] > 1
-        scores = stacking.temper(np.concatenate([walks.held_out, gaussians.held_out])[:, able])
-        self._weights = stacking.weigh(scores, y[able])
-        self.validation_error_ = stacking.validated_error(scores, y[able])
-        self.n_validated_ = int(able.sum())
+        counts = counts * (np.count_nonzero(counts, axis=0) > 1)
+        validatable = counts.any(axis=1)
+        counts = counts[validatable]
+        scores = np.concatenate([walks.held_out, gaussians.held_out])[:, validatable]
+        scores = stacking.temper(scores)
+        self._weights = stacking.weigh(scores, counts)
+        self.validation_error_ = stacking.validated_error(scores, counts)
+        self.n_validated_ = int(counts.sum())
         on_walks = self._weights[: len(walks.held_out)]
         self.steps_ = LENGTHS[on_walks.argmax()]
         self.walk_share_ = float(on_walks.sum() / self._weights.sum())
 
-    def _transduce(self, codes: Array) -> None:
-        unknown, codes = np.flatnonzero(codes < 0), codes.copy()
-        self.confidence_ = np.ones(len(codes))
+    def _transduce(self, class_index: Array) -> None:
+        unknown, class_index = np.flatnonzero(class_index < 0), class_index.copy()
+        self.confidence_ = np.ones(len(class_index))
 
         def fill(block: slice) -> None:
             rows = unknown[block]
             chances = softmax(self._combine(self._rows[rows], self._graph.entered[rows]), axis=1)
-            codes[rows], self.confidence_[rows] = chances.argmax(axis=1), chances.max(axis=1)
+            class_index[rows], self.confidence_[rows] = chances.argmax(axis=1), chances.max(axis=1)
 
         map_blocks(fill, len(unknown))
-        self.transduction_ = self.classes_[codes]
+        self.transduction_ = self.classes_[class_index]
 
     def _combine(self, Z: Array, first: Matrix) -> Array:
         total: Any = sum(np.concatenate([w.scores(first), g.scores(Z)]) for w, g in self._experts)
-        return np.tensordot(self._weights, stacking.temper(total / len(self._experts)), 1)
+        scores = np.tensordot(self._weights, stacking.temper(total / len(self._experts)), 1)
+        # Where copies of a row have labels, they vote, and the experts count as one more label.
+        copy = pd.Index(self._patterns[self._votes.rows]).get_indexer(_fingerprints(Z))
+        seen = copy >= 0
+        scores[seen] = np.log(
+            self._votes.counts[copy[seen]] + softmax(scores[seen], axis=1) + 1e-300
+        )
+        return scores
 
     def _scores(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
@@ -151,58 +162,28 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy on the rows that have a label."""
-        labels = column_or_1d(_marked(y))
-        known = _is_known(labels)
+        known, labels = given_labels(y)
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return float(np.average((self.predict(X) == labels)[known], weights=weights))
+        return float(np.average(self.predict(X)[known] == labels, weights=weights))
 
 
-def check_classes(n_rows: int, n_classes: int) -> None:
-    if n_classes < 2:
-        found = "1 class" if n_classes else "no class"
-        raise InputError(f"the labels name {found}; label rows of two or more classes")
-    if n_classes > MAX_CLASSES or n_rows * n_classes > MAX_SCORES:
-        raise InputError(
-            f"{n_classes} classes among {n_rows:,} rows are over the limit of {MAX_CLASSES} "
-            f"classes and {MAX_SCORES:,} rows × classes"
-        )
+def _encode(y: ArrayLike, n_rows: int) -> tuple[Array, Array]:
+    classes, class_index = encode_labels(y)
+    check_consistent_length(range(n_rows), class_index)
+    signed = classes.tolist() in ([1], ["1"], ["+1"]) and class_index.min() < 0
+    hint = " (-1 means no label, so give classes -1 and +1 other names)" if signed else ""
+    check_classes(n_rows, len(classes), hint)
+    return classes, class_index
 
 
-def _marked(y: Any) -> Any:
-    """Among text labels, pandas marks a missing one by None or NaN."""
-    labels = np.asarray(y)
-    return np.where(pd.isna(labels), -1, labels) if labels.ndim and labels.dtype == object else y
+def _fingerprints(Z: Array) -> Array:
+    return pd.util.hash_pandas_object(pd.DataFrame(Z), index=False).to_numpy()
 
 
-def _is_known(labels: Array) -> Array:
-    """numpy turns a list of names and -1 into text."""
-    return ~np.isin(labels.astype(str), ["-1", ""]) if labels.dtype.kind in "OU" else labels != -1
-
-
-def _encode(labels: Array) -> tuple[Array, Array]:
-    """The classes, and each row's index among them or -1."""
-    known = _is_known(labels)
-    if known.any():
-        # Doubled, or one label for each class would draw a warning that they look like numbers.
-        check_classification_targets(np.tile(labels[known], 2))
-    codes = np.full(len(labels), -1)
-    classes, codes[known] = np.unique(labels[known], return_inverse=True)
-    check_classes(len(labels), len(classes))
-    return classes, codes
-
-
-def _without_copies(Z: Array, codes: Array) -> Array:
-    """Unlabel the repeats of a labelled row, which would give its answer away in validation."""
-    rows, kept = np.flatnonzero(codes >= 0), np.full(len(codes), -1)
-    _, first = np.unique(np.column_stack([Z[rows], codes[rows]]), axis=0, return_index=True)
-    kept[rows[first]] = codes[rows[first]]
-    return kept
-
-
-def _groups(codes: Array) -> list[Array]:
+def _groups(y: Array) -> list[Array]:
     """The labelled rows, in groups small enough for a kernel solve. Each has every class."""
-    count = -(-np.count_nonzero(codes >= 0) // _GROUP)
-    members = [np.flatnonzero(codes == label) for label in range(codes.max() + 1)]
+    count = -(-len(y) // _GROUP)
+    members = [np.flatnonzero(y == label) for label in range(y.max() + 1)]
     # A class too small to share out gives two of its rows to each group, in turn.
     return [
         np.concatenate(

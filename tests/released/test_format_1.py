@@ -9,7 +9,7 @@ import pytest
 
 FROZEN = Path(__file__).with_name("format1")
 TASKS = ["classification", "regression", "clustering", "embedding"]
-CHANGED = set()
+CHANGED = {"auto"}
 """The methods whose version has risen since."""
 
 
