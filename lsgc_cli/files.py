@@ -1,8 +1,10 @@
-"""Writing a file so that nobody ever sees half of it."""
+"""Writing files that others may be reading or writing at the same time."""
 
 import errno
+import os
 import shutil
 import uuid
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,21 +12,55 @@ from pathlib import Path
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path, which takes the place of `path` if the block succeeds."""
-    path = path.resolve()
-    if path.exists() and not path.is_file():
-        raise FileExistsError(errno.EEXIST, "not a regular file", str(path))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    """Yield a temporary path, which takes the place of `path` if the block succeeds.
+
+    So nobody ever sees half a file. A failure to write is reported under the name `path`.
+    """
+    target = Path(os.path.realpath(path))
+    temporary = target.parent / f".{uuid.uuid4().hex}.tmp"
     try:
+        if target.exists() and not target.is_file():
+            raise FileExistsError(errno.EEXIST, "not a regular file")
+        if not target.parent.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
         yield temporary
         with suppress(OSError):
-            shutil.copymode(path, temporary)
-        temporary.replace(path)
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
+    except OSError as error:
+        if error.filename and Path(error.filename) not in (temporary, target, *target.parents):
+            raise  # It concerns another file, which the block was reading.
+        cause = f"cannot be written: {error.strerror or error}"
+        raise OSError(error.errno, cause, str(path)) from error
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):
+            temporary.unlink()
 
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")
+
+
+@contextmanager
+def locked(path: Path, seconds: float = 120) -> Iterator[None]:
+    """Hold the lock file `path`, or raise TimeoutError if another holds it for `seconds` more.
+
+    Where the file system has no flock, as Lustre may not, the file's existence is the lock. Only
+    there can a killed process leave it held, and then only against other machines.
+    """
+    from filelock import FileLock, Timeout
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "flock not supported")
+            lock.acquire(timeout=seconds)
+    except Timeout:
+        cause = "held by another lsgc; if none is running, delete this file"
+        raise TimeoutError(errno.ETIMEDOUT, cause, str(path)) from None
+    try:
+        yield
+    finally:
+        lock.release()
