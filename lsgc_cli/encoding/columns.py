@@ -1,0 +1,168 @@
+"""One encoder for each kind of column. Each is fitted as it is made, then called on cells."""
+
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import normalize
+from tqdm import tqdm
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.encoding import pretrained
+from lsgc_cli.encoding.cells import without_gaps
+from lsgc_cli.encoding.dates import DateOrder, date_order, to_days
+from lsgc_cli.encoding.numbers import to_numbers
+from lsgc_cli.encoding.pictures import open_picture
+
+MAX_CATEGORIES = 50
+"""A column's most frequent values get a feature each, and the rest get none."""
+TRUTH = dict.fromkeys(["true", "yes", "t", "y"], "true") | dict.fromkeys(
+    ["false", "no", "f", "n"], "false"
+)
+
+_TEXT_WIDTH = 128
+_TEXT_SAMPLE = 20_000
+"""The vocabulary and its main directions are learnt from at most this many texts."""
+_VOCABULARY = 30_000
+_PICTURE_SIDE = 32
+_PICTURE_SAMPLE = 200
+_BLOCK_ROWS = 20_000
+
+
+class ColumnEncoder(Protocol):
+    width: int
+    """The number of features. A pretrained model's is 0 until it has been called."""
+
+    def __call__(self, column: pd.Series) -> Array:
+        """Features of shape (rows, width)."""
+
+
+class Numbers:
+    """A number as it is, and the median in place of a gap."""
+
+    width = 1
+
+    def __init__(self, column: pd.Series) -> None:
+        values = self._values(column)
+        known = values[~np.isnan(values)]
+        self.n_gaps = len(values) - len(known)
+        self._median = np.median(known) if len(known) else 0.0
+        # Without the outer hundredths, so that a few wild values do not set the scale.
+        low, high = np.percentile(known if len(known) else 0, [1, 99], method="nearest")
+        core = np.nan_to_num(values, nan=self._median)
+        core = core.clip(low, high) if high > low else core
+        unit = np.abs(core).max() or 1.0  # Squares of 1e160 would overflow.
+        self.mean, self.spread = core.mean(), (core / unit).std() * unit or 1.0
+
+    def _values(self, column: pd.Series) -> Array:
+        return to_numbers(column)
+
+    def __call__(self, column: pd.Series) -> Array:
+        return np.nan_to_num(self._values(column), nan=self._median)[:, None]
+
+
+class Dates(Numbers):
+    """A date as a number of days."""
+
+    def __init__(self, column: pd.Series, order: DateOrder | None) -> None:
+        self._order = order or ("day-first" if column.dtype.kind == "M" else date_order(column))
+        super().__init__(column)
+
+    def _values(self, column: pd.Series) -> Array:
+        return to_days(column, self._order)
+
+
+class Categories:
+    """A feature of 0 or 1 for each frequent value. A gap is a value, and a new value has none."""
+
+    def __init__(self, column: pd.Series, synonyms: dict[str, str] | None = None) -> None:
+        self._synonyms = synonyms or {}
+        counts = self._keys(column).value_counts().sort_index()
+        self.n_values = len(counts)
+        frequent = counts.sort_values(ascending=False, kind="stable").index[:MAX_CATEGORIES]
+        self._values = frequent.sort_values()
+        self.width = len(self._values)
+
+    def _keys(self, column: pd.Series) -> pd.Series:
+        text = without_gaps(column).str.normalize("NFKC")
+        lower = text.str.lower()
+        if self._synonyms:
+            return lower.replace(self._synonyms)
+        return lower.mask(text.str.len() == 1, text)  # Single letters may differ by case alone.
+
+    def __call__(self, column: pd.Series) -> Array:
+        return self._values.get_indexer(self._keys(column))[:, None] == np.arange(self.width)
+
+
+class Words:
+    """Text as tf-idf of pieces of words, along its main directions, in rows of unit length.
+
+    Pieces of three to five characters need no knowledge of the language, and forgive typos.
+    """
+
+    def __init__(self, column: pd.Series) -> None:
+        text = without_gaps(column)
+        text = text[text != ""]
+        # The two made-up texts keep the vocabulary from being empty.
+        sample = [*text.iloc[:: 1 + len(text) // _TEXT_SAMPLE], "0", "1"]
+        self._tfidf = TfidfVectorizer(
+            analyzer="char_wb",
+            ngram_range=(3, 5),
+            sublinear_tf=True,
+            max_features=_VOCABULARY,
+            dtype=np.float32,
+        )
+        weights = self._tfidf.fit_transform(sample)
+        self.width = min(_TEXT_WIDTH, *weights.shape)
+        self._directions = TruncatedSVD(self.width, random_state=0).fit(weights).components_.T
+
+    def __call__(self, column: pd.Series) -> Array:
+        index, distinct = pd.factorize(without_gaps(column))
+        blocks = [
+            self._tfidf.transform(distinct[start : start + _BLOCK_ROWS].tolist()) @ self._directions
+            for start in range(0, len(distinct), _BLOCK_ROWS)
+        ]
+        return normalize(np.vstack(blocks), copy=False)[index]
+
+
+class Pixels:
+    """Pictures as pixels from 0 to 1, at a small common size, and grey if the fitted ones are."""
+
+    def __init__(self, column: pd.Series) -> None:
+        paths = without_gaps(column)
+        paths = paths[paths != ""]
+        self.side, self.grey = 1, True
+        for path in paths.iloc[:: 1 + len(paths) // _PICTURE_SAMPLE]:
+            picture = open_picture(path, _PICTURE_SIDE)
+            self.side = min(_PICTURE_SIDE, max(self.side, *picture.size))
+            self.grey &= not np.ptp(np.asarray(picture.resize((16, 16))), axis=2).any()
+        self.width = self.side**2 * (1 if self.grey else 3)
+
+    def __call__(self, column: pd.Series) -> Array:
+        pixels = np.zeros((len(column), self.width), np.float32)
+        paths = tqdm(without_gaps(column), "reading pictures", leave=False, delay=2, disable=None)
+        for row, path in enumerate(paths):
+            if path:
+                small = open_picture(path, 2 * _PICTURE_SIDE).resize((self.side, self.side))
+                pixels[row] = np.asarray(small.convert("L") if self.grey else small).ravel() / 255
+        return pixels
+
+
+class Pretrained:
+    """Texts or pictures as a pretrained model's vectors, of unit length. A gap is all zeros."""
+
+    def __init__(self, model: str, *, pictures: bool) -> None:
+        self.model, self._pictures, self.width = model, pictures, 0
+
+    def __call__(self, column: pd.Series) -> Array:
+        items = without_gaps(column)
+        present = (items != "").to_numpy(bool)
+        if not present.any():
+            return np.zeros((len(items), self.width), np.float32)
+        found = pretrained.embed(items[present].tolist(), self.model, pictures=self._pictures)
+        self.width = found.shape[1]
+        vectors = np.zeros((len(items), self.width), np.float32)
+        vectors[present] = normalize(found, copy=False)
+        return vectors
