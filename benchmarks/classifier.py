@@ -16,8 +16,8 @@ from benchmarks.common import Rows, load, timed
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.labelling.features import Features
-from lsgc_cli.numerics.sampling import generator
-from lsgc_cli.tasks.base import draw_per_class, seed_for
+from lsgc_cli.numerics.sampling import generator, seed_for
+from lsgc_cli.protocols.splits import draw_per_class
 
 DATASETS = ("mnist", "letter", "usps", "digit", "coil20")
 LABELS = (1, 5, 20)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from lsgc_cli.datasets.dataset import Dataset, DatasetSpec
-from lsgc_cli.tasks.preprocess import preprocess
+from lsgc_cli.methods.preprocess import preprocess
 
 T = TypeVar("T")
 Rows = Iterator[dict[str, Any]]

@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.tasks.supervised import Trial
+from lsgc_cli.methods.search import Trial
 
 Grid = dict[str, Any]
 
@@ -71,7 +71,7 @@ def errors(
     if grid["coder"] != "sac":
         KMeans(len(atoms), max_iter=30, random_state=0).fit(rows)
     matrices, results = list(_walked_codes(rows, atoms, grid)), []
-    for seed, setting, train, folds in trials:
+    for seed, setting, train, _, folds, *_ in trials:
         codes = min(matrices, key=lambda codes: _validate(codes[train], y[train], folds))
         svm = LinearSVC(fit_intercept=False, random_state=0).fit(codes[train], y[train])
         error = 100 * np.delete(svm.predict(codes) != y, train).mean()

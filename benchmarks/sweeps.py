@@ -12,8 +12,8 @@ from benchmarks import plain
 from benchmarks.common import CONFIGS, Rows, load, lsgc, race, timed
 from lsgc_cli import LLC, SparseCoding
 from lsgc_cli.experiment.config import Config
-from lsgc_cli.tasks.base import seed_for
-from lsgc_cli.tasks.classification import Classification
+from lsgc_cli.numerics.sampling import seed_for
+from lsgc_cli.protocols.classification import Classification
 
 
 def _run(config: str, jobs: int, *options: str) -> tuple[float, pd.DataFrame]:
@@ -37,7 +37,8 @@ def _sweep(task: Classification, sizes: list[int], threads: int) -> dict[str, An
     seconds, ours = min((_run("digit", threads, *options) for _ in range(2)), key=lambda r: r[0])
     calls, data = [], load("digit")
     for size, (name, grid), seed in product(sizes, reversed(methods.items()), range(2)):
-        kind, trials = SparseCoding if grid["coder"] == "sc" else LLC, task.trials(data.y, seed)
+        kind = SparseCoding if grid["coder"] == "sc" else LLC
+        trials = task.splitter.trials(data, seed)
         atoms = kind(size, random_state=seed_for("dictionary", seed)).initial_atoms(data.X)
         calls.append(delayed(plain.errors)(data.X, data.y, name, grid, trials, atoms))
     with parallel_config("loky", inner_max_num_threads=1):

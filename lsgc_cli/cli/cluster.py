@@ -16,7 +16,7 @@ from lsgc_cli.errors import InputError
 
 if TYPE_CHECKING:
     from lsgc_cli.experiment.experiment import Experiment
-    from lsgc_cli.experiment.plan import Unit
+    from lsgc_cli.experiment.units import Unit
 
 
 @click.command()
@@ -73,7 +73,7 @@ def submit(
 def _submit(experiment: "Experiment", selected: list["Unit"], force: bool, dry_run: bool) -> None:
     from lsgc_cli.cli import progress
     from lsgc_cli.experiment import slurm
-    from lsgc_cli.experiment.plan import total_cost
+    from lsgc_cli.experiment.units import total_cost
 
     store, config = experiment.store, experiment.plan.config
     free = slurm.unqueued(selected, store)

@@ -10,8 +10,8 @@ from tqdm import tqdm
 from lsgc_cli.cli.options import say
 from lsgc_cli.experiment.collect import collect
 from lsgc_cli.experiment.experiment import Experiment
-from lsgc_cli.experiment.plan import Unit, batches, total_cost
 from lsgc_cli.experiment.store import Store
+from lsgc_cli.experiment.units import Unit, batches, total_cost
 from lsgc_cli.report.formats import to_text
 from lsgc_cli.report.results import Results
 from lsgc_cli.report.table import build

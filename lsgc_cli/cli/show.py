@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -89,8 +89,8 @@ def figure() -> None:
 @options.data_dir
 def retrieval(output: Path, dataset: str, query: int | None, data_dir: Path) -> None:
     """Figure 1: a query's nearest images under LLC and LSGC."""
+    from lsgc_cli import figures
     from lsgc_cli.datasets.dataset import DatasetSpec
-    from lsgc_cli.report import figures
 
     def draw() -> Any:
         data = DatasetSpec(name=dataset).load(data_dir)
@@ -106,21 +106,20 @@ def retrieval(output: Path, dataset: str, query: int | None, data_dir: Path) -> 
 @options.output
 def spiral(output: Path) -> None:
     """Figure 2: regression on a spiral."""
+    from lsgc_cli import figures
     from lsgc_cli.experiment import starter
     from lsgc_cli.experiment.config import Config
-    from lsgc_cli.report import figures
-    from lsgc_cli.tasks.regression import Regression
 
     config = Config.load(starter.shipped_folder() / "spiral.yaml")
     data = config.dataset.load(Path(), real_target=True)
-    _save(output, lambda: figures.spiral(cast(Regression, config.task), data))
+    _save(output, lambda: figures.spiral(config.task, data))
 
 
 @figure.command()
 @options.output
 def contributions(output: Path) -> None:
     """Figure 3: one sample's code on the atoms."""
-    from lsgc_cli.report import figures
+    from lsgc_cli import figures
 
     _save(output, figures.contributions)
 
@@ -130,7 +129,7 @@ def contributions(output: Path) -> None:
 @click.option("--results", type=options.FOLDER, default="results", show_default=True)
 def sensitivity(output: Path, results: Path) -> None:
     """Figure 4, from the results of configs/sensitivity.yaml."""
-    from lsgc_cli.report import figures
+    from lsgc_cli import figures
 
     folders = (results, results / "sensitivity", results / "reference" / "sensitivity")
     found = [folder for folder in folders if (folder / "runs.csv").is_file()]
@@ -143,6 +142,6 @@ def sensitivity(output: Path, results: Path) -> None:
 @options.output
 def theorem(output: Path) -> None:
     """Theorem 1: the residual against the number of atoms."""
-    from lsgc_cli.report import figures
+    from lsgc_cli import figures
 
     _save(output, figures.theorem)

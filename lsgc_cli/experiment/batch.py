@@ -13,9 +13,10 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
 from lsgc_cli.experiment.config import Config
-from lsgc_cli.experiment.plan import ALGORITHM, Unit, digest, group
 from lsgc_cli.experiment.store import Store
-from lsgc_cli.tasks.base import Solver
+from lsgc_cli.experiment.units import Unit, digest, group
+from lsgc_cli.protocols.shared import SharedWork
+from lsgc_cli.protocols.solver import Solver
 
 _loaded: dict[str, Dataset] = {}
 
@@ -44,19 +45,21 @@ def run_batch(job: Job, units: list[Unit]) -> None:
     config, store = Config.parse(job.values, job.folder), Store(job.folder)
     task = config.task
 
-    def stored_array(description: dict[str, Any], compute: Callable[[], Array]) -> Array:
-        return store.array(digest([ALGORITHM, job.checksum, task.preprocess, description]), compute)
+    def stored_array(name: str, compute: Callable[[], Array]) -> Array:
+        return store.array(digest([job.checksum, name]), compute)
 
     @cache
     def solver() -> Solver:
-        return task.solver(job.load(config), units[0].draw, units[0].atoms, stored_array)
+        shared = SharedWork(stored_array)
+        return Solver(task, job.load(config), units[0].draw, units[0].atoms, shared)
 
     def run(part: list[Unit]) -> None:
-        start = time.process_time()
-        results = solver()(task.method(part[0].method), [unit.seed for unit in part])
+        start, rows = time.process_time(), task.splitter.table_rows()
+        wanted = [(unit.seed, row) for unit in part for row in rows]
+        runs = solver().solve(task.method(part[0].method), wanted)
         seconds = (time.process_time() - start) / len(part)
-        for unit, rows in zip(part, results, strict=True):
-            store.save_unit(unit.key, rows, seconds)
+        for unit in part:
+            store.save_unit(unit.key, [r for row in rows for r in runs[unit.seed, row]], seconds)
 
     for part in group(units, lambda unit: unit.method):
         _attempt(part, run, store)

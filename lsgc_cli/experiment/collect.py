@@ -3,21 +3,23 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from lsgc_cli import result_files
 from lsgc_cli.errors import InputError
-from lsgc_cli.experiment import provenance, yaml_file
-from lsgc_cli.experiment.config import Config
-from lsgc_cli.experiment.plan import Plan, Unit
+from lsgc_cli.experiment import migration, provenance, yaml_file
 from lsgc_cli.experiment.store import Store
+from lsgc_cli.experiment.units import Unit
 from lsgc_cli.files import write_text
-from lsgc_cli.tasks import cells
+from lsgc_cli.protocols import selection
+
+if TYPE_CHECKING:
+    from lsgc_cli.experiment.plan import Plan
 
 
-def announce(plan: Plan, store: Store) -> None:
+def announce(plan: "Plan", store: Store) -> None:
     """Make this plan the one that the folder's result files describe."""
     origin = provenance.environment()
     if not store.missing(plan.units):
@@ -26,6 +28,7 @@ def announce(plan: Plan, store: Store) -> None:
     record = {
         "format": result_files.FORMAT,
         "config": plan.config.resolved(store.experiment),
+        "layout": plan.config.task.layout().model_dump(),
         "provenance": origin | {"data_sha256": plan.checksum},
         "units": plan.units,
     }
@@ -72,8 +75,8 @@ def catch_up(folder: Path) -> None:
 
 
 def _render(record: dict[str, Any], store: Store) -> dict[str, str]:
-    task = Config.parse(record["config"], store.experiment).task
-    rows, seconds = [], dict.fromkeys(task.methods, 0.0)
+    layout = migration.layout_of(record, record["config"])
+    rows, seconds = [], dict.fromkeys(layout.methods, 0.0)
     unfinished: dict[str, set[int]] = {}
     for unit in (Unit(*fields) for fields in record["units"]):
         if stored := store.unit(unit.key):
@@ -82,12 +85,12 @@ def _render(record: dict[str, Any], store: Store) -> dict[str, str]:
         else:
             unfinished.setdefault(unit.method, set()).add(unit.seed)
     gaps = {method: sorted(seeds) for method, seeds in unfinished.items()}
-    runs = result_files.typed(pd.DataFrame(rows, columns=result_files.run_columns(task.CONDITIONS)))
-    summary = cells.summarise(task, cells.chosen_runs(task, runs, gaps))
+    runs = result_files.typed(
+        pd.DataFrame(rows, columns=result_files.run_columns(layout.conditions))
+    )
+    summary = selection.summarise(layout, selection.chosen_runs(layout, runs, gaps))
     # table.csv has no room for a seed count, so it leaves an unfinished cell blank.
-    table = cells.layout(task, summary[~summary["method"].isin(gaps)], "mean")
-    if len(table.index.unique("metric")) == 1:
-        table = table.droplevel("metric")
+    table = selection.table_of_means(layout, summary[~summary["method"].isin(gaps)])
     origin = {
         "format": result_files.FORMAT,
         **record["provenance"],
@@ -95,6 +98,7 @@ def _render(record: dict[str, Any], store: Store) -> dict[str, str]:
         "seconds_by_method": {method: round(spent, 1) for method, spent in seconds.items()},
         "runs": len(runs),
         "unfinished": gaps,
+        "layout": layout.model_dump(),
     }
     return {
         "table.csv": result_files.to_csv(table.reset_index(allow_duplicates=True)),

@@ -12,9 +12,9 @@ from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.experiment import yaml_file
 from lsgc_cli.experiment.resources import Slurm
+from lsgc_cli.protocols.registry import TASKS
+from lsgc_cli.protocols.task import Task
 from lsgc_cli.schema import Section, validate
-from lsgc_cli.tasks.base import Task
-from lsgc_cli.tasks.registry import TASKS
 
 
 class _Common(Section):

@@ -9,8 +9,9 @@ from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.experiment.batch import Job
 from lsgc_cli.experiment.collect import announce
 from lsgc_cli.experiment.config import Config
-from lsgc_cli.experiment.plan import Plan, Unit, make_plan, pack
+from lsgc_cli.experiment.plan import Plan, make_plan
 from lsgc_cli.experiment.store import Store
+from lsgc_cli.experiment.units import Unit, pack
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from lsgc_cli.experiment import lifeline
 from lsgc_cli.experiment.batch import Job, run_batch
-from lsgc_cli.experiment.plan import Unit, batches, group
 from lsgc_cli.experiment.store import Store
+from lsgc_cli.experiment.units import Unit, batches, group
 
 _LIBRARIES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in _LIBRARIES} | {"VECLIB_MAXIMUM_THREADS": "1"}

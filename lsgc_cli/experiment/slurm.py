@@ -19,9 +19,9 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.experiment.batch import Job
 from lsgc_cli.experiment.collect import collect
 from lsgc_cli.experiment.local import execute
-from lsgc_cli.experiment.plan import Unit, pack
 from lsgc_cli.experiment.resources import Slurm
 from lsgc_cli.experiment.store import Store
+from lsgc_cli.experiment.units import Unit, pack
 
 _MAX_TIMEOUTS = 20
 

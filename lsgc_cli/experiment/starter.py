@@ -26,8 +26,8 @@ def fitting(path: Path, layout: dict[str, Any], task: str, folder: Path) -> dict
     from lsgc_cli.experiment.config import Config
     from lsgc_cli.experiment.plan import make_plan
     from lsgc_cli.numerics.units import mixed_units
+    from lsgc_cli.protocols.splits import class_counts
     from lsgc_cli.schema import validate
-    from lsgc_cli.tasks.base import class_counts
 
     dataset = {"path": path, **layout}
     data = validate(DatasetSpec, dataset).load(folder, real_target=task == "regression")

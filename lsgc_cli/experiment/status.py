@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from lsgc_cli.experiment import slurm
-from lsgc_cli.experiment.plan import Unit
 from lsgc_cli.experiment.store import Store
+from lsgc_cli.experiment.units import Unit
 
 STATES = ("done", "running", "queued", "failed", "missing")
 

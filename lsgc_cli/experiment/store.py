@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.experiment.plan import Unit
+from lsgc_cli.experiment.units import Unit
 from lsgc_cli.files import replacing, write_text
 
 

@@ -7,10 +7,11 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from lsgc_cli.protocols.layout import Measure
 from lsgc_cli.report import canvas, paper, plots
 from lsgc_cli.report.gains import paired_gains
 from lsgc_cli.report.results import Results
-from lsgc_cli.report.table import METRIC_NAMES, Cell, Table, build, number
+from lsgc_cli.report.table import Cell, Table, build, number
 
 _PLOTS = (
     (plots.curves, "Means over the seeds. Bands and bars reach one standard deviation."),
@@ -48,13 +49,15 @@ def _gains(results: Results) -> Table | None:
     if gains.empty:
         return None
     columns = {f"{m} over {b}": g for (m, b), g in gains.groupby(["method", "base"], sort=False)}
-    table = Table("The walk's gain over its base coder", [results.task.SETTING, "metric"], 2)
+    table = Table("The walk's gain over its base coder", [results.layout.setting, "metric"], 2)
     table.header += columns
-    for setting, metric in results.task.table_rows():
-        cells = [Cell(setting), Cell(METRIC_NAMES[metric])]
+    for setting, metric in results.layout.rows:
+        cells = [Cell(setting), Cell(results.layout.metrics[metric].label)]
         for column in columns.values():
             found = column[(column["setting"] == setting) & (column["metric"] == metric)]
-            cells.append(_gain(found.iloc[0]) if len(found) else Cell())
+            cells.append(
+                _gain(found.iloc[0], results.layout.metrics[metric]) if len(found) else Cell()
+            )
         table.rows.append(cells)
     table.notes = [
         "Paired by seed; positive favours the walk. In brackets: the 95% confidence interval, "
@@ -64,11 +67,11 @@ def _gains(results: Results) -> Table | None:
     return table
 
 
-def _gain(row: pd.Series) -> Cell:
-    gain, margin, metric = row[["gain", "margin", "metric"]]
-    low, high = number(gain - margin, metric), number(gain + margin, metric)
+def _gain(row: pd.Series, measure: Measure) -> Cell:
+    gain, margin = row[["gain", "margin"]]
+    low, high = number(gain - margin, measure), number(gain + margin, measure)
     interval = f" [{low}, {high}]" if pd.notna(margin) else ""
-    return Cell(number(gain, metric), interval, gain > margin)
+    return Cell(number(gain, measure), interval, gain > margin)
 
 
 def _provenance(record: dict[str, Any]) -> dict[str, Any]:

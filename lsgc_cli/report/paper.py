@@ -27,14 +27,14 @@ def _is_the_papers(name: str, method: dict[str, object]) -> bool:
 
 def published(results: Results) -> pd.DataFrame:
     """The paper's rows whose dataset, task, method and setting are those of the results."""
-    figures, config, task = _figures(), results.config, results.task
-    methods = [name for name, method in task.methods.items() if _is_the_papers(name, method)]
+    figures, config, layout = _figures(), results.config, results.layout
+    methods = [name for name, method in layout.methods.items() if _is_the_papers(name, method)]
     figures = figures[
         (figures["dataset"] == str(config["dataset"]))
         & (figures["task"] == config["task"])
         & figures["method"].isin(methods)
     ]
-    settings = {row[-2] for row in task.table_rows()}
+    settings = {row[-2] for row in layout.rows}
     if settings != set(figures["setting"]):
         settings.discard("Avg")  # An average over other rows is another figure.
     return figures[figures["setting"].isin(settings)]

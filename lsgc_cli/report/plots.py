@@ -10,14 +10,13 @@ from lsgc_cli.report import paper
 from lsgc_cli.report.canvas import panels
 from lsgc_cli.report.gains import base_of
 from lsgc_cli.report.results import Results
-from lsgc_cli.report.table import METRIC_NAMES
 
 _MARKERS = "osD^vP"
 
 
 def _looks(results: Results) -> dict[str, dict[str, Any]]:
     """An LSGC form has the colour of its base coder, whose line is dashed."""
-    bases = {name: base_of(results, name) for name in results.task.methods}
+    bases = {name: base_of(results, name) for name in results.layout.methods}
     colours = list(dict.fromkeys(base or name for name, base in bases.items()))
     dashed = any(bases.values())
     return {
@@ -45,32 +44,32 @@ def _legend(figure: Figure, lines: dict[str, Any], order: Any) -> None:
 
 def curves(results: Results) -> Figure | None:
     """The mean for each setting; bands and bars reach one standard deviation over seeds."""
-    task, cells, looks = results.task, _numbered(results.summary), _looks(results)
+    layout, cells, looks = results.layout, _numbered(results.summary), _looks(results)
     if cells.empty:
         return None
-    groups = cells.groupby([*task.CONDITIONS, "metric"], sort=False)
+    groups = cells.groupby([*layout.conditions, "metric"], sort=False)
     figure, axes = panels(len(groups), *((6.0, 4.0) if len(groups) == 1 else (3.6, 3.2)))
     lines = {}
     for ax, (key, panel) in zip(axes, groups, strict=True):
-        name = METRIC_NAMES[key[-1]]
-        ax.set_title(", ".join(map(": ".join, zip(task.CONDITIONS, key, strict=False))))
+        name = results.layout.metrics[key[-1]].label
+        ax.set_title(", ".join(map(": ".join, zip(layout.conditions, key, strict=False))))
         if cells["x"].nunique() == 1:
             ax.errorbar(panel["mean"], range(len(panel)), xerr=panel["std"], fmt="o", capsize=3)
             ax.set_yticks(range(len(panel)), panel["method"])
-            ax.set(xlabel=f"{name} at {panel['setting'].iloc[0]} {task.SETTING}")
+            ax.set(xlabel=f"{name} at {panel['setting'].iloc[0]} {layout.setting}")
             ax.set(xlim=(0, None), ylim=(len(panel) - 0.5, -0.5))
             continue
         for method, line in panel.groupby("method", sort=False):
             (lines[method],) = ax.plot(line["x"], line["mean"], **looks[method])
-            most = np.inf if key[-1] == "rmse" else 100
+            most = 100 if layout.metrics[key[-1]].is_bounded else np.inf
             low, high = ((line["mean"] + sign * line["std"]).clip(0, most) for sign in (-1, 1))
             ax.fill_between(line["x"], low, high, color=looks[method]["color"], alpha=0.1, lw=0)
-        ax.set(xlabel=task.SETTING, ylabel=name)
+        ax.set(xlabel=layout.setting, ylabel=name)
         ax.set_xscale("log" if panel["x"].max() >= 15 * panel["x"].min() else "linear")
         ax.set_xticks(panel["x"].unique(), panel["setting"].unique())
         ax.minorticks_off()
     if lines:
-        _legend(figure, lines, task.methods)
+        _legend(figure, lines, layout.methods)
     return figure
 
 
@@ -87,15 +86,15 @@ def against_paper(results: Results) -> Figure | None:
         for method, points in panel.groupby("method", sort=False):
             look = looks[method] | {"linestyle": "", "markersize": 5}
             (lines[method],) = ax.plot(points["paper"], points["mean"], **look)
-        ax.set(xlabel=f"the paper's {METRIC_NAMES[metric]}", ylabel="ours")
-    _legend(figure, lines, results.task.methods)
+        ax.set(xlabel=f"the paper's {results.layout.metrics[metric].label}", ylabel="ours")
+    _legend(figure, lines, results.layout.methods)
     return figure
 
 
 def steps_chosen(results: Results) -> Figure | None:
     """How many seeds chose each number of steps."""
     runs = _numbered(results.chosen.dropna(subset="steps"))
-    methods = results.task.methods
+    methods = results.layout.methods
     names = [name for name in methods if len(methods[name].get("steps", [0, 0])) > 1]
     names = [name for name in names if (runs["method"] == name).any()]
     if not names:
@@ -112,5 +111,5 @@ def steps_chosen(results: Results) -> Figure | None:
             ax.text(column, row, count or "", ha="center", va="center")
         ax.set_xticks(range(counts.shape[1]), counts.columns)
         ax.set_yticks(range(len(counts)), counts.index)
-        ax.set(title=name, xlabel=results.task.SETTING, ylabel="steps")
+        ax.set(title=name, xlabel=results.layout.setting, ylabel="steps")
     return figure

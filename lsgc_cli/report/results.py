@@ -12,9 +12,9 @@ import yaml
 
 from lsgc_cli import result_files
 from lsgc_cli.errors import InputError
-from lsgc_cli.tasks import cells
-from lsgc_cli.tasks.base import Select, Task
-from lsgc_cli.tasks.registry import TASKS
+from lsgc_cli.experiment import migration
+from lsgc_cli.protocols import selection
+from lsgc_cli.protocols.layout import Layout, Select
 
 
 def find(paths: Iterable[Path]) -> list[Path]:
@@ -38,7 +38,7 @@ def find(paths: Iterable[Path]) -> list[Path]:
 class Results:
     folder: Path
     config: dict[str, Any]
-    task: Task
+    layout: Layout
     runs: pd.DataFrame
     provenance: dict[str, Any]
     select: Select | None = None
@@ -53,19 +53,18 @@ class Results:
                 raise ValueError("written by a newer lsgc")
             path = folder / "config.yaml"
             config = yaml.safe_load(path.read_bytes())
-            kind = TASKS[config["task"]]
-            task = kind.model_validate({k: config[k] for k in kind.config_keys() if k in config})
+            layout = migration.layout_of(provenance, config)
             path = folder / "runs.csv"
-            runs = result_files.read_runs(path)[result_files.run_columns(task.CONDITIONS)]
+            runs = result_files.read_runs(path)[result_files.run_columns(layout.conditions)]
             if len(runs) != provenance["runs"] or runs["value"].isna().any():
                 raise ValueError("rows are missing or extra")
         except (OSError, ValueError, KeyError, TypeError, yaml.YAMLError) as error:
             cause = str(error).partition("\n")[0]
             raise InputError(f"{path} cannot be read ({cause}); run its config again") from error
-        return cls(folder, config, task, runs, provenance, select)
+        return cls(folder, config, layout, runs, provenance, select)
 
     @property
-    def unfinished(self) -> cells.Unfinished:
+    def unfinished(self) -> selection.Unfinished:
         return self.provenance["unfinished"]
 
     @property
@@ -79,11 +78,12 @@ class Results:
 
     @cached_property
     def chosen(self) -> pd.DataFrame:
-        return cells.chosen_runs(self.task, self.runs, self.unfinished, self.select)
+        return selection.chosen_runs(self.layout, self.runs, self.unfinished, self.select)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        return cells.summarise(self.task, self.chosen)
+        return selection.summarise(self.layout, self.chosen)
 
-    def layout(self, column: str) -> pd.DataFrame:
-        return cells.layout(self.task, self.summary, column)
+    @property
+    def notes(self) -> list[str]:
+        return self.layout.notes[self.select or self.layout.select]

@@ -5,18 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from lsgc_cli.protocols.layout import Measure
 from lsgc_cli.report import paper
 from lsgc_cli.report.results import Results
-from lsgc_cli.tasks.cells import LOWER_IS_BETTER
-
-METRIC_NAMES = {
-    "error": "error (%)",
-    "nmi": "NMI",
-    "ac": "AC",
-    "accuracy": "accuracy (%)",
-    "rmse": "RMSE",
-    "dimensions": "dimensions",
-}
 
 
 @dataclass(frozen=True)
@@ -38,29 +29,31 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
 
-def number(value: float, metric: str) -> str:
-    return f"{value:#.3g}".rstrip(".") if metric == "rmse" and value < 100 else f"{value:.2f}"
+def number(value: float, measure: Measure) -> str:
+    if measure.is_bounded or abs(value) >= 100:
+        return f"{value:.2f}"
+    return f"{value:#.3g}".rstrip(".")
 
 
 def build(results: Results, std: bool = False, with_paper: bool = False) -> Table:
-    task, summary = results.task, results.summary
-    metrics = list(dict.fromkeys(row[-1] for row in task.table_rows()))
-    labels = [*task.CONDITIONS, task.SETTING, *(["metric"] if len(metrics) > 1 else [])]
+    layout, summary = results.layout, results.summary
+    metrics = list(dict.fromkeys(row[-1] for row in layout.rows))
+    labels = [*layout.conditions, layout.setting, *(["metric"] if len(metrics) > 1 else [])]
     compared = paper.comparison(results) if with_paper else summary[:0]
     if len(compared):
         labels.append("source")
-    table = Table(_title(results, metrics), [*labels, *task.methods], len(labels))
-    keys = [*task.CONDITIONS, "setting", "metric"]
+    table = Table(_title(results, metrics), [*labels, *layout.methods], len(labels))
+    keys = [*layout.conditions, "setting", "metric"]
     ours, theirs = (_by_row(frame, keys) for frame in (summary, compared))
-    for key in task.table_rows():
+    for key in layout.rows:
         names = [Cell(text) for text in key[:-1]]
-        names += [Cell(METRIC_NAMES[key[-1]])] if len(metrics) > 1 else []
+        names += [Cell(results.layout.metrics[key[-1]].label)] if len(metrics) > 1 else []
         figures = _figures(results, ours.get(key, {}), key[-1], std)
         if any(cell.figure for cell in figures):
             table.rows.append([*names, *([Cell("ours")] if len(compared) else []), *figures])
         if key in theirs:
             table.rows += _paper_rows(results, names, theirs[key])
-    table.notes = _notes(results, std) + (_verdict(compared) if len(compared) else [])
+    table.notes = _notes(results, std) + (_verdict(results, compared) if len(compared) else [])
     return table
 
 
@@ -72,33 +65,34 @@ def _by_row(cells: pd.DataFrame, keys: list[str]) -> dict[Any, dict[str, Any]]:
 
 
 def _title(results: Results, metrics: list[str]) -> str:
-    what = " and ".join(METRIC_NAMES[metric] for metric in metrics)
+    what = " and ".join(results.layout.metrics[metric].label for metric in metrics)
     numbers = paper.published(results)["table"].unique()
     like = f", laid out as the paper's Table {numbers[0]}" if len(numbers) else ""
     state = "INCOMPLETE " if results.unfinished else ""
-    seeds = results.task.seeds
+    seeds = results.layout.seeds
     return f"{state}{results.title}: {what}, mean of {seeds} seed{'s' * (seeds > 1)}{like}"
 
 
 def _figures(results: Results, cells: dict[str, Any], metric: str, std: bool) -> list[Cell]:
     whole = [cell["mean"] for name, cell in cells.items() if name not in results.unfinished]
-    best = (min if metric in LOWER_IS_BETTER else max)(whole, default=None)
+    measure = results.layout.metrics[metric]
+    best = (min if measure.lower_is_better else max)(whole, default=None)
     figures = []
-    for name in results.task.methods:
+    for name in results.layout.methods:
         if name not in cells:
             figures.append(Cell("missing" if name in results.unfinished else ""))
             continue
         cell, suffix = cells[name], ""
         if std and pd.notna(cell["std"]):
-            suffix += f" ± {number(cell['std'], metric)}"
+            suffix += f" ± {number(cell['std'], measure)}"
         if pd.notna(cell["steps"]):
             suffix += f" ({cell['steps']:.0f})"
-        figure = number(cell["mean"], metric)
+        figure = number(cell["mean"], measure)
         if name in results.unfinished:
-            figures.append(Cell(figure, f"{suffix} [{cell['seeds']}/{results.task.seeds}]"))
+            figures.append(Cell(figure, f"{suffix} [{cell['seeds']}/{results.layout.seeds}]"))
         else:
             figures.append(
-                Cell(figure, suffix, best is not None and figure == number(best, metric))
+                Cell(figure, suffix, best is not None and figure == number(best, measure))
             )
     return figures
 
@@ -110,7 +104,7 @@ def _paper_rows(results: Results, names: list[Cell], cells: dict[str, Any]) -> l
             Cell(column),
             *(
                 Cell(format(cells[name][column], style) if name in cells else "")
-                for name in results.task.methods
+                for name in results.layout.methods
             ),
         ]
         for column, style in (("paper", ".2f"), ("difference", "+.2f"))
@@ -128,17 +122,17 @@ def _notes(results: Results, std: bool) -> list[str]:
         notes.append("In brackets: the steps of the walk most often chosen.")
     if std:
         notes.append("± is the standard deviation over seeds.")
-    return notes + results.task.notes(results.select)
+    return notes + results.notes
 
 
-def _verdict(compared: pd.DataFrame) -> list[str]:
+def _verdict(results: Results, compared: pd.DataFrame) -> list[str]:
     compared = compared[compared["setting"] != "Avg"]
     notes = []
     for metric, cells in compared.groupby("metric", sort=False):
         means = cells.groupby("method", sort=False)["difference"].mean()
-        gaps = cells["difference"] * (1 if metric in LOWER_IS_BETTER else -1)
+        gaps = cells["difference"] * (1 if results.layout.metrics[metric].lower_is_better else -1)
         notes.append(
-            f"Ours less the paper's {METRIC_NAMES[metric]}, mean over rows: "
+            f"Ours less the paper's {results.layout.metrics[metric].label}, mean over rows: "
             + ", ".join(f"{method} {mean:+.2f}" for method, mean in means.items())
             + f". Of {len(cells)} cells, {(gaps < -1).sum()} are over 1 point better and "
             f"{(gaps > 1).sum()} over 1 point worse."

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lsgc_cli.experiment.plan import Unit, pack, total_cost
 from lsgc_cli.experiment.store import Store
-from lsgc_cli.tasks.classification import Classification
+from lsgc_cli.experiment.units import Unit, pack, total_cost
+from lsgc_cli.protocols.solver import Solver
 
 LLC = {"coder": "llc", "neighbors": [3, 10]}
 WALK = {"coder": "llc", "neighbors": 3, "steps": [1, 4]}
@@ -95,15 +95,15 @@ def test_a_users_own_config_is_not_overwritten(config, lsgc):
 
 
 def test_failed_units_are_named_marked_and_tried_again(config, lsgc, monkeypatch):
-    solve = Classification.solve
+    solve = Solver.solve
 
-    def flaky(self, dictionary, data, method, seeds):
-        if 1 in seeds and "steps" in method.grid:
+    def flaky(self, method, wanted):
+        if 1 in dict(wanted) and "steps" in method.spec.grid:
             raise ArithmeticError("out of luck")
-        return solve(self, dictionary, data, method, seeds)
+        return solve(self, method, wanted)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Classification, "solve", flaky)
+        patch.setattr(Solver, "solve", flaky)
         result = lsgc("run", config(), status=1)
     assert result.stderr.count("seed 1: ArithmeticError: out of luck") == 2
     assert "INCOMPLETE" in result.stdout and result.stdout.count("[3/4]") == 2

@@ -10,7 +10,7 @@ from lsgc_cli.labelling import classifier
 from lsgc_cli.labelling.experts import WalkExperts
 from lsgc_cli.labelling.graph import AtomGraph
 from lsgc_cli.numerics.rows import unit_rows
-from lsgc_cli.tasks.base import draw_per_class
+from lsgc_cli.protocols.splits import draw_per_class
 
 
 def few(y, per_class, seed=0):

@@ -14,7 +14,7 @@ REFERENCE = Path(__file__).parents[2] / "results/reference"
 @pytest.mark.parametrize("folder", sorted(REFERENCE.glob("*/")), ids=lambda folder: folder.name)
 def test_a_reference_is_whole_and_belongs_to_its_shipped_config(folder, root):
     results, stored = Results.read(folder), pd.read_csv(folder / "summary.csv")
-    assert not results.unfinished and (stored["seeds"] == results.task.seeds).all()
+    assert not results.unfinished and (stored["seeds"] == results.layout.seeds).all()
     assert list(results.summary["mean"]) == pytest.approx(list(stored["mean"]))
     assert Config.load(folder / "config.yaml") == Config.load(root / f"configs/{folder.name}.yaml")
 

@@ -14,10 +14,11 @@ from lsgc_cli.datasets import synthetic
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
 from lsgc_cli.numerics.rows import dense, unit_rows
+from lsgc_cli.protocols.shared import SharedWork
+from lsgc_cli.protocols.solver import Solver
+from lsgc_cli.protocols.task import Task
 from lsgc_cli.report.canvas import panels
 from lsgc_cli.report.results import Results
-from lsgc_cli.tasks.coders import in_memory
-from lsgc_cli.tasks.regression import Regression
 
 _SHOWN = 16
 
@@ -70,14 +71,14 @@ def _most_similar(codes: Array, queries: Array) -> Array:
     return np.argsort(-similarity, axis=1, kind="stable")[:, :_SHOWN]
 
 
-def spiral(task: Regression, data: Dataset) -> Figure:
+def spiral(task: Task, data: Dataset) -> Figure:
     """Figure 2: what each method of the spiral's config predicts, for seed 0."""
-    dictionary, data = task.prepare(data, 0, task.dictionary.sizes[0], in_memory())
-    pictures = {}
+    solver = Solver(task, data, 0, task.dictionaries.sizes[0], SharedWork())
+    pictures, wanted = {}, [(0, task.splitter.table_rows()[0])]
     for name in task.methods:
-        trial, _, _, predicted = next(task.predictions(dictionary, data, task.method(name), [0]))
-        error = task.score(predicted, data, trial, len(data.X))
-        pictures[f"{name}\nRMSE {error:.3f}"] = predicted
+        split, outcome = next(solver.outcomes(task.method(name), wanted))
+        pictures[f"{name}\nRMSE {solver.score(split, outcome)['rmse']:.3f}"] = outcome.predicted
+    trial = outcome.choice.trial
     pictures = {f"The target, and the\n{len(trial.rows)} labelled points": data.y} | pictures
     figure, axes = panels(len(pictures), 2.2, 2.8, across=len(pictures))
     for ax, (title, values) in zip(axes, pictures.items(), strict=True):
@@ -116,14 +117,14 @@ def contributions() -> Figure:
 
 def sensitivity(results: Results) -> Figure:
     """Figure 4: LSGC's error against its base coder's parameter."""
-    task, cells = results.task, results.summary
+    layout, cells = results.layout, results.summary
     if results.unfinished:
         raise InputError(f"{results.folder} is incomplete; run its config again")
     if results.config["task"] != "classification" or cells["setting"].nunique() != 1:
         raise InputError(f"{results.folder} does not hold results of the sensitivity config")
     figure, axes = panels(2, 3.4)
     for ax, coder, key in zip(axes, ("llc", "sc"), ("neighbors", "lambda"), strict=True):
-        values = {name: m[key] for name, m in task.methods.items() if m["coder"] == coder}
+        values = {name: m[key] for name, m in layout.methods.items() if m["coder"] == coder}
         if not values or any(len(grid) > 1 for grid in values.values()):
             raise InputError(f"{results.folder} does not have a method for each value of {key}")
         line = cells.set_index("method").loc[sorted(values, key=values.__getitem__)]
@@ -132,7 +133,7 @@ def sensitivity(results: Results) -> Figure:
         ax.set(title=f"LSGC+{coder.upper()}", xlabel=key, ylabel="error (%)")
         ax.set_ylim(0, 1.1 * (cells["mean"] + cells["std"].fillna(0)).max())
     setting = cells["setting"].iloc[0]
-    figure.suptitle(f"{setting} labels per class: mean and deviation over {task.seeds} seeds")
+    figure.suptitle(f"{setting} labels per class: mean and deviation over {layout.seeds} seeds")
     return figure
 
 

@@ -5,10 +5,10 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_pre
 from sklearn.svm import LinearSVC
 
 from lsgc_cli import LLC, LSGC
+from lsgc_cli.methods.linear import Ridge
+from lsgc_cli.methods.svm import SVM
 from lsgc_cli.numerics.rows import dense, unit_rows
-from lsgc_cli.tasks.metrics import matched_accuracy, nmi
-from lsgc_cli.tasks.regression import Ridge
-from lsgc_cli.tasks.svm import SVM
+from lsgc_cli.protocols.metrics import matched_accuracy, nmi
 
 # The solver's three paths.
 CODERS = {"sparse": LLC(128, n_neighbors=3), "gram": LSGC(LLC(128)), "weights": LSGC(LLC(32))}
@@ -19,7 +19,7 @@ CODERS = {"sparse": LLC(128, n_neighbors=3), "gram": LSGC(LLC(128)), "weights": 
 def test_the_svm_matches_liblinear(X, digit, path, C):
     codes = unit_rows(CODERS[path].set_params(random_state=0).fit_transform(X)[:150])
     y, folds, rows = digit.y[:150], np.arange(150) % 5, dense(codes).astype(float)
-    svm, peer = SVM(codes, 10, C), LinearSVC(C=C, fit_intercept=False, tol=1e-9, dual=False)
+    svm, peer = SVM(codes, C), LinearSVC(C=C, fit_intercept=False, tol=1e-9, dual=False)
     np.testing.assert_allclose(svm.fit(y[:100]).T, peer.fit(rows[:100], y[:100]).coef_, atol=5e-3)
     expected = cross_val_predict(
         peer, rows, y, cv=PredefinedSplit(folds), method="decision_function"
@@ -37,12 +37,12 @@ def test_ridge_matches_a_grid_search(X, rng):
         scoring="neg_mean_squared_error",
     ).fit(X[:50], y)
     ridge = Ridge(X, penalties)
-    (_, loss), chosen = ridge.validate(y, folds)
+    _, loss, chosen = ridge.validate(y, folds)
     assert (loss, chosen["penalty"]) == (
         pytest.approx(-search.best_score_),
         search.best_params_["alpha"],
     )
-    np.testing.assert_allclose(ridge.train(y)(X), search.predict(X), atol=1e-9)
+    np.testing.assert_allclose(ridge.train(y, **chosen)(X), search.predict(X), atol=1e-9)
 
 
 def test_nmi_divides_by_the_larger_entropy():

@@ -7,12 +7,12 @@ in a problem is ±1, or 0 where it is held out; its dual coefficient carries tha
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.methods.search import Validation
 from lsgc_cli.numerics.compute import kernel, shuffle
 from lsgc_cli.numerics.rows import dense
 
@@ -29,8 +29,8 @@ _RELAXATION = 1.35
 class SVM:
     """The solver for one matrix of codes. Each call trains on its first ``len(y)`` rows."""
 
-    def __init__(self, codes: Matrix, n_classes: int, C: float = 1.0) -> None:
-        self.n_classes, self.C = n_classes, C
+    def __init__(self, codes: Matrix, C: float = 1.0) -> None:
+        self.C = C
         n_rows, width = codes.shape
         filled = codes.nnz if sparse.issparse(codes) else np.count_nonzero(codes != 0)
         # A sparse update costs several times more for each entry than a matrix product does.
@@ -57,14 +57,14 @@ class SVM:
         weights = self.fit(y)
         return lambda codes: (codes @ weights).argmax(axis=1)
 
-    def validate(self, y: Array, folds: Array) -> tuple[tuple[float, ...], dict[str, Any]]:
-        """The validation error in percent, and the mean squared hinge loss."""
+    def validate(self, y: Array, folds: Array) -> Validation:
+        """The loss is the mean squared hinge loss."""
         scores = self.held_out_scores(y, folds)
         loss = np.maximum(0, 1 - self._signs(y) * scores).astype(np.float64) ** 2
-        return (100 * float(np.mean(scores.argmax(axis=1) != y)), float(loss.mean())), {}
+        return Validation(scores.argmax(axis=1), float(loss.mean()))
 
     def _signs(self, y: Array) -> Array:
-        return np.where(y[:, None] == np.arange(self.n_classes), 1, -1).astype(np.float32)
+        return np.where(y[:, None] == np.arange(y.max() + 1), 1, -1).astype(np.float32)
 
     def _solve(self, signs: Array, tol: float) -> tuple[Array, Array]:
         """Dual coefficients and scores, both shaped like `signs`."""

@@ -7,11 +7,16 @@ from sklearn.svm import LinearSVC
 
 from lsgc_cli import LLC, LSGC
 from lsgc_cli.datasets.dataset import Dataset
-from lsgc_cli.tasks.base import draw_per_class, seed_for
-from lsgc_cli.tasks.classification import Classification
-from lsgc_cli.tasks.coders import in_memory
-from lsgc_cli.tasks.embedding import Embedding, add_noise
-from lsgc_cli.tasks.preprocess import preprocess
+from lsgc_cli.methods.preprocess import preprocess
+from lsgc_cli.numerics.sampling import seed_for
+from lsgc_cli.protocols.classification import Classification
+from lsgc_cli.protocols.embedding import Embedding
+from lsgc_cli.protocols.few_labels import PerClass
+from lsgc_cli.protocols.noise import add_noise
+from lsgc_cli.protocols.selection import chosen_runs
+from lsgc_cli.protocols.shared import SharedWork
+from lsgc_cli.protocols.solver import Solver
+from lsgc_cli.protocols.splits import draw_per_class, hold_out
 
 WALK = {"coder": "llc", "neighbors": [3, 7], "steps": [1, 3, 8]}
 
@@ -22,7 +27,11 @@ def data(X, digit):
 
 
 def solve(task, data, seeds=(0,), atoms=64):
-    return task.solver(data, 0, atoms, in_memory())(task.method("m"), list(seeds))
+    """The runs of the method "m", for each seed."""
+    method, rows = task.method("m"), task.splitter.table_rows()
+    solver = Solver(task, data, 0, atoms if method.has_dictionary else None, SharedWork())
+    runs = solver.solve(method, [(seed, row) for seed in seeds for row in rows])
+    return [[run for row in rows for run in runs[seed, row]] for seed in seeds]
 
 
 def summary(name="small"):
@@ -47,9 +56,9 @@ def test_a_seed_does_not_depend_on_its_batch(data, method):
 @pytest.mark.parametrize("method", [WALK, {"coder": "auto"}])
 def test_test_labels_choose_nothing(data, method, monkeypatch):
     task = Classification(labels_per_class=5, methods={"m": method})
-    (trial,), scrambled = task.trials(data.y, 0), np.roll(data.y, 1)
+    (trial,), scrambled = task.splitter.trials(data, 0), np.roll(data.y, 1)
     scrambled[trial.rows] = data.y[trial.rows]
-    monkeypatch.setattr(Classification, "trials", lambda *_: [trial])
+    monkeypatch.setattr(PerClass, "trials", lambda *_: [trial])
     ((honest,),), ((blind,),) = (
         solve(task, data),
         solve(task, Dataset(data.X, scrambled, data.classes)),
@@ -60,7 +69,7 @@ def test_test_labels_choose_nothing(data, method, monkeypatch):
 
 def test_held_out_rows_shape_neither_preprocessing_nor_dictionary(data):
     task = Classification(labels_per_class=5, holdout=0.3, methods={"m": WALK})
-    held = task._held_out(data, 0)
+    held = hold_out(data, 0.3, 0)
     assert held.mean() == pytest.approx(0.3, abs=0.01)
     spoilt = Dataset(np.where(held[:, None], 99, data.X), data.y, data.classes)
     ((clean,),), ((other,),) = solve(task, data), solve(task, spoilt)
@@ -70,7 +79,7 @@ def test_held_out_rows_shape_neither_preprocessing_nor_dictionary(data):
 
 def test_label_sets_are_nested_and_folds_stratified(data):
     task = Classification(labels_per_class=[3, 10], methods={"m": WALK})
-    small, large = task.trials(data.y, 4)
+    small, large = task.splitter.trials(data, 4)
     assert list(small.rows) == list(large.rows[:30]) and len(set(large.rows)) == 100
     assert (pd.crosstab(large.folds, data.y[large.rows]).to_numpy() == np.full((5, 10), 2)).all()
     assert small.folds.max() == 2
@@ -79,10 +88,10 @@ def test_label_sets_are_nested_and_folds_stratified(data):
 def test_the_test_rule_picks_one_size_per_cell_and_validation_one_per_seed():
     columns = ["seed", "atoms", "value", "cv_score", "cv_loss"]
     rows = [(0, 8, 1, 0, 0.5), (0, 16, 2, 0, 0.4), (1, 8, 9, 0, 0.9), (1, 16, 3, 5, 0.1)]
-    runs = pd.DataFrame(rows, columns=columns).assign(method="m", setting="5")
-    task = Classification(labels_per_class=5, methods={"m": WALK})
-    assert list(task.choose(runs, "test")["atoms"]) == [16, 16]
-    assert list(task.choose(runs, "cv")["atoms"]) == [16, 8]
+    runs = pd.DataFrame(rows, columns=columns).assign(method="m", setting="5", metric="error")
+    layout = Classification(labels_per_class=5, methods={"m": WALK}).layout()
+    assert list(chosen_runs(layout, runs, {}, "test")["atoms"]) == [16, 16]
+    assert list(chosen_runs(layout, runs, {}, "cv")["atoms"]) == [16, 8]
 
 
 def test_one_label_takes_the_middle_of_the_grid_and_says_so_once(config, lsgc):

@@ -1,0 +1,59 @@
+"""The unit of work, and ways to share units out."""
+
+import hashlib
+import heapq
+import json
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, NamedTuple
+
+
+class Unit(NamedTuple):
+    """One method's results for one seed and dictionary size."""
+
+    key: str
+    method: str
+    seed: int
+    draw: int | None
+    atoms: int | float | None
+    cost: float
+
+
+def digest(description: Any) -> str:
+    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def group(units: Iterable[Unit], key: Callable[[Unit], Hashable]) -> list[list[Unit]]:
+    groups = defaultdict(list)
+    for unit in units:
+        groups[key(unit)].append(unit)
+    return list(groups.values())
+
+
+def total_cost(units: Iterable[Unit]) -> float:
+    return sum(unit.cost for unit in units)
+
+
+def batches(units: list[Unit], workers: int = 1) -> list[list[Unit]]:
+    """The units that share a dictionary, draw by draw so that seeds finish early.
+
+    A batch that would keep the other workers waiting is split by method.
+    """
+    result, fair = [], total_cost(units) / (2 * workers)
+    for batch in group(units, lambda unit: (unit.draw, unit.atoms)):
+        too_long = workers > 1 and total_cost(batch) > fair
+        result += [part for part in pack(batch, workers) if part] if too_long else [batch]
+    return sorted(result, key=lambda batch: (batch[0].draw or 0, -total_cost(batch)))
+
+
+def pack(units: list[Unit], n_parts: int) -> list[list[Unit]]:
+    """Split into parts of similar cost. One method's units on one dictionary stay together."""
+    pieces = group(units, lambda unit: (unit.method, unit.draw, unit.atoms))
+    pieces.sort(key=lambda piece: (-total_cost(piece), piece[0].key))
+    parts: list[list[Unit]] = [[] for _ in range(n_parts)]
+    loads = [(0.0, number) for number in range(n_parts)]
+    for piece in pieces:
+        load, number = loads[0]
+        parts[number] += piece
+        heapq.heapreplace(loads, (load + total_cost(piece), number))
+    return parts

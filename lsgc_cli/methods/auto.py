@@ -1,0 +1,41 @@
+"""`LSGCClassifier` as a column."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from lsgc_cli.labelling import classifier
+from lsgc_cli.methods.base import Method, Outcome, Rows, Shape
+from lsgc_cli.methods.grid import Point
+from lsgc_cli.methods.search import Choice, Search, Trial
+
+
+class Auto(Method):
+    """It brings its own learner and validation. The trials share its graph."""
+
+    version = classifier.VERSION
+    shares_draws = True
+    validates_on_folds = False
+
+    def identity(self) -> dict[str, Any]:
+        return {"coder": "auto"}
+
+    def check(self, shape: Shape, atoms: int | None) -> None:
+        classifier.check_classes(shape.rows, shape.classes)
+
+    def cost(self, shape: Shape, atoms: int | None, points: list[Point]) -> float:
+        return 5e-7 * (shape.labelled + 100) * min(shape.rows, 20_000)
+
+    def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
+        model = classifier.LSGCClassifier(random_state=rows.seed)
+        for number, trial in enumerate(trials):
+            given = np.full(rows.n_fitted, -1)
+            given[trial.rows] = trial.labels
+            model = model.relabel(given) if number else model.fit(rows.fitted, given)
+            predicted = model.transduction_
+            if len(rows.unseen):
+                predicted = np.append(predicted, model.predict(rows.unseen))
+            point = {"steps": model.steps_, "walk_share": round(model.walk_share_, 2)}
+            cv = (100 * model.validation_error_,) if model.n_validated_ else ()
+            yield Outcome(Choice(trial, point, cv), predicted)

@@ -1,0 +1,102 @@
+"""What every method is given, and what it gives back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.methods.grid import Parameters, Point, Spec
+from lsgc_cli.methods.search import Choice, Search, Trial
+
+Cache = Callable[[dict[str, Any], Callable[[], Array]], Array]
+"""Returns the array that a description names, and computes it only if no method has yet."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Preprocessed rows without labels. Only the first `n_fitted` may be learnt from."""
+
+    X: Array
+    n_fitted: int
+    atoms: int | None
+    """The size of the dictionary, for a method that has one."""
+    sample: int
+    """The most rows that a dictionary is learnt from."""
+    seed: int
+    """For what is learnt without labels, which the trials share."""
+    cache: Cache
+
+    @property
+    def fitted(self) -> Array:
+        return self.X[: self.n_fitted]
+
+    @property
+    def unseen(self) -> Array:
+        return self.X[self.n_fitted :]
+
+
+class Shape(NamedTuple):
+    """The size of the trials in one row of a table, for limits and for estimates of time."""
+
+    rows: int
+    """The most rows that a method is fitted to."""
+    fewest_rows: int
+    features: int
+    classes: int
+    """Zero for a real target."""
+    labelled: int = 0
+    folds: int = 0
+    sharing: float = 1
+    """How many trials share what is learnt without labels."""
+
+
+class Outcome(NamedTuple):
+    """What the grid point that a trial chose predicts for every row."""
+
+    choice: Choice
+    predicted: Array
+    measures: Mapping[str, float] = {}
+    """Figures of the method's own, by the name of their metric."""
+
+
+class Method(ABC):
+    """A column of a table."""
+
+    version = 1
+    """Raise this whenever a change to the code changes the method's numbers."""
+    has_dictionary = False
+    shares_draws = False
+    """Whether it makes random choices without labels, which several seeds then share."""
+    is_random = True
+    validates_on_folds = True
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+
+    @abstractmethod
+    def identity(self) -> dict[str, Any]:
+        """All that decides its numbers, beside its version, preprocessing and grid."""
+
+    def points(self, atoms: int | None) -> list[Point]:
+        """The grid's points that can exist among this many atoms."""
+        return self.spec.points()
+
+    def check(self, shape: Shape, atoms: int | None) -> None:  # noqa: B027  Most have no limit.
+        """Refuse work that is past the method's limits."""
+
+    @abstractmethod
+    def cost(self, shape: Shape, atoms: int | None, points: list[Point]) -> float:
+        """One trial's rough running time, in seconds."""
+
+    @abstractmethod
+    def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
+        """The trials' outcomes, in any order. They come together so that they can share work."""
+
+
+@dataclass(frozen=True)
+class Family:
+    """A method that a config can name, with the keys that it takes."""
+
+    make: Callable[[Spec], Method]
+    parameters: Parameters = field(default_factory=dict)

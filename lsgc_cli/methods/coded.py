@@ -1,0 +1,99 @@
+"""The paper's kind of column: codes, perhaps walked, and a linear model on them."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lsgc_cli.errors import InputError
+from lsgc_cli.methods.base import Method, Outcome, Rows, Shape
+from lsgc_cli.methods.codes import Codes
+from lsgc_cli.methods.codings import Coding
+from lsgc_cli.methods.grid import Point, Spec
+from lsgc_cli.methods.linear import LinearModel
+from lsgc_cli.methods.search import Choice, Search, Trial
+from lsgc_cli.numerics.compute import blocks
+
+MAX_TRAINING_VALUES = 100_000_000
+
+
+class OnCodes(Method):
+    """A method that begins by coding the rows."""
+
+    def __init__(self, spec: Spec, coding: Coding) -> None:
+        super().__init__(spec)
+        self.coding, self.version = coding, coding.version
+        self.has_dictionary = coding.has_dictionary
+        self.shares_draws = self.is_random = coding.is_learnt
+
+    def points(self, atoms: int | None) -> list[Point]:
+        points = self.spec.points()
+        return [point for point in points if not atoms or self.coding.can_exist(point, atoms)]
+
+    def check(self, shape: Shape, atoms: int | None) -> None:
+        self.coding.check(shape.rows, atoms or 0)
+
+    def coding_cost(self, points: list[Point]) -> float:
+        return sum(self.coding.cost(group[0]) for group in self.coding.groups(points))
+
+
+class Coded(OnCodes):
+    """Validation needs the codes of the labelled rows only. Just the winners code every row."""
+
+    def __init__(self, spec: Spec, coding: Coding, model: LinearModel) -> None:
+        super().__init__(spec, coding)
+        self.model = model
+
+    def identity(self) -> dict[str, Any]:
+        return self.coding.identity() | vars(self.model)
+
+    def check(self, shape: Shape, atoms: int | None) -> None:
+        super().check(shape, atoms)
+        width = max(_problems(shape), atoms or 0)
+        if shape.labelled * width > MAX_TRAINING_VALUES:
+            raise InputError(
+                f"{shape.labelled} labelled rows × {width} atoms or validation problems is over "
+                f"the limit of {MAX_TRAINING_VALUES:,}; use fewer labels"
+            )
+
+    def cost(self, shape: Shape, atoms: int | None, points: list[Point]) -> float:
+        # The factors are seconds for each multiplication, as measured on the paper's configs.
+        width = atoms or shape.features
+        learning = len(points) * shape.labelled * _problems(shape) * min(width, shape.labelled)
+        coding = 6e-9 * self.coding_cost(points) + 1e-10 * shape.features
+        return 5e-10 * learning + coding * shape.rows * width / shape.sharing
+
+    def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
+        by_seed: dict[int, list[Trial]] = {}
+        for trial in trials:
+            by_seed.setdefault(trial.seed, []).append(trial)
+        nested = list(by_seed.values())
+        for codes, points in self.coding.fit_grid(rows, search.points):
+            for number, point, features in codes.of([same[0].drawn for same in nested], points):
+                learner = self.model.on(features, unit_length=self.coding.is_learnt)
+                for trial in nested[number]:
+                    validate = partial(learner.validate, trial.labels, trial.folds)
+                    search.offer(trial, point, (codes, learner), validate)
+        by_codes: dict[Codes, list[Choice]] = {}
+        for choice in search.choices():
+            by_codes.setdefault(choice.model[0], []).append(choice)
+        for codes, choices in by_codes.items():
+            yield from _predict_every_row(codes, choices, len(rows.X))
+
+
+def _problems(shape: Shape) -> int:
+    """How many linear problems validation solves at once."""
+    return shape.folds * (shape.classes or min(shape.labelled, 200))
+
+
+def _predict_every_row(codes: Codes, choices: list[Choice], n_rows: int) -> Iterator[Outcome]:
+    """Refit each choice on all its labelled rows, and predict block by block."""
+    models = [c.model[1].train(c.trial.labels, **c.settings) for c in choices]
+    predictions = [np.empty(n_rows, choice.trial.labels.dtype) for choice in choices]
+    parts, points = blocks(n_rows), {repr(choice.point): choice.point for choice in choices}
+    for number, point, features in codes.of(parts, list(points.values())):
+        for choice, model, predicted in zip(choices, models, predictions, strict=True):
+            if choice.point == point:
+                predicted[parts[number]] = model(features)
+    return map(Outcome, choices, predictions)

@@ -1,0 +1,53 @@
+"""The codes that one fitted coder gives the rows, with or without the walk."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.coding.walk import Walk, spread
+from lsgc_cli.methods.grid import Point
+from lsgc_cli.numerics.rows import unit_rows
+
+_POWER_BYTES = 2**29
+"""The memory for powers of the walk's matrix. More steps than fit are walked in several passes."""
+
+
+class Codes:
+    """Codes that are computed on demand, and scaled to unit length."""
+
+    def __init__(self, X: Array, coder: Any) -> None:
+        self.X, self.coder = X, coder
+
+    def of(self, row_sets: list[Any], points: list[Point]) -> Iterator[tuple[int, Point, Matrix]]:
+        """For each set of rows, by its number, and each grid point: the codes of those rows."""
+        (point,) = points
+        for number, rows in enumerate(row_sets):
+            yield number, point, self._code(rows)
+
+    def _code(self, rows: Any) -> Matrix:
+        return unit_rows(self.coder.transform(self.X[rows]))
+
+
+class KnownCodes(Codes):
+    """X holds the codes of every row already."""
+
+    def __init__(self, codes: Matrix) -> None:
+        super().__init__(codes, None)
+
+    def _code(self, rows: Any) -> Matrix:
+        return self.X[rows]
+
+
+class WalkedCodes(Codes):
+    """Its grid points differ in their steps."""
+
+    def of(self, row_sets: list[Any], points: list[Point]) -> Iterator[tuple[int, Point, Matrix]]:
+        walk = Walk(self.coder.relation())
+        points = sorted(points, key=lambda point: point["steps"])
+        per_pass = max(1, _POWER_BYTES // (8 * len(walk.degrees) ** 2))
+        for start in range(0, len(points), per_pass):
+            powers = [(p, walk.power(p["steps"])) for p in points[start : start + per_pass]]
+            for number, rows in enumerate(row_sets):
+                first = walk.enter(self.coder.local(self.X[rows]))
+                for point, power in powers:
+                    yield number, point, spread(first, power)

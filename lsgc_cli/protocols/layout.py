@@ -1,0 +1,44 @@
+"""What a table's rows and columns are. It is recorded with the results, and needs no method."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Select = Literal["cv", "test"]
+Rule = Literal["size", "point", "reached"]
+"""How the runs that make up a table are chosen; see `selection`."""
+
+
+class Measure(BaseModel):
+    """How a metric's values are read."""
+
+    model_config = ConfigDict(frozen=True)
+
+    label: str
+    lower_is_better: bool
+    is_bounded: bool = True
+    """Whether it is a percentage or a count, and not a figure of any scale."""
+
+
+class Layout(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    setting: str
+    """What the rows count, such as labels per class."""
+    conditions: tuple[str, ...]
+    """Columns beside `setting` that tell the rows apart."""
+    rows: list[tuple[str, ...]]
+    """Each row's conditions, setting and metric, in order."""
+    metrics: dict[str, Measure]
+    """The first leads: it chooses among runs."""
+    methods: dict[str, dict[str, Any]]
+    """Each column's keys from the config. Every parameter has a list of values."""
+    seeds: int
+    rule: Rule
+    select: Select
+    notes: dict[Select, list[str]]
+    """Under each choice of `select`, what a reader must know of how the figures were chosen."""
+
+    @property
+    def lead(self) -> str:
+        return next(iter(self.metrics))

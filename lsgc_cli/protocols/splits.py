@@ -1,0 +1,122 @@
+"""How rows are divided: into those that are fitted and tested, and into labelled rows and folds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.datasets.dataset import Dataset
+from lsgc_cli.errors import InputError
+from lsgc_cli.methods.base import Shape
+from lsgc_cli.methods.search import Trial
+from lsgc_cli.numerics.sampling import random_for
+
+TableRow = tuple[str, ...]
+"""A row of a table: its conditions, if the task has any, and then its setting."""
+
+
+@dataclass(frozen=True)
+class Split:
+    """The rows that some trials share. Methods never see it, since it holds every label."""
+
+    name: Any
+    """Plain values that tell it from the data's other splits."""
+    data: Dataset
+    seed: int
+    """For what methods learn from it without labels."""
+    trials: Callable[[int], list[Trial]]
+    """A seed's trials."""
+    conditions: tuple[str, ...] = ()
+    finish: Callable[[Array], Array] = lambda X: X
+    """What happens to the rows after preprocessing."""
+
+    @property
+    def n_fitted(self) -> int:
+        return len(self.data.y) - self.data.n_test
+
+    def tested(self, trial: Trial) -> Array:
+        """A mask of the test set or, without one, of all labelled rows but the trial's own."""
+        tested = self.data.labelled
+        tested[slice(self.n_fitted) if self.data.n_test else trial.rows] = False
+        return tested
+
+
+class Splitter(ABC):
+    setting: str
+    """What the table's rows count."""
+    conditions: tuple[str, ...] = ()
+    is_shared = False
+    """Whether several seeds use each split, so that its dictionaries are worth storing."""
+
+    @abstractmethod
+    def identity(self) -> dict[str, Any]:
+        """All that decides a trial, beside the data, the seed, the draw and the table's row."""
+
+    @abstractmethod
+    def table_rows(self) -> list[TableRow]: ...
+
+    @abstractmethod
+    def shapes(self, data: Dataset) -> list[Shape]:
+        """The size of each table row's trials. Refuses data that cannot give them."""
+
+    def draw(self, seed: int, method_is_random: bool) -> int | None:
+        """The number of the splits and dictionaries that a seed uses, if it matters."""
+        return seed
+
+    @abstractmethod
+    def splits(self, data: Dataset, draw: int) -> list[Split]: ...
+
+
+def class_counts(data: Dataset) -> dict[str, int]:
+    """The number of labelled rows of each class, of which there must be two or more."""
+    classes = data.classes or []
+    if len(classes) < 2:
+        raise InputError(f"the data has {len(classes)} labelled classes; it needs two or more")
+    counts = np.bincount(data.y[data.labelled], minlength=len(classes))
+    return dict(zip(classes, counts.tolist(), strict=True))
+
+
+def require_per_class(counts: dict[str, int], needed: int, tested_apart: bool = False) -> None:
+    """Refuse to draw more rows than a class has, or so many that none is left to test."""
+    name = min(counts, key=counts.__getitem__)
+    if counts[name] < needed:
+        has = f"{counts[name]} outside the test set" if tested_apart else counts[name]
+        raise InputError(f"labels_per_class: asks for {needed} rows, but class {name!r} has {has}")
+    if max(counts.values()) == needed and not tested_apart:
+        raise InputError(f"labels_per_class: {needed} rows of each class leave none to test")
+
+
+def draw_per_class(y: Array, per_class: int, seed: int) -> Array:
+    """Rows that take each class in turn, so that every prefix is a smaller balanced draw."""
+    order = random_for("labels", seed).permutation(len(y))
+    members = [order[y[order] == label][:per_class] for label in np.unique(y[y >= 0])]
+    return np.column_stack(members).ravel()
+
+
+def hold_out(data: Dataset, share: float, draw: int) -> Array:
+    """A mask of the same share of each class, and of the rows without labels."""
+    strata = data.labelled if data.classes is None else data.y
+    order = random_for("holdout", draw).permutation(len(strata))
+    held = np.zeros(len(strata), bool)
+    for stratum in np.unique(strata):
+        members = order[strata[order] == stratum]
+        held[members[: round(share * len(members))]] = True
+    return held
+
+
+def make_trial(
+    data: Dataset, seed: int, setting: Any, drawn: Array, count: int, n_folds: int
+) -> Trial:
+    """The trial whose labelled rows are the first `count` of those drawn."""
+    rows = drawn[:count]
+    strata = np.zeros(len(rows), int) if data.classes is None else data.y[rows]
+    return Trial(seed, setting, rows, data.y[rows], stratified_folds(strata, n_folds), drawn)
+
+
+def stratified_folds(strata: Array, n_folds: int) -> Array:
+    """Deal each class's rows to the folds in turn. With one row a class, there is one fold."""
+    return pd.Series(strata).groupby(strata).cumcount().to_numpy() % n_folds

@@ -1,0 +1,148 @@
+"""A task: a config's protocol, composed of a splitter, methods and metrics."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+from pydantic import Field, field_validator
+
+from lsgc_cli.coding.base import MAX_ATOMS, SAMPLE
+from lsgc_cli.datasets.dataset import Dataset
+from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.methods import grid
+from lsgc_cli.methods.base import Family, Method, Shape
+from lsgc_cli.methods.codings import Coding
+from lsgc_cli.methods.grid import Parameters, Point, Size, Spec
+from lsgc_cli.methods.preprocess import Step
+from lsgc_cli.numerics.units import mixed_units
+from lsgc_cli.protocols.layout import Layout, Measure, Rule, Select
+from lsgc_cli.protocols.metrics import Metric
+from lsgc_cli.protocols.splits import Splitter
+from lsgc_cli.schema import Count, Grid, OneOrMore, Section
+
+Folds = Annotated[int, Field(strict=True, ge=2, le=100)]
+
+
+class DictionarySizes(Section):
+    sizes: Grid[Size] = Field(default_factory=lambda: [128, 256, 512, 1024])
+    sample: Count = SAMPLE
+
+    def count_atoms(self, size: float | None, n_rows: int) -> int | None:
+        """A size below 1 is a share of the rows that the dictionary is learnt from."""
+        if size is None:
+            return None
+        return int(size) if size >= 1 else max(2, round(size * min(n_rows, self.sample)))
+
+
+class Slot(NamedTuple):
+    """A dictionary size of a method, with the grid points that can exist there."""
+
+    atoms: int | float | None
+    points: list[Point]
+
+
+class Task(Section):
+    """Its fields are the config's keys."""
+
+    FAMILIES: ClassVar[Mapping[str, Family | Coding]]
+    """What `coder` can name."""
+    AFTER_CODING: ClassVar[Parameters] = {}
+    """The keys that every coder gains from what this task does with its codes."""
+    RULE: ClassVar[Rule]
+    REAL_TARGET: ClassVar[bool] = False
+
+    preprocess: OneOrMore[Step] = Field(default_factory=lambda: ["range"], max_length=20)
+    seeds: Count = 20
+    methods: dict[str, Any] = Field(min_length=1, max_length=500)
+
+    @property
+    @abstractmethod
+    def splitter(self) -> Splitter: ...
+
+    @abstractmethod
+    def scoring(self) -> list[Metric]:
+        """The metrics of every trial. The first is the one that chooses."""
+
+    @abstractmethod
+    def notes(self, methods: list[Method], select: Select) -> list[str]:
+        """What a reader must know about how the table's figures were chosen."""
+
+    def on_codes(self, spec: Spec, coding: Coding) -> Method:
+        """The method that solves this task from a coder's codes."""
+        raise NotImplementedError
+
+    @property
+    def dictionaries(self) -> DictionarySizes:
+        return getattr(self, "dictionary", None) or DictionarySizes()
+
+    @field_validator("methods")
+    @classmethod
+    def _resolve_methods(cls, methods: dict[str, Any]) -> dict[str, Any]:
+        resolved = {}
+        for name, given in methods.items():
+            try:
+                if not name.strip() or not name.isprintable() or len(name) > 100:
+                    raise InputError("a name needs from 1 to 100 printable characters")
+                resolved[name] = cls._resolve_method(given)
+            except InputError as error:
+                raise InputError(f"{name!r}: {error}") from None
+        return resolved
+
+    @classmethod
+    def _resolve_method(cls, given: Any) -> dict[str, Any]:
+        if not isinstance(given, dict) or not isinstance(given.get("coder"), str):
+            raise InputError(f"write {{coder: NAME}}, with one of {', '.join(cls.FAMILIES)}")
+        keys = dict(given)
+        if (coder := keys.pop("coder")) not in cls.FAMILIES:
+            raise unknown("coder", coder, cls.FAMILIES)
+        parameters = {**cls.FAMILIES[coder].parameters, **cls.AFTER_CODING}
+        return {"coder": coder, **grid.resolve(parameters, keys)}
+
+    def method(self, name: str) -> Method:
+        keys = dict(self.methods[name])
+        family, sizes = self.FAMILIES[keys.pop("coder")], keys.pop("atoms", None)
+        spec = Spec(keys, self.preprocess, sizes or self.dictionaries.sizes)
+        return self.on_codes(spec, family) if isinstance(family, Coding) else family.make(spec)
+
+    def slots(self, method: Method, shapes: list[Shape]) -> list[Slot]:
+        """A slot for each dictionary size; it has no points if the size cannot exist."""
+        sizes: list[Any] = method.spec.sizes if method.has_dictionary else [None]
+        return [self.slot(method, size, shapes) for size in sizes]
+
+    def slot(self, method: Method, size: float | None, shapes: list[Shape]) -> Slot:
+        for shape in shapes:
+            atoms = self.dictionaries.count_atoms(size, shape.rows)
+            if atoms and atoms > MAX_ATOMS:
+                raise InputError(f"a share of {size} is over the limit of {MAX_ATOMS} atoms")
+            method.check(shape, atoms)
+        n_rows = min(shape.fewest_rows for shape in shapes)
+        atoms = self.dictionaries.count_atoms(size, n_rows)
+        exists = (atoms or 0) <= min(n_rows, self.dictionaries.sample)
+        return Slot(size, method.points(atoms) if exists else [])
+
+    def advice(self, data: Dataset) -> list[str]:
+        """What to tell the user once, before the work."""
+        if "standardize" in self.preprocess or not mixed_units(data.X):
+            return []
+        return ["the columns' ranges differ widely; if their units do, use preprocess: standardize"]
+
+    def layout(self) -> Layout:
+        splitter, methods = self.splitter, [self.method(name) for name in self.methods]
+        return Layout(
+            setting=splitter.setting,
+            conditions=splitter.conditions,
+            rows=self.table_rows(),
+            metrics=self.measures(),
+            methods=self.methods,
+            seeds=self.seeds,
+            rule=self.RULE,
+            select=getattr(self.dictionaries, "select", "cv"),
+            notes={"cv": self.notes(methods, "cv"), "test": self.notes(methods, "test")},
+        )
+
+    def measures(self) -> dict[str, Measure]:
+        return {metric.name: metric.measure for metric in self.scoring()}
+
+    def table_rows(self) -> list[tuple[str, ...]]:
+        """Each row's conditions, setting and metric, in order."""
+        return [(*row, m.name) for row in self.splitter.table_rows() for m in self.scoring()]

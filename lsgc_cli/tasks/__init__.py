@@ -1,1 +1,0 @@
-"""The experimental protocols: data and methods in, scores out."""
