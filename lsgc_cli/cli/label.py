@@ -1,43 +1,101 @@
 """``lsgc label``."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from lsgc_cli.cli import options
+from lsgc_cli.cli import options, table_options
 from lsgc_cli.cli.options import say
-from lsgc_cli.errors import InputError
+from lsgc_cli.cli.outputs import refuse_overwriting
+
+if TYPE_CHECKING:
+    from lsgc_cli.arrays import Array
+    from lsgc_cli.datasets.table import Table
+
+_SUREST_GUESS = 0.999
+"""Only a given label has confidence 1, which is how a later run tells it from a guess."""
 
 
 @click.command()
-@click.argument("path", type=options.FILE, metavar="DATA")
-@options.table_format
+@click.argument("path", type=options.PATH, metavar="DATA")
 @options.output
+@table_options.table_format
+@click.option(
+    "--learn-from",
+    type=options.PATH,
+    metavar="FILE",
+    help="Also learn from this table's rows and labels.",
+)
+@click.option("--refill", is_flag=True, help="Fill afresh the rows whose confidence is under 1.")
+@click.option("--balanced", is_flag=True, help="Let rare classes count as much as common ones.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
-def label(path: Path, output: Path, seed: int, **layout: Any) -> None:
-    """Fill in the blank labels of a CSV or TSV table, and write it to a new file."""
+def label(
+    path: Path,
+    output: Path,
+    learn_from: Path | None,
+    refill: bool,
+    balanced: bool,
+    seed: int,
+    **flags: Any,
+) -> None:
+    """Fill in the blank labels of a table or a folder of pictures, and write a new table.
+
+    The output is CSV, TSV, xlsx or Parquet, as its name says.
+    """
     import numpy as np
 
     from lsgc_cli.cli.label_summary import summarise
-    from lsgc_cli.datasets.dataset import Dataset
-    from lsgc_cli.datasets.delimited import TableFormat
-    from lsgc_cli.datasets.filled import write_filled
-    from lsgc_cli.datasets.readers import open_table
-    from lsgc_cli.labelling.classifier import LSGCClassifier
+    from lsgc_cli.datasets import writers
+    from lsgc_cli.datasets.layout import TableFormat
+    from lsgc_cli.datasets.partly_labelled import PartlyLabelled
+    from lsgc_cli.errors import InputError
+    from lsgc_cli.labelling.classifier import LSGCClassifier, check_classes
     from lsgc_cli.schema import validate
 
-    options.require_suffix(output, ".csv", ".tsv", ".tab", ".txt")
-    table = open_table(path, validate(TableFormat, options.given(layout)))
-    if output.exists() and output.samefile(path):
-        raise InputError(f"{output} is the input, which is never overwritten; name another file")
-    data = Dataset.from_labels(*table.read())
+    options.require_suffix(output, *writers.SUFFIXES)
+    refuse_overwriting(output, [path, learn_from])
+    if learn_from and learn_from.resolve() == path.resolve():
+        raise InputError(f"--learn-from names {path} itself, whose labels are used anyway")
+    layout = validate(TableFormat, table_options.layout_keys(flags))
+    rows = PartlyLabelled.read(path, layout, learn_from=learn_from)
+    table, n_rows = rows.table, len(rows.table.cells)
+    writers.check_output(table, output)
     try:
-        model = LSGCClassifier(random_state=seed).fit(data.X, data.y)
+        check_classes(len(rows.labels), len(set(rows.labels) - {""}))
     except InputError as error:
         raise InputError(f"{path}: column {table.label!r}: {error}") from None
-    names = np.array(data.classes, object)[model.transduction_]
-    rows = zip(data.labelled, names, model.confidence_, strict=True)
-    write_filled(table, (None if given else (name, sure) for given, name, sure in rows), output)
-    summarise(model, data.classes or [], np.arange(len(data.y)) + 1)
+    data = rows.encode()
+    say(rows.summary(data))
+    model = LSGCClassifier(random_state=seed)
+    if balanced:
+        model.set_params(class_weight="balanced")
+    model.fit(data.X, data.y)
+    guesses = np.array(data.classes, object)[model.transduction_[:n_rows]]
+    writers.write_table(table, output, _filled(table, guesses, model.confidence_[:n_rows], refill))
+    summarise(model, data.classes or [], rows.features.index)
+    if table.guessed.any() and not refill:
+        say(
+            f"warning: {table.guessed.sum()} labels are earlier guesses, as their confidence is "
+            "under 1. They were kept, and not learnt from; --refill fills them afresh. Set the "
+            "confidence of a label that you have checked to 1."
+        )
     say(f"wrote {output}")
+
+
+def _filled(table: "Table", guesses: "Array", chances: "Array", refill: bool) -> dict[str, Any]:
+    """The new cells of the label's and the confidence's columns, with None for one that stays."""
+    from itertools import count
+
+    import numpy as np
+
+    given = table.labels != ""
+    kept = table.guessed & (not refill)
+    confidence = chances.astype(float).round(3).clip(0.001, _SUREST_GUESS).astype(object)
+    confidence[given], confidence[kept] = 1.0, None
+    names = ("confidence" if number == 1 else f"confidence_{number}" for number in count(1))
+    unused = next(name for name in names if name not in table.names)
+    return {
+        table.label: np.where(given | kept, np.array(None), guesses),
+        **dict.fromkeys(table.confidence_columns or [unused], confidence),
+    }

@@ -80,15 +80,3 @@ work = together(
     click.option("--force", is_flag=True, help="Compute stored units again."),
     click.option("--dry-run", is_flag=True, help="Show the plan and stop."),
 )
-table_format = together(
-    click.option("--label", metavar="COLUMN", help="The column that holds the labels."),
-    click.option(
-        "--ignore", multiple=True, metavar="COLUMN", help="A column that is not a feature."
-    ),
-    click.option(
-        "--blank", multiple=True, metavar="TEXT", help="A label that means none, like NA."
-    ),
-    click.option("--encoding", help="The file's encoding. [default: UTF-8]"),
-    click.option("--separator", help="The character between cells. [default: detected]"),
-    click.option("--decimal", type=click.Choice([".", ","]), help="[default: detected]"),
-)

@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
-from lsgc_cli.cli import options
+from lsgc_cli.cli import options, table_options
 from lsgc_cli.cli.options import say
 
 
 @click.command()
 @click.argument("folder", type=options.FOLDER, default=".", metavar="[DIR]")
-@click.option("--data", type=options.FILE, help="Write one config for this file instead.")
+@click.option("--data", type=options.PATH, help="Write one config for this file or folder instead.")
 @click.option(
     "--task",
     type=click.Choice(["classification", "clustering", "regression", "embedding"]),
@@ -20,17 +20,22 @@ from lsgc_cli.cli.options import say
     show_default=True,
     help="The task of the config for --data.",
 )
-@options.table_format
-def init(folder: Path, data: Path | None, task: str, **layout: Any) -> None:
+@table_options.table_format
+def init(folder: Path, data: Path | None, task: str, **flags: Any) -> None:
     """Write the shipped configs to DIR/configs. Existing files are kept."""
     from lsgc_cli.experiment import starter
     from lsgc_cli.files import write_text
 
     folder = folder / "configs"
-    given = options.given(layout)
+    given = options.given(flags)
     if data is None and (given or task != "classification"):
-        raise click.UsageError(f"--{min(given, default='task')} needs --data")
-    configs = starter.shipped() if data is None else starter.fitting(data, given, task, folder)
+        raise click.UsageError(f"--{min(given, default='task').replace('_', '-')} needs --data")
+    if data is None:
+        configs = starter.shipped()
+    else:
+        configs, summary = starter.fitting(data, table_options.layout_keys(flags), task, folder)
+        if summary:
+            say(summary)
     for name, text in configs.items():
         path = folder / name
         if not path.exists():

@@ -1,19 +1,30 @@
 """Rows with their labels, and the config section that says where they come from."""
 
 import hashlib
-from dataclasses import dataclass, replace
+import logging
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from pydantic import model_validator
+from sklearn.base import clone
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.datasets import catalogue, readers
-from lsgc_cli.datasets.delimited import TableFormat
+from lsgc_cli.datasets import catalogue, sanity_checks
+from lsgc_cli.datasets.layout import KINDS, TableFormat
+from lsgc_cli.datasets.matrices import read_matrices
+from lsgc_cli.datasets.readers import is_table
+from lsgc_cli.datasets.table import Table, naming
+from lsgc_cli.encoding import TableEncoder
 from lsgc_cli.errors import InputError
 from lsgc_cli.schema import Positive
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -31,24 +42,34 @@ class Dataset:
     """How many rows at the end are a test set, which nothing may be fitted to."""
     groups: Array | None = None
     """Each row's group, as an index from 0. No split may divide a group."""
+    encoder: TableEncoder | None = None
+    """What made X from a table. It was fitted to the rows before the test set."""
+    frame: pd.DataFrame | None = field(default=None, repr=False)
+    """The table that was encoded, unless X simply holds its numbers."""
 
     @classmethod
     def from_labels(cls, X: Array, labels: Array) -> Self:
         """`labels` are numbers or text; NaN or empty text marks a row without one."""
         known = labels != "" if labels.dtype.kind in "UO" else ~np.isnan(labels)
-        names, codes = np.unique(labels[known], return_inverse=True)
+        names, class_index = np.unique(labels[known], return_inverse=True)
         classes = [f"{name:.15g}" if isinstance(name, float) else str(name) for name in names]
         y = np.full(len(X), -1)
-        y[known] = codes
+        y[known] = class_index
         return cls(X, y, classes)
 
     def holding_out(self, held: Array) -> Self:
-        """The data with the rows of this mask moved to the end, as its test set."""
-        order = np.argsort(held, kind="stable")
+        """The data with the rows of this mask moved to the end, as its test set.
+
+        A table is encoded afresh, with what the other rows alone can teach.
+        """
+        order, n_test = np.argsort(held, kind="stable"), int(held.sum())
         groups = None if self.groups is None else self.groups[order]
-        return replace(
-            self, X=self.X[order], y=self.y[order], n_test=int(held.sum()), groups=groups
-        )
+        moved = replace(self, y=self.y[order], n_test=n_test, groups=groups)
+        if self.frame is None:
+            return replace(moved, X=self.X[order])
+        frame = self.frame.iloc[order]
+        encoder = clone(self.encoder).fit(frame.iloc[: len(frame) - n_test])
+        return replace(moved, X=encoder.transform(frame), encoder=encoder, frame=frame)
 
     @property
     def labelled(self) -> Array:
@@ -57,16 +78,26 @@ class Dataset:
     @cached_property
     def checksum(self) -> str:
         digest = hashlib.sha256(f"{self.X.shape} {self.X.dtype.name}".encode())
-        digest.update(np.ascontiguousarray(self.X).data)
+        if self.encoder is None or self.frame is None:
+            digest.update(np.ascontiguousarray(self.X).data)
+        else:
+            digest.update(self.encoder.fingerprint(self.frame).encode())
         digest.update(self.y.astype(np.float64).data)
+        if self.n_test:
+            digest.update(f"test {self.n_test}".encode())
+        if self.groups is not None:
+            digest.update(b"groups" + self.groups.astype(np.int64).tobytes())
         return digest.hexdigest()
 
 
 class DatasetSpec(TableFormat):
-    """A name from the catalogue, or the path of a user's file."""
+    """A name from the catalogue, or the path of a user's file or folder."""
 
     name: str | None = None
     path: Path | None = None
+    test: Path | None = None
+    part: Literal["train", "test"] | None = None
+    """Takes just one file of a named dataset that has a fixed split."""
     turns: Positive | None = None
 
     @model_validator(mode="before")
@@ -78,25 +109,127 @@ class DatasetSpec(TableFormat):
     def _check(self) -> Self:
         if (self.name is None) == (self.path is None):
             raise InputError("give a dataset's name, or {path: FILE, label: COLUMN}")
+        source = None
         if self.name is not None:
             if Path(self.name).suffix:
                 raise InputError(f"write a file as {{path: {self.name}, label: COLUMN}}")
-            catalogue.source(self.name)
-            if stray := self.model_fields_set - {"name", "turns"}:
+            source = catalogue.source(self.name)
+            allowed = {"name", "turns", "part", *(["embed"] if "text" in source.layout else [])}
+            if stray := self.model_fields_set - allowed:
                 raise InputError(f"{min(stray)} applies only to a dataset with a path")
+        if self.part and not (source and source.layout and len(source.files) == 2):
+            raise InputError("part applies only to a named dataset with a fixed split")
         if self.turns is not None and self.name != "spiral":
             raise InputError("turns applies only to the spiral")
         return self
 
+    def anchored(self, folder: Path) -> Self:
+        """With absolute paths, for those that start from `folder`. A model may be such a path."""
+        return self._with_paths(folder, lambda path: path)
+
+    def relative_to(self, folder: Path) -> dict[str, Any]:
+        """Plain values that `anchored` turns back into this, from `folder`."""
+        start = folder.resolve()
+        spec = self._with_paths(Path(), lambda path: Path(os.path.relpath(path, start)))
+        values = spec.model_dump(exclude_defaults=True)
+        return {key: v.as_posix() if isinstance(v, Path) else v for key, v in values.items()}
+
+    def _with_paths(self, folder: Path, convert: Callable[[Path], Path]) -> Self:
+        paths = {
+            key: (folder / Path(value).expanduser()).resolve()
+            for key in ("path", "test", "embed")
+            if (value := getattr(self, key))
+        }
+        changes: dict[str, Any] = {key: convert(path) for key, path in paths.items()}
+        if self.embed:
+            changes["embed"] = (
+                changes["embed"].as_posix() if paths["embed"].is_dir() else self.embed
+            )
+        return self.model_copy(update=changes)
+
     def load(self, data_dir: Path, real_target: bool = False) -> Dataset:
-        if self.path is not None:
-            X, y = readers.read(self.path, self, real_target)
-        else:
-            name, options = str(self.name), {} if self.turns is None else {"turns": self.turns}
-            X, y = catalogue.source(name).read(*catalogue.fetch(name, data_dir), **options)
-        X = np.ascontiguousarray(X)
-        if not real_target:
-            return Dataset.from_labels(X, y)
-        if y.dtype.kind not in "biuf":
-            raise InputError(f"{self.path or self.name}: regression needs a numeric target")
-        return Dataset(X, y.astype(np.float64), None)
+        """Read the data, and log a warning of whatever is doubtful in a user's."""
+        if self.path is None:
+            return self._load_named(data_dir, real_target)
+        paths = [self.path, *filter(None, [self.test])]
+        if self.test and self.test.resolve() == self.path.resolve():
+            raise InputError(f"{self.test} is both the training and the test file")
+        if is_table(self.path, self):
+            return from_users_tables(read_tables(paths, self), real_target)
+        given = self.model_dump(exclude_defaults=True)
+        if stray := given.keys() & {"ignore", "blank", "group", "embed", "sheet", *KINDS}:
+            raise InputError(f"{self.path}: `{min(stray)}` applies only to a table")
+        parts = read_matrices(paths)
+        return _joined(self.path, parts, real_target)
+
+    def _load_named(self, data_dir: Path, real_target: bool) -> Dataset:
+        name = str(self.name)
+        source, paths = catalogue.source(name), catalogue.fetch(name, data_dir)
+        if source.read is not None:
+            options = {} if self.turns is None else {"turns": self.turns}
+            return _joined(name, [source.read(*paths, **options)], real_target)
+        if self.part:
+            paths = [paths[self.part == "test"]]
+        layout = TableFormat(**source.layout, embed=self.embed)
+        return from_tables(read_tables(paths, layout), real_target)
+
+
+def read_tables(paths: Sequence[Path], layout: TableFormat) -> list[Table]:
+    """The training table and, if there is a second path, the test table."""
+    train = Table(paths[0], layout)
+    return [train, *(Table(path, layout, like=train) for path in paths[1:])]
+
+
+def from_tables(tables: Sequence[Table], real_target: bool) -> Dataset:
+    """Encode a training table, and perhaps a test table, with what the first alone can teach."""
+    train, parts = tables[0], []
+    with naming(train.path):
+        encoder = train.encoder().fit(train.features)
+    for table in tables:
+        labels = table.targets() if real_target else table.labels
+        with naming(table.path):
+            parts.append((encoder.transform(table.features), labels))
+    data = replace(_joined(train.path, parts, real_target), encoder=encoder)
+    if train.layout.group is not None:
+        names = np.concatenate([table.groups() for table in tables])
+        data = replace(data, groups=pd.factorize(names)[0])
+    if set(encoder.kinds_.values()) == {"number"} and not any(
+        table.features.isna().any(axis=None) for table in tables
+    ):
+        return data
+    return replace(data, frame=pd.concat([table.features for table in tables], ignore_index=True))
+
+
+def from_users_tables(tables: Sequence[Table], real_target: bool) -> Dataset:
+    """As `from_tables`, with a warning of whatever is doubtful."""
+    for table in tables:
+        _warn(table.path, table.warnings)
+        if table.guessed.any():
+            guesses = (
+                f"{table.guessed.sum()} labels are guesses of `lsgc label`, and count as blank"
+            )
+            _warn(table.path, [guesses])
+    train = tables[0]
+    for name in train.counters():
+        _warn(train.path, [f"column {name!r} counts the rows; ignore it if it is an id"])
+    if not real_target:
+        labels = np.concatenate([table.labels for table in tables])
+        _warn(train.path, sanity_checks.doubtful_labels(labels))
+    return from_tables(tables, real_target)
+
+
+def _warn(path: Path, warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        log.warning("%s: %s", path, warning)
+
+
+def _joined(name: Path | str, parts: Sequence[tuple[Array, Array]], real_target: bool) -> Dataset:
+    """The dataset of a training part, and perhaps a test part."""
+    rows, labels = zip(*parts, strict=True)
+    X = np.ascontiguousarray(np.vstack(rows) if rows[1:] else rows[0])
+    y, n_test = np.concatenate(labels), len(X) - len(rows[0])
+    if not real_target:
+        return replace(Dataset.from_labels(X, y), n_test=n_test)
+    if y.dtype.kind not in "biuf":
+        raise InputError(f"{name}: regression needs a numeric target")
+    return Dataset(X, y.astype(np.float64), None, n_test)

@@ -1,220 +1,196 @@
-"""CSV and TSV tables, as people and spreadsheets save them."""
+"""CSV, TSV and tables separated by spaces, plain or compressed."""
 
+import bz2
 import csv
-import logging
+import gzip
+import io
+import lzma
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from itertools import islice
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated, Literal, TextIO
+from typing import Any
 
-import numpy as np
-from pydantic import BeforeValidator, Field
+import pandas as pd
+import pyarrow as pa
 
-from lsgc_cli.arrays import Array
-from lsgc_cli.datasets.slips import check_features, check_labels
-from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.schema import OneOrMore, Section
+from lsgc_cli.datasets.grid import HEAD_ROWS, Grid, find_header, numbered
+from lsgc_cli.datasets.layout import TableFormat
+from lsgc_cli.datasets.limits import check_size
+from lsgc_cli.errors import InputError
 
-MAX_VALUES = 200_000_000
-_HEADER_LINES = 30
-_CHUNK_VALUES = 500_000
-# A number such as 1,234 or 1.234, whose mark may be decimal or may group thousands.
-_GROUPED = {mark: re.compile(rf"\s*[+-]?[1-9]\d?\d?[{mark}]\d\d\d\s*") for mark in ".,"}
-
-log = logging.getLogger(__name__)
-
-Name = Annotated[str, Field(coerce_numbers_to_str=True)]
-Separator = Annotated[
-    str, Field(min_length=1, max_length=1), BeforeValidator(lambda v: "\t" if v == r"\t" else v)
-]
 Record = tuple[int, list[str]]
-"""A line number and the cells of the row that ends there."""
+"""A line's number, and the cells of the row that starts there."""
+
+_SEPARATORS = "\t;|, "
+"""In order of preference: a comma also occurs in names and numbers, and a space anywhere."""
+_CHUNK_VALUES = 500_000
 
 
-def check_size(path: Path, values: int) -> None:
-    if values > MAX_VALUES:
-        raise InputError(f"{path}: over the limit of {MAX_VALUES:,} values")
+def _open_zip(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        files = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        if len(files) != 1:
+            raise InputError(f"{path} holds {len(files)} files, not one table; unpack it")
+        return archive.open(files[0])
 
 
-class TableFormat(Section):
-    label: Name | None = None
-    ignore: OneOrMore[Name] = Field(default_factory=list)
-    blank: OneOrMore[Name] = Field(default_factory=list)
-    encoding: str | None = None
-    separator: Separator | None = None
-    decimal: Literal[".", ","] | None = None
+UNPACKERS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _open_zip,
+}
 
 
-class Table:
-    """A table whose header is the first line that names the label column."""
-
-    def __init__(self, path: Path, layout: TableFormat) -> None:
-        if layout.label is None:
-            raise InputError(f"{path}: name the column that holds the labels")
-        self.path, self.layout, self.label = path, layout, layout.label.strip()
-        self.decimal: str | None = layout.decimal
-        self._doubt: tuple[int, int, str] | None = None
-        self._find_header()
-        names = [cell.strip() for cell in self.header]
-        if names.count(self.label) > 1:
-            raise InputError(f"{path}: two columns are called {self.label!r}")
-        for name in layout.ignore:
-            if name not in names:
-                raise InputError(f"{path}: {unknown('column', name, names)}")
-        self.label_column = names.index(self.label)
-        skipped = {"", self.label, *layout.ignore}
-        self.features = [column for column, name in enumerate(names) if name not in skipped]
-        if not self.features:
-            raise InputError(f"{path}: no column is left to use as a feature")
-
-    @contextmanager
-    def _open(self) -> Iterator[TextIO]:
-        encoding = self.layout.encoding
-        try:
-            with self.path.open(encoding=encoding or "utf-8", newline="") as file:
-                yield file
-        except UnicodeError as error:
-            raise InputError(
-                f"{self.path} is not {encoding or 'UTF-8'} text; name its encoding, such as "
-                "cp1252 or utf-16, or save it as UTF-8"
-            ) from error
-        except (LookupError, OSError) as error:
-            raise InputError(f"{self.path}: {error}") from error
-
-    def _find_header(self) -> None:
-        with self._open() as file:
-            lines = [file.readline(2**22) for _ in range(_HEADER_LINES)]
-        _, self.mark, lines[0] = lines[0].rpartition("\ufeff")
-        widest: list[str] = []
-        for number, line in enumerate(lines):
-            # Commas within the names mislead the sniffer, unless it also sees some rows.
-            for sample in (line, "".join(lines[number : number + 5])):
-                with suppress(csv.Error):
-                    sniffed = self.layout.separator or _sniff(sample)
-                    reader = csv.reader(lines[number:], delimiter=sniffed, skipinitialspace=True)
-                    cells = next(reader)
-                    names = [cell.strip() for cell in cells if cell.strip()]
-                    if self.label in names and len(names) > 1:
-                        self.separator, self.header, self.titles = sniffed, cells, lines[:number]
-                        self._above = number + reader.line_num
-                        return
-                    widest = max(widest, names, key=len)
-        if len(widest) < 2:
-            raise InputError(f"{self.path}: found no header row with a column {self.label!r}")
-        raise InputError(f"{self.path}: {unknown('column', self.label, widest)}")
-
-    def records(self) -> Iterator[Record]:
-        """Every row under the header, blank ones too, padded to the header's width."""
-        above, width = self._above, len(self.header)
-        with self._open() as file:
-            lines = islice(file, above, None)
-            reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
-            try:
-                line = above
-                for cells in reader:
-                    first, line = line + 1, above + reader.line_num
-                    if any(map(self._holds_a_row, cells if line > first else ())):
-                        raise InputError(
-                            f"{self.path}: row {first}: a stray quote swallows the rows after it"
-                        )
-                    if "".join(cells[width:]).strip():
-                        raise InputError(
-                            f"{self.path}: row {line} has {len(cells)} cells, the header {width}; "
-                            "name every column, and quote a cell that holds the separator"
-                        )
-                    yield line, cells[:width] + [""] * (width - len(cells))
-            except csv.Error as error:
-                raise InputError(f"{self.path}: row {above + reader.line_num}: {error}") from error
-
-    def _holds_a_row(self, cell: str) -> bool:
-        parts = cell.replace("\n", self.separator).split(self.separator)
-        numbers = np.isfinite([_number_or_nan(part.replace(",", ".")) for part in parts]).sum()
-        return "\n" in cell and len(parts) > len(self.header) and numbers >= len(self.features)
-
-    def read(self, real_target: bool = False) -> tuple[Array, Array]:
-        """The features, and the labels as text or, if `real_target`, as numbers."""
-        records = (record for record in self.records() if not is_blank(record[1]))
-        unnamed = {column for column, name in enumerate(self.header) if not name.strip()}
-        parts, labels, dropped = [], [], set()
-        while chunk := list(islice(records, 1 + _CHUNK_VALUES // len(self.header))):
-            parts.append(self._numbers(chunk, self.features))
-            text = np.array([cells[self.label_column].strip() for _, cells in chunk], object)
-            text[np.isin(text, self.layout.blank)] = ""
-            labels.append(self._targets(chunk, text) if real_target else text)
-            dropped |= {c for c in unnamed if any(cells[c].strip() for _, cells in chunk)}
-            check_size(self.path, sum(part.size for part in parts))
-        if not parts:
-            raise InputError(f"{self.path}: no rows under the header")
-        if self._doubt and not self.decimal:
-            raise self._error(
-                *self._doubt, "may have a decimal or a thousands mark; name the decimal mark"
-            )
-        for column in sorted(dropped):
-            log.warning("%s: column %d has no name and is not used", self.path, column + 1)
-        X, y = np.vstack(parts), np.concatenate(labels)
-        check_features(self.path, X, [self.header[column].strip() for column in self.features])
-        if not real_target:
-            check_labels(self.path, set(y))
-        return X, y
-
-    def _targets(self, chunk: list[Record], text: Array) -> Array:
-        values, known = np.full(len(chunk), np.nan), np.flatnonzero(text != "")
-        values[known] = self._numbers([chunk[i] for i in known], [self.label_column]).ravel()
-        return values
-
-    def _numbers(self, chunk: list[Record], columns: list[int]) -> Array:
-        text = [cells[column] for _, cells in chunk for column in columns]
-
-        def place(index: int) -> tuple[int, int, str]:
-            return chunk[index // len(columns)][0], columns[index % len(columns)], text[index]
-
-        joined = "".join(text)
-        plain = text
-        if "," in joined or not joined.isascii():
-            plain = [cell.replace(",", ".").replace("\u2212", "-") for cell in text]
-        try:
-            values = np.array(plain, np.float64)
-        except ValueError:
-            values = np.array([_number_or_nan(cell) for cell in plain])
-        if not np.isfinite(values).all():
-            line, column, cell = place(int(np.argmin(np.isfinite(values))))
-            problem = "is not a number" if cell.strip() else "is empty"
-            remedy = "name it as `blank`" if column == self.label_column else "ignore the column"
-            raise self._error(line, column, cell, f"{problem}; correct it or {remedy}")
-        for mark in (mark for mark in ".," if mark in joined and mark != self.decimal):
-            marked = [index for index, cell in enumerate(text) if mark in cell]
-            sure = any(not _GROUPED[mark].fullmatch(text[index]) for index in marked)
-            rival = self.decimal or (self._doubt and ("." if "." in self._doubt[2] else ","))
-            if rival and rival != mark:
-                problem = f"has {mark!r}, but the decimal mark is {rival!r}; remove thousands marks"
-                raise self._error(*place(marked[0]), problem)
-            if sure or (mark == "." and self.separator != ";"):
-                self.decimal = mark
-            else:
-                self._doubt = self._doubt or place(marked[0])
-        return values.reshape(len(chunk), len(columns))
-
-    def _error(self, line: int, column: int, cell: str, problem: str) -> InputError:
-        shown = repr(cell.strip()[:40]) if cell.strip() else "the cell"
-        name = self.header[column].strip()
-        return InputError(f"{self.path}: row {line}, column {name!r}: {shown} {problem}")
+def open_bytes(path: Path) -> Any:
+    return UNPACKERS.get(path.suffix.lower(), lambda plain: plain.open("rb"))(path)
 
 
-def is_blank(cells: list[str]) -> bool:
-    return not any(map(str.strip, cells))
+def count_lines(path: Path) -> int:
+    """Refuses a file that is too large, without holding it in memory."""
+    unit = "bytes when unpacked" if path.suffix.lower() in UNPACKERS else "bytes"
+    check_size(path, path.stat().st_size, unit)
+    size = n_lines = 0
+    with open_bytes(path) as file:
+        while block := file.read(2**22):
+            size += len(block)
+            n_lines += block.count(b"\n") or block.count(b"\r")
+            check_size(path, size, unit)
+            check_size(path, n_lines, "lines")
+    return n_lines
 
 
-def _sniff(sample: str) -> str:
-    sniffer = csv.Sniffer()
-    # In a tie the comma is the least likely, since it also occurs in names and numbers.
-    sniffer.preferred = list("\t;|,")
-    return sniffer.sniff(sample[:20_000], delimiters="\t;|,").delimiter
-
-
-def _number_or_nan(cell: str) -> float:
+def read_delimited(path: Path, layout: TableFormat) -> Grid:
+    n_lines = count_lines(path)
     try:
-        return float(cell)
-    except ValueError:
-        return np.nan
+        with io.TextIOWrapper(open_bytes(path), layout.encoding or "utf-8", newline="") as file:
+            return _read_lines(path, file, n_lines, layout)
+    except UnicodeError as error:
+        raise InputError(
+            f"{path} is not {layout.encoding or 'UTF-8'} text; name its encoding, as in "
+            "--encoding cp1252 or --encoding utf-16, or save it as UTF-8"
+        ) from error
+    except csv.Error as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _read_lines(path: Path, file: Iterator[str], n_lines: int, layout: TableFormat) -> Grid:
+    lines = list(islice(file, HEAD_ROWS)) or [""]
+    if "\0" in lines[0]:
+        raise UnicodeError
+    _, mark, lines[0] = lines[0].rpartition("\ufeff")
+    separator = layout.separator or max(_SEPARATORS, key=lambda s: _fit(lines, s, layout.label))
+    if not layout.separator and not _fit(lines, separator, layout.label)[-1]:
+        separator = ","  # There is one column.
+    records = _records(chain(lines, file), separator)
+    head = list(islice(records, HEAD_ROWS))
+    at = find_header(path, [cells for _, cells in head], layout)
+    if at is None:
+        header, preamble = numbered(max(len(cells) for _, cells in head)), mark
+    else:
+        (line, header), head = head[at], head[at + 1 :]
+        preamble = mark + "".join(lines[: line - 1])
+        if _has_row_names(header, [cells for _, cells in head if cells], separator):
+            header = ["", *header]
+    check_size(path, n_lines * len(header))
+    # Between spaces an empty cell leaves no trace, so only the label, if last, may be missing.
+    may_lack = len(header) if separator != " " else int(layout.label in (None, "last", header[-1]))
+    cells = _frame(chain(head, records), len(header), may_lack)
+    return Grid(path, header, cells, separator, preamble)
+
+
+def _fit(lines: list[str], separator: str, label: str | None) -> tuple[bool, bool, int]:
+    """How well a separator suits: it sets the label apart, is no space, and gives rows alike."""
+    rows: list[list[str]] = []
+    for line in filter(str.strip, lines):
+        with suppress(csv.Error):
+            rows += csv.reader([line.strip(" \r\n")], delimiter=separator, skipinitialspace=True)
+    widths = Counter(map(len, rows))
+    width, count = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
+    if width < 2 or (separator == " " and count + widths[width - 1] < 0.7 * len(rows)):
+        return False, False, 0
+    named = any(label in [c.strip() for c in row] and len(row) >= width - 1 > 0 for row in rows)
+    return named, separator != " ", count
+
+
+def _has_row_names(header: list[str], rows: list[list[str]], separator: str) -> bool:
+    """Whether each row starts with a name that the header does not announce, as R writes them."""
+    names = [row[0] for row in rows]
+    wider = {len(row) for row in rows} == {len(header) + 1} and any(row[-1] for row in rows)
+    distinct = len(set(names)) == len(names) and not any("." in name for name in names)
+    return wider and (names == numbered(len(rows)) or (separator in " \t" and distinct))
+
+
+def _records(lines: Iterator[str], separator: str) -> Iterator[Record]:
+    number = 0
+    for line in lines:
+        taken = [line]
+        try:
+            cells = _split(taken, lines, separator)
+        except csv.Error as error:
+            cause = "a stray quote swallows the rows after it" if taken[1:] else error
+            raise csv.Error(f"row {number + 1}: {cause}") from error
+        yield number + 1, cells
+        number += len(taken)
+
+
+def _split(taken: list[str], more: Iterator[str], separator: str) -> list[str]:
+    """The cells of the row that starts with the line in `taken`. Adds the row's further lines."""
+    line = taken[0].strip(" \r\n") if separator == " " else taken[0].rstrip("\r\n")
+    if '"' not in line and separator != " ":
+        return line.split(separator)
+    dialect: dict[str, Any] = {"delimiter": separator, "strict": True}
+    dialect["skipinitialspace"] = separator == " " or ' "' in line
+    with suppress(csv.Error):
+        return next(csv.reader([line], **dialect), [])
+
+    def continued() -> Iterator[str]:
+        yield _quote_loose_cells(taken[0], separator)
+        for following in more:
+            taken.append(following)
+            yield following
+
+    cells = next(csv.reader(continued(), **dialect))
+    # A cell may span lines, but not lines that are whole rows, with a number in one column.
+    parts = [part.split(separator) for part in taken]
+    if parts[1:] and len({len(part) for part in parts}) == 1:
+        columns = ("".join(column) for column in zip(*parts, strict=True))
+        if any(re.fullmatch(r"[-\d.,\s]*\d[-\d.,\s]*", column) for column in columns):
+            raise csv.Error
+    return cells
+
+
+def _quote_loose_cells(line: str, separator: str) -> str:
+    """Quote cells such as `"Big" Joe` properly, or the csv module would drop their quotes."""
+    s = re.escape(separator)
+    proper = rf'("(?:[^"]|"")*+(?:"|\Z)) *(?=[{s}\r\n]|\Z)'
+    loose = rf'("[^"]*"[^{s}\r\n]*)'
+    return re.sub(
+        rf"(?<![^{s}]) *(?:{proper}|{loose})",
+        lambda found: found[1] or '"' + found[2].replace('"', '""') + '"',
+        line,
+    )
+
+
+def _frame(records: Iterator[Record], width: int, may_lack: int) -> pd.DataFrame:
+    """The rows as columns of text. Only a chunk at a time is held as Python strings."""
+    numbers: list[int] = []
+    chunks = []
+    while chunk := list(islice(records, 1 + _CHUNK_VALUES // width)):
+        for number, cells in chunk:
+            if len(cells) != width:
+                if "".join(cells[width:]).strip() or 0 < len(cells) < width - may_lack:
+                    raise csv.Error(
+                        f"row {number} has {len(cells)} cells, the header {width}; name every "
+                        "column, and quote a cell that is empty or holds the separator"
+                    )
+                cells[:] = cells[:width] + [""] * (width - len(cells))
+            numbers.append(number)
+        columns = zip(*(cells for _, cells in chunk), strict=True)
+        chunks.append([pa.array(column, pa.large_string()) for column in columns])
+    text = [pa.chunked_array([c[at] for c in chunks], pa.large_string()) for at in range(width)]
+    return pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowStringArray, text))), index=numbers)

@@ -77,15 +77,22 @@ def decimal_mark(columns: Iterable[pd.Series], presumed: str | None = ".") -> st
     return presumed if any(map(len, doubtful)) else None
 
 
-def to_numbers(column: pd.Series, decimal: str | None = None, *, named: bool = False) -> Array:
+def to_numbers(
+    column: pd.Series,
+    decimal: str | None = None,
+    *,
+    named: bool = False,
+    text: pd.Series | None = None,
+) -> Array:
     """The column as float64, with NaN for a gap. Refuses any other cell that is no number.
 
-    `named` says that the decimal mark comes from the user, and so leaves no doubt.
+    `named` says that the decimal mark comes from the user, and so leaves no doubt. `text` is
+    the column's `number_text`, if that is at hand.
     """
     if is_numeric(column):
         values = column.to_numpy(np.float64, na_value=np.nan, copy=True)
     else:
-        text = number_text(column)
+        text = number_text(column) if text is None else text
         values = _parse(text, decimal or decimal_mark([text]) or ".", named)
         true = _true_numbers(column)
         values[true] = column[true].to_numpy(np.float64, na_value=np.nan)

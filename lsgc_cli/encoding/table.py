@@ -1,5 +1,6 @@
 """The encoder of a whole table."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Any, Self
@@ -11,7 +12,8 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.encoding import columns
+from lsgc_cli.encoding import columns, pretrained
+from lsgc_cli.encoding.cells import without_gaps
 from lsgc_cli.encoding.dates import DateOrder
 from lsgc_cli.encoding.kinds import LEFT_OUT, detect_kind
 from lsgc_cli.errors import InputError, unknown
@@ -112,6 +114,23 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             more = f", and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
             lines.append(f"{heading}: {', '.join(names[:_NAMES_SHOWN])}{more}")
         return "\n".join(lines)
+
+    def fingerprint(self, X: Any) -> str:
+        """A digest of all that decides the features of these rows, if some of them were fitted.
+
+        Unlike the features of text and pictures, it is the same to the last bit on any processor.
+        """
+        check_is_fitted(self)
+        frame, model = _as_frame(X), self.embed and pretrained.identity(str(self.embed))
+        digest = hashlib.sha256(f"{VERSION} {model} {self.dates}".encode())
+        for name in self._encoders:
+            kind, column = self.kinds_[name], frame[name]
+            cells = column if column.dtype.kind == "f" else without_gaps(column)
+            if kind == "image":
+                cells = cells.map(lambda path: path and pretrained.file_digest(path))
+            digest.update(kind.encode())
+            digest.update(pd.util.hash_pandas_object(cells, index=False).to_numpy().tobytes())
+        return digest.hexdigest()
 
     def _find_kinds(self, frame: pd.DataFrame) -> dict[Hashable, str]:
         named: dict[Hashable, str] = {}

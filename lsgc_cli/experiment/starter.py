@@ -19,9 +19,13 @@ def shipped() -> dict[str, str]:
     return {path.name: path.read_text("utf-8") for path in sorted(shipped_folder().glob("*.yaml"))}
 
 
-def fitting(path: Path, layout: dict[str, Any], task: str, folder: Path) -> dict[str, str]:
-    """A config for `folder` whose sizes and preprocessing suit the file, by file name."""
-    from lsgc_cli.datasets.dataset import DatasetSpec
+def fitting(
+    path: Path, layout: dict[str, Any], task: str, folder: Path
+) -> tuple[dict[str, str], str]:
+    """A config for `folder` that suits the file, by its name; and how each column was taken."""
+    from lsgc_cli.datasets.dataset import DatasetSpec, from_users_tables, read_tables
+    from lsgc_cli.datasets.partly_labelled import column_summary
+    from lsgc_cli.datasets.readers import format_of, is_table
     from lsgc_cli.experiment import yaml_file
     from lsgc_cli.experiment.config import Config
     from lsgc_cli.experiment.plan import make_plan
@@ -30,8 +34,17 @@ def fitting(path: Path, layout: dict[str, Any], task: str, folder: Path) -> dict
     from lsgc_cli.schema import validate
 
     dataset = {"path": path, **layout}
-    data = validate(DatasetSpec, dataset).load(folder, real_target=task == "regression")
-    name = path.stem if task == "classification" else f"{path.stem}-{task}"
+    spec, counters = validate(DatasetSpec, dataset), []
+    if is_table(path, spec):
+        tables = read_tables([path], spec)
+        if counters := tables[0].drop_counters():
+            dataset["ignore"] = [*spec.ignore, *counters]
+        data = from_users_tables(tables, real_target=task == "regression")
+    else:
+        data = spec.load(folder, real_target=task == "regression")
+    stem = path.resolve().name if path.is_dir() else path.stem
+    stem = stem.removesuffix(format_of(path))
+    name = stem if task == "classification" else f"{stem}-{task}"
     try:
         counts = [int(data.labelled.sum())] if data.classes is None else class_counts(data).values()
         values = {
@@ -46,7 +59,7 @@ def fitting(path: Path, layout: dict[str, Any], task: str, folder: Path) -> dict
         make_plan(config, data)
     except InputError as error:
         raise InputError(f"{path}: no experiment fits it: {error}") from None
-    return {f"{name}.yaml": yaml_file.dump(config.resolved(folder))}
+    return {f"{name}.yaml": yaml_file.dump(config.resolved(folder))}, column_summary(data, counters)
 
 
 def _protocol(task: str, n_rows: int, n_features: int, counts: list[int]) -> dict[str, Any]:

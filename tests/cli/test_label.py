@@ -86,9 +86,11 @@ def test_few_labels_draw_a_warning_and_one_class_an_error(wine, lsgc):
     assert "two or more classes" in label(lsgc, "wine.csv", *blanks, status=2).stderr
 
 
-def test_a_column_that_counts_the_rows_draws_a_warning(wine, lsgc, caplog):
-    lsgc("label", "wine.csv", "--label=kind", "-o", "out.csv")
-    assert "column 'id' counts the rows" in caplog.text
+def test_a_column_that_counts_the_rows_is_left_out(wine, lsgc):
+    result = lsgc("label", "wine.csv", "--label=kind", "-o", "with.csv")
+    assert "left out: id, which counts the rows" in result.stderr
+    label(lsgc)
+    assert read("with.csv").equals(read("out.csv"))
 
 
 @pytest.mark.parametrize("task", ["classification", "clustering", "regression", "embedding"])

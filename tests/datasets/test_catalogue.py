@@ -63,5 +63,6 @@ def test_each_dataset_has_its_listed_size(name, request, tmp_path):
     data = DatasetSpec(name=name).load(
         tmp_path if built_in else request.getfixturevalue("data_dir")
     )
-    size = f"{len(data.X)} × {data.X.shape[1]}, {len(data.classes)} classes"
+    width = len(data.encoder.kinds_) if data.encoder else data.X.shape[1]
+    size = f"{len(data.X)} × {width}, {len(data.classes)} classes"
     assert size == catalogue.CATALOGUE[name].size

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import io, sparse
 
-from lsgc_cli.datasets import delimited
+from lsgc_cli.datasets import limits
 from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.errors import InputError
 
@@ -54,8 +54,6 @@ def test_tables_as_people_save_them(load, text):
     ("content", "message"),
     [
         (CLEAN.replace("4.25", "high"), "row 3, column 'b': 'high' is not a number"),
-        (CLEAN.replace("4.25", "nan"), "row 3, column 'b': 'nan' is not a number"),
-        (CLEAN.replace("-3", ""), "row 3, column 'a': the cell is empty"),
         (CLEAN + "1,x,2,3\n", "row 5 has 4 cells"),
         (CLEAN.replace("kind", "Kind"), "did you mean 'Kind'"),
         (CLEAN.replace("b\n", "kind\n"), "two columns"),
@@ -100,7 +98,7 @@ def test_a_real_target_may_be_missing(load):
 
 
 def test_a_table_past_the_limit_is_refused(load, monkeypatch):
-    monkeypatch.setattr(delimited, "MAX_VALUES", 5)
+    monkeypatch.setitem(limits.LIMITS, "values", 5)
     with pytest.raises(InputError, match="over the limit"):
         load(CLEAN)
 
@@ -122,7 +120,7 @@ def test_array_formats_agree(load, tmp_path):
         ("a.mat", b"MATLAB 5.0", "a.mat: cannot be read"),
         ("a.npz", b"PK\x03\x04", "a.npz: cannot be read"),
         ("a.svm", "1 1:1 2000000000:1\n", "over the limit"),
-        ("a.xlsx", b"", "save the sheet as CSV"),
+        ("a.xlsx", b"", "a.xlsx: cannot be read"),
         ("absent.npz", None, "no such file"),
     ],
 )

@@ -1,0 +1,92 @@
+"""A file's cells as they were saved, and the search for its header."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lsgc_cli.datasets.layout import TableFormat
+from lsgc_cli.errors import InputError
+
+HEAD_ROWS = 60
+"""The header, and the separator, are sought in this many rows."""
+OWN_COLUMN = re.compile(r"confidence(_\d+)?|label_next|label_skipped")
+"""The names of the columns that lsgc adds to a table."""
+NO_HEADER = "the file seems to have no header; give --no-header, or `header: false` in a config"
+
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+
+
+@dataclass
+class Grid:
+    """What a reader found, with all that is needed to write it back in its own style."""
+
+    path: Path
+    header: list[str]
+    cells: pd.DataFrame
+    """Every row under the header, blank ones too. Columns count from 0, and the index holds each
+    row's number in the file."""
+    separator: str | None = None
+    """Only a text file has one."""
+    preamble: str = ""
+    """A text file's byte-order mark and titles."""
+    sheet: str | None = None
+    header_row: int = 0
+    """The number of the header's row in a workbook, or 0 if it has none."""
+    skipped: list[str] = field(default_factory=list)
+    """The files of a folder that are no pictures."""
+
+
+def numbered(width: int) -> list[str]:
+    """The column names of a file without a header."""
+    return [str(number) for number in range(1, width + 1)]
+
+
+def find_header(path: Path, head: list[list[str]], layout: TableFormat) -> int | None:
+    """The header's position among a file's first rows, or None if it is said to have none."""
+    rows = [[cell.strip() for cell in row] for row in head]
+    filled = [sum(map(bool, row)) for row in rows]
+    if not any(filled):
+        raise InputError(f"{path}: found no header, and no rows")
+    if not layout.header:
+        # lsgc's own output has a header, even if its input had none.
+        names = [name for name in rows[0] if name and not OWN_COLUMN.fullmatch(name)]
+        return 0 if len(names) < filled[0] and names == numbered(len(names)) else None
+    label = (layout.label or "").strip()
+    candidates = [at for at, row in enumerate(rows) if label and label in row and filled[at] > 1]
+    candidates = candidates or [at for at, count in enumerate(filled) if count > max(filled) / 2]
+    # A title is followed by a fuller row of names.
+    header = next(
+        at
+        for at in candidates
+        if not any(
+            filled[later] > filled[at] and not _numbers(rows[later]) and "" not in rows[at][:1]
+            for later in [other for other in candidates if other > at][:1]
+        )
+    )
+    if _seems_data(rows, header, label):
+        raise InputError(f"{path}: {NO_HEADER}")
+    return header
+
+
+def _seems_data(rows: list[list[str]], at: int, label: str) -> bool:
+    """Whether the row that would be the header is just another row of values."""
+    row, numbers = rows[at], _numbers(rows[at])
+    steps = np.diff(numbers)
+    if len(steps) and steps[0] > 0 and np.allclose(steps, steps[0] if len(steps) > 1 else 1):
+        return False  # Names such as 0, 1, 2, or years, or wavelengths.
+    below = [other for other in rows[at + 1 :] if other != row]
+    recurring = [
+        name for c, name in enumerate(row) if name and any(o[c : c + 1] == [name] for o in below)
+    ]
+    if label not in row or not label:
+        return max(len(numbers), len(recurring)) > sum(map(bool, row)) / 2
+    rows_above = any(len(_numbers(other)) >= max(2, len(row) / 2) for other in rows[:at])
+    unordered = bool(_numbers([label])) and not (steps > 0).all()
+    return bool(numbers) and (rows_above or unordered or label in recurring)
+
+
+def _numbers(row: list[str]) -> list[float]:
+    return [float(cell.replace(",", ".")) for cell in row if _NUMBER.fullmatch(cell)]

@@ -1,0 +1,32 @@
+"""What a user may say about a table, as flags or as keys of a config's `dataset`."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from lsgc_cli.schema import OneOrMore, Section
+
+Name = Annotated[str, Field(coerce_numbers_to_str=True)]
+Separator = Annotated[
+    str, Field(min_length=1, max_length=1), BeforeValidator(lambda v: "\t" if v == r"\t" else v)
+]
+KINDS = ("number", "category", "text", "image")
+"""The keys that override the detected kind of a column."""
+
+
+class TableFormat(Section):
+    label: Name | None = None
+    group: Name | None = None
+    ignore: OneOrMore[Name] = Field(default_factory=list)
+    blank: OneOrMore[Name] = Field(default_factory=list)
+    header: bool = True
+    sheet: Name | None = None
+    encoding: str | None = None
+    separator: Separator | None = None
+    decimal: Literal[".", ","] | None = None
+    dates: Literal["day-first", "month-first"] | None = None
+    number: OneOrMore[Name] = Field(default_factory=list)
+    category: OneOrMore[Name] = Field(default_factory=list)
+    text: OneOrMore[Name] = Field(default_factory=list)
+    image: OneOrMore[Name] = Field(default_factory=list)
+    embed: Name | None = None

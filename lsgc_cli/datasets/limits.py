@@ -1,0 +1,19 @@
+"""Limits on the size of a user's file, checked before it is read into memory."""
+
+from pathlib import Path
+
+from lsgc_cli.encoding.table import MAX_VALUES
+from lsgc_cli.errors import InputError
+
+LIMITS = {
+    "values": MAX_VALUES,
+    "lines": 20_000_000,
+    "bytes": 4_000_000_000,
+    "bytes when unpacked": 1_000_000_000,
+    "cells in a sheet": 50_000_000,
+}
+
+
+def check_size(path: Path, size: int, unit: str = "values") -> None:
+    if size > LIMITS[unit]:
+        raise InputError(f"{path}: over the limit of {LIMITS[unit]:,} {unit}")
