@@ -1,11 +1,25 @@
-"""The error for a user's mistake."""
+"""The error for a user's mistake, and telling a lack of memory from a bug."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_FAILED_ALLOCATION = re.compile(
+    r"alloc\w* fail|(out of|enough|allocate) memory|bad_alloc|nnz of the result is too large"
+    r"|can't start new thread",
+    re.IGNORECASE,
+)
+"""How scipy's compiled code, PyTorch and Python's threads word it, in a RuntimeError."""
 
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the remedy; the CLI prints it and exits 2."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    if isinstance(error, RuntimeError):
+        return bool(_FAILED_ALLOCATION.search(str(error)))
+    return isinstance(error, MemoryError)
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:

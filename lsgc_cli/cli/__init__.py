@@ -1,17 +1,33 @@
 """The ``lsgc`` command. Each command parses, calls and prints, and imports only when it runs."""
 
+import errno
+import io
 import logging
 import sys
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
 
 from lsgc_cli.cli import cluster, label, run, setup, show
-from lsgc_cli.errors import InputError
+from lsgc_cli.errors import InputError, is_out_of_memory
 
 
 class _Commands(click.Group):
     """Turns what goes wrong into a short message and an exit status."""
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A character that the output's encoding lacks is escaped, as it is on stderr.
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **kwargs)
+
+    def add_command(self, cmd: click.Command, name: str | None = None) -> None:
+        if cmd.callback:
+            cmd.callback = _reporting_lack_of_memory(cmd.callback)
+        super().add_command(cmd, name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -29,6 +45,32 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("\ninterrupted; finished work is kept", err=True)
             sys.exit(130)
+
+
+def _reporting_lack_of_memory(callback: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a command, since only it knows the files that were too much."""
+
+    @wraps(callback)
+    def run(**values: Any) -> Any:
+        try:
+            return callback(**values)
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
+            detail = str(error).partition("\n")[0]
+            cause = f"out of memory ({detail:.100})" if detail else "out of memory"
+            raise OSError(errno.ENOMEM, cause, ", ".join(map(str, _given_files()))) from error
+
+    return run
+
+
+def _given_files() -> list[Path]:
+    """The paths among the running command's arguments."""
+    ctx = click.get_current_context()
+    names = [param.name for param in ctx.command.params if isinstance(param, click.Argument)]
+    values = [value for name, value in ctx.params.items() if name in names]
+    flat = [one for value in values for one in (value if isinstance(value, tuple) else [value])]
+    return [value for value in flat if isinstance(value, Path)]
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
