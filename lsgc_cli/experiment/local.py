@@ -1,6 +1,7 @@
 """Running units on this machine's cores."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -15,6 +16,10 @@ from lsgc_cli.experiment.units import Unit, batches, group
 
 _LIBRARIES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in _LIBRARIES} | {"VECLIB_MAXIMUM_THREADS": "1"}
+_FILES_PER_WORKER = 8
+"""The descriptors that this process holds for each worker: seven, and one to spare."""
+_OTHER_FILES = 64
+"""The descriptors left for all else."""
 
 
 def execute(
@@ -26,7 +31,7 @@ def execute(
     """
     store, waiting = Store(job.folder), deque(batches(units, jobs))
     store.discard("failed", (unit.key for unit in units))
-    workers = [_worker() for _ in range(min(jobs, len(waiting)))]
+    workers = [_worker() for _ in range(_make_room(min(jobs, len(waiting))))]
     running: dict[Future[None], tuple[int, list[Unit]]] = {}
     try:
         while waiting or running:
@@ -46,6 +51,20 @@ def execute(
     finally:
         for worker in workers:
             worker.shutdown(kill_workers=True)
+
+
+def _make_room(n_workers: int) -> int:
+    """Raise the limit on open files as far as the workers need, and return how many it admits."""
+    if sys.platform == "win32":
+        return n_workers
+    import resource
+
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    soft, hard = (sys.maxsize if limit == resource.RLIM_INFINITY else limit for limit in limits)
+    wanted = min(hard, _OTHER_FILES + _FILES_PER_WORKER * n_workers)
+    if soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, limits[1]))
+    return min(n_workers, max(1, (wanted - _OTHER_FILES) // _FILES_PER_WORKER))
 
 
 def _worker() -> Any:

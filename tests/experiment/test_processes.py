@@ -1,101 +1,143 @@
 """The real command, with real workers and real signals."""
 
+import itertools
+import multiprocessing
 import os
 import random
 import shutil
 import signal
-import subprocess
 import sys
-import time
 from pathlib import Path
 
+import psutil
 import pytest
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's ps and taskset")
-LONG = {"seeds": 400, "dictionary": {"sizes": [32, 64], "draws": 40}}
+from lsgc_cli.cli import main
+from lsgc_cli.experiment import local
+
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="uses fork, taskset and prlimit"),
+    pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning"),
+]
 
 
-def runs(results):
-    return Path(results, "small/runs.csv").read_text()
-
-
-def stored():
-    return len(list(Path("results/small/store/units").glob("*.json")))
-
-
-def alive(process):
-    """The id and command line of each living process that `process` started."""
-    listing = ["ps", "-ww", "-o", "pid=,stat=,args=", "--sid", str(process.pid)]
-    lines = subprocess.run(listing, capture_output=True, text=True).stdout.splitlines()
-    return {int(line.split()[0]): line for line in lines if "Z" not in line.split()[1]}
+def stored(results="results"):
+    return len(list(Path(results, "small/store/units").glob("*.json")))
 
 
 def workers(process):
-    return [pid for pid, line in alive(process).items() if "LokyProcess" in line]
+    children = psutil.Process(process.pid).children()
+    return [child for child in children if "LokyProcess" in " ".join(child.cmdline())]
 
 
-def test_workers_and_concurrent_shards_change_no_number(config, spawn, finish):
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def fork(function, *arguments):
+    """A process of its own that, unlike a new command, has nothing to import."""
+    process = multiprocessing.get_context("fork").Process(target=function, args=arguments)
+    process.start()
+    return process
+
+
+def exit_status(process):
+    process.join(300)
+    process.kill()
+    return process.exitcode
+
+
+def test_workers_without_pgrep_and_concurrent_shards_change_no_number(config, lsgc, finish, runs):
     methods = {name: {"coder": name} for name in ("raw", "lcc", "rsc", "auto")}
     methods["walk"] = {"coder": "sc", "steps": [1, 4]}
-    finish("run", config(methods=methods), "--jobs=1", "--results=one")
-    finish("run", "small.yaml", "--jobs=2", "--results=two")
-    shards = [spawn("run", "small.yaml", "--jobs=1", f"--shard={i}/3") for i in range(3)]
-    assert [shard.wait(300) for shard in shards] == [0, 0, 0]
+    lsgc("run", config(methods=methods, seeds=2), "--results=one")
+    printed = finish(
+        "run", "small.yaml", "--jobs=2", "--results=two", env=os.environ | {"PATH": ""}
+    )
+    assert "Traceback" not in printed
+    shards = [fork(lsgc, "run", "small.yaml", f"--shard={i}/3") for i in range(3)]
+    assert [exit_status(shard) for shard in shards] == [0, 0, 0]
     assert runs("one") == runs("two") == runs("results")
 
 
-def test_ten_kills_at_random_moments_change_no_number(config, spawn, finish, wait_for):
-    finish("run", config(**LONG), "--results=calm")
-    dice = random.Random(0)
-    for attempt in range(10):
-        before, process = stored(), spawn("run", "small.yaml", "--jobs=2")
-        if attempt % 4 == 3:
-            time.sleep(dice.uniform(0, 2))
-        else:
-            wait_for(lambda before=before: stored() > before)
-            time.sleep(dice.uniform(0, 0.05))
-        assert process.poll() is None
-        (os.killpg if attempt % 2 else os.kill)(process.pid, signal.SIGKILL)
-        wait_for(lambda process=process: not alive(process), 15)
-    assert 0 < stored() < 1600
-    finish("run", "small.yaml")
+def test_ten_kills_at_random_moments_change_no_number(config, lsgc, runs):
+    def run_until_killed(n_steps):
+        """Each write has two steps: opening a temporary file, and renaming it."""
+        steps = itertools.count()
+
+        def die(event, arguments):
+            writing = event in ("open", "os.rename") and str(arguments[0]).endswith(".tmp")
+            if writing and next(steps) == n_steps:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        sys.addaudithook(die)
+        lsgc("run", "small.yaml")
+
+    lsgc("run", config(seeds=24, dictionary={"sizes": [32, 64], "draws": 6}), "--results=calm")
+    for n_steps in sorted(random.Random(0).sample(range(30), 10)):
+        assert exit_status(fork(run_until_killed, n_steps)) == -signal.SIGKILL
+    assert 0 < stored() < stored("calm")
+    lsgc("run", "small.yaml")
     assert runs("results") == runs("calm")
 
 
-def test_a_killed_worker_loses_only_its_units_in_flight(config, spawn, finish, wait_for):
-    process = spawn("run", config(**LONG), "--jobs=2")
-    wait_for(stored)
-    os.kill(workers(process)[0], signal.SIGKILL)
+def test_a_killed_worker_loses_only_its_units_in_flight(config, lsgc, spawn, hold, wait_for, runs):
+    lsgc("run", config(seeds=8), "--results=calm")
+    process = spawn("run", "small.yaml", "--jobs=2")
+    wait_for(lambda: stored() == 2)
+    workers(process)[0].kill()
+    hold.unlink()
     _, messages = process.communicate(timeout=300)
-    # A worker that is killed between two methods has nothing in flight.
-    assert process.returncode == ("its worker was killed" in messages)
-    assert 1590 <= stored() <= 1600
-    finish("run", "small.yaml")
-    assert stored() == 1600
+    assert process.returncode == 1 and "its worker was killed" in messages
+    # One method on one dictionary is an eighth of the work, and its first unit was stored.
+    assert stored() == stored("calm") * 7 // 8 + 1
+    lsgc("run", "small.yaml")
+    assert runs("results") == runs("calm")
 
 
-def test_ctrl_c_stops_the_workers_and_keeps_the_work(config, spawn, wait_for):
-    process = spawn("run", config(**LONG), "--jobs=2")
-    wait_for(stored)
+def test_ctrl_c_stops_the_workers_and_keeps_the_work(config, spawn, hold, wait_for, runs):
+    """The soft limit on open files is too low for two workers, unless it is raised."""
+    process = spawn("run", config(), "--jobs=2", prefix=["prlimit", "--nofile=18:"])
+    wait_for(lambda: stored() == 2)
+    children = psutil.Process(process.pid).children()
     os.killpg(process.pid, signal.SIGINT)
     _, messages = process.communicate(timeout=15)
     assert process.returncode == 130 and "Traceback" not in messages
-    wait_for(lambda: not alive(process), 15)
+    wait_for(lambda: all(map(has_ended, children)), 15)
     assert "LLC" in runs("results")
 
 
-def test_one_permitted_core_gives_one_worker_of_one_thread(config, spawn, wait_for):
-    core = str(min(os.sched_getaffinity(0)))
-    process = spawn("run", config(**LONG), prefix=["taskset", "-c", core])
+def test_one_core_gives_one_worker_of_one_thread_which_dies_with_its_parent(
+    config, spawn, hold, wait_for, monkeypatch
+):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    process = spawn("run", config(), prefix=["taskset", "-c", str(min(os.sched_getaffinity(0)))])
     wait_for(stored)
     (worker,) = workers(process)
-    assert b"OPENBLAS_NUM_THREADS=1\0" in Path(f"/proc/{worker}/environ").read_bytes()
+    assert worker.environ()["OPENBLAS_NUM_THREADS"] == "1"
+    children = psutil.Process(process.pid).children()
+    process.kill()
+    wait_for(lambda: all(map(has_ended, children)), 15)
 
 
-def test_it_gives_the_same_numbers_where_no_cache_can_be_written(config, finish, root, tmp_path):
+def test_a_hard_limit_on_open_files_lowers_the_number_of_workers(config, lsgc, monkeypatch):
+    started, start = [], local._worker
+    monkeypatch.setattr(local, "_worker", lambda: started.append(1) or start())
+    monkeypatch.setattr("resource.getrlimit", lambda _: (75, 75))
+    with pytest.raises(SystemExit, match="0"):
+        main(["run", config(), "--jobs=4"])
+    assert len(started) == 1
+
+
+def test_it_gives_the_same_numbers_where_no_cache_can_be_written(
+    config, finish, root, tmp_path, runs
+):
     """Files stand where the cache folders would be, which stops even root."""
     methods = {"SC": {"coder": "sc", "lambda": [0.1, 0.3], "steps": [1, 4]}}
-    finish("run", config(seeds=20, methods=methods), "--results=cached")
+    finish("run", config(seeds=20, methods=methods), "--jobs=1", "--results=cached")
     shutil.copytree(root / "lsgc_cli", "lsgc_cli", ignore=shutil.ignore_patterns("__pycache__"))
     for package in Path("lsgc_cli").rglob("__init__.py"):
         package.with_name("__pycache__").touch()
