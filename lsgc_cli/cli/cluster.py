@@ -1,8 +1,9 @@
 """``lsgc submit`` and ``lsgc status``."""
 
+import json
+import os
 import shlex
 import sys
-import time
 from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
@@ -51,7 +52,7 @@ def submit(
             "SLURM's commands are not on the PATH. With another scheduler, have job I of N "
             "call `lsgc run CONFIG --shard I/N`."
         )
-    overrides += tuple(f"slurm.{key}={v}" for key, v in resources.items() if v is not None)
+    overrides += tuple(_as_override(key, v) for key, v in resources.items() if v is not None)
     experiments = prepare_all(configs, overrides, only, shard, results, data_dir)
     selections = [experiment.select(only, shard) for experiment in experiments]
     for experiment, selected in zip(experiments, selections, strict=True):
@@ -70,9 +71,15 @@ def submit(
     sys.exit(int(not all(finished)))
 
 
+def _as_override(key: str, value: Any) -> str:
+    """Names are quoted, so that YAML leaves an account such as 2024_017 or null as typed."""
+    is_name = key in ("partition", "account", "qos")
+    return f"slurm.{key}={json.dumps(value, ensure_ascii=False) if is_name else value}"
+
+
 def _submit(experiment: "Experiment", selected: list["Unit"], force: bool, dry_run: bool) -> None:
     from lsgc_cli.cli import progress
-    from lsgc_cli.experiment import slurm
+    from lsgc_cli.experiment import sbatch, slurm
     from lsgc_cli.experiment.units import total_cost
 
     store, config = experiment.store, experiment.plan.config
@@ -87,7 +94,7 @@ def _submit(experiment: "Experiment", selected: list["Unit"], force: bool, dry_r
         longest = max(map(total_cost, tasks), default=0) / 60 / config.slurm.cpus
         click.echo(
             f"  {len(tasks)} array tasks, the longest of roughly {longest:.1f} minutes; each asks "
-            f"for {config.slurm.cpus} CPUs, {config.slurm.mem_gb:g} GB, {config.slurm.time} minutes"
+            f"for {sbatch.describe(config.slurm)}"
         )
         return
     experiment.begin(redo=todo if force else ())
@@ -104,13 +111,9 @@ def _wait(experiment: "Experiment", units: list["Unit"]) -> None:
     from lsgc_cli.cli import progress
     from lsgc_cli.experiment import slurm
 
-    pause = 1.0
     with progress.progress(experiment.plan.config.name, experiment.store, units) as tick:
         try:
-            while len(slurm.unqueued(units, experiment.store)) < len(units):
-                tick()
-                time.sleep(pause)
-                pause = min(30.0, pause * 1.1)  # Spares the controller on long waits.
+            slurm.wait(units, experiment.store, tick)
         except KeyboardInterrupt:
             say("\nThe jobs stay in the queue; `scancel` ends them.")
             raise
@@ -122,7 +125,7 @@ def _wait(experiment: "Experiment", units: list["Unit"]) -> None:
 def status(paths: tuple[Path, ...]) -> None:
     """Show what is done, running, queued, failed and missing. Exits 1 if anything failed."""
     from lsgc_cli.cli.progress import describe_failures
-    from lsgc_cli.experiment.collect import planned_units
+    from lsgc_cli.experiment.collect import catch_up, planned_units
     from lsgc_cli.experiment.status import survey
     from lsgc_cli.experiment.store import Store
     from lsgc_cli.report.results import Results, find
@@ -136,6 +139,8 @@ def status(paths: tuple[Path, ...]) -> None:
             click.echo(f"{folder}: {f'missing units of {gaps}' if gaps else 'done'} (no store)")
             continue
         states, lost = survey(units, store)
+        if os.access(folder, os.W_OK):
+            catch_up(folder)  # On NFS, the last task may not have seen all of its siblings' work.
         counts = ", ".join(f"{len(members)} {state}" for state, members in states.items())
         click.echo(f"{folder}: {len(units)} units: {counts}")
         for line in describe_failures(units, store.failures(u.key for u in states["failed"])):

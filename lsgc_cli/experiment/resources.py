@@ -1,14 +1,28 @@
 """The `slurm` section of a config."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from lsgc_cli.errors import InputError
 from lsgc_cli.schema import Count, OneOrMore, Positive, Section
 
 SlurmName = Annotated[str, Field(pattern=r"^[\w.,:@+-]+$", coerce_numbers_to_str=True)]
+MEMORY_OPTIONS = frozenset({"mem", "mem-per-cpu", "mem-per-gpu"})
+"""sbatch takes only one of these."""
+OWN_OPTIONS = frozenset(
+    {"job-name", "array", "output", "error", "open-mode", "signal", "requeue", "no-requeue"}
+    | {"wait", "wrap", "parsable", "quiet", "test-only"}
+)
+"""The sbatch options that lsgc sets or leaves unset, so as to find, log and requeue its tasks."""
+_KEY_OF_OPTION = {
+    "partition": "partition",
+    "account": "account",
+    "qos": "qos",
+    "time": "time",
+    "cpus-per-task": "cpus",
+}
 _TIME = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)")
 
 
@@ -22,6 +36,23 @@ class Slurm(Section):
     cpus: Count = 1
     max_tasks: Count = 100
     setup: OneOrMore[str] = Field(default_factory=list)
+    options: dict[str, str] = Field(default_factory=dict)
+    """Further sbatch options, by long name. "true" gives a bare flag; "false" leaves it out."""
+
+    def asked(self) -> dict[str, str]:
+        """The sbatch options that the user chose, as against those left to a default."""
+        chosen = {
+            option: str(value)
+            for option, key in _KEY_OF_OPTION.items()
+            if key in self.model_fields_set and (value := getattr(self, key)) is not None
+        }
+        if "mem_gb" in self.model_fields_set:
+            chosen["mem"] = self.memory
+        return chosen | self.options
+
+    @property
+    def memory(self) -> str:
+        return f"{max(1, round(self.mem_gb * 1024))}MB"
 
     @field_validator("time", mode="before")
     @classmethod
@@ -32,3 +63,38 @@ class Slurm(Section):
             raise InputError("write minutes, HH:MM:SS or DAYS-HH:MM:SS")
         days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
         return (days * 24 + hours) * 60 + minutes + (seconds > 0)
+
+    @field_validator("options", mode="before")
+    @classmethod
+    def _check_options(cls, options: Any) -> Any:
+        if not isinstance(options, dict):
+            raise InputError("write names and values, as in {constraint: avx2, exclusive: true}")
+        return {_option_name(name): _option_value(name, value) for name, value in options.items()}
+
+    @model_validator(mode="after")
+    def _asks_for_memory_once(self) -> Self:
+        ways = sorted(name for name in MEMORY_OPTIONS if self.options.get(name, "false") != "false")
+        ways += ["mem_gb"] if "mem_gb" in self.model_fields_set else []
+        if len(ways) > 1:
+            raise InputError(f"{' and '.join(ways)} each set the memory; keep one")
+        return self
+
+
+def _option_name(typed: str) -> str:
+    name = typed.removeprefix("--").replace("_", "-")
+    if not re.fullmatch(r"[a-z][a-z0-9-]+", name):
+        raise InputError(f"{typed!r:.40} is not the long name of an sbatch option")
+    if name in _KEY_OF_OPTION:
+        raise InputError(f"{name} has a key of its own: set slurm.{_KEY_OF_OPTION[name]}")
+    if name == "clusters":
+        raise InputError("set SLURM_CLUSTERS in place of clusters, so that squeue looks there too")
+    if name in OWN_OPTIONS:
+        raise InputError(f"lsgc decides {name} itself, to keep track of its tasks")
+    return name
+
+
+def _option_value(name: str, value: Any) -> str:
+    text = str(value)
+    if not isinstance(value, str | int | float) or not text.isprintable():
+        raise InputError(f"give {name} one line of text, in quotes if it has brackets, or true")
+    return text.lower() if text.lower() in ("true", "false") else text

@@ -3,27 +3,41 @@
 What is done comes from the store, and what is queued from ``squeue``, so accounting is not needed.
 """
 
+import io
+import logging
 import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
+import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, redirect_stderr, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from lsgc_cli.errors import InputError
+from lsgc_cli.experiment import sbatch
 from lsgc_cli.experiment.batch import Job
 from lsgc_cli.experiment.collect import collect
 from lsgc_cli.experiment.local import execute
 from lsgc_cli.experiment.resources import Slurm
 from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit, pack
+from lsgc_cli.files import locked
 
 _MAX_TIMEOUTS = 20
+"""How often a task may reach its time limit and requeue."""
+_LONGEST_PAUSE = 30
+"""Seconds between two looks at the queue, at most. Looking less often spares the controller."""
+_PATIENCE = 900
+"""Seconds for which a wait outlasts a silent controller: enough for it to restart."""
+
+
+class SlurmError(OSError):
+    """One of SLURM's commands failed."""
 
 
 class Placement(NamedTuple):
@@ -43,8 +57,10 @@ class _ArrayTask:
         signal.signal(signal.SIGTERM, _leave_if_ended)
         store = Store(self.job.folder)
         execute(self.job, store.missing(self.units), self.cpus)
+        # This lists the store, which on NFS refreshes what `collect` sees of other nodes' work.
+        missing = store.missing(self.units)
         collect(self.job.folder)
-        if missing := store.missing(self.units):
+        if missing:
             raise RuntimeError(f"{len(missing)} units failed; see `lsgc status`")
 
     def checkpoint(self) -> Any:
@@ -56,10 +72,12 @@ class _ArrayTask:
 
 def _leave_if_ended(*_: object) -> None:
     """SIGTERM also warns of preemption, and a task that left then would not be requeued."""
-    query = ["squeue", "--noheader", "--format=%T", f"--jobs={os.environ['SLURM_JOB_ID']}"]
-    answer = subprocess.run(query, capture_output=True, text=True, check=False).stdout.split()
-    if answer == ["COMPLETING"]:
-        sys.exit(128 + signal.SIGTERM)
+    from submitit import JobEnvironment
+
+    # By array and index: one task's SLURM_JOB_ID is the array's, which would list its siblings.
+    with suppress(SlurmError):
+        if _squeue("--format=%T", f"--jobs={JobEnvironment().job_id}") == ["COMPLETING"]:
+            sys.exit(128 + signal.SIGTERM)
 
 
 def is_available() -> bool:
@@ -67,19 +85,24 @@ def is_available() -> bool:
 
 
 def _ask(*command: str) -> str:
-    answer = subprocess.run(command, capture_output=True, text=True, check=False)
+    # A user's SQUEUE_* variables would filter the answer, and queued work would look lost.
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
+    answer = subprocess.run(command, capture_output=True, text=True, check=False, env=plain)
     if answer.returncode:
-        raise OSError(f"{command[0]} failed: {answer.stderr.strip()}")
+        raise SlurmError(f"{command[0]} failed: {' '.join(answer.stderr.split())}")
     return answer.stdout
 
 
+def _squeue(*arguments: str) -> list[str]:
+    return _ask("squeue", "--all", "--array", "--noheader", *arguments).splitlines()
+
+
 def plan_tasks(units: list[Unit], resources: Slurm) -> list[list[Unit]]:
-    """Tasks of similar cost, no more than the config and the cluster's array limit allow."""
-    limit = resources.max_tasks
-    if is_available():
-        found = re.search(r"MaxArraySize\s*=\s*(\d+)", _ask("scontrol", "show", "config"))
-        limit = min(limit, max(1, int(found[1]))) if found else limit
-    return [task for task in pack(units, max(1, min(limit, len(units)))) if task]
+    """Tasks of similar cost, no more than the config and the cluster's array limits allow."""
+    settings = _ask("scontrol", "show", "config") if units and is_available() else ""
+    limits = re.findall(r"(?:MaxArraySize|max_array_tasks)\s*=\s*(\d+)", settings, re.IGNORECASE)
+    n_tasks = min(resources.max_tasks, len(units), *map(int, limits))
+    return [task for task in pack(units, max(1, n_tasks)) if task]
 
 
 def placements(store: Store) -> dict[str, Placement]:
@@ -89,10 +112,7 @@ def placements(store: Store) -> dict[str, Placement]:
     if records and is_available():
         # Job ids are reused, and stores travel between clusters; each submission's name is unique.
         names = ",".join(record["name"] for record in records)
-        lines = _ask(
-            "squeue", "--all", "--array", "--noheader", "--format=%j/%i %T", f"--name={names}"
-        )
-        states = dict(line.split() for line in lines.splitlines())
+        states = dict(line.split() for line in _squeue("--format=%j/%i %T", f"--name={names}"))
     return {
         key: Placement(task, states.get(f"{record['name']}/{task}"))
         for record in sorted(records, key=lambda record: record["number"])
@@ -106,15 +126,28 @@ def unqueued(units: list[Unit], store: Store) -> list[Unit]:
     return [unit for unit in units if unit.key not in queued]
 
 
-@contextmanager
-def one_at_a_time(store: Store) -> Iterator[None]:
-    """Keep two submissions from both finding the same work unqueued."""
-    import fcntl
+def wait(units: list[Unit], store: Store, tick: Callable[[], None]) -> None:
+    """Return once none of the units is in the queue, and call `tick` meanwhile."""
+    pause, silent_since = 1.0, None
+    while True:
+        try:
+            if len(unqueued(units, store)) == len(units):
+                return
+            silent_since = None
+        except SlurmError as error:
+            if silent_since is None:
+                silent_since = time.monotonic()
+                logging.getLogger(__name__).warning("%s; trying again", error)
+            elif time.monotonic() - silent_since > _PATIENCE:
+                raise SlurmError(f"{error}; the jobs stay queued, see `lsgc status`") from None
+        tick()
+        time.sleep(pause)
+        pause = min(_LONGEST_PAUSE, pause * 1.1)
 
-    (store.folder / "slurm").mkdir(parents=True, exist_ok=True)
-    with (store.folder / "slurm" / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+
+def one_at_a_time(store: Store) -> AbstractContextManager[None]:
+    """Keep two submissions from both finding the same work unqueued."""
+    return locked(store.folder / "slurm" / "submit.lock")
 
 
 def submit(job: Job, tasks: list[list[Unit]], resources: Slurm) -> str:
@@ -125,25 +158,30 @@ def submit(job: Job, tasks: list[list[Unit]], resources: Slurm) -> str:
     logs = store.folder / "slurm" / "logs"
     if re.search(r"""[%\\'"\n]""", str(logs)):
         raise InputError(f"SLURM cannot log under {job.folder}: its path has %, \\ or a quote")
-    executor = submitit.AutoExecutor(logs, cluster="slurm", slurm_max_num_timeout=_MAX_TIMEOUTS)
+    # sbatch reads a backslash as an escape, even within the quotes that submitit adds.
+    options = {key: text.replace("\\", "\\\\") for key, text in sbatch.options(resources).items()}
+    # Where a site's variable sets the limit, the script's does not apply. A short one then makes
+    # submitit count every requeue as a timeout, so that a task which cannot advance does end.
+    minutes = int(options.pop("time", 5))
+    flags = {key: True for key, text in options.items() if text == "true"}
+    executor = submitit.SlurmExecutor(logs, max_num_timeout=_MAX_TIMEOUTS)
     executor.update_parameters(
-        name=name,
-        timeout_min=resources.time,
-        cpus_per_task=resources.cpus,
+        job_name=name,
+        time=minutes,
+        wckey=None,
         stderr_to_stdout=True,
-        slurm_mem=f"{max(1, round(resources.mem_gb * 1024))}MB",
-        slurm_partition=resources.partition,
-        slurm_account=resources.account,
-        slurm_qos=resources.qos,
-        slurm_setup=resources.setup,
-        slurm_array_parallelism=len(tasks),
-        slurm_additional_parameters={"requeue": True},
-        # Since SLURM 22.05, srun does not inherit this from sbatch.
-        slurm_srun_args=[f"--cpus-per-task={resources.cpus}"],
+        setup=resources.setup,
+        array_parallelism=len(tasks),
+        additional_parameters={"requeue": True} | options | flags,
+        # From sbatch, srun inherits --export=NONE and --ntasks but, since 22.05, not the CPUs.
+        srun_args=["--export=ALL", "--ntasks=1", f"--cpus-per-task={resources.cpus}"],
     )
     store.discard("failed", (unit.key for task in tasks for unit in task))
+    array = [_ArrayTask(job, task, resources.cpus) for task in tasks]
     try:
-        queued = executor.submit_array([_ArrayTask(job, task, resources.cpus) for task in tasks])
+        # submitit prints a refusal as well as raising it.
+        with sbatch.environment(resources), redirect_stderr(io.StringIO()):
+            queued = executor.submit_array(array)
     except submitit.core.utils.FailedJobError as error:
         reason = " ".join(str(error).split())
         raise InputError(f"SLURM refused the job; check the slurm settings. {reason}") from error
