@@ -4,6 +4,7 @@ import errno
 import io
 import logging
 import sys
+import traceback
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -57,6 +58,7 @@ def _reporting_lack_of_memory(callback: Callable[..., Any]) -> Callable[..., Any
         except Exception as error:
             if not is_out_of_memory(error):
                 raise
+            traceback.clear_frames(error.__traceback__)  # Frees memory to report with.
             detail = str(error).partition("\n")[0]
             cause = f"out of memory ({detail:.100})" if detail else "out of memory"
             raise OSError(errno.ENOMEM, cause, ", ".join(map(str, _given_files()))) from error
