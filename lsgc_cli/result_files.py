@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-FORMAT = 1
+FORMAT = 2
 _TEXT = ("method", "noise", "setting", "metric", "params")
 _FORMULA = re.compile(r"\s*[=+\-@']")
 
@@ -44,4 +44,6 @@ def to_csv(frame: pd.DataFrame) -> str:
 def read_runs(path: Path) -> pd.DataFrame:
     text = dict.fromkeys(_TEXT, str)
     runs = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
+    # `chosen` follows from the other columns, and depends on the rule that the reader selects.
+    runs = runs.drop(columns="chosen", errors="ignore")
     return typed(runs.assign(method=runs["method"].str.removeprefix("'")))

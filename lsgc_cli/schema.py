@@ -1,6 +1,8 @@
 """The base and the value types of every section of a config."""
 
-from typing import Annotated, Any, TypeVar
+from pathlib import Path
+from types import NoneType
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -67,3 +69,27 @@ def validate(kind: type[T], value: Any, name: str = "") -> T:
         reason = "Input should be a mapping" if first["type"] == "model_type" else first["msg"]
         reason += f" (got {first['input']!r:.40})"
     raise InputError(f"{key}: {reason}" if key else reason)
+
+
+def with_typed_text(section: type[Section], values: Any, typed: Any) -> Any:
+    """Take each field that holds only text from `typed`, so that 010 does not become 10.
+
+    `typed` is the tree of `values` with every scalar as the text that was written.
+    """
+    if not isinstance(values, dict):
+        return values
+    values = dict(values)
+    for key, field in section.model_fields.items():
+        kinds = _leaf_types(field.annotation)
+        if key not in values or (values[key] is None and (NoneType in kinds or not typed[key])):
+            continue
+        if kinds <= {str, Path, NoneType}:
+            values[key] = typed[key]
+        elif isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+            values[key] = with_typed_text(field.annotation, values[key], typed[key])
+    return values
+
+
+def _leaf_types(kind: Any) -> set[Any]:
+    inner = get_args(kind)[:1] if get_origin(kind) is Annotated else get_args(kind)
+    return set().union(*map(_leaf_types, inner)) if inner else {kind}

@@ -84,8 +84,8 @@ def _submit(experiment: "Experiment", selected: list["Unit"], force: bool, dry_r
 
     store, config = experiment.store, experiment.plan.config
     free = slurm.unqueued(selected, store)
-    todo = free if force else store.missing(free)
-    queued = [] if force else store.missing(list(set(selected) - set(free)))
+    todo = free if force else experiment.missing(free)
+    queued = [] if force else experiment.missing(list(set(selected) - set(free)))
     progress.introduce(experiment, selected, todo + queued, dry_run)
     if len(free) < len(selected):
         say(f"{config.name}: {len(selected) - len(free)} units belong to jobs still in the queue")

@@ -8,7 +8,6 @@ import click
 from tqdm import tqdm
 
 from lsgc_cli.cli.options import say
-from lsgc_cli.experiment.collect import collect
 from lsgc_cli.experiment.experiment import Experiment
 from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit, batches, total_cost
@@ -25,18 +24,24 @@ def introduce(
     for method in dict.fromkeys(unit.method for unit in selected) if dry_run else ():
         total, left = (sum(unit.method == method for unit in units) for units in (selected, todo))
         click.echo(f"  {method}: {left} of {total} units to compute")
+    if experiment.columns:
+        say(experiment.columns)
     for advice in experiment.advice:
         say(f"warning: {advice}")
 
 
 def conclude(experiment: Experiment, units: list[Unit]) -> bool:
     """Write the result files, print the table and any failures, and return whether all is done."""
-    folder, missing = experiment.store.experiment, experiment.store.missing(units)
-    collect(folder)
-    click.echo(to_text(build(Results.read(folder))))
+    store, missing, found = experiment.store, experiment.store.missing(units), experiment.end()
+    results = Results(store.experiment, found.config, found.layout, found.runs, found.provenance)
+    click.echo(to_text(build(results)))
+    stored = ((unit.method, store.unit(unit.key) or {}) for unit in units)
+    warned = {(method, text) for method, unit in stored for text in unit.get("warnings", ())}
+    for method, text in sorted(warned)[:20]:
+        say(f"warning: {method}: {text}")
     if missing:
         say(f"{len(missing)} units did not finish; the same command tries them again")
-    for line in describe_failures(missing, experiment.store.failures(u.key for u in missing)):
+    for line in describe_failures(missing, store.failures(unit.key for unit in missing)):
         say(line)
     return not missing
 
@@ -66,7 +71,7 @@ def describe_failures(units: list[Unit], causes: Mapping[str, str]) -> Iterator[
             seeds[unit.method, unit.atoms, causes[unit.key]].append(str(unit.seed))
     for (method, atoms, cause), numbers in seeds.items():
         size = f", {atoms} atoms" if atoms else ""
-        yield f"  failed: {method}{size}, seed {', '.join(numbers)}: {cause}"
+        yield f"  failed: {method}{size}, seed {', '.join(dict.fromkeys(numbers))}: {cause}"
 
 
 @contextmanager

@@ -40,7 +40,7 @@ def run(
     failed = False
     for experiment in prepare_all(configs, overrides, only, shard, results, data_dir):
         store, selected = experiment.store, experiment.select(only, shard)
-        todo = selected if force else store.missing(selected)
+        todo = selected if force else experiment.missing(selected)
         progress.introduce(experiment, selected, todo, dry_run)
         if dry_run:
             continue

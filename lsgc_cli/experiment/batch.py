@@ -1,24 +1,27 @@
 """What a worker does: run one batch of units, and store each as it finishes."""
 
 import errno
-import time
+import logging
 import traceback
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from lsgc_cli.arrays import Array
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
 from lsgc_cli.experiment.config import Config
 from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit, digest, group
 from lsgc_cli.protocols.shared import SharedWork
-from lsgc_cli.protocols.solver import Solver
+from lsgc_cli.protocols.solver import Scored, Solver
 
-_loaded: dict[str, Dataset] = {}
+_loaded: dict[tuple[str, bool], Dataset] = {}
 
 
 @dataclass(frozen=True)
@@ -31,47 +34,67 @@ class Job:
     data_dir: Path
 
     def load(self, config: Config) -> Dataset:
-        if self.checksum not in _loaded:
-            data = config.dataset.load(self.data_dir, config.task.REAL_TARGET)
+        key = (self.checksum, config.task.REAL_TARGET)
+        if key not in _loaded:
+            logging.disable(logging.WARNING)  # The user saw the data's warnings at planning.
+            try:
+                data = config.dataset.load(self.data_dir, config.task.REAL_TARGET)
+            finally:
+                logging.disable(logging.NOTSET)
             if data.checksum != self.checksum:
                 raise InputError("the data changed after this work was planned")
             _loaded.clear()
-            _loaded[self.checksum] = data
-        return _loaded[self.checksum]
+            _loaded[key] = data
+        return _loaded[key]
 
 
 def run_batch(job: Job, units: list[Unit]) -> None:
     """Run units that share a dictionary. A failure is recorded, and stops no other unit."""
     config, store = Config.parse(job.values, job.folder), Store(job.folder)
-    task = config.task
-
-    def stored_array(name: str, compute: Callable[[], Array]) -> Array:
-        return store.array(digest([job.checksum, name]), compute)
+    shared = SharedWork(lambda name, compute: store.array(digest([job.checksum, name]), compute))
 
     @cache
-    def solver() -> Solver:
-        shared = SharedWork(stored_array)
-        return Solver(task, job.load(config), units[0].draw, units[0].atoms, shared)
+    def make_solver() -> Solver:
+        return Solver(config.task, job.load(config), units[0].draw, units[0].atoms, shared)
 
     def run(part: list[Unit]) -> None:
-        start, rows = time.process_time(), task.splitter.table_rows()
-        wanted = [(unit.seed, row) for unit in part for row in rows]
-        runs = solver().solve(task.method(part[0].method), wanted)
-        seconds = (time.process_time() - start) / len(part)
+        solver, method = make_solver(), config.task.method(part[0].method)
+        wanted = [(unit.seed, unit.row) for unit in part]
+        with warnings.catch_warnings(record=True) as caught:
+            found, times = shared.timing(lambda: solver.solve(method, wanted))
+        common = {
+            "seconds": round(times.own / len(part), 5),
+            "shared": {digest(name)[:12]: round(spent, 4) for name, spent in times.shared.items()},
+            "warnings": sorted(set(map(_describe_warning, caught)))[:3],
+        }
         for unit in part:
-            store.save_unit(unit.key, [r for row in rows for r in runs[unit.seed, row]], seconds)
+            _save(store, unit, found[unit.seed, unit.row], common)
 
     for part in group(units, lambda unit: unit.method):
         _attempt(part, run, store)
 
 
+def _save(store: Store, unit: Unit, outcomes: list[Scored], common: dict[str, Any]) -> None:
+    if outcomes and (names := outcomes[0].predictions):
+        arrays = {name: np.array([o.predictions[name] for o in outcomes]) for name in names}
+        store.save_predictions(unit.key, arrays)
+    rows = [run | {"outcome": number} for number, o in enumerate(outcomes) for run in o.runs]
+    store.save_unit(unit.key, common | {"rows": rows})
+
+
+def _describe_warning(caught: warnings.WarningMessage) -> str:
+    if issubclass(caught.category, ConvergenceWarning):
+        return "its solver stopped before it converged"
+    return str(caught.message).strip().partition("\n")[0][:200]
+
+
 def _attempt(units: list[Unit], run: Callable[[list[Unit]], None], store: Store) -> None:
-    """Run a method's seeds together and, if that fails, one by one to find which."""
+    """Run a method's units together and, if that fails, one by one to find which."""
     units = [unit for unit in units if not store.unit(unit.key)]
     try:
         if units:
             run(units)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
         if len(units) == 1:

@@ -1,6 +1,5 @@
 """A validated config: the dataset, the task with its methods, and cluster resources."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +13,7 @@ from lsgc_cli.experiment import yaml_file
 from lsgc_cli.experiment.resources import Slurm
 from lsgc_cli.protocols.registry import TASKS
 from lsgc_cli.protocols.task import Task
-from lsgc_cli.schema import Section, validate
+from lsgc_cli.schema import Section, validate, with_typed_text
 
 
 class _Common(Section):
@@ -43,11 +42,9 @@ class Config:
     def load(cls, path: Path, overrides: Sequence[str] = ()) -> Self:
         """Read a YAML file, and apply ``KEY=VALUE`` overrides."""
         try:
-            values = yaml_file.read(path)
-            if not isinstance(values, dict):
-                raise InputError("expected keys such as task, dataset and methods")
-            for override in overrides:
-                values = _override(values, override)
+            text = yaml_file.read(path)
+            trees = (_read_values(text, overrides, as_text) for as_text in (False, True))
+            values = with_typed_text(_Common, *trees)
             return cls.parse({"name": path.stem} | values, path.parent)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
@@ -67,18 +64,13 @@ class Config:
         task = validate(
             TASKS[common.task], {k: v for k, v in values.items() if k not in common_keys}
         )
-        dataset = common.dataset
-        if dataset.path is not None:
-            path = (folder / dataset.path.expanduser()).resolve()
-            dataset = dataset.model_copy(update={"path": path})
+        dataset = common.dataset.anchored(folder)
         return cls(common.name, common.task, dataset, task, common.slurm)
 
     def resolved(self, folder: Path) -> dict[str, Any]:
         """Plain values, defaults included, that `parse` reads back from `folder`."""
-        dataset: Any = self.dataset.model_dump(exclude_defaults=True)
-        if self.dataset.path is not None:
-            dataset["path"] = Path(os.path.relpath(self.dataset.path, folder.resolve())).as_posix()
-        task = self.task.model_dump()
+        dataset = self.dataset.relative_to(folder)
+        task = self.task.model_dump(exclude_none=True)
         methods = {
             name: {key: _unwrap(value) for key, value in method.items()}
             for name, method in task.pop("methods").items()
@@ -98,12 +90,21 @@ def _unwrap(value: Any) -> Any:
     return value[0] if isinstance(value, list) and len(value) == 1 else value
 
 
-def _override(values: dict[str, Any], override: str) -> dict[str, Any]:
+def _read_values(text: str, overrides: Sequence[str], as_text: bool) -> dict[str, Any]:
+    values = yaml_file.parse(text, as_text)
+    if not isinstance(values, dict):
+        raise InputError("expected keys such as task, dataset and methods")
+    for override in overrides:
+        values = _override(values, override, as_text)
+    return values
+
+
+def _override(values: dict[str, Any], override: str, as_text: bool) -> dict[str, Any]:
     key, equals, text = override.partition("=")
     try:
         if not equals or not key or key.count(".") > yaml_file.MAX_DEPTH:
             raise InputError("write KEY=VALUE")
-        return _with_value(values, key.strip(), yaml_file.parse(text))
+        return _with_value(values, key.strip(), yaml_file.parse(text, as_text))
     except InputError as error:
         raise InputError(f"--set {override:.60}: {error}") from None
 

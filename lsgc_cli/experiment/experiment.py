@@ -1,17 +1,29 @@
 """A config, planned against its data and its store."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.experiment.batch import Job
-from lsgc_cli.experiment.collect import announce
+from lsgc_cli.experiment.collect import (
+    Collected,
+    PlanRecord,
+    announce,
+    gather,
+    planned_units,
+    record_of,
+)
 from lsgc_cli.experiment.config import Config
+from lsgc_cli.experiment.migration import inherited_units
 from lsgc_cli.experiment.plan import Plan, make_plan
 from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit, pack
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -20,6 +32,10 @@ class Experiment:
     job: Job
     store: Store
     advice: list[str]
+    columns: str
+    """How the columns of a user's table were taken."""
+    inherited: dict[str, dict[str, Any]]
+    """The units that the store has in an earlier format, by key. `begin` converts them."""
 
     @classmethod
     def prepare(cls, config: Config, results: Path, data_dir: Path) -> Self:
@@ -28,7 +44,12 @@ class Experiment:
         plan, folder = make_plan(config, data), results / config.name
         job = Job(config.resolved(folder), plan.checksum, folder.resolve(), data_dir.resolve())
         advice = config.task.advice(data) if config.dataset.path else []
-        return cls(plan, job, Store(folder), advice)
+        columns = data.encoder.summary() if config.dataset.path and data.encoder else ""
+        store = Store(folder)
+        return cls(plan, job, store, advice, columns, inherited_units(plan, store))
+
+    def missing(self, units: list[Unit]) -> list[Unit]:
+        return [unit for unit in self.store.missing(units) if unit.key not in self.inherited]
 
     def select(self, only: Sequence[str] = (), shard: tuple[int, int] = (0, 1)) -> list[Unit]:
         """The units of these methods, or of all, within a fixed share of the whole plan."""
@@ -52,8 +73,26 @@ class Experiment:
     def begin(self, redo: Sequence[Unit] = ()) -> None:
         """Point the result files at this plan, and forget the units to be computed again."""
         self.store.tidy()
+        for key, record in self.inherited.items():
+            self.store.save_unit(key, record)
         self.store.discard("units", (unit.key for unit in redo))
-        announce(self.plan, self.store)
+        announce(self.record, self.store)
+
+    def end(self) -> Collected:
+        """Write the result files. The results are this plan's, whoever else uses the folder."""
+        announced = planned_units(self.store) or self.plan.units
+        if [unit.key for unit in announced] != [unit.key for unit in self.plan.units]:
+            log.warning(
+                "another run, with other settings, also uses %s; the files there show whichever "
+                "ends last. Give each run its own `name`",
+                self.store.experiment,
+            )
+        announce(self.record, self.store)
+        return gather(self.record, self.store)
+
+    @cached_property
+    def record(self) -> PlanRecord:
+        return record_of(self.plan, self.store)
 
 
 def prepare_all(

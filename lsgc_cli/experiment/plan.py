@@ -1,54 +1,107 @@
 """The units of work that a config asks for."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
 from lsgc_cli.experiment.config import Config
 from lsgc_cli.experiment.units import Unit, digest
+from lsgc_cli.methods.base import Method, Shape
+from lsgc_cli.protocols.layout import Layout
+from lsgc_cli.protocols.task import Slot, Task
 
-MAX_UNITS = 100_000
+MAX_COLUMN_UNITS = 100_000
+"""The limit on methods × seeds × sizes, which is the number of units in one row of the table."""
+MAX_UNITS = 2_000_000
+MAX_PREDICTIONS = 100_000_000
 
 
 @dataclass(frozen=True)
 class Plan:
     config: Config
     checksum: str
+    classes: list[str] | None
+    layout: Layout
+    slots: dict[str, list[Slot]]
+    """For each method, the dictionary sizes that can exist."""
     units: list[Unit]
     skipped: int
     """How many grid points cannot exist, counted over methods and sizes."""
 
 
 def make_plan(config: Config, data: Dataset) -> Plan:
-    """A unit's key hashes all that decides its numbers, and nothing else."""
     task = config.task
     shapes = task.splitter.shapes(data)
-    units: list[Unit] = []
-    skipped = 0
-    for name in task.methods:
-        method = task.method(name)
-        slots = task.slots(method, shapes)
-        skipped += sum(len(method.spec.points()) - len(slot.points) for slot in slots)
-        slots = [slot for slot in slots if slot.points]
-        if not slots:
+    methods = {name: task.method(name) for name in task.methods}
+    slots, skipped = {}, 0
+    for name, method in methods.items():
+        try:
+            every = task.slots(method, shapes)
+        except InputError as error:
+            raise InputError(f"methods: {name!r}: {error}") from None
+        skipped += sum(len(method.spec.points()) - len(slot.points) for slot in every)
+        slots[name] = [slot for slot in every if slot.points]
+        if not slots[name]:
             raise InputError(
                 f"methods: {name!r} has no grid point that can exist: its neighbors outnumber "
                 "the atoms, or the atoms outnumber the rows; change dictionary.sizes"
             )
-        if len(units) + len(slots) * task.seeds > MAX_UNITS:
-            raise InputError(f"methods × seeds × sizes is over the limit of {MAX_UNITS:,} units")
-        protocol = task.model_dump(exclude={"seeds", "methods", "dictionary"})
-        protocol |= {"sample": task.dictionaries.sample} if method.has_dictionary else {}
-        coder = task.methods[name]["coder"]
-        for slot in slots:
-            stem = digest([[method.version, data.checksum, config.kind, protocol, coder], slot])
-            cost = sum(
-                method.cost(
-                    shape, task.dictionaries.count_atoms(slot.atoms, shape.rows), slot.points
-                )
-                for shape in shapes
-            )
-            for seed in range(task.seeds):
-                draw = task.splitter.draw(seed, method.is_random)
-                units.append(Unit(digest([stem, seed, draw]), name, seed, draw, slot.atoms, cost))
-    return Plan(config, data.checksum, units, skipped)
+    _check_size(task, sum(map(len, slots.values())), len(shapes), len(data.y))
+    units = [
+        unit
+        for name, method in methods.items()
+        for slot in slots[name]
+        for unit in _units(task, name, method, slot, shapes, _describe(config, data, method, slot))
+    ]
+    return Plan(config, data.checksum, data.classes, task.layout(data), slots, units, skipped)
+
+
+def _check_size(task: Task, n_slots: int, n_table_rows: int, n_rows: int) -> None:
+    if n_slots * task.seeds > MAX_COLUMN_UNITS or n_slots * task.seeds * n_table_rows > MAX_UNITS:
+        raise InputError(
+            f"methods × seeds × sizes is over the limit of {MAX_COLUMN_UNITS:,} units in a row of "
+            f"the table, or {MAX_UNITS:,} in all"
+        )
+    lines = len(task.methods) * task.seeds * n_table_rows * n_rows
+    if task.save_predictions and lines > MAX_PREDICTIONS:
+        raise InputError(
+            f"save_predictions: {lines:,} lines are over the limit of {MAX_PREDICTIONS:,}; "
+            "use fewer seeds, methods or table rows"
+        )
+
+
+def _describe(config: Config, data: Dataset, method: Method, slot: Slot) -> dict[str, Any]:
+    """All that decides a unit's numbers, beside its seed, draw and table row, and nothing else.
+
+    A change here orphans every store. A new option adds its entry only where a config uses it.
+    """
+    task = config.task
+    return {
+        "data": data.checksum,
+        "task": config.kind,
+        "splitter": task.splitter.identity(),
+        "metrics": [metric.identity for metric in task.scoring()],
+        "save_predictions": task.save_predictions,
+        "method": method.recorded_identity(),
+        "preprocess": method.spec.preprocess,
+        "points": slot.points,
+        "sweep": method.spec.sweep,
+        "dictionary": [slot.atoms, task.dictionaries.sample] if method.has_dictionary else None,
+    }
+
+
+def _units(
+    task: Task, name: str, method: Method, slot: Slot, shapes: list[Shape], description: Any
+) -> list[Unit]:
+    stem, splitter = digest(description), task.splitter
+    costs = {
+        row: method.cost(shape, task.dictionaries.count_atoms(slot.atoms, shape.rows), slot.points)
+        for row, shape in zip(splitter.table_rows(), shapes, strict=True)
+    }
+    draws = [splitter.draw(seed, method.is_random) for seed in range(task.seeds)]
+    return [
+        Unit(digest([stem, seed, draw, row]), name, seed, draw, slot.atoms, cost, row)
+        for seed, draw in enumerate(draws)
+        for row, cost in costs.items()
+    ]

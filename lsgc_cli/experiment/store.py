@@ -16,8 +16,11 @@ from typing import Any
 import numpy as np
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.errors import InputError
 from lsgc_cli.experiment.units import Unit
 from lsgc_cli.files import replacing, write_text
+
+_DAMAGED = (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile)
 
 
 class Store:
@@ -49,8 +52,21 @@ class Store:
         done = self.done(unit.key for unit in units)
         return [unit for unit in units if unit.key not in done]
 
-    def save_unit(self, key: str, rows: list[dict[str, Any]], seconds: float) -> None:
-        self.write(f"units/{key}", {"key": key, "seconds": round(seconds, 3), "rows": rows})
+    def save_unit(self, key: str, record: dict[str, Any]) -> None:
+        self.write(f"units/{key}", {"key": key, **record})
+
+    def save_predictions(self, key: str, arrays: dict[str, Any]) -> None:
+        path = self.folder / "predictions" / f"{key}.npz"
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            np.savez_compressed(file, **arrays)
+
+    def predictions(self, key: str) -> dict[str, Array]:
+        path = self.folder / "predictions" / f"{key}.npz"
+        try:
+            with np.load(path) as arrays:
+                return dict(arrays)
+        except _DAMAGED as error:
+            raise InputError(f"{path} is damaged or missing; run again with --force") from error
 
     def failures(self, keys: Iterable[str]) -> dict[str, str]:
         """The cause for each of these units whose last attempt failed."""
@@ -64,16 +80,16 @@ class Store:
         for key in self.names(kind).intersection(keys):
             (self.folder / kind / f"{key}.json").unlink(missing_ok=True)
 
-    def array(self, key: str, compute: Callable[[], Array]) -> Array:
-        """A dictionary or a neighbour graph, computed only if it is not stored."""
+    def array(self, key: str, compute: Callable[[], tuple[Array, float]]) -> tuple[Array, float]:
+        """A dictionary or neighbour graph, computed only if absent, and the seconds it took."""
         path = self.folder / "arrays" / f"{key}.npz"
-        damaged = (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile)
-        with suppress(*damaged), path.open("rb") as stored:
-            return np.load(stored)["array"]
-        array = compute()
+        with suppress(*_DAMAGED), path.open("rb") as file:
+            stored = np.load(file)
+            return stored["array"], float(stored["seconds"])
+        array, seconds = compute()
         with replacing(path) as temporary, temporary.open("wb") as file:
-            np.savez(file, array=array)
-        return array
+            np.savez(file, array=array, seconds=seconds)
+        return array, seconds
 
     def tidy(self) -> None:
         """Remove what killed writers left behind, once no living one can own it."""

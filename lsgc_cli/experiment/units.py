@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 
 class Unit(NamedTuple):
-    """One method's results for one seed and dictionary size."""
+    """One method's results for one seed, dictionary size and row of the table."""
 
     key: str
     method: str
@@ -17,6 +17,13 @@ class Unit(NamedTuple):
     draw: int | None
     atoms: int | float | None
     cost: float
+    row: tuple[str, ...] = ()
+    """Its conditions and setting. A unit of format 1 has none: it holds every row."""
+
+    @classmethod
+    def from_json(cls, fields: list[Any]) -> "Unit":
+        unit = cls(*fields)
+        return unit._replace(row=tuple(unit.row))
 
 
 def digest(description: Any) -> str:

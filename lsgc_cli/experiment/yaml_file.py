@@ -53,11 +53,13 @@ for _name, _pattern in _SCALARS.items():
 _Loader.add_constructor(_TAG + "int", lambda _, node: int(node.value))
 
 
-def _check(root: yaml.Node) -> None:
+def _check(root: yaml.Node, as_text: bool) -> None:
     """Walk the tree as aliases expand it: refuse repeated keys, cycles and explosions."""
     pending, count = [(root, 1)], 0
     while pending:
         node, depth = pending.pop()
+        if as_text and isinstance(node, yaml.ScalarNode):
+            node.tag = _TAG + "str"
         children = node.value if isinstance(node, yaml.SequenceNode) else []
         if isinstance(node, yaml.MappingNode):
             seen = set()
@@ -77,13 +79,14 @@ def _check(root: yaml.Node) -> None:
         pending += [(child, depth + 1) for child in children]
 
 
-def parse(text: str) -> Any:
+def parse(text: str, as_text: bool = False) -> Any:
+    """Plain values or, with `as_text`, the same tree with every scalar as it was typed."""
     try:
         loader = _Loader(text)
         root = loader.get_single_node()
         if root is None:
             return None
-        _check(root)
+        _check(root, as_text)
         return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -92,7 +95,7 @@ def parse(text: str) -> Any:
         raise InputError(str(error).splitlines()[0]) from None
 
 
-def read(path: Path) -> Any:
+def read(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_CHARACTERS + 1)
@@ -102,7 +105,7 @@ def read(path: Path) -> Any:
         raise InputError("not UTF-8 text; save it as UTF-8") from None
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"over the limit of {MAX_CHARACTERS:,} characters")
-    return parse(text)
+    return text
 
 
 def dump(values: Any) -> str:

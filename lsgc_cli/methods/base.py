@@ -23,8 +23,10 @@ class Rows:
     """The size of the dictionary, for a method that has one."""
     sample: int
     """The most rows that a dictionary is learnt from."""
+    draw: int
+    """The number of this draw of what is learnt without labels, which the trials share."""
     seed: int
-    """For what is learnt without labels, which the trials share."""
+    """For that draw's random choices."""
     cache: Cache
 
     @property
@@ -77,6 +79,9 @@ class Method(ABC):
     @abstractmethod
     def identity(self) -> dict[str, Any]:
         """All that decides its numbers, beside its version, preprocessing and grid."""
+
+    def recorded_identity(self) -> dict[str, Any]:
+        return self.identity() | {"version": self.version}
 
     def points(self, atoms: int | None) -> list[Point]:
         """The grid's points that can exist among this many atoms."""

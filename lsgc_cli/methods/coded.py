@@ -51,10 +51,13 @@ class Coded(OnCodes):
     def check(self, shape: Shape, atoms: int | None) -> None:
         super().check(shape, atoms)
         width = max(_problems(shape), atoms or 0)
+        # A sweep keeps the labelled rows' codes for each of its values.
+        width *= len(self.spec.grid.get(self.spec.sweep or "", [None]))
         if shape.labelled * width > MAX_TRAINING_VALUES:
             raise InputError(
-                f"{shape.labelled} labelled rows × {width} atoms or validation problems is over "
-                f"the limit of {MAX_TRAINING_VALUES:,}; use fewer labels"
+                f"{shape.labelled} labelled rows × {width} atoms (for all swept values) or "
+                f"validation problems is over the limit of {MAX_TRAINING_VALUES:,}; "
+                "use fewer labels"
             )
 
     def cost(self, shape: Shape, atoms: int | None, points: list[Point]) -> float:

@@ -76,6 +76,8 @@ class Spec:
     preprocess: list[Any]
     sizes: list[int | float]
     """The dictionary sizes, for a method that has a dictionary."""
+    sweep: str | None = None
+    """The key for each of whose values a result is kept."""
 
     def points(self) -> list[Point]:
         """Every point of the grid. The last key varies fastest."""

@@ -3,12 +3,16 @@
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import PlainValidator
+from pydantic import Field, PlainValidator
 from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfTransformer
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.numerics.rows import unit_rows
+from lsgc_cli.schema import OneOrMore
+
+_NAMES = ("range", "standardize", "center", "unit", "tfidf")
 
 
 def _check_step(step: Any) -> Any:
@@ -17,15 +21,15 @@ def _check_step(step: Any) -> Any:
         if (type(size) is int and size >= 1) or (type(size) is float and 0 < size < 1):
             return step
         raise InputError("pca takes a number of components, or a share of the variance below 1")
-    if step not in ("range", "standardize", "unit"):
-        raise unknown("step", step, ["range", "standardize", "unit", "{pca: N}"])
+    if step not in _NAMES:
+        raise unknown("step", step, [*_NAMES, "{pca: N}"])
     return step
 
 
-Step = Annotated[Any, PlainValidator(_check_step)]
+Steps = Annotated[OneOrMore[Annotated[Any, PlainValidator(_check_step)]], Field(max_length=20)]
 
 
-def preprocess(X: Array, steps: list[Step], n_fitted: int | None = None) -> Array:
+def preprocess(X: Array, steps: Steps, n_fitted: int | None = None) -> Array:
     """Apply the steps in order, learning each from the first `n_fitted` rows. Returns float32."""
     for step in steps:
         fitted = X[:n_fitted]
@@ -34,6 +38,12 @@ def preprocess(X: Array, steps: list[Step], n_fitted: int | None = None) -> Arra
             X = _affine(X, low, float(fitted.max()) - low)
         elif step == "standardize":
             X = _affine(X, fitted.mean(axis=0, dtype=float), fitted.std(axis=0, dtype=float))
+        elif step == "center":
+            X = _affine(X, fitted.mean(axis=0, dtype=float), 1.0)
+        elif step == "tfidf":
+            if X.min() < 0:
+                raise InputError("preprocess: tfidf needs counts, but these rows go below zero")
+            X = TfidfTransformer().fit(fitted).transform(X).astype(np.float32).toarray()
         elif step == "unit":
             X = unit_rows(X)
         else:

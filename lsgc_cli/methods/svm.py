@@ -61,6 +61,10 @@ class SVM:
         """The loss is the mean squared hinge loss."""
         scores = self.held_out_scores(y, folds)
         loss = np.maximum(0, 1 - self._signs(y) * scores).astype(np.float64) ** 2
+        # A fold that holds all the rows of a class leaves nothing to learn that class from.
+        in_fold = np.zeros((folds.max() + 1, y.max() + 1), int)
+        np.add.at(in_fold, (folds, y), 1)
+        scores = np.where((in_fold < in_fold.sum(axis=0))[folds], scores, -np.inf)
         return Validation(scores.argmax(axis=1), float(loss.mean()))
 
     def _signs(self, y: Array) -> Array:

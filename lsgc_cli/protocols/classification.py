@@ -1,40 +1,57 @@
 """Classification from a few labels: Tables II to VI."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import ClassVar, Self
 
+from pydantic import Field, model_validator
+
+from lsgc_cli.errors import InputError
 from lsgc_cli.methods.auto import Auto
 from lsgc_cli.methods.base import Family, Method
 from lsgc_cli.methods.coded import Coded
 from lsgc_cli.methods.codings import CODINGS, Coding
 from lsgc_cli.methods.grid import Spec
 from lsgc_cli.methods.linear import SVMModel
-from lsgc_cli.protocols.few_labels import FewLabels, PerClass
+from lsgc_cli.protocols.few_labels import AtRandom, FewLabels, PerClass
 from lsgc_cli.protocols.layout import Select
-from lsgc_cli.protocols.metrics import ERROR, Metric
-from lsgc_cli.protocols.supervised import Supervised
+from lsgc_cli.protocols.metrics import BALANCED_ERROR, ERROR, MACRO_F1, Metric, MetricList
+from lsgc_cli.protocols.supervised import LabelCount, Supervised
 from lsgc_cli.schema import Count, Grid, Positive
 
 
 class Classification(Supervised):
     FAMILIES: ClassVar[Mapping[str, Family | Coding]] = {**CODINGS, "auto": Family(Auto)}
+    METRICS: ClassVar[list[Metric]] = [ERROR, BALANCED_ERROR, MACRO_F1]
 
-    labels_per_class: Grid[Count]
+    labels_per_class: Grid[Count] | None = None
+    labels: Grid[LabelCount] | None = None
     C: Positive = 1.0
+    metrics: MetricList = Field(default_factory=lambda: ["error"])
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_labels(self) -> Self:
+        if not self.labels and not self.labels_per_class:
+            raise InputError("the key 'labels_per_class' is required, or 'labels' in its place")
+        if self.labels and self.labels_per_class:
+            raise InputError("give 'labels_per_class' or 'labels', not both")
+        return self
 
     @property
     def splitter(self) -> FewLabels:
-        return self.few_labels(PerClass, self.labels_per_class)
-
-    def scoring(self) -> list[Metric]:
-        return [ERROR]
+        if self.labels_per_class:
+            return self.few_labels(PerClass, self.labels_per_class)
+        return self.few_labels(AtRandom, self.labels or [])
 
     def on_codes(self, spec: Spec, coding: Coding) -> Method:
         return Coded(spec, coding, SVMModel(self.C))
 
     def notes(self, methods: list[Method], select: Select) -> list[str]:
         notes = super().notes(methods, select)
-        counts = self.labels_per_class if any(m.validates_on_folds for m in methods) else []
+        if self.labels:
+            notes.append("Labels are drawn at random; rows of a class that they miss are errors.")
+        if not any(method.validates_on_folds for method in methods):
+            return notes
+        counts = self.labels_per_class or []
         if few := [str(count) for count in counts if 1 < count < self.folds]:
             notes.append(f"With {' or '.join(few)} labels per class, there are as many folds.")
         if 1 in counts:

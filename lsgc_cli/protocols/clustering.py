@@ -13,15 +13,21 @@ from lsgc_cli.methods.base import Family, Method, Shape
 from lsgc_cli.methods.clustered import CLUSTERER, Clustered
 from lsgc_cli.methods.codings import CODINGS, Coding
 from lsgc_cli.methods.grid import Parameters, Size, Spec
-from lsgc_cli.methods.preprocess import Step
+from lsgc_cli.methods.preprocess import Steps
 from lsgc_cli.methods.search import Trial
 from lsgc_cli.numerics.sampling import random_for, seed_for
 from lsgc_cli.protocols.layout import Rule, Select
-from lsgc_cli.protocols.metrics import AC, NMI, Metric
+from lsgc_cli.protocols.metrics import AC, NMI, Metric, MetricList
 from lsgc_cli.protocols.selection import AVERAGE
-from lsgc_cli.protocols.splits import Split, Splitter, TableRow, class_counts
+from lsgc_cli.protocols.splits import (
+    Split,
+    Splitter,
+    TableRow,
+    class_counts,
+    refuse_test_and_groups,
+)
 from lsgc_cli.protocols.task import DictionarySizes, Task
-from lsgc_cli.schema import Count, Grid, OneOrMore
+from lsgc_cli.schema import Count, Grid
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,7 @@ class ClassSubsets(Splitter):
         return [(str(count),) for count in self.clusters]
 
     def shapes(self, data: Dataset) -> list[Shape]:
+        refuse_test_and_groups(data)
         sizes, unlabelled = sorted(class_counts(data).values()), int((data.y < 0).sum())
         if max(self.clusters) > len(sizes):
             raise InputError(f"clusters: asks for {max(self.clusters)} of {len(sizes)} classes")
@@ -58,6 +65,7 @@ class ClassSubsets(Splitter):
             Dataset(data.X[rows], data.y[rows], data.classes),
             seed_for("dictionary", seed, count),
             lambda seed: [Trial(seed, count, none, none, none, none)],
+            row_numbers=rows,
         )
 
 
@@ -68,27 +76,24 @@ class ClusteringDictionary(DictionarySizes):
 class Clustering(Task):
     FAMILIES: ClassVar[Mapping[str, Family | Coding]] = CODINGS
     AFTER_CODING: ClassVar[Parameters] = CLUSTERER
+    METRICS: ClassVar[list[Metric]] = [NMI, AC]
     RULE: ClassVar[Rule] = "point"
 
-    preprocess: OneOrMore[Step] = Field(
-        default_factory=lambda: ["range", {"pca": 0.98}], max_length=20
-    )
+    preprocess: Steps = Field(default_factory=lambda: ["range", {"pca": 0.98}])
     dictionary: ClusteringDictionary = Field(default_factory=ClusteringDictionary)
     clusters: Grid[Annotated[Count, Field(ge=2)]]
     restarts: Annotated[Count, Field(le=1000)] = 20
+    metrics: MetricList = Field(default_factory=lambda: ["nmi", "ac"])
 
     @property
     def splitter(self) -> ClassSubsets:
         return ClassSubsets(self.clusters)
 
-    def scoring(self) -> list[Metric]:
-        return [NMI, AC]
-
     def on_codes(self, spec: Spec, coding: Coding) -> Method:
         return Clustered(spec, coding, self.restarts)
 
-    def table_rows(self) -> list[tuple[str, ...]]:
-        return super().table_rows() + [(AVERAGE, metric.name) for metric in self.scoring()]
+    def table_rows(self, settings: list[TableRow]) -> list[tuple[str, ...]]:
+        return super().table_rows(settings) + [(AVERAGE, metric.name) for metric in self.scoring()]
 
     def notes(self, methods: list[Method], select: Select) -> list[str]:
         return [

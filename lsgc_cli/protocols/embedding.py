@@ -41,6 +41,7 @@ class NoisyCopies(Splitter):
         return [(noise, str(count)) for noise in self.noises for count in self.dimensions]
 
     def shapes(self, data: Dataset) -> list[Shape]:
+        splits.refuse_test_and_groups(data)
         counts = splits.class_counts(data)
         splits.require_per_class(counts, self.per_class)
         (n_rows, n_features), labelled = data.X.shape, self.per_class * len(counts)
@@ -67,6 +68,7 @@ class NoisyCopies(Splitter):
 
 class Embedding(Task):
     FAMILIES: ClassVar[Mapping[str, Family | Coding]] = PROJECTIONS
+    METRICS: ClassVar[list[Metric]] = [ACCURACY]
     RULE: ClassVar[Rule] = "reached"
 
     dimensions: Grid[Count]
@@ -79,18 +81,15 @@ class Embedding(Task):
         noises = {noise_name(noise): noise for noise in self.noise}
         return NoisyCopies(noises, [*self.dimensions, OWN], self.labels_per_class, self.folds)
 
-    def scoring(self) -> list[Metric]:
-        return [ACCURACY]
-
     def measures(self) -> dict[str, Measure]:
         return super().measures() | {
             "dimensions": Measure(label="dimensions", lower_is_better=True)
         }
 
-    def table_rows(self) -> list[tuple[str, ...]]:
+    def table_rows(self, settings: list[TableRow]) -> list[tuple[str, ...]]:
         return [
             (noise, setting, metric)
-            for noise, setting in self.splitter.table_rows()
+            for noise, setting in settings
             for metric in (self.measures() if setting == OWN else [ACCURACY.name])
         ]
 

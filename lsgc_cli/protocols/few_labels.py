@@ -51,24 +51,39 @@ class FewLabels(Splitter):
         return seed % self.draws if method_is_random or self.holdout else None
 
     def shapes(self, data: Dataset) -> list[Shape]:
-        held = splits.hold_out(data, self.holdout or 0, 0)
-        if self.holdout and not data.labelled[held].any():
-            raise InputError(f"holdout: a share of {self.holdout} leaves no labelled row to test")
-        training = _labels_of(data, ~held)
-        self.check(training, tested_apart=bool(held.any()))
-        n_rows, n_classes = len(training.y), len(data.classes or ())
+        if self.holdout and data.n_test:
+            raise InputError("holdout: the dataset has a test set already; remove one of the two")
+        # Only groups make one draw's training rows differ in number from another's.
+        draws = range(min(self.draws, self.seeds) if data.groups is not None else 1)
+        parts = [self._checked_training_rows(data, draw) for draw in draws]
+        sizes, n_classes = [len(part.y) for part in parts], len(data.classes or ())
         sharing = max(1, self.seeds / self.draws) * len(self.settings)
         return [
-            Shape(n_rows, n_rows, data.X.shape[1], n_classes, count, self.folds, sharing)
-            for count in self.counts(training)
+            Shape(max(sizes), min(sizes), data.X.shape[1], n_classes, count, self.folds, sharing)
+            for count in np.max([self.counts(part) for part in parts], axis=0).tolist()
         ]
 
-    def splits(self, data: Dataset, draw: int) -> list[Split]:
+    def _checked_training_rows(self, data: Dataset, draw: int) -> Dataset:
+        held = np.arange(len(data.y)) >= len(data.y) - data.n_test
         if self.holdout:
-            data = data.holding_out(splits.hold_out(data, self.holdout, draw))
-        name = {"holdout": [self.holdout, draw]} if self.holdout else {}
-        training = _labels_of(data, slice(len(data.y) - data.n_test))
-        return [Split(name, data, seed_for("dictionary", draw), partial(self.trials, training))]
+            held = splits.hold_out(data, self.holdout, draw)
+        if (self.holdout or data.n_test) and not data.labelled[held].any():
+            cause = f"holdout: a share of {self.holdout} leaves" if self.holdout else "test: it has"
+            raise InputError(f"{cause} no labelled row to test")
+        if held.all():
+            raise InputError(f"holdout: a share of {self.holdout} leaves no row to train on")
+        training = _without_features(data, ~held)
+        self.check(training, tested_apart=bool(held.any()))
+        return training
+
+    def splits(self, data: Dataset, draw: int) -> list[Split]:
+        name, numbers = {}, None
+        if self.holdout:
+            held = splits.hold_out(data, self.holdout, draw)
+            data, numbers = data.holding_out(held), np.argsort(held, kind="stable")
+            name = {"holdout": [self.holdout, draw]}
+        trials = partial(self.trials, _without_features(data, slice(len(data.y) - data.n_test)))
+        return [Split(name, data, seed_for("dictionary", draw), trials, row_numbers=numbers)]
 
     def trials(self, training: Dataset, seed: int) -> list[Trial]:
         drawn = self.draw_rows(training, seed)
@@ -78,8 +93,9 @@ class FewLabels(Splitter):
         ]
 
 
-def _labels_of(data: Dataset, rows: Any) -> Dataset:
-    return Dataset(data.X[:0], data.y[rows], data.classes)
+def _without_features(data: Dataset, rows: Any) -> Dataset:
+    groups = None if data.groups is None else data.groups[rows]
+    return Dataset(data.X[:0], data.y[rows], data.classes, groups=groups)
 
 
 class PerClass(FewLabels):
@@ -89,22 +105,28 @@ class PerClass(FewLabels):
         splits.require_per_class(splits.class_counts(training), max(self.settings), tested_apart)
 
     def counts(self, training: Dataset) -> list[int]:
-        return [setting * len(training.classes or ()) for setting in self.settings]
+        return [setting * len(splits.class_counts(training)) for setting in self.settings]
 
     def draw_rows(self, training: Dataset, seed: int) -> Array:
         return splits.draw_per_class(training.y, max(self.settings), seed)
 
 
 class AtRandom(FewLabels):
+    """A setting below 1 is a share of the training rows that have a label."""
+
     setting = "labels"
 
     def check(self, training: Dataset, tested_apart: bool) -> None:
+        if training.classes is not None:
+            splits.class_counts(training)
         known, needed = int(training.labelled.sum()), max(self.counts(training))
         if needed > known - (not tested_apart):
-            raise InputError(f"labels: {needed} of {known} rows with a target leave none to test")
+            fault = "are more than there are" if needed > known else "leave none to test"
+            raise InputError(f"labels: {needed} of {known} labelled rows {fault}; ask for fewer")
 
     def counts(self, training: Dataset) -> list[int]:
-        return self.settings
+        known = int(training.labelled.sum())
+        return [count if count >= 1 else max(2, round(count * known)) for count in self.settings]
 
     def draw_rows(self, training: Dataset, seed: int) -> Array:
         rows = random_for("labels", seed).permutation(np.flatnonzero(training.labelled))

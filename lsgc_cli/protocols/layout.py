@@ -31,9 +31,17 @@ class Layout(BaseModel):
     """Each row's conditions, setting and metric, in order."""
     metrics: dict[str, Measure]
     """The first leads: it chooses among runs."""
+    headline: list[str]
+    """The metrics that a table shows unless it is asked for another."""
     methods: dict[str, dict[str, Any]]
     """Each column's keys from the config. Every parameter has a list of values."""
+    identities: dict[str, dict[str, Any]]
+    """What each column ran: its version and, for imported code, a hash of its source."""
     seeds: int
+    counts: dict[str, int] = {}
+    """The number of labelled rows at each setting, which may be a share."""
+    atom_counts: dict[float, int] = {}
+    """The number of atoms of each dictionary size that is a share."""
     rule: Rule
     select: Select
     notes: dict[Select, list[str]]

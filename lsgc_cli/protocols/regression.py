@@ -1,7 +1,7 @@
 """Regression from a few labelled rows: Figure 2."""
 
 from collections.abc import Mapping
-from typing import Annotated, ClassVar
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -11,24 +11,23 @@ from lsgc_cli.methods.codings import CODINGS, Coding
 from lsgc_cli.methods.grid import Spec
 from lsgc_cli.methods.linear import RidgeModel
 from lsgc_cli.protocols.few_labels import AtRandom, FewLabels
-from lsgc_cli.protocols.metrics import RMSE, Metric
-from lsgc_cli.protocols.supervised import Supervised
-from lsgc_cli.schema import Count, Grid, Positive
+from lsgc_cli.protocols.metrics import MAE, R2, RMSE, Metric, MetricList
+from lsgc_cli.protocols.supervised import LabelCount, Supervised
+from lsgc_cli.schema import Grid, Positive
 
 
 class Regression(Supervised):
     FAMILIES: ClassVar[Mapping[str, Family | Coding]] = CODINGS
+    METRICS: ClassVar[list[Metric]] = [RMSE, MAE, R2]
     REAL_TARGET: ClassVar[bool] = True
 
-    labels: Grid[Annotated[Count, Field(ge=2)]]
+    labels: Grid[LabelCount]
+    metrics: MetricList = Field(default_factory=lambda: ["rmse"])
     penalties: Grid[Positive] = Field(default_factory=lambda: [1e-4, 1e-3, 0.01, 0.1, 1.0, 10.0])
 
     @property
     def splitter(self) -> FewLabels:
         return self.few_labels(AtRandom, self.labels)
-
-    def scoring(self) -> list[Metric]:
-        return [RMSE]
 
     def on_codes(self, spec: Spec, coding: Coding) -> Method:
         return Coded(spec, coding, RidgeModel(self.penalties))

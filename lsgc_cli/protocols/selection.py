@@ -30,17 +30,29 @@ def _badness(layout: Layout, values: pd.Series) -> pd.Series:
 
 
 def _best_size(layout: Layout, runs: pd.DataFrame, select: Select) -> pd.DataFrame:
-    """A dictionary size for each seed by validation, or one for each cell by test error."""
-    cell = ["method", "setting"]
+    """A dictionary size for each seed by validation, or one for each cell on the test rows."""
+    trial = ["method", "setting", "seed"]
+    # Under a sweep, a size has several runs. The one that validation ranked best comes first.
+    runs = runs.drop_duplicates([*trial, "atoms", "metric"])
+    lead = runs[runs["metric"] == layout.lead]
+    lead = lead.assign(count=lead["atoms"].map(lambda size: layout.atom_counts.get(size, size)))
     if select == "test":
-        means = runs.groupby([*cell, "atoms"], dropna=False)["value"].transform("mean")
-        ranked = runs.assign(mean=means).sort_values(["mean", "atoms"], kind="stable")
+        means = lead.groupby(["method", "setting", "atoms"], dropna=False)["value"].transform(
+            "mean"
+        )
+        order = {"mean": _badness(layout, means)}
     else:
         # Without validation, as with one label, the middle size comes first.
-        sizes = runs.groupby([*cell, "seed"])["atoms"]
+        sizes = lead.groupby(trial)["count"]
         aside = (sizes.rank() - 1 - sizes.transform("size") // 2).abs()
-        ranked = runs.assign(aside=aside).sort_values(["cv_score", "cv_loss", "aside", "atoms"])
-    return runs.loc[ranked.drop_duplicates([*cell, "seed"]).index].sort_index()
+        order = {
+            "score": _badness(layout, lead["cv_score"]),
+            "loss": lead["cv_loss"],
+            "aside": aside,
+        }
+    best = lead.assign(**order).sort_values([*order, "count"]).drop_duplicates(trial)
+    size = runs.groupby([*trial, "atoms"], dropna=False).ngroup()
+    return runs[size.isin(size[best.index])]
 
 
 def _best_point(layout: Layout, runs: pd.DataFrame) -> pd.DataFrame:
@@ -52,7 +64,8 @@ def _best_point(layout: Layout, runs: pd.DataFrame) -> pd.DataFrame:
     groups = chosen.groupby(["method", "seed", "metric"], sort=False)
     average = chosen.assign(setting=AVERAGE, value=groups["value"].transform("mean"))
     average = average.drop_duplicates(["method", "seed", "metric"])
-    return pd.concat([chosen, average], ignore_index=True)
+    # The averages are not among the runs, so they take none of their row labels.
+    return pd.concat([chosen, average.set_axis(-1 - average.index)])
 
 
 def _reached_by_all_seeds(runs: pd.DataFrame) -> pd.DataFrame:
@@ -80,7 +93,8 @@ def _commonest(values: pd.Series) -> float:
 
 def table_of_means(layout: Layout, summary: pd.DataFrame) -> pd.DataFrame:
     """The paper's layout: a row for each setting, and a column for each method."""
-    rows = pd.MultiIndex.from_tuples(layout.rows, names=[*layout.conditions, "setting", "metric"])
+    shown = [row for row in layout.rows if row[-1] in layout.headline]
+    rows = pd.MultiIndex.from_tuples(shown, names=[*layout.conditions, "setting", "metric"])
     table = summary.pivot(index=list(rows.names), columns="method", values="mean")
     table = table.reindex(index=rows, columns=list(layout.methods)).astype(float)
     return table.droplevel("metric") if len(rows.unique("metric")) == 1 else table

@@ -1,9 +1,12 @@
 """Running methods on a task's trials, and scoring what they predict."""
 
 import json
+import math
 from collections.abc import Collection, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import Dataset
@@ -20,64 +23,80 @@ Wanted = tuple[int, TableRow]
 """A trial, by its seed and its row of the table."""
 
 
+class Scored(NamedTuple):
+    """One outcome: a run for each metric and, if they are to be saved, its predictions."""
+
+    rank: tuple[float, ...]
+    runs: list[Run]
+    predictions: dict[str, Array]
+
+
 class Solver:
     """What the methods of one draw and dictionary size share."""
 
     def __init__(
         self, task: Task, data: Dataset, draw: int | None, size: float | None, shared: SharedWork
     ) -> None:
-        self.task, self.size, self.shared = task, size, shared
-        self.metrics, self.splitter = task.scoring(), task.splitter
+        self.task, self.data, self.draw, self.size = task, data, draw or 0, size
+        self.metrics, self.splitter, self.shared = task.scoring(), task.splitter, shared
         self.shapes = self.splitter.shapes(data)
-        self.splits = self.splitter.splits(data, draw or 0)
 
-    def solve(self, method: Method, wanted: Collection[Wanted]) -> dict[Wanted, list[Run]]:
-        runs: dict[Wanted, list[Run]] = {trial: [] for trial in wanted}
-        for split, outcome in self.outcomes(method, wanted):
-            trial = outcome.choice.trial
+    def solve(self, method: Method, wanted: Collection[Wanted]) -> dict[Wanted, list[Scored]]:
+        """Each trial's outcomes. Where validation ranks several, the best comes first."""
+        found: dict[Wanted, list[Scored]] = {trial: [] for trial in wanted}
+        for split, outcome in self.outcomes(method, found.keys()):
+            choice, trial = outcome.choice, outcome.choice.trial
             conditions = dict(zip(self.splitter.conditions, split.conditions, strict=True))
-            runs[trial.seed, (*split.conditions, str(trial.setting))] += [
-                _run(outcome.choice, metric, value) | conditions
-                for metric, value in self.score(split, outcome).items()
+            runs = [
+                _run(choice, *score) | conditions for score in self.score(split, outcome).items()
             ]
-        return runs
+            kept = _predictions(split, outcome) if self.task.save_predictions else {}
+            found[trial.seed, split.table_row(trial)].append(Scored(choice.rank, runs, kept))
+        return {trial: sorted(scored, key=lambda s: s.rank) for trial, scored in found.items()}
 
     def outcomes(
         self, method: Method, wanted: Collection[Wanted]
     ) -> Iterator[tuple[Split, Outcome]]:
         points = self.task.slot(method, self.size, self.shapes).points
-        for split in self.splits:
-            trials = [
-                trial
-                for seed in dict.fromkeys(seed for seed, _ in wanted)
-                for trial in split.trials(seed)
-                if (seed, (*split.conditions, str(trial.setting))) in wanted
-            ]
+        make_splits = partial(self.splitter.splits, self.data, self.draw)
+        for split in self.shared.get("splits", self.draw, make_splits):
+            trials = []
+            for seed in dict.fromkeys(seed for seed, _ in wanted):
+                for trial in split.trials(seed):
+                    if (seed, split.table_row(trial)) not in wanted:
+                        continue
+                    if trial.has_one_class:
+                        yield split, Outcome(Choice(trial, {}), np.zeros(len(split.data.y), int))
+                    else:
+                        trials.append(trial)
             if trials:
-                rows, search = self._rows(split, method), Search(points, self.metrics[0])
-                yield from ((split, outcome) for outcome in method.predict(rows, trials, search))
+                search = Search(points, self.metrics[0], method.spec.sweep)
+                for outcome in method.predict(self._rows(split, method), trials, search):
+                    yield split, outcome
 
     def score(self, split: Split, outcome: Outcome) -> dict[str, float]:
-        tested = split.tested(outcome.choice.trial)
-        truth, predicted = split.data.y[tested], outcome.predicted[tested]
-        return {m.name: m(truth, predicted) for m in self.metrics} | dict(outcome.measures)
+        trial = outcome.choice.trial
+        tested = split.tested(trial)
+        truth, predicted = split.data.y[tested], trial.decode(outcome.predicted[tested])
+        scores = {metric.name: metric(truth, predicted) for metric in self.metrics}
+        for name, value in scores.items():
+            if not math.isfinite(value):
+                raise ValueError(f"the metric {name} came out as {value}")
+        return scores | dict(outcome.measures)
 
     def _rows(self, split: Split, method: Method) -> Rows:
-        steps, n_fitted, dictionaries = (
-            method.spec.preprocess,
-            split.n_fitted,
-            self.task.dictionaries,
-        )
+        steps, dictionaries = method.spec.preprocess, self.task.dictionaries
 
         def prepare() -> Array:
-            return split.finish(preprocess(split.data.X, steps, n_fitted))
+            return split.finish(preprocess(split.data.X, steps, split.n_fitted))
 
         scope = [split.name, steps]
         return Rows(
-            self.shared.get(scope, {}, prepare),
-            n_fitted,
-            dictionaries.count_atoms(self.size, n_fitted),
+            self.shared.get(scope, "rows", prepare),
+            split.n_fitted,
+            dictionaries.count_atoms(self.size, split.n_fitted),
             dictionaries.sample,
+            self.draw,
             split.seed,
             partial(self.shared.get, scope, keep=self.splitter.is_shared),
         )
@@ -85,12 +104,26 @@ class Solver:
 
 def _run(choice: Choice, metric: str, value: float) -> Run:
     point = choice.point | choice.settings
-    rest = {key: item for key, item in point.items() if key != "steps" and item is not None}
+    # An imported estimator may mean something else by this name.
+    steps = point.pop("steps") if isinstance(point.get("steps"), int) else None
     numbers = zip(("value", "cv_score", "cv_loss"), (value, *choice.cv), strict=False)
     return {
         "setting": str(choice.trial.setting),
         "metric": metric,
         **{name: float(f"{number:.8g}") for name, number in numbers},
-        "steps": point.get("steps"),
-        "params": json.dumps(rest, sort_keys=True),
+        "steps": steps,
+        "params": json.dumps({k: v for k, v in point.items() if v is not None}, sort_keys=True),
+    }
+
+
+def _predictions(split: Split, outcome: Outcome) -> dict[str, Array]:
+    trial, y = outcome.choice.trial, split.data.y
+    labelled = np.zeros(len(y), bool)
+    labelled[trial.rows] = True
+    return {
+        "row": np.arange(len(y)) if split.row_numbers is None else split.row_numbers,
+        "labelled": labelled,
+        "tested": split.tested(trial),
+        "truth": y,
+        "predicted": trial.decode(outcome.predicted),
     }

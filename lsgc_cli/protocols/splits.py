@@ -33,6 +33,11 @@ class Split:
     conditions: tuple[str, ...] = ()
     finish: Callable[[Array], Array] = lambda X: X
     """What happens to the rows after preprocessing."""
+    row_numbers: Array | None = None
+    """Each row's position in the whole data, if that differs."""
+
+    def table_row(self, trial: Trial) -> TableRow:
+        return (*self.conditions, str(trial.setting))
 
     @property
     def n_fitted(self) -> int:
@@ -72,12 +77,18 @@ class Splitter(ABC):
 
 
 def class_counts(data: Dataset) -> dict[str, int]:
-    """The number of labelled rows of each class, of which there must be two or more."""
-    classes = data.classes or []
-    if len(classes) < 2:
-        raise InputError(f"the data has {len(classes)} labelled classes; it needs two or more")
-    counts = np.bincount(data.y[data.labelled], minlength=len(classes))
-    return dict(zip(classes, counts.tolist(), strict=True))
+    """The number of rows of each class that has any. There must be two or more such classes."""
+    present, counts = np.unique(data.y[data.labelled], return_counts=True)
+    if len(present) < 2:
+        raise InputError(f"the data has {len(present)} labelled classes; it needs two or more")
+    return {(data.classes or [])[k]: int(count) for k, count in zip(present, counts, strict=True)}
+
+
+def refuse_test_and_groups(data: Dataset) -> None:
+    if data.n_test or data.groups is not None:
+        raise InputError(
+            "dataset: a test set or groups apply only to classification and regression"
+        )
 
 
 def require_per_class(counts: dict[str, int], needed: int, tested_apart: bool = False) -> None:
@@ -98,14 +109,21 @@ def draw_per_class(y: Array, per_class: int, seed: int) -> Array:
 
 
 def hold_out(data: Dataset, share: float, draw: int) -> Array:
-    """A mask of the same share of each class, and of the rows without labels."""
+    """A mask of this share of the groups, or of the rows where there are no groups.
+
+    The share is taken of each class, and of the rows without labels, unless groups mix them.
+    """
     strata = data.labelled if data.classes is None else data.y
+    groups = np.arange(len(strata)) if data.groups is None else data.groups
+    _, first_rows, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
+    are_pure = (strata[first_rows][group_of_row] == strata).all()
+    strata = strata[first_rows] if are_pure else np.zeros(len(first_rows))
     order = random_for("holdout", draw).permutation(len(strata))
     held = np.zeros(len(strata), bool)
     for stratum in np.unique(strata):
         members = order[strata[order] == stratum]
         held[members[: round(share * len(members))]] = True
-    return held
+    return held[group_of_row]
 
 
 def make_trial(
@@ -113,10 +131,23 @@ def make_trial(
 ) -> Trial:
     """The trial whose labelled rows are the first `count` of those drawn."""
     rows = drawn[:count]
-    strata = np.zeros(len(rows), int) if data.classes is None else data.y[rows]
-    return Trial(seed, setting, rows, data.y[rows], stratified_folds(strata, n_folds), drawn)
+    labels, classes, strata = data.y[rows], None, np.zeros(len(rows), int)
+    if data.classes is not None:
+        classes, labels = np.unique(labels, return_inverse=True)
+        strata = labels
+    folds = stratified_folds(strata, n_folds, None if data.groups is None else data.groups[rows])
+    return Trial(seed, setting, rows, labels, folds, drawn, classes)
 
 
-def stratified_folds(strata: Array, n_folds: int) -> Array:
-    """Deal each class's rows to the folds in turn. With one row a class, there is one fold."""
-    return pd.Series(strata).groupby(strata).cumcount().to_numpy() % n_folds
+def stratified_folds(strata: Array, n_folds: int, groups: Array | None = None) -> Array:
+    """Deal each class's rows, or whole groups, to the folds in turn.
+
+    If no class has two rows or groups, nothing can be validated, and there is one fold.
+    """
+    if groups is None:
+        return pd.Series(strata).groupby(strata).cumcount().to_numpy() % n_folds
+    if pd.Series(groups).groupby(strata).nunique().max() < 2:
+        return np.zeros(len(strata), int)
+    _, first_rows, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
+    by_class = np.lexsort((first_rows, strata[first_rows]))
+    return np.argsort(by_class)[group_of_row] % n_folds

@@ -1,14 +1,26 @@
 """What classification and regression share."""
 
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import Field
+import numpy as np
+from pydantic import Field, PlainValidator
 
+from lsgc_cli.datasets.dataset import Dataset
+from lsgc_cli.errors import InputError
 from lsgc_cli.methods.base import Method
 from lsgc_cli.protocols.few_labels import FewLabels
 from lsgc_cli.protocols.layout import Rule, Select
 from lsgc_cli.protocols.task import DictionarySizes, Folds, Task
 from lsgc_cli.schema import Count, Share
+
+
+def _check_label_count(count: Any) -> int | float:
+    if (type(count) is int and count >= 2) or (type(count) is float and 0 < count < 1):
+        return count
+    raise InputError(f"give 2 or more labels, or a share of the rows below 1 (got {count!r:.40})")
+
+
+LabelCount = Annotated[Any, PlainValidator(_check_label_count)]
 
 
 class SharedDictionary(DictionarySizes):
@@ -40,3 +52,17 @@ class Supervised(Task):
         if self.holdout:
             notes.append(f"Tested on a held-out {self.holdout:.0%} of the rows.")
         return notes
+
+    def data_notes(self, data: Dataset) -> list[str]:
+        notes = [f"Tested on a fixed test set of {data.n_test} rows."] if data.n_test else []
+        if data.groups is None:
+            return notes
+        if self.holdout:
+            return ["Neither the holdout, a share of the groups, nor the folds split a group."]
+        training, test = np.split(data.groups, [len(data.groups) - data.n_test])
+        if data.n_test and not np.isin(test, training).any():
+            return [*notes, "No group is split, by the test set or by the folds."]
+        return [*notes, "Folds split no group, but test rows SHARE groups with labelled rows."]
+
+    def headline(self) -> list[str]:
+        return super().headline()[:1]

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple, get_args
 
 from pydantic import Field, field_validator
 
@@ -12,13 +12,13 @@ from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.methods import grid
 from lsgc_cli.methods.base import Family, Method, Shape
 from lsgc_cli.methods.codings import Coding
-from lsgc_cli.methods.grid import Parameters, Point, Size, Spec
-from lsgc_cli.methods.preprocess import Step
+from lsgc_cli.methods.grid import ATOMS, Parameters, Point, Size, Spec
+from lsgc_cli.methods.preprocess import Steps
 from lsgc_cli.numerics.units import mixed_units
 from lsgc_cli.protocols.layout import Layout, Measure, Rule, Select
 from lsgc_cli.protocols.metrics import Metric
-from lsgc_cli.protocols.splits import Splitter
-from lsgc_cli.schema import Count, Grid, OneOrMore, Section
+from lsgc_cli.protocols.splits import Splitter, TableRow
+from lsgc_cli.schema import Count, Grid, Section, validate
 
 Folds = Annotated[int, Field(strict=True, ge=2, le=100)]
 
@@ -48,24 +48,26 @@ class Task(Section):
     """What `coder` can name."""
     AFTER_CODING: ClassVar[Parameters] = {}
     """The keys that every coder gains from what this task does with its codes."""
+    METRICS: ClassVar[list[Metric]]
+    """What `metrics` can name."""
     RULE: ClassVar[Rule]
     REAL_TARGET: ClassVar[bool] = False
 
-    preprocess: OneOrMore[Step] = Field(default_factory=lambda: ["range"], max_length=20)
+    preprocess: Steps = Field(default_factory=lambda: ["range"])
     seeds: Count = 20
     methods: dict[str, Any] = Field(min_length=1, max_length=500)
+    save_predictions: Annotated[bool, Field(strict=True)] = False
 
     @property
     @abstractmethod
     def splitter(self) -> Splitter: ...
 
     @abstractmethod
-    def scoring(self) -> list[Metric]:
-        """The metrics of every trial. The first is the one that chooses."""
-
-    @abstractmethod
     def notes(self, methods: list[Method], select: Select) -> list[str]:
         """What a reader must know about how the table's figures were chosen."""
+
+    def data_notes(self, data: Dataset) -> list[str]:
+        return []
 
     def on_codes(self, spec: Spec, coding: Coding) -> Method:
         """The method that solves this task from a coder's codes."""
@@ -74,6 +76,20 @@ class Task(Section):
     @property
     def dictionaries(self) -> DictionarySizes:
         return getattr(self, "dictionary", None) or DictionarySizes()
+
+    @field_validator("metrics", check_fields=False)
+    @classmethod
+    def _resolve_metrics(cls, metrics: list[Any]) -> list[Any]:
+        known = [metric.name for metric in cls.METRICS]
+        for name in metrics:
+            if name not in known:
+                raise unknown("metric", name, known)
+        return list(dict.fromkeys(metrics))
+
+    def scoring(self) -> list[Metric]:
+        """The metrics of every trial. The first is the one that chooses."""
+        known = {metric.name: metric for metric in self.METRICS}
+        return [known[name] for name in getattr(self, "metrics", known)]
 
     @field_validator("methods")
     @classmethod
@@ -93,15 +109,25 @@ class Task(Section):
         if not isinstance(given, dict) or not isinstance(given.get("coder"), str):
             raise InputError(f"write {{coder: NAME}}, with one of {', '.join(cls.FAMILIES)}")
         keys = dict(given)
+        common = {key: keys.pop(key) for key in ("preprocess", "sweep") if key in keys}
         if (coder := keys.pop("coder")) not in cls.FAMILIES:
             raise unknown("coder", coder, cls.FAMILIES)
         parameters = {**cls.FAMILIES[coder].parameters, **cls.AFTER_CODING}
-        return {"coder": coder, **grid.resolve(parameters, keys)}
+        resolved = grid.resolve(parameters, keys)
+        if "preprocess" in common:
+            common["preprocess"] = validate(Steps, common["preprocess"], "preprocess")
+        if "sweep" in common and common["sweep"] not in [*resolved, *parameters.keys() & ATOMS]:
+            raise InputError(f"sweep: {unknown('key', common['sweep'], resolved)}")
+        return {"coder": coder, **resolved, **common}
 
     def method(self, name: str) -> Method:
         keys = dict(self.methods[name])
         family, sizes = self.FAMILIES[keys.pop("coder")], keys.pop("atoms", None)
-        spec = Spec(keys, self.preprocess, sizes or self.dictionaries.sizes)
+        steps, sweep = keys.pop("preprocess", self.preprocess), keys.pop("sweep", None)
+        # Every size is kept anyway.
+        spec = Spec(
+            keys, steps, sizes or self.dictionaries.sizes, None if sweep in ATOMS else sweep
+        )
         return self.on_codes(spec, family) if isinstance(family, Coding) else family.make(spec)
 
     def slots(self, method: Method, shapes: list[Shape]) -> list[Slot]:
@@ -126,23 +152,39 @@ class Task(Section):
             return []
         return ["the columns' ranges differ widely; if their units do, use preprocess: standardize"]
 
-    def layout(self) -> Layout:
-        splitter, methods = self.splitter, [self.method(name) for name in self.methods]
+    def layout(self, data: Dataset | None = None) -> Layout:
+        """Without the data, shares cannot be turned into counts."""
+        splitter, methods = self.splitter, {name: self.method(name) for name in self.methods}
+        settings, shapes = splitter.table_rows(), splitter.shapes(data) if data else []
+        counts = {row[-1]: shape.labelled for row, shape in zip(settings, shapes, strict=False)}
+        shares = {size for method in methods.values() for size in method.spec.sizes if size < 1}
+        columns, about_data = list(methods.values()), self.data_notes(data) if data else []
         return Layout(
             setting=splitter.setting,
             conditions=splitter.conditions,
-            rows=self.table_rows(),
+            rows=self.table_rows(sorted(settings, key=lambda row: counts.get(row[-1], 0))),
             metrics=self.measures(),
+            headline=self.headline(),
             methods=self.methods,
+            identities={name: method.recorded_identity() for name, method in methods.items()},
             seeds=self.seeds,
+            counts={setting: count for setting, count in counts.items() if count},
+            atom_counts={
+                share: self.dictionaries.count_atoms(share, shape.rows) or 0
+                for share in sorted(shares)
+                for shape in shapes[-1:]
+            },
             rule=self.RULE,
             select=getattr(self.dictionaries, "select", "cv"),
-            notes={"cv": self.notes(methods, "cv"), "test": self.notes(methods, "test")},
+            notes={rule: self.notes(columns, rule) + about_data for rule in get_args(Select)},
         )
 
     def measures(self) -> dict[str, Measure]:
         return {metric.name: metric.measure for metric in self.scoring()}
 
-    def table_rows(self) -> list[tuple[str, ...]]:
+    def headline(self) -> list[str]:
+        return list(self.measures())
+
+    def table_rows(self, settings: list[TableRow]) -> list[tuple[str, ...]]:
         """Each row's conditions, setting and metric, in order."""
-        return [(*row, m.name) for row in self.splitter.table_rows() for m in self.scoring()]
+        return [(*row, metric) for row in settings for metric in self.measures()]

@@ -37,7 +37,7 @@ def number(value: float, measure: Measure) -> str:
 
 def build(results: Results, std: bool = False, with_paper: bool = False) -> Table:
     layout, summary = results.layout, results.summary
-    metrics = list(dict.fromkeys(row[-1] for row in layout.rows))
+    metrics = layout.headline
     labels = [*layout.conditions, layout.setting, *(["metric"] if len(metrics) > 1 else [])]
     compared = paper.comparison(results) if with_paper else summary[:0]
     if len(compared):
@@ -45,7 +45,7 @@ def build(results: Results, std: bool = False, with_paper: bool = False) -> Tabl
     table = Table(_title(results, metrics), [*labels, *layout.methods], len(labels))
     keys = [*layout.conditions, "setting", "metric"]
     ours, theirs = (_by_row(frame, keys) for frame in (summary, compared))
-    for key in layout.rows:
+    for key in (row for row in layout.rows if row[-1] in metrics):
         names = [Cell(text) for text in key[:-1]]
         names += [Cell(results.layout.metrics[key[-1]].label)] if len(metrics) > 1 else []
         figures = _figures(results, ours.get(key, {}), key[-1], std)

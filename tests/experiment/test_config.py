@@ -62,6 +62,13 @@ def test_an_override_reaches_a_dotted_name_and_spares_its_alias(load):
         (SC.replace("sc}", "lcc, steps: 3}"), "takes no 'steps'"),
         (SC.replace("sc}", "llc, neighbors: 5000}"), "no grid point that can exist"),
         (SC.replace("class: 5", "class: 560"), "class '0' has 554"),
+        (SC + "labels: 50\n", "not both"),
+        (SC.replace("_per_class: 5", ": 9000"), "9000 of 5620 labelled rows"),
+        (SC.replace("_per_class: 5", ": 1.5"), "a share of the rows below 1"),
+        (SC + "metrics: [eror]\n", "did you mean 'error'?"),
+        (SC.replace("sc}", "sc, sweep: lamda}"), "sweep: unknown key 'lamda'; did you mean"),
+        (SC.replace("sc}", "sc, preprocess: tfid}"), "did you mean 'tfidf'?"),
+        (SC + "save_predictions: true\nseeds: 20000\n", "lines are over the limit"),
         (HEAD, "'methods' is required"),
         ("task: [", "not valid YAML"),
         ("", "expected keys"),
@@ -88,3 +95,14 @@ def test_every_shipped_config_plans_on_its_data(lsgc, root, data_dir, tmp_path):
     output = lsgc("run", *paths, "--dry-run", "--data-dir", data_dir, "--results", tmp_path).stdout
     assert output.count("0 stored") == len(paths) > 10
     assert not list(tmp_path.iterdir())
+
+
+def test_text_stays_as_typed(load):
+    dataset = "dataset: {path: 1.50, label: True, blank: 00, ignore: [010, NULL, 1e3]}"
+    config = load(SC.replace("dataset: digit", dataset) + "name: 1.10\n", "slurm.account=2024_017")
+    assert (config.name, config.slurm.account) == ("1.10", "2024_017")
+    spec = config.dataset
+    assert (spec.path.name, spec.label, spec.blank) == ("1.50", "True", ["00"])
+    assert spec.ignore == ["010", "NULL", "1e3"]
+    assert load(yaml_file.dump(config.resolved(Path()))) == config
+    assert load(SC + "slurm: {partition: null}").slurm.partition is None

@@ -3,14 +3,22 @@ import getpass
 import json
 import shutil
 import socket
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.svm import LinearSVC
 
+from lsgc_cli.coding.base import Coder
+from lsgc_cli.experiment import local
+from lsgc_cli.experiment.experiment import prepare_all
 from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit, pack, total_cost
+from lsgc_cli.methods import linear
+from lsgc_cli.methods.auto import Auto
+from lsgc_cli.protocols import shared
 from lsgc_cli.protocols.solver import Solver
 
 LLC = {"coder": "llc", "neighbors": [3, 10]}
@@ -22,10 +30,10 @@ def runs(results="results"):
 
 
 def test_a_rerun_computes_nothing_unless_forced(config, lsgc):
-    assert "0 stored, 16 to compute" in lsgc("run", config()).stderr
+    assert "0 stored, 32 to compute" in lsgc("run", config()).stderr
     before = runs()
-    assert "16 stored, 0 to compute" in lsgc("run", "small.yaml").stderr
-    assert "16 to compute" in lsgc("run", "small.yaml", "--force").stderr
+    assert "32 stored, 0 to compute" in lsgc("run", "small.yaml").stderr
+    assert "32 to compute" in lsgc("run", "small.yaml", "--force").stderr
     assert runs() == before
 
 
@@ -74,7 +82,7 @@ def test_truncated_files_are_repaired(config, lsgc, kept):
     before, store = runs(), Path("results/small/store")
     for path in (next(store.glob("units/*")), *store.glob("arrays/*"), store / "plan.json"):
         path.write_bytes(path.read_bytes()[:kept])
-    assert "15 stored, 1 to compute" in lsgc("run", "small.yaml").stderr
+    assert "31 stored, 1 to compute" in lsgc("run", "small.yaml").stderr
     assert runs() == before
 
 
@@ -109,9 +117,9 @@ def test_failed_units_are_named_marked_and_tried_again(config, lsgc, monkeypatch
     assert "INCOMPLETE" in result.stdout and result.stdout.count("[3/4]") == 2
     assert pd.read_csv("results/small/table.csv")["LSGC+LLC"].isna().all()
     status = lsgc("status", "results", status=1).stdout
-    assert "14 done" in status and "2 failed" in status and "out of luck" in status
-    assert "14 stored, 2 to compute" in lsgc("run", "small.yaml").stderr
-    assert "16 done" in lsgc("status", "results").stdout
+    assert "28 done" in status and "4 failed" in status and "out of luck" in status
+    assert "28 stored, 4 to compute" in lsgc("run", "small.yaml").stderr
+    assert "32 done" in lsgc("status", "results").stdout
 
 
 def test_a_full_disk_stops_the_run_and_keeps_what_is_done(config, lsgc, monkeypatch):
@@ -127,7 +135,7 @@ def test_a_full_disk_stops_the_run_and_keeps_what_is_done(config, lsgc, monkeypa
         patch.setattr(Path, "write_text", filling)
         assert "No space left" in lsgc("run", config(), status=1).stderr
     assert not list(Path("results").rglob("*.tmp"))
-    assert "5 stored, 11 to compute" in lsgc("run", "small.yaml").stderr
+    assert "5 stored, 27 to compute" in lsgc("run", "small.yaml").stderr
 
 
 def test_result_files_name_no_user_host_or_absolute_path(config, lsgc, tmp_path):
@@ -135,7 +143,7 @@ def test_result_files_name_no_user_host_or_absolute_path(config, lsgc, tmp_path)
     text = "".join(path.read_text() for path in Path("results/small").glob("*.*"))
     assert str(tmp_path) not in text
     provenance = json.loads(Path("results/small/provenance.json").read_text())
-    assert provenance["format"] == 1
+    assert provenance["format"] == 2
     assert not {getpass.getuser(), socket.gethostname()} & set(map(str, provenance.values()))
 
 
@@ -144,3 +152,60 @@ def test_packing_evens_out_the_cost(rng):
     parts = pack(units, 7)
     assert sorted(unit for part in parts for unit in part) == sorted(units)
     assert np.ptp([total_cost(part) for part in parts]) < 2
+
+
+@pytest.mark.parametrize(
+    ("change", "new"),
+    [("seeds=5", 8), ("labels_per_class=[3, 4, 5]", 16), ("methods.VQ={coder: vq}", 16)],
+)
+def test_a_seed_a_row_or_a_method_adds_only_its_own_work(config, lsgc, change, new):
+    lsgc("run", config())
+    assert f"32 stored, {new} to compute" in lsgc("run", "small.yaml", "--set", change).stderr
+    lsgc("run", "small.yaml", "--set", change, "--results=fresh")
+    assert runs() == runs("fresh")
+
+
+def test_a_key_holds_only_what_its_method_uses(config, lsgc, monkeypatch):
+    lsgc("run", config(methods={"LLC": LLC, "auto": {"coder": "auto"}}, seeds=1))
+    assert "auto: 0 of 2" in lsgc("run", "small.yaml", "--set=C=10", "--dry-run").stdout
+    monkeypatch.setattr(Auto, "version", Auto.version + 1)
+    plan = lsgc("run", "small.yaml", "--dry-run").stdout
+    assert "auto: 2 of 2" in plan and "LLC: 0 of 4" in plan
+
+
+def test_two_runs_in_one_folder_each_print_their_own_table(config, lsgc, monkeypatch, caplog):
+    alone = lsgc("run", config(), "--results=alone").stdout.replace("alone/", "results/")
+    execute = local.execute
+
+    def overtaken(*arguments):
+        execute(*arguments)
+        monkeypatch.setattr(local, "execute", execute)
+        (other,) = prepare_all([Path("small.yaml")], ["C=99"], (), (0, 1), Path("results"), Path())
+        other.begin()
+
+    monkeypatch.setattr(local, "execute", overtaken)
+    assert lsgc("run", "small.yaml").stdout == alone
+    assert runs() == runs("alone") and "another run" in caplog.text
+
+
+def test_shared_work_is_timed_apart_whichever_column_comes_first(config, lsgc, monkeypatch):
+    clock, learn = [0.0], Coder.initial_atoms
+
+    def slow(coder, X):
+        clock[0] += 100 * (coder.dictionary is None)
+        return learn(coder, X)
+
+    monkeypatch.setattr(Coder, "initial_atoms", slow)
+    monkeypatch.setattr(shared, "working_seconds", lambda: clock[0])
+    lsgc("run", config(methods={"OR": {"coder": "raw"}, "a": LLC, "b": WALK}), "--only=b")
+    lsgc("run", "small.yaml")
+    times = json.loads(Path("results/small/provenance.json").read_text())
+    assert times["seconds_by_method"] == {"OR": 0, "a": 0, "b": 0}
+    assert times["shared_seconds_by_method"] == {"OR": 0, "a": 400, "b": 400}
+    assert times["shared_seconds"] == times["seconds"] == 400
+
+
+def test_a_solver_that_does_not_converge_gets_one_line(config, lsgc, monkeypatch):
+    monkeypatch.setattr(linear, "LinearSVC", partial(LinearSVC, max_iter=1))
+    messages = lsgc("run", config(methods={"OR": {"coder": "raw"}})).stderr
+    assert messages.count("warning: OR: its solver stopped before it converged") == 1

@@ -31,7 +31,7 @@ def solve(task, data, seeds=(0,), atoms=64):
     method, rows = task.method("m"), task.splitter.table_rows()
     solver = Solver(task, data, 0, atoms if method.has_dictionary else None, SharedWork())
     runs = solver.solve(method, [(seed, row) for seed in seeds for row in rows])
-    return [[run for row in rows for run in runs[seed, row]] for seed in seeds]
+    return [[run for row in rows for one in runs[seed, row] for run in one.runs] for seed in seeds]
 
 
 def summary(name="small"):

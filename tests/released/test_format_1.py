@@ -54,3 +54,13 @@ def test_a_rerun_reuses_every_method_whose_version_is_unchanged(lsgc, task, conf
         assert to_compute == (total if method in CHANGED else "0")
     lsgc("run", config.format(task))
     assert_same_runs(task, leave_out=CHANGED)
+
+
+def test_a_new_row_of_the_table_leaves_the_old_rows_stored(lsgc):
+    plan = lsgc("run", "regression.yaml", "--set=labels=[10, 20, 30]", "--dry-run").stdout
+    assert "12 stored, 6 to compute" in plan
+
+
+@pytest.mark.parametrize("change", ["metrics=[mae]", "methods.OR.preprocess=unit", "folds=3"])
+def test_an_old_unit_never_stands_for_other_work(lsgc, change):
+    assert "OR: 4 of 4" in lsgc("run", "regression.yaml", "--set", change, "--dry-run").stdout
