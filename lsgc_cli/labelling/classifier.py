@@ -1,51 +1,58 @@
 """The few-label classifier."""
 
-from typing import Any, Self
+import warnings
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import (
-    check_consistent_length,
-    check_is_fitted,
-    validate_data,
-)
+from sklearn.utils import Tags, compute_class_weight
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from lsgc_cli.arrays import Array, Matrix, Seed
 from lsgc_cli.coding.base import MAX_ATOMS
+from lsgc_cli.encoding import TableEncoder
 from lsgc_cli.errors import InputError
-from lsgc_cli.labelling import stacking
-from lsgc_cli.labelling.experts import GaussianExperts, WalkExperts
-from lsgc_cli.labelling.features import Features
-from lsgc_cli.labelling.graph import LENGTHS, AtomGraph
+from lsgc_cli.labelling.committee import Committee
+from lsgc_cli.labelling.diagnosis import Validation, find_suspects
 from lsgc_cli.labelling.labels import Votes, check_classes, encode_labels, given_labels
+from lsgc_cli.labelling.space import Rows, Space, hash_rows
 from lsgc_cli.numerics.checks import check_count
-from lsgc_cli.numerics.compute import map_blocks
 from lsgc_cli.numerics.sampling import generator
+
+__all__ = ["VERSION", "LSGCClassifier", "check_classes"]
 
 VERSION = 2
 """Raise this whenever the predictions change, so that stored `auto` columns are computed again."""
-_GROUP = 2000
-_WALK_BUDGET = 5e10
-"""On labels × edges × steps. Where labels are that many, none is far from a row."""
+_HALVING_EXCESS = 0.25
+"""A row's logits are halved if it lies this share of a column's range outside the fitted rows."""
+_STRANGE_EXCESS = 0.5
+_STRANGE_SHARE = 0.25
+"""`predict` warns if a greater share of its rows lie over `_STRANGE_EXCESS` outside."""
+FAR_FACTOR = 0.5
+"""Multiplies the logits of a row that is far from every label."""
 
 
 class LSGCClassifier(ClassifierMixin, BaseEstimator):
-    """A semi-supervised classifier that needs no tuning. In `y`, -1 marks a row without a label.
+    """A semi-supervised classifier that needs no tuning.
 
-    So do None, NaN, `pd.NA` and the empty string.
+    X is an array, a sparse matrix, or a DataFrame with columns of any kind. In y, a row without a
+    label has -1, None, NaN, `pd.NA` or "".
 
-    It codes every row on many atoms and walks the codes for several lengths. A kernel ridge
-    classifier on each length, and a few that use no walk, are then weighed by how well they
-    predict labelled rows that they have not seen.
+    It codes every row on many atoms and walks the codes for several lengths. A classifier on each
+    length, and some that use no walk, are weighed by how cleanly the walks part the classes, and
+    by how well each predicts labels that it has not seen.
 
     Parameters
     ----------
     n_atoms : int or None
         None takes three quarters of the rows, and at most 8192.
     random_state : int, RandomState or None
+    class_weight : "balanced", dict or None
+        With "balanced", each class's recall counts alike, however rare the class. A dict has a
+        factor for each class's probability.
 
     Attributes
     ----------
@@ -56,97 +63,61 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
         The given label of each fitted row, or else the predicted one.
     confidence_ : array of shape (rows,)
         The probability of each label in `transduction_`; 1 if it was given.
+    label_distributions_ : array of shape (rows, classes)
+        What `predict_proba` gives for the fitted rows.
+    estimated_error_ : float
+        The expected share of errors among the rows without a label, or NaN if there are none.
     validation_error_ : float
         The cross-validated share of errors, over `n_validated_` labelled rows. A class's only
         label cannot be validated; with no other, this is NaN.
+    validation_ : Validation
+        Has also each class's `recall`, the `confusion` matrix, and two baselines' errors.
+    suspects_ : array
+        The positions of given labels that the others contradict, worst first.
+    far_ : boolean array of shape (rows,)
+        The rows that lie far from every label. If many do, a class may lack labels.
+    outlying_ : boolean array of shape (rows,)
+        The rows that are out of all scale with the rest, and so were not learnt from.
+    n_copies_ : int
+        How many rows without a label are copies of a labelled row, and so follow its labels.
     steps_ : int
         The length of walk that counts most.
     walk_share_ : float
         The walks' share of the weight. It is low where the walk does not help.
+    encoder_ : TableEncoder or None
+        What turned a DataFrame into numbers, if it was not all finite numbers already.
+    space_ : Space
+        The features and the graph.
     """
 
-    def __init__(self, n_atoms: int | None = None, random_state: Seed = None) -> None:
+    def __init__(
+        self,
+        n_atoms: int | None = None,
+        random_state: Seed = None,
+        class_weight: Literal["balanced"] | dict[Any, float] | None = None,
+    ) -> None:
         self.n_atoms = n_atoms
         self.random_state = random_state
+        self.class_weight = class_weight
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from all rows of X, of shape (rows, features), and the labels that y has."""
-        if self.n_atoms is not None:
-            check_count(self.n_atoms, "n_atoms", least=2, most=MAX_ATOMS)
         if y is None:
             raise InputError("LSGCClassifier requires y to be passed, but the target y is None")
-        rows = validate_data(self, X, ensure_min_samples=2)
-        labels = _encode(y, len(rows))  # Refuses bad labels before the slow part.
-        rng = generator(self.random_state)
-        self._features = Features(rows, rng)
-        self._rows = self._features(rows)
-        self._patterns = _fingerprints(self._rows)
-        n_atoms = self.n_atoms or min(MAX_ATOMS, max(2, 3 * len(rows) // 4))
-        self._graph = AtomGraph(self._rows, min(n_atoms, len(rows)), rng)
+        rows = self._read_first(X)
+        labels = self._encode(y, rows.shape[0])  # Refuses bad labels before the slow part.
+        self.space_ = Space(rows, self.n_atoms, generator(self.random_state))
         return self._learn(*labels)
+
+    def prepare(self, X: ArrayLike) -> Self:
+        """Do the part of `fit` that needs no labels. `relabel` does the rest."""
+        self.space_ = Space(self._read_first(X), self.n_atoms, generator(self.random_state))
+        return self
 
     def relabel(self, y: ArrayLike) -> Self:
         """Fit to other labels of the same rows. This equals `fit`, but reuses the graph."""
-        check_is_fitted(self, "_graph")
-        return self._learn(*_encode(y, len(self._rows)))
-
-    def _learn(self, classes: Array, class_index: Array) -> Self:
-        self.classes_, self.labelled_ = classes, class_index >= 0
-        graph, self._votes = self._graph, Votes.gather(self._patterns, class_index)
-        groups = [self._votes[rows] for rows in _groups(self._votes.majority)]
-        norms = graph.reach(
-            len(classes), _WALK_BUDGET / max(1, len(self._votes.rows) * graph.n_edges)
-        )
-        self._experts = []
-        for votes in groups:
-            walks = WalkExperts(graph, norms, graph.entered[votes.rows], votes.targets)
-            self._experts.append((walks, GaussianExperts(self._rows[votes.rows], votes.targets)))
-        self._weigh(groups[0].counts)
-        self._transduce(class_index)
-        return self
-
-    def _weigh(self, counts: Array) -> None:
-        walks, gaussians = self._experts[0]
-        counts = counts * (np.count_nonzero(counts, axis=0) > 1)
-        validatable = counts.any(axis=1)
-        counts = counts[validatable]
-        scores = np.concatenate([walks.held_out, gaussians.held_out])[:, validatable]
-        scores = stacking.temper(scores)
-        self._weights = stacking.weigh(scores, counts)
-        self.validation_error_ = stacking.validated_error(scores, counts)
-        self.n_validated_ = int(counts.sum())
-        on_walks = self._weights[: len(walks.held_out)]
-        self.steps_ = LENGTHS[on_walks.argmax()]
-        self.walk_share_ = float(on_walks.sum() / self._weights.sum())
-
-    def _transduce(self, class_index: Array) -> None:
-        unknown, class_index = np.flatnonzero(class_index < 0), class_index.copy()
-        self.confidence_ = np.ones(len(class_index))
-
-        def fill(block: slice) -> None:
-            rows = unknown[block]
-            chances = softmax(self._combine(self._rows[rows], self._graph.entered[rows]), axis=1)
-            class_index[rows], self.confidence_[rows] = chances.argmax(axis=1), chances.max(axis=1)
-
-        map_blocks(fill, len(unknown))
-        self.transduction_ = self.classes_[class_index]
-
-    def _combine(self, Z: Array, first: Matrix) -> Array:
-        total: Any = sum(np.concatenate([w.scores(first), g.scores(Z)]) for w, g in self._experts)
-        scores = np.tensordot(self._weights, stacking.temper(total / len(self._experts)), 1)
-        # Where copies of a row have labels, they vote, and the experts count as one more label.
-        copy = pd.Index(self._patterns[self._votes.rows]).get_indexer(_fingerprints(Z))
-        seen = copy >= 0
-        scores[seen] = np.log(
-            self._votes.counts[copy[seen]] + softmax(scores[seen], axis=1) + 1e-300
-        )
-        return scores
-
-    def _scores(self, X: ArrayLike) -> Array:
-        check_is_fitted(self)
-        Z = self._features(validate_data(self, X, reset=False))
-        first = self._graph.enter(Z)
-        return np.vstack(map_blocks(lambda rows: self._combine(Z[rows], first[rows]), len(Z)))
+        check_is_fitted(self, "space_")
+        return self._learn(*self._encode(y, len(self.space_.rows)))
 
     def decision_function(self, X: ArrayLike) -> Array:
         """Scores of shape (rows, classes); for two classes, the second's less the first's."""
@@ -166,28 +137,137 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         return float(np.average(self.predict(X)[known] == labels, weights=weights))
 
+    @property
+    def label_distributions_(self) -> Array:
+        return softmax(self._fitted_logits + self._balance, axis=1)
 
-def _encode(y: ArrayLike, n_rows: int) -> tuple[Array, Array]:
-    classes, class_index = encode_labels(y)
-    check_consistent_length(range(n_rows), class_index)
-    signed = classes.tolist() in ([1], ["1"], ["+1"]) and class_index.min() < 0
-    hint = " (-1 means no label, so give classes -1 and +1 other names)" if signed else ""
-    check_classes(n_rows, len(classes), hint)
-    return classes, class_index
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_committee")
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
-def _fingerprints(Z: Array) -> Array:
-    return pd.util.hash_pandas_object(pd.DataFrame(Z), index=False).to_numpy()
+    def _read_first(self, X: Any) -> Matrix:
+        """Check the rows to be fitted, and forget the labels of any earlier ones."""
+        if self.n_atoms is not None:
+            check_count(self.n_atoms, "n_atoms", least=2, most=MAX_ATOMS)
+        if self.__sklearn_is_fitted__():
+            del self._committee
+        self.encoder_ = TableEncoder().fit(X) if _needs_encoding(X) else None
+        return self._read(X, reset=True)
 
+    def _read(self, X: Any, reset: bool) -> Matrix:
+        if self.encoder_ is None:
+            return validate_data(
+                self, X, reset=reset, accept_sparse="csr", ensure_min_samples=1 + reset
+            )
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return self.encoder_.transform(X)
 
-def _groups(y: Array) -> list[Array]:
-    """The labelled rows, in groups small enough for a kernel solve. Each has every class."""
-    count = -(-len(y) // _GROUP)
-    members = [np.flatnonzero(y == label) for label in range(y.max() + 1)]
-    # A class too small to share out gives two of its rows to each group, in turn.
-    return [
-        np.concatenate(
-            [m[g::count] if len(m) >= 2 * count else np.roll(m, -2 * g)[:2] for m in members]
+    def _encode(self, y: ArrayLike, n_rows: int) -> tuple[Array, Array]:
+        classes, class_index = encode_labels(y)
+        check_consistent_length(range(n_rows), class_index)
+        signed = classes.tolist() in ([1], ["1"], ["+1"]) and class_index.min() < 0
+        hint = " (-1 means no label, so give classes -1 and +1 other names)" if signed else ""
+        check_classes(n_rows, len(classes), hint)
+        self._given_weights(classes)
+        return classes, class_index
+
+    def _given_weights(self, classes: Array) -> Array:
+        if self.class_weight is None or self.class_weight == "balanced":
+            return np.ones(len(classes))
+        weights = compute_class_weight(self.class_weight, classes=classes, y=classes)
+        if not np.all((weights > 0) & np.isfinite(weights)):
+            raise InputError("each class_weight must be a finite number above zero")
+        return weights
+
+    def _learn(self, classes: Array, class_index: Array) -> Self:
+        space = self.space_
+        self.classes_, self.labelled_ = classes, class_index >= 0
+        learnt = _without_stray_labels(class_index, space.outlying)
+        self.outlying_ = space.outlying & (learnt < 0)
+        self._votes = Votes.gather(space.rows.patterns, learnt)
+        self._committee = committee = Committee(space, self._votes)
+        self.steps_, self.walk_share_ = committee.steps, committee.walk_share
+        self._transduce(class_index)
+
+        held_out = committee.held_out + self._balance
+        guesses = held_out.argmax(axis=1), committee.held_out_linear.argmax(axis=1)
+        self.validation_ = Validation.measure(committee.validated.counts, *guesses)
+        self.validation_error_, self.n_validated_ = (
+            self.validation_.error,
+            self.validation_.n_labels,
         )
-        for g in range(count)
-    ]
+        self.suspects_ = find_suspects(
+            committee.validated, committee.held_out, space.rows.patterns, learnt
+        )
+        return self
+
+    def _transduce(self, class_index: Array) -> None:
+        rows, blank = self.space_.rows, class_index < 0
+        self._fitted_logits, self.far_ = self._judge(rows)
+        self._balance = np.log(self._given_weights(self.classes_))
+        chances = softmax(self._fitted_logits, axis=1)
+        if self.class_weight == "balanced":
+            self._balance = -np.log(chances[~self.outlying_].mean(axis=0, dtype=float) + 1e-30)
+        best = (self._fitted_logits + self._balance).argmax(axis=1)
+        self.transduction_ = self.classes_[np.where(blank, best, class_index)]
+        self.confidence_ = np.where(blank, chances[np.arange(len(best)), best].astype(float), 1.0)
+        self.estimated_error_ = float(1 - self.confidence_[blank].mean()) if blank.any() else np.nan
+        self.n_copies_ = int(np.sum(self._votes.find(rows.patterns[blank]) >= 0))
+
+    def _judge(self, rows: Rows) -> tuple[Array, Array]:
+        """The rows' logits, and which rows are far from every label."""
+        logits, copy = self._committee.logits(rows), self._votes.find(rows.patterns)
+        far = self._committee.far(rows)
+        logits *= (np.where(far, FAR_FACTOR, 1) / (1 + (rows.excess / _HALVING_EXCESS) ** 2))[
+            :, None
+        ]
+        # Where copies of a row have labels, they vote, and the experts count as one more label.
+        seen = copy >= 0
+        with np.errstate(divide="ignore"):
+            votes = np.log(self._votes.counts[copy[seen]])
+        logits[seen] = np.logaddexp(votes, log_softmax(logits[seen], axis=1))
+        return logits, far & ~seen
+
+    def _scores(self, X: ArrayLike) -> Array:
+        check_is_fitted(self)
+        X = self._read(X, reset=False)
+        fitted = self.space_.find(hash_rows(X))
+        logits, new = self._fitted_logits[fitted], np.flatnonzero(fitted < 0)
+        if len(new):
+            rows = self.space_.place(X[new] if len(new) < len(fitted) else X)
+            logits[new] = self._judge(rows)[0]
+            _warn_if_strange(rows.excess, len(fitted))
+        return logits + self._balance
+
+
+def _needs_encoding(X: Any) -> bool:
+    if not isinstance(X, pd.DataFrame):
+        return False
+    try:
+        return any(dtype.kind in "mM" for dtype in X.dtypes) or not all(
+            np.isfinite(column.to_numpy(float)).all() for _, column in X.items()
+        )
+    except (TypeError, ValueError):
+        return True
+
+
+def _without_stray_labels(class_index: Array, outlying: Array) -> Array:
+    """Blank the labels of outlying rows, unless their class mostly lies out there."""
+    labelled = class_index >= 0
+    sizes = np.bincount(class_index[labelled])
+    stray = np.bincount(class_index[labelled & outlying], minlength=len(sizes)) <= sizes / 2
+    return np.where(outlying & stray[class_index], -1, class_index)
+
+
+def _warn_if_strange(excess: Array, n_rows: int) -> None:
+    n_strange = np.sum(excess > _STRANGE_EXCESS)
+    if n_strange > _STRANGE_SHARE * n_rows:
+        warnings.warn(
+            f"{n_strange} of {n_rows} rows have a value far outside those of the fitted rows, and "
+            "get a low confidence; is a column in other units?",
+            stacklevel=4,
+        )

@@ -1,89 +1,135 @@
-"""The kernel ridge classifiers that `LSGCClassifier` weighs.
+"""The classifiers that `LSGCClassifier` weighs.
 
-Each is fitted to labelled rows and their centred one-hot targets. Its `held_out` scores, of shape
-(experts, rows, classes), come for each row from a model that did not see that row's label.
+Each family is fitted to the labelled rows. Its `scores` have shape (experts, rows, classes), and
+are centred over the classes. `held_out` has such scores for the labelled rows, each from a model
+that saw no label of that row's fold.
 """
+
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg import inv, solve
 
 from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.labelling.forest import Forest
 from lsgc_cli.labelling.graph import LENGTHS, AtomGraph
-from lsgc_cli.numerics.rows import unit_rows
+from lsgc_cli.labelling.labels import Votes
+from lsgc_cli.labelling.space import Rows
+from lsgc_cli.numerics.rows import dense, unit_rows
 
 _WALK_RIDGE = 0.3
 _GAUSSIAN_RIDGE = 0.1
-_FOLDS = 10
-METRICS = ((1.0, 0.5), (0.5, 0.5), (0.1, 2.0))
+_METRICS = ((1.0, 0.5), (0.5, 0.5), (0.1, 2.0))
 """For each Gaussian expert: the shrinkage of its metric, and its squared bandwidth."""
+_TREES, _TREES_PER_FOLD = 128, 32
+
+
+class Experts(Protocol):
+    held_out: Array
+
+    def scores(self, rows: Rows) -> Array: ...
 
 
 class WalkExperts:
-    """An expert for each length of walk. Only the labelled rows' codes are ever walked."""
+    """Kernel ridge on the codes after each length of walk. Only labelled rows are ever walked."""
 
-    def __init__(self, graph: AtomGraph, norms: Array, first: Matrix, targets: Array) -> None:
-        self._norms, lengths = norms, LENGTHS[: norms.shape[1]]
+    def __init__(
+        self, graph: AtomGraph, code_norms: Array, first_step: Matrix, votes: Votes
+    ) -> None:
+        self._code_norms, lengths = code_norms, LENGTHS[: code_norms.shape[1]]
+        targets = votes.targets
+        # The ridge keeps even a perfect score below 1, the more so with few labels to a class.
+        self._best_margin = 1 / (1 + _WALK_RIDGE * targets.shape[1] / len(targets))
         self.held_out = np.zeros((len(lengths), *targets.shape))
-        self._votes = np.zeros((len(lengths), first.shape[1], targets.shape[1]), np.float32)
-        walked = first.T.toarray()
+        self._votes = np.zeros((len(lengths), first_step.shape[1], targets.shape[1]), np.float32)
+        walked = first_step.T.toarray()
         for e, steps in enumerate(np.diff((0, *lengths)).tolist()):
             walked = graph.advance(walked, steps)
             codes = unit_rows(walked.T)
             inverse = inv(codes @ codes.T + _WALK_RIDGE * np.eye(len(targets)))
             duals = inverse @ targets
-            self.held_out[e] = targets - duals / inverse.diagonal()[:, None]
+            for held in votes.held_rows():
+                self.held_out[e, held] = targets[held] - np.linalg.solve(
+                    inverse[np.ix_(held, held)], duals[held]
+                )
             # P is symmetric, so walking the weights is as good as walking each row's code.
             self._votes[e] = graph.advance(codes.T @ duals.astype(np.float32), lengths[e])
 
-    def scores(self, first: Matrix) -> Array:
-        norms = np.maximum(first @ self._norms, 1e-30).T
-        return np.array([first @ votes for votes in self._votes], np.float64) / norms[:, :, None]
+    def scores(self, rows: Rows) -> Array:
+        norms = np.maximum(rows.first_step @ self._code_norms, 1e-30).T
+        return np.array([rows.first_step @ votes for votes in self._votes]) / norms[:, :, None]
+
+    def margins(self, rows: Rows) -> Array:
+        """For each length, the median lead of a row's best class, as a share of a perfect one."""
+        second, best = np.moveaxis(np.partition(self.scores(rows), -2)[:, :, -2:], 2, 0)
+        return np.median(best - second, axis=1) / self._best_margin
+
+    def reach(self, rows: Rows) -> Array:
+        """Each row's highest score at any length."""
+        return self.scores(rows).max(axis=(0, 2))
 
 
 class GaussianExperts:
-    """Experts that need no walk: Gaussian kernels in a metric that evens out within-class scatter.
+    """Gaussian kernel ridge, in metrics that even out the scatter within classes more or less.
 
-    They carry the prediction where the classes do not follow the graph, or the graph follows
-    directions that have nothing to do with the classes.
+    They carry the prediction where the graph follows directions that have nothing to do with the
+    classes.
     """
 
+    def __init__(self, rows: Rows, votes: Votes) -> None:
+        Z, targets = rows.near.astype(np.float64), votes.targets
+        self.held_out = np.zeros((len(_METRICS), *targets.shape))
+        for held in votes.held_rows():
+            self.held_out[:, held] = _GaussianModels(Z[~held], targets[~held]).scores(Z[held])
+        self._models = _GaussianModels(Z, targets)
+
+    def scores(self, rows: Rows) -> Array:
+        return self._models.scores(rows.near)
+
+
+class _GaussianModels:
     def __init__(self, Z: Array, targets: Array) -> None:
-        self._rows = Z = Z.astype(np.float64)
-        y = targets.argmax(axis=1)
-        folds = np.empty(len(y), int)
-        folds[np.argsort(y, kind="stable")] = np.arange(len(y)) % (_FOLDS if len(y) < 500 else 3)
-        self.held_out = np.zeros((len(METRICS), *targets.shape))
-        for held in (folds == fold for fold in np.unique(folds)):
-            models = _fit_gaussians(Z[~held], targets[~held])
-            self.held_out[:, held] = _gaussian_scores(models, Z[~held], Z[held])
-        self._models = _fit_gaussians(Z, targets)
+        members = np.eye(targets.shape[1])[targets.argmax(axis=1)]
+        residuals = Z - members @ (members.T @ Z / np.maximum(members.sum(axis=0), 1)[:, None])
+        scatter, axes = np.linalg.eigh(residuals.T @ residuals)
+        scatter = scatter / scatter.mean() if scatter.mean() > 1e-20 else np.ones_like(scatter)
+        self._centre, self._models = Z.mean(axis=0), []
+        for shrinkage, bandwidth in _METRICS:
+            metric = axes / np.sqrt((1 - shrinkage) * scatter + shrinkage)
+            metric /= np.sqrt(2 * bandwidth * (Z @ metric).var(axis=0).sum()) or 1.0
+            fitted = (Z - self._centre) @ metric
+            gram = _gaussian(fitted, fitted) + _GAUSSIAN_RIDGE * np.eye(len(Z))
+            duals = solve(gram, targets, assume_a="pos", check_finite=False)
+            self._models.append([part.astype(np.float32) for part in (metric, fitted, duals)])
 
     def scores(self, Z: Array) -> Array:
-        return _gaussian_scores(self._models, self._rows, Z)
-
-
-def _fit_gaussians(Z: Array, targets: Array) -> list[tuple[Array, Array]]:
-    """For each metric, the map into it and the dual coefficients."""
-    members = (targets > 0).astype(np.float64)
-    residuals = Z - members @ (members.T @ Z / np.maximum(members.sum(axis=0), 1)[:, None])
-    scatter, axes = np.linalg.eigh(residuals.T @ residuals)
-    scatter = scatter / scatter.mean() if scatter.mean() > 1e-20 else np.ones_like(scatter)
-    models = []
-    for shrinkage, bandwidth in METRICS:
-        metric = axes / np.sqrt((1 - shrinkage) * scatter + shrinkage)
-        metric /= np.sqrt(2 * bandwidth * (Z @ metric).var(axis=0).sum()) or 1.0
-        gram = _gaussian(Z @ metric, Z @ metric)
-        duals = solve(gram + _GAUSSIAN_RIDGE * np.eye(len(Z)), targets, assume_a="pos")
-        models.append((metric, duals))
-    return models
-
-
-def _gaussian_scores(models: list[tuple[Array, Array]], fitted: Array, Z: Array) -> Array:
-    return np.array([_gaussian(Z @ metric, fitted @ metric) @ duals for metric, duals in models])
+        Z = (Z - self._centre).astype(np.float32)
+        return np.array(
+            [_gaussian(Z @ metric, fitted) @ duals for metric, fitted, duals in self._models]
+        )
 
 
 def _gaussian(rows: Array, others: Array) -> Array:
     exponents = rows @ (2 * others.T)
     exponents -= np.einsum("ij,ij->i", rows, rows)[:, None]
     exponents -= np.einsum("ij,ij->i", others, others)
-    return np.exp(np.minimum(exponents, 0, out=exponents), out=exponents)
+    # The lower bound keeps out denormals, which are slow.
+    return np.exp(exponents.clip(-60, 0, out=exponents), out=exponents)
+
+
+class TreeExpert:
+    """Extra trees on the raw columns: they heed no unit, and can pick the few that matter."""
+
+    def __init__(self, rows: Rows, votes: Votes) -> None:
+        low, high = (dense(end).ravel() for end in (rows.raw.min(axis=0), rows.raw.max(axis=0)))
+        self._columns = np.flatnonzero(high > low)
+        X, y, n_classes = dense(rows.raw[:, self._columns]), votes.majority, votes.counts.shape[1]
+        self.held_out = np.zeros((1, *votes.counts.shape))
+        for held in votes.held_rows():
+            forest = Forest(X[~held], y[~held], n_classes, _TREES_PER_FOLD)
+            self.held_out[0, held] = forest.vote(X[held]) - 1 / n_classes
+        self._forest = Forest(X, y, n_classes, _TREES)
+
+    def scores(self, rows: Rows) -> Array:
+        shares = self._forest.vote(dense(rows.raw[:, self._columns]))
+        return (shares[None] - 1 / shares.shape[1]).astype(np.float32)

@@ -1,56 +1,182 @@
 """The space in which the classifier measures distances."""
 
 import numpy as np
-from sklearn.decomposition import PCA
+from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
 
-from lsgc_cli.arrays import Array
-from lsgc_cli.numerics.rows import stack_dense, unit_rows
+from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.numerics.compute import map_blocks
+from lsgc_cli.numerics.rows import dense, unit_rows
 from lsgc_cli.numerics.sampling import sample_rows
-from lsgc_cli.numerics.units import mixed_units
+from lsgc_cli.numerics.units import column_bounds, mixed_units
 
-DIMENSIONS = 50
+DIMENSIONS = 128
+"""Wider rows are reduced to this many principal components."""
+_SIGNAL_DIMENSIONS = 50
+"""How many of those place a picture or a signal among its neighbours. The rest are mostly noise."""
 _SAMPLE = 5000
+_SPARSE_SHARE = 0.1
+"""Wide rows with a smaller share of non-zeros are worked on as sparse, however they are stored."""
+_BACKGROUND_SHARE = 0.2
+"""Wide rows with a greater share of values at the minimum are ink on a background."""
+_EVEN_LENGTHS = 0.03
+"""Wide, signed rows whose lengths vary by a smaller share are an embedding."""
+_MOST_DEVIATIONS = 20
+"""A column is standardised no further than to a range of this many units."""
+_LIFT = 0.3
+"""A constant column, as a share of a typical row's length, keeps a trace of each row's length."""
+_CLIP = 100
+"""In ranges of the fitted rows. Values further out are all alike, and would overflow."""
 
 
 class Features:
-    """Standardises columns in mixed units, and reduces wide rows to directions in 50 dimensions."""
+    """Scales the columns as suits the kind of data, and reduces wide rows by PCA.
 
-    def __init__(self, X: Array, rng: np.random.Generator) -> None:
-        sample = sample_rows(X, _SAMPLE, rng).astype(np.float64)
-        self.standardized = mixed_units(X)
-        self._floor: float | None = None
+    Columns in mixed units are standardised, word counts become tf-idf, and pictures lose their
+    overall brightness.
+
+    Attributes
+    ----------
+    standardized : bool
+        Whether the columns were found to be in mixed units.
+    embedded : bool
+        Whether the rows look like word counts or embeddings, in which every direction matters.
+    """
+
+    def __init__(self, X: Matrix, rng: np.random.Generator) -> None:
+        self._low, self._high = low, high = column_bounds(X)
+        wide = X.shape[1] > DIMENSIONS
+        sample = X[sample_rows(np.arange(X.shape[0]), _SAMPLE, rng)]
+        filled = np.asarray((sample != 0).mean(axis=0)).ravel()
+        self._sparse = wide and filled.mean() < _SPARSE_SHARE
+        self._counts = self._sparse and _are_counts(low, high, filled)
+        self.standardized = not self._counts and mixed_units(X)
+        if not self.standardized:
+            self._low, self._high = np.full_like(low, low.min()), np.full_like(low, high.max())
+        self._weights = (high > low).astype(np.float32)
+        # Where the pattern of a row tells more than its amount.
+        self._by_direction = False
+        scaled = self._scale(sample)
+        if self._counts:
+            self._weights *= 1 - np.log(filled + 1 / len(filled)) if high.max() > 1 else 1
+        elif self.standardized:
+            self._weights = _standardizing_weights(scaled, low, high)
+        self._by_direction = self._counts or (
+            wide
+            and not self.standardized
+            and (self._sparse or np.mean(scaled == 0) > _BACKGROUND_SHARE)
+        )
+        scaled = self._scale(sample)
+        self._mean = np.asarray(scaled.mean(axis=0, dtype=np.float64), np.float32).ravel()
         self._basis: Array | None = None
-        wide = X.shape[1] > 2 * DIMENSIONS
-        # Ink on a background, or counts: the pattern tells more than the amount.
-        if wide and not self.standardized and np.mean(sample == sample.min()) > 0.2:
-            self._floor = sample.min()
-            sample = unit_rows(sample - self._floor).astype(np.float64)
-        self._mean = sample.mean(axis=0)
-        spread = sample.std(axis=0)
-        if self.standardized:
-            # A rare value, such as a flag on few rows, must not become a huge one.
-            spread = np.maximum(spread, (X.max(axis=0).astype(np.float64) - X.min(axis=0)) / 20)
-        else:
-            spread[:] = spread.max()
-        self._scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
-        self.width = X.shape[1]
-        if wide and len(sample) > 1 and spread.any():
-            centred = ((sample - self._mean) * self._scale).astype(np.float32)
-            pca = PCA(min(DIMENSIONS, len(sample)), random_state=0).fit(centred)
-            self._basis, self.width = pca.components_.T, pca.n_components_ + 1
-            self._lift = 0.3 * np.sqrt(pca.explained_variance_.sum())
+        self.embedded = not self.standardized and (self._sparse or _is_embedding(dense(sample)))
+        if wide:
+            self._reduce(scaled)
 
-    def __call__(self, X: Array) -> Array:
-        return stack_dense(self._map, X, self.width)
+    def _reduce(self, scaled: Matrix) -> None:
+        """Find the principal axes. Sparse rows are not centred first, which costs one axis."""
+        used = np.flatnonzero(self._weights)
+        centred = (scaled if self._sparse else scaled - self._mean)[:, used]
+        rank = min(DIMENSIONS, *centred.shape)
+        self._basis = np.zeros((len(self._weights), max(rank, 1)), np.float32)
+        if rank:
+            self._basis[used] = randomized_svd(centred, rank, n_iter=3, random_state=0)[2].T
+        self._mean = self._mean @ self._basis
+        self._n_near = DIMENSIONS if self.embedded else _SIGNAL_DIMENSIONS
+        variances = (scaled @ self._basis).var(axis=0)
+        self._lift = _LIFT * np.sqrt(variances[: self._n_near].sum())
 
-    def _map(self, X: Array) -> Array:
-        if self._floor is not None:
-            X = unit_rows(X - self._floor)
-        X = X - self._mean.astype(np.result_type(X, np.float32))
-        X *= self._scale.astype(X.dtype)
+    def __call__(self, X: Matrix) -> Array:
+        """The rows as the graph and the Gaussian experts see them."""
+        return self.views(X)[0]
+
+    def views(self, X: Matrix) -> tuple[Array, Array]:
+        """The rows for measuring distances, and in all their dimensions for the linear experts."""
+        full = np.vstack(map_blocks(lambda rows: self._project(X[rows]), X.shape[0]))
         if self._basis is None:
-            return X
-        # The constant column keeps a trace of each row's length, which flat data cannot spare.
-        lifted = np.full((len(X), self.width), self._lift)
-        lifted[:, 1:] = X.astype(np.float32, copy=False) @ self._basis
-        return unit_rows(lifted)
+            return full, full
+        near = unit_rows(np.insert(full[:, : self._n_near], 0, self._lift, axis=1))
+        return near, unit_rows(full)
+
+    def excess(self, X: Matrix) -> Array:
+        """How far each row lies outside the fitted rows' values, in units of their range."""
+        if self._by_direction:
+            return np.zeros(X.shape[0])
+        low = (
+            np.where(self._sparse & (self._high > self._low), self._low, 0) * self._inverse_ranges()
+        )
+
+        def measure(rows: slice) -> Array:
+            shares = self._shares(X[rows])
+            return abs(dense(shares) - low - 0.5).max(axis=1) - 0.5
+
+        return np.concatenate(
+            map_blocks(measure, X.shape[0], max(1, min(1024, 2**22 // X.shape[1])))
+        ).clip(0)
+
+    def _project(self, X: Matrix) -> Array:
+        scaled = self._scale(X)
+        return (scaled if self._basis is None else scaled @ self._basis).astype(
+            np.float32
+        ) - self._mean
+
+    def _inverse_ranges(self) -> Array:
+        ranges = self._high - self._low
+        return np.divide(1, ranges, out=np.zeros_like(ranges), where=ranges > 0)
+
+    def _shares(self, X: Matrix) -> Matrix:
+        """Values as shares of their range, which float32 can hold whatever the unit."""
+        factors = self._inverse_ranges()
+        if self._sparse:
+            shares = sparse.csr_matrix(X, dtype=np.float64, copy=True)
+            shares.data *= factors[shares.indices]
+            return shares
+        work = np.result_type(X.dtype, np.float32)
+        with np.errstate(over="ignore"):
+            shares = np.subtract(dense(X), self._low.astype(work), order="C")
+            shares *= factors.astype(work)
+        return shares.clip(-_CLIP, _CLIP, out=shares).astype(np.float32, copy=False)
+
+    def _scale(self, X: Matrix) -> Matrix:
+        scaled = self._shares(X)
+        if self._sparse:
+            if self._counts and self._high[0] > 1:
+                scaled.data = np.log1p(scaled.data.clip(0) * self._high[0])
+            scaled.data *= self._weights[scaled.indices]
+        else:
+            scaled *= self._weights
+        return unit_rows(scaled) if self._by_direction else scaled
+
+
+def _are_counts(low: Array, high: Array, filled: Array) -> bool:
+    """Tell words from a table of a few numbers among many categories."""
+    rare = (filled < 0.5) & (high > 0)
+    return bool(low.min() >= 0 and (high.max() <= 1 or np.sum(high[rare] > 1) > rare.sum() / 20))
+
+
+def _is_embedding(X: Array) -> bool:
+    if X.shape[1] <= _SIGNAL_DIMENSIONS or X.min() >= 0:
+        return False
+    X = X[X.any(axis=1)]
+    lengths = np.linalg.norm(X / (float(abs(X).max()) or 1), axis=1)
+    return bool(lengths.std() < _EVEN_LENGTHS * lengths.mean())
+
+
+def _standardizing_weights(shares: Matrix, low: Array, high: Array) -> Array:
+    """What to multiply each column's shares of its range by."""
+    squares = shares.multiply(shares) if sparse.issparse(shares) else shares**2
+    mean, mean_square = (
+        np.asarray(part.mean(axis=0, dtype=float)).ravel() for part in (shares, squares)
+    )
+    variances = np.maximum(mean_square - mean**2, 0)
+    weights = 1 / np.maximum(np.sqrt(variances), 1 / _MOST_DEVIATIONS)
+    # Standardised, a rare category would outweigh every measurement.
+    if not sparse.issparse(shares):
+        weights[((shares == 0) | (shares > 0.9999)).all(axis=0)] = 1
+    # Many columns within ±1 encode text or categories. Together they weigh as much as the rest.
+    block = (low >= -1) & (high <= 1)
+    if block.sum() > max(DIMENSIONS, len(block) / 2):
+        ranges = (high - low)[block] / ((high - low)[block].max() or 1)
+        total = variances[block] @ ranges**2
+        weights[block] = ranges * np.sqrt(max(1, int(np.sum(~block))) / (total or 1))
+    return (weights * (high > low)).astype(np.float32)

@@ -1,7 +1,10 @@
 """All that the classifier learns without labels: many atoms, linked by the rows that share them."""
 
+from functools import cache
+
 import numpy as np
 from scipy import sparse
+from scipy.stats import binom
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.coding.walk import Walk
@@ -11,13 +14,19 @@ from lsgc_cli.numerics.neighbors import Index
 from lsgc_cli.numerics.rows import scatter
 from lsgc_cli.numerics.sampling import sample_rows
 
-LENGTHS = (2, 8, 32, 128, 512)
+LENGTHS = (2, 8, 32, 128, 512, 2048, 8192, 32768)
 """The numbers of steps over the atoms that the classifier may weigh."""
+_MOST_LABEL_STEPS = 100_000
+"""Caps labels × steps. With many labels, none is far from a row, and short walks suffice."""
+_ORDINARY_STEPS = 512
+_LONG_WALK_BUDGET = 1.5e9
+"""Caps labels × edges × steps beyond `_ORDINARY_STEPS`, which only thin manifolds need."""
 _NEIGHBORS = 8
 _SHARPNESS = 5.5
 _LINKS = 20
 _PROBES = 64
 _LINKING_ROWS = 100_000
+_WALK_ERROR = 1e-6
 
 
 class AtomGraph:
@@ -34,12 +43,14 @@ class AtomGraph:
         self._probes = rng.choice(np.array([-1, 1], np.float32), (n_atoms, _PROBES))
         self._norms: list[Array] = []
 
-    def reach(self, n_classes: int, most_steps: float) -> Array:
+    def code_norms(self, n_classes: int, n_labels: int) -> Array:
         """For each length worth walking, the norm of each atom's walked code, by random probes.
 
         The squared norms sum to tr(P²ᵗ), the number of regions that the walk still tells apart.
         Once that is below the number of classes, a longer walk can only blur them.
         """
+        affordable = max(_ORDINARY_STEPS, _LONG_WALK_BUDGET / max(1, n_labels * self.n_edges))
+        most_steps = min(_MOST_LABEL_STEPS / n_labels, affordable)
         for number, length in enumerate(LENGTHS):
             if number and (length > most_steps or np.sum(self._norms[number - 1] ** 2) < n_classes):
                 return np.column_stack(self._norms[:number])
@@ -60,12 +71,29 @@ class AtomGraph:
         return scatter(found, weights / weights.sum(axis=1, keepdims=True), len(self.atoms))
 
     def advance(self, columns: Array, steps: int) -> Array:
-        """Walk each column, a vector over the atoms."""
+        """Walk each column, a vector over the atoms.
+
+        A long walk is summed as a Chebyshev series, whose length grows as the root of `steps`.
+        """
         P, width = self._transition, columns.shape[1]
-        columns = np.pad(columns.astype(np.float32, order="C"), ((0, 0), (0, -width % 16)))
-        for _ in range(steps):
-            columns = _step(P.indptr, P.indices, P.data, columns)
-        return columns[:, :width]
+        term = np.pad(columns.astype(np.float32, order="C"), ((0, 0), (0, -width % 16)))
+        series = _chebyshev_series(steps)
+        earlier, total = np.zeros_like(term), series[0] * term
+        for degree, coefficient in enumerate(series[1:]):
+            factor = np.float32(2 if degree else 1)
+            _next_term(P.indptr, P.indices, P.data * factor, term, earlier, coefficient, total)
+            term, earlier = earlier, term
+        # What is left below the series' own error is noise, and would pass for a faint vote.
+        total[abs(total) < _WALK_ERROR * abs(total).max(axis=0)] = 0
+        return total[:, :width]
+
+
+@cache
+def _chebyshev_series(power: int) -> Array:
+    """The coefficients of x to this power, without the negligible last ones."""
+    degrees = np.arange(power + 1)
+    series = binom.pmf((power - degrees) / 2, power, 0.5) * np.where(degrees, 2, 1)
+    return series[np.cumsum(series[::-1])[::-1] > _WALK_ERROR].astype(np.float32)
 
 
 def _relation(local: Matrix) -> Matrix:
@@ -95,10 +123,19 @@ def _learn_atoms(Z: Array, n_atoms: int, rng: np.random.Generator) -> Array:
 
 
 @kernel
-def _step(starts: Array, atoms: Array, values: Array, columns: Array) -> Array:
-    """A CSR matrix times the columns, four entries at a time."""
-    out = np.zeros_like(columns)
+def _next_term(
+    starts: Array,
+    atoms: Array,
+    values: Array,
+    columns: Array,
+    out: Array,
+    coefficient: float,
+    total: Array,
+) -> None:
+    """Set `out` to a CSR matrix times the columns, less `out`, and add a multiple to `total`."""
     for i in range(len(out)):
+        for j in range(out.shape[1]):
+            out[i, j] = -out[i, j]
         paired = starts[i + 1] - (starts[i + 1] - starts[i]) % 4
         for a in range(starts[i], paired, 4):
             r0, r1 = np.uint32(atoms[a]), np.uint32(atoms[a + 1])
@@ -118,4 +155,4 @@ def _step(starts: Array, atoms: Array, values: Array, columns: Array) -> Array:
         for j in range(out.shape[1]):
             # Denormals are slow.
             out[i, j] = out[i, j] if abs(out[i, j]) > np.float32(1e-18) else np.float32(0)
-    return out
+            total[i, j] += coefficient * out[i, j]

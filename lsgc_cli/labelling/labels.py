@@ -15,6 +15,9 @@ from lsgc_cli.errors import InputError
 MAX_CLASSES = 1000
 MAX_SCORES = 200_000_000
 """The limit on rows × classes."""
+_FOLDS = 10
+_MANY_ROWS = 200
+"""From here on, half as many folds do."""
 _BLANK_TEXT = ("", "-1", "nan")
 """Beside the empty string, what numpy makes of -1 and NaN in an array of text."""
 
@@ -93,11 +96,13 @@ class Votes:
     ----------
     rows : array of shape (distinct,)
         The position of one labelled copy of each.
+    patterns : array of shape (distinct,)
     counts : array of shape (distinct, classes)
         How many of its copies have each label.
     """
 
     rows: Array
+    patterns: Array
     counts: Array
 
     @classmethod
@@ -108,20 +113,44 @@ class Votes:
         counts = np.zeros((len(first), class_index.max() + 1))
         np.add.at(counts, (pattern, class_index[labelled]), 1)
         order = np.argsort(first)
-        return cls(labelled[first[order]], counts[order])
+        rows = labelled[first[order]]
+        return cls(rows, patterns[rows], counts[order])
 
     def __getitem__(self, chosen: Array) -> "Votes":
-        return Votes(self.rows[chosen], self.counts[chosen])
-
-    @property
-    def totals(self) -> Array:
-        return self.counts.sum(axis=1)
+        return Votes(self.rows[chosen], self.patterns[chosen], self.counts[chosen])
 
     @property
     def majority(self) -> Array:
         return self.counts.argmax(axis=1)
 
     @property
+    def shares(self) -> Array:
+        return self.counts / self.counts.sum(axis=1, keepdims=True)
+
+    @property
     def targets(self) -> Array:
-        """Each class's share of a row's labels, centred."""
-        return self.counts / self.totals[:, None] - 1 / self.counts.shape[1]
+        """The shares, centred."""
+        return self.shares - 1 / self.counts.shape[1]
+
+    def find(self, patterns: Array) -> Array:
+        """For each pattern, its position among these rows, or -1."""
+        return pd.Index(self.patterns).get_indexer(pd.Index(patterns))
+
+    def held_rows(self) -> list[Array]:
+        """A mask for each fold."""
+        folds = self.folds()
+        return [folds == fold for fold in range(folds.max() + 1)]
+
+    def folds(self) -> Array:
+        """The fold in which each row is held out, or -1 for the only row of a class.
+
+        Every fold takes its share of every class. Holding out single rows would tip each model
+        against the very class that it is asked for.
+        """
+        y = self.majority
+        sizes = np.bincount(y)
+        n_folds = min(sizes.max(), _FOLDS if len(y) < _MANY_ROWS else _FOLDS // 2)
+        shared = np.flatnonzero(sizes[y] > 1)
+        folds = np.full(len(y), -1)
+        folds[shared[np.argsort(y[shared], kind="stable")]] = np.arange(len(shared)) % n_folds
+        return folds

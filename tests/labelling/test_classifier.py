@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_wine, make_blobs, make_moons
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.datasets.synthetic import ring_of_classes
-from lsgc_cli.labelling import classifier
+from lsgc_cli.labelling import committee
 from lsgc_cli.labelling.experts import WalkExperts
 from lsgc_cli.labelling.graph import AtomGraph
+from lsgc_cli.labelling.labels import Votes
+from lsgc_cli.labelling.space import Space
 from lsgc_cli.numerics.rows import unit_rows
 from lsgc_cli.protocols.splits import draw_per_class
 
@@ -93,7 +95,7 @@ def test_given_labels_are_kept_and_the_rest_agree_with_predict(X, digit):
 
 
 def test_many_labels_are_split_into_groups_that_keep_a_rare_class(monkeypatch):
-    monkeypatch.setattr(classifier, "_GROUP", 100)
+    monkeypatch.setattr(committee, "_GROUP", 100)
     X, y = make_blobs([300, 300, 30], centers=[[0, 0], [10, 0], [0, 10]], random_state=0)
     assert fit(X, np.where(y == 2, few(y, 2), y)).score(X, y) == 1
 
@@ -105,14 +107,27 @@ def test_fewer_than_two_classes_are_refused(y):
 
 
 def test_walk_experts_are_kernel_ridge_on_walked_codes(X, digit, rng):
-    graph, targets = AtomGraph(X, 200, rng), np.eye(10)[digit.y[:30]] - 0.1
-    norms = graph.reach(10, most_steps=8)
-    experts = WalkExperts(graph, norms, graph.entered[:30], targets)
+    space, y = Space(X, 200, rng), np.where(np.arange(len(X)) < 60, digit.y[: len(X)], -1)
+    graph, votes = space.graph, Votes.gather(space.rows.patterns, y)
+    norms = graph.code_norms(10, 60)
+    experts = WalkExperts(graph, norms, graph.entered[:60], votes)
     power = np.linalg.matrix_power(graph._transition.toarray(), 8)
     codes, model = unit_rows(graph.entered @ power), KernelRidge(alpha=0.3)
-    held_out = cross_val_predict(model, codes[:30], targets, cv=LeaveOneOut())
+    held_out = cross_val_predict(
+        model, codes[:60], votes.targets, cv=PredefinedSplit(votes.folds())
+    )
     np.testing.assert_allclose(experts.held_out[1], held_out, atol=1e-3)
     # A row's length is only estimated, so compare directions.
-    expected, found = model.fit(codes[:30], targets).predict(codes), experts.scores(graph.entered)
+    expected, found = (
+        model.fit(codes[:60], votes.targets).predict(codes),
+        experts.scores(space.rows),
+    )
     np.testing.assert_allclose(unit_rows(found[1]), unit_rows(expected), atol=5e-3)
     np.testing.assert_allclose(norms[:, 1], np.linalg.norm(power, axis=1), rtol=0.4)
+
+
+@pytest.mark.parametrize("steps", [1, 6, 512, 8192])
+def test_a_walk_equals_the_power_of_the_transition_matrix(X, rng, steps):
+    graph = AtomGraph(X, 100, rng)
+    power = np.linalg.matrix_power(graph._transition.toarray().astype(float), steps)
+    np.testing.assert_allclose(graph.advance(np.eye(100), steps), power, atol=1e-4)

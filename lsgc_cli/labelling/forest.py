@@ -1,0 +1,126 @@
+"""Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), for few rows.
+
+On some tens of rows scikit-learn spends far longer setting up a tree than growing it, and the
+classifier grows several hundred at each `relabel`.
+"""
+
+import numpy as np
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.numerics.compute import kernel
+
+
+class Forest:
+    """Trees grown until their leaves are pure, each split the best of √columns random ones."""
+
+    def __init__(self, X: Array, y: Array, n_classes: int, n_trees: int) -> None:
+        self._n_classes = n_classes
+        shape = (n_trees, 2 * len(X))
+        # A node's right child follows its left one. A leaf has column -1, and its class as child.
+        self._columns, self._children = np.zeros(shape, np.int32), np.zeros(shape, np.int32)
+        self._thresholds = np.zeros(shape)
+        by_column, rng = np.ascontiguousarray(X.T, np.float64), np.random.default_rng(len(X))
+        for tree in zip(self._columns, self._thresholds, self._children, strict=True):
+            _grow(by_column, y, n_classes, rng.integers(2**32), *tree)
+
+    def vote(self, X: Array) -> Array:
+        """The share of the trees that name each class, of shape (rows, classes)."""
+        X = np.ascontiguousarray(X, np.float64)
+        return _vote(X, self._columns, self._thresholds, self._children, self._n_classes)
+
+
+@kernel
+def _next(state: int) -> int:
+    """A linear congruential generator of 32 bits."""
+    return (state * 1664525 + 1013904223) & 0xFFFFFFFF
+
+
+@kernel
+def _purity(values: Array, threshold: float, y: Array, rows: Array, counts: Array) -> float:
+    """The number of rows, less their Gini impurity after this split."""
+    counts[:] = 0
+    for row in rows:
+        counts[int(values[row] > threshold), y[row]] += 1
+    purity = 0.0
+    for side in range(2):
+        size, squares = 1e-9, 0.0
+        for count in counts[side]:
+            size += count
+            squares += count * count
+        purity += squares / size
+    return purity
+
+
+@kernel
+def _split(
+    X: Array, y: Array, rows: Array, order: Array, counts: Array, state: int
+) -> tuple[int, float, int]:
+    """The best of some random splits, or column -1 if no column varies; and the next state."""
+    best, column, threshold, trials = -1.0, -1, 0.0, int(np.sqrt(len(X)))
+    for drawn in range(len(X)):
+        state = _next(state)
+        other = drawn + ((state * (len(X) - drawn)) >> 32)
+        order[drawn], order[other] = order[other], order[drawn]
+        values = X[order[drawn]]
+        low = high = values[rows[0]]
+        for row in rows:
+            low, high = min(low, values[row]), max(high, values[row])
+        if low == high:
+            continue
+        state = _next(state)
+        cut = low + (high - low) * (state / 2**32)
+        cut = cut if cut < high else low
+        purity = _purity(values, cut, y, rows, counts)
+        if purity > best:
+            best, column, threshold = purity, order[drawn], cut
+        trials -= 1
+        if not trials:
+            break
+    return column, threshold, state
+
+
+@kernel
+def _grow(
+    X: Array,
+    y: Array,
+    n_classes: int,
+    state: int,
+    columns: Array,
+    thresholds: Array,
+    children: Array,
+) -> None:
+    """Fill in one tree. X has shape (columns, rows)."""
+    rows, order, counts = np.arange(len(y)), np.arange(len(X)), np.zeros((2, n_classes))
+    starts, ends = np.zeros(len(columns), np.int64), np.full(len(columns), len(y))
+    node, n_nodes = 0, 1
+    while node < n_nodes:
+        here = rows[starts[node] : ends[node]]
+        columns[node], children[node] = -1, y[here[0]]
+        for row in here:
+            if y[row] != y[here[0]]:
+                columns[node], thresholds[node], state = _split(X, y, here, order, counts, state)
+                break
+        if columns[node] >= 0:
+            n_left = 0
+            for i in range(len(here)):
+                if X[columns[node], here[i]] <= thresholds[node]:
+                    here[i], here[n_left] = here[n_left], here[i]
+                    n_left += 1
+            children[node], starts[n_nodes], ends[n_nodes + 1] = n_nodes, starts[node], ends[node]
+            ends[n_nodes] = starts[n_nodes + 1] = starts[node] + n_left
+            n_nodes += 2
+        node += 1
+
+
+@kernel
+def _vote(X: Array, columns: Array, thresholds: Array, children: Array, n_classes: int) -> Array:
+    shares = np.zeros((len(X), n_classes))
+    for start in range(0, len(X), 64):
+        for tree in range(len(columns)):
+            for i in range(start, min(start + 64, len(X))):
+                node = 0
+                while columns[tree, node] >= 0:
+                    right = X[i, columns[tree, node]] > thresholds[tree, node]
+                    node = children[tree, node] + right
+                shares[i, children[tree, node]] += 1
+    return shares / len(columns)

@@ -1,0 +1,140 @@
+"""All that the classifier learns without labels."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.coding.base import MAX_ATOMS
+from lsgc_cli.labelling.features import Features
+from lsgc_cli.labelling.graph import AtomGraph
+from lsgc_cli.numerics.compute import kernel, map_blocks
+from lsgc_cli.numerics.rows import unit_rows
+from lsgc_cli.numerics.sampling import sample_rows
+from lsgc_cli.numerics.units import outlying_rows
+
+_SAMPLE = 4000
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows, in each of the forms that some expert reads.
+
+    Attributes
+    ----------
+    raw : array or CSR matrix of shape (rows, columns)
+    near : array of shape (rows, dimensions)
+        For measuring distances.
+    full : array of shape (rows, dimensions)
+        With no fewer dimensions than `near`.
+    first_step : CSR matrix of shape (rows, atoms)
+    patterns : array of shape (rows,)
+        A hash, which copies share.
+    excess : array of shape (rows,)
+        How far a row lies outside the ordinary rows' values, in units of their range.
+    """
+
+    raw: Matrix
+    near: Array
+    full: Array
+    first_step: Matrix
+    patterns: Array
+    excess: Array
+
+    def __len__(self) -> int:
+        return len(self.near)
+
+    def __getitem__(self, chosen: Array | slice) -> "Rows":
+        return Rows(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+
+class Space:
+    """Features and a graph, learnt from the rows that are not outlying.
+
+    Attributes
+    ----------
+    features : Features
+    graph : AtomGraph
+    rows : Rows
+        All of X.
+    outlying : boolean array of shape (rows,)
+    sample : Rows
+        A few thousand ordinary rows, which stand for them all.
+    """
+
+    def __init__(self, X: Matrix, n_atoms: int | None, rng: np.random.Generator) -> None:
+        self.outlying = outlying_rows(X)
+        ordinary = np.flatnonzero(~self.outlying)
+        kept = X[ordinary] if self.outlying.any() else X
+        self.features = Features(kept, rng)
+        near, full = self.features.views(kept)
+        n_atoms = n_atoms or min(MAX_ATOMS, max(2, 3 * len(near) // 4))
+        self.graph = AtomGraph(near, min(n_atoms, len(near)), rng)
+        self._spread_over_atoms(full)
+        if self.outlying.any():
+            self.rows = self.place(X)
+        else:
+            self.rows = Rows(X, near, full, self.graph.entered, hash_rows(X), np.zeros(len(near)))
+        self.sample = self.rows[sample_rows(ordinary, _SAMPLE, rng)]
+
+    def place(self, X: Matrix) -> Rows:
+        near, full = self.features.views(X)
+        return Rows(X, near, full, self.graph.enter(near), hash_rows(X), self.features.excess(X))
+
+    def find(self, patterns: Array) -> Array:
+        """For each pattern, the position of a fitted row that has it, or -1."""
+        known, first = np.unique(self.rows.patterns, return_index=True)
+        return np.append(first, -1)[pd.Index(known).get_indexer(pd.Index(patterns))]
+
+    def _spread_over_atoms(self, full: Array) -> None:
+        """A round averages over each atom's rows, and then over each row's atoms."""
+        to_rows, to_atoms = (normalize(M, "l1") for M in (self.graph.entered, self.graph.entered.T))
+        one_round = to_atoms @ to_rows
+        rounds = [to_atoms @ full]
+        for _ in range(3):
+            rounds.append(one_round @ rounds[-1])
+        self._close_means, self._wide_means = rounds[0] + rounds[1], rounds[1] + rounds[3]
+
+    def blended(self, rows: Rows) -> Array:
+        """Unit rows: each row, plus its neighbours' average after one round and after two."""
+        return unit_rows(rows.full + _average(rows.first_step, self._close_means))
+
+    def smoothed(self, rows: Rows) -> Array:
+        """Unit rows: the average of each row's neighbours after two rounds and after four."""
+        return unit_rows(_average(rows.first_step, self._wide_means))
+
+
+def _average(weights: Matrix, values: Array) -> Array:
+    return weights @ values / np.maximum(weights @ np.ones((len(values), 1), np.float32), 1e-30)
+
+
+def hash_rows(X: Matrix) -> Array:
+    """Equal rows get equal hashes, whatever the type or the layout of X."""
+
+    def hash_block(rows: slice) -> Array:
+        if sparse.issparse(X):
+            block = X[rows].astype(np.float64)
+            return _hash_entries(block.indptr, block.indices, block.data)
+        block = np.ascontiguousarray(X[rows], np.float64)
+        starts = np.arange(0, block.size + 1, X.shape[1], dtype=np.int32)
+        columns = np.tile(np.arange(X.shape[1], dtype=np.int32), len(block))
+        return _hash_entries(starts, columns, block.ravel().copy())
+
+    return np.concatenate(map_blocks(hash_block, X.shape[0], 256))
+
+
+@kernel
+def _hash_entries(starts: Array, columns: Array, values: Array) -> Array:
+    """For each row of a CSR matrix, a sum over its non-zeros of their scrambled bits and column."""
+    hashes, bits = np.zeros(len(starts) - 1, np.uint64), values.view(np.uint64)
+    odd, half = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+    for i in range(len(hashes)):
+        for a in range(starts[i], starts[i + 1]):
+            mixed = (bits[a] ^ (bits[a] >> half)) * odd + np.uint64(columns[a])
+            mixed = (mixed ^ (mixed >> half)) * odd
+            mixed = (mixed ^ (mixed >> half)) * odd
+            hashes[i] += mixed * np.uint64(values[a] != 0)
+    return hashes
