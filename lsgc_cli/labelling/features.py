@@ -48,7 +48,7 @@ class Features:
         wide = X.shape[1] > DIMENSIONS
         sample = X[sample_rows(np.arange(X.shape[0]), _SAMPLE, rng)]
         filled = np.asarray((sample != 0).mean(axis=0)).ravel()
-        self._sparse = wide and filled.mean() < _SPARSE_SHARE
+        self._sparse = bool(wide and filled.mean() < _SPARSE_SHARE)
         self._counts = self._sparse and _are_counts(low, high, filled)
         self.standardized = not self._counts and mixed_units(X)
         if not self.standardized:
