@@ -17,7 +17,8 @@ from lsgc_cli.numerics.rows import dense, unit_rows
 from lsgc_cli.protocols.shared import SharedWork
 from lsgc_cli.protocols.solver import Solver
 from lsgc_cli.protocols.task import Task
-from lsgc_cli.report.canvas import panels
+from lsgc_cli.report import curves, lines
+from lsgc_cli.report.canvas import COLUMN_WIDTH, panels
 from lsgc_cli.report.results import Results
 
 _SHOWN = 16
@@ -116,24 +117,26 @@ def contributions() -> Figure:
 
 
 def sensitivity(results: Results) -> Figure:
-    """Figure 4: LSGC's error against its base coder's parameter."""
-    layout, cells = results.layout, results.summary
+    """Figure 4: LSGC's error against its base coder's parameter.
+
+    The values are those of a sweep, or else each has a column of its own.
+    """
+    layout = results.layout
     if results.unfinished:
         raise InputError(f"{results.folder} is incomplete; run its config again")
-    if results.config["task"] != "classification" or cells["setting"].nunique() != 1:
+    if results.config["task"] != "classification" or len(results.rows) != 1:
         raise InputError(f"{results.folder} does not hold results of the sensitivity config")
-    figure, axes = panels(2, 3.4)
+    figure = Figure((2 * COLUMN_WIDTH, 2.4))
+    axes = figure.subplots(1, 2, sharey=True)
     for ax, coder, key in zip(axes, ("llc", "sc"), ("neighbors", "lambda"), strict=True):
-        values = {name: m[key] for name, m in layout.methods.items() if m["coder"] == coder}
-        if not values or any(len(grid) > 1 for grid in values.values()):
-            raise InputError(f"{results.folder} does not have a method for each value of {key}")
-        line = cells.set_index("method").loc[sorted(values, key=values.__getitem__)]
-        labels = [f"{values[name][0]:g}" for name in line.index]
-        ax.errorbar(labels, line["mean"], line["std"], marker="o", capsize=3)
-        ax.set(title=f"LSGC+{coder.upper()}", xlabel=key, ylabel="error (%)")
-        ax.set_ylim(0, 1.1 * (cells["mean"] + cells["std"].fillna(0)).max())
-    setting = cells["setting"].iloc[0]
-    figure.suptitle(f"{setting} labels per class: mean and deviation over {layout.seeds} seeds")
+        own = {name: keys for name, keys in layout.methods.items() if keys.get("coder") == coder}
+        if not own or any(len(m[key]) > 1 and m.get("sweep") != key for m in own.values()):
+            raise InputError(f"{results.folder} does not have results for each value of {key}")
+        name = f"LSGC+{coder.upper()}"
+        cells = curves.along(results, key, list(own)).assign(method=name)
+        look = {"color": "C0", "marker": "o", "markersize": 4}
+        lines.draw(ax, lines.Panel(results, name, cells), key, {name: look})
+    axes[0].set_ylim(bottom=0)
     return figure
 
 

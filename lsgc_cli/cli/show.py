@@ -1,147 +1,93 @@
-"""``lsgc table``, ``lsgc report`` and ``lsgc figure``."""
+"""``lsgc table``, ``lsgc compare`` and ``lsgc report``."""
 
-import math
-import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from lsgc_cli.cli import options
-from lsgc_cli.errors import InputError
-
-if TYPE_CHECKING:
-    from lsgc_cli.report.results import Results
-
-
-def _read(paths: tuple[Path, ...], select: Any = None) -> list["Results"]:
-    """Read each experiment, first taking in what its store has gained."""
-    from lsgc_cli.experiment.collect import catch_up
-    from lsgc_cli.report.results import Results, find
-
-    folders = find(paths)
-    for folder in folders:
-        if os.access(folder, os.W_OK):
-            catch_up(folder)
-    return [Results.read(folder, select) for folder in folders]
+from lsgc_cli.cli import figure, options, printing, reading
+from lsgc_cli.errors import InputError, unknown
 
 
 @click.command()
 @options.result_paths
-@click.option(
-    "--format",
-    "style",
-    type=click.Choice(["text", "csv", "markdown", "latex"]),
-    default="text",
-    show_default=True,
-)
 @click.option("--std", is_flag=True, help="Add the standard deviation over seeds.")
 @click.option("--paper", is_flag=True, help="Add the published figures and the differences.")
-@options.select
-def table(paths: tuple[Path, ...], style: str, std: bool, paper: bool, select: str | None) -> None:
+@click.option("--steps/--no-steps", default=True, help="Show the steps most often chosen.")
+@reading.view
+@printing.digits
+@printing.layout
+def table(
+    paths: tuple[Path, ...], std: bool, paper: bool, steps: bool, digits: int | None, **given: Any
+) -> None:
     """Render each experiment found under the paths."""
-    from lsgc_cli.report.formats import FORMATS
-    from lsgc_cli.report.table import build
+    from lsgc_cli.report.table import Detail, build_all
 
-    tables = [FORMATS[style](build(results, std, paper)) for results in _read(paths, select)]
-    click.echo("\n".join(tables), nl=False)
+    layout = {key: given.pop(key) for key in printing.LAYOUT_KEYS}
+    detail = Detail(std, steps, paper, digits)
+    with reading.in_view(paths, **given) as experiments:
+        tables = [each for results in experiments for each in build_all(results, detail)]
+        if not tables:
+            raise InputError("no row has that metric and setting")
+        click.echo(printing.render(tables, **layout), nl=False)
+
+
+@click.command()
+@options.result_paths
+@click.option("--against", metavar="METHOD", help="Compare each with this. [default: the best]")
+@click.option("-o", "--output", type=options.FILE, help="Draw the critical-difference diagram.")
+@reading.view
+@printing.digits
+@printing.layout
+def compare(
+    paths: tuple[Path, ...],
+    against: str | None,
+    output: Path | None,
+    digits: int | None,
+    **given: Any,
+) -> None:
+    """Rank and test methods across datasets, or give paired differences within one."""
+    from lsgc_cli.report.comparison import arrange
+    from lsgc_cli.report.diagram import critical_difference
+
+    layout = {key: given.pop(key) for key in printing.LAYOUT_KEYS}
+    if against and given["columns"]:
+        given["columns"] += (against,)
+    with reading.in_view(paths, **given) as experiments:
+        view, names = experiments[0].view, [name for r in experiments for name in r.columns]
+        if against and against not in names:
+            raise unknown("column", against, dict.fromkeys(names))
+        if len(view.metrics) > 1:
+            raise InputError("compare takes one --metric at a time")
+        comparisons, remarks = arrange(experiments, view.columns or ((against,) if against else ()))
+        for remark in remarks:
+            options.say(f"note: {remark}")
+        if not comparisons:
+            raise InputError("nothing is left to compare")
+        tables = [each for c in comparisons for each in c.tables(against, digits)]
+        text = printing.render(tables, **layout)
+        if output:
+            reading.protect(output, experiments)
+            across = [c for c in comparisons if len(c.datasets) > 1]
+            if not across:
+                raise InputError("the diagram needs like experiments on at least two datasets")
+            rankings = [(c.name if len(across) > 1 else "", c.ranking) for c in across]
+            figure.save(output, lambda: critical_difference(rankings), for_print=True)
+        click.echo(text, nl=False)
 
 
 @click.command()
 @options.result_paths
 @options.output
+@click.option("--paper", is_flag=True, help="Add the published figures wherever they apply.")
 @options.select
-def report(paths: tuple[Path, ...], output: Path, select: str | None) -> None:
-    """Write one offline HTML page of tables, plots and provenance."""
+def report(paths: tuple[Path, ...], output: Path, paper: bool, select: str | None) -> None:
+    """Write one offline HTML page of tables, comparisons, plots and provenance."""
     from lsgc_cli.files import write_text
     from lsgc_cli.report.page import to_html
 
     options.require_suffix(output, ".html", ".htm")
-    write_text(output, to_html(_read(paths, select)))
-    options.say(f"wrote {output}")
-
-
-def _save(output: Path, draw: Callable[[], Any]) -> None:
-    from lsgc_cli.files import replacing
-    from lsgc_cli.report import canvas
-
-    options.require_suffix(output, ".png", ".svg", ".pdf")
-    with canvas.style(), replacing(output) as temporary:
-        temporary.write_bytes(canvas.render(draw(), output.suffix.lower()[1:]))
-    options.say(f"wrote {output}")
-
-
-@click.group()
-def figure() -> None:
-    """Draw one of the paper's figures, as PNG, SVG or PDF."""
-
-
-@figure.command()
-@options.output
-@click.option(
-    "--dataset",
-    type=click.Choice(["digit", "usps", "mnist", "coil20"]),
-    default="digit",
-    show_default=True,
-)
-@click.option("--query", type=click.IntRange(0), help="A row. [default: four where the two differ]")
-@options.data_dir
-def retrieval(output: Path, dataset: str, query: int | None, data_dir: Path) -> None:
-    """Figure 1: a query's nearest images under LLC and LSGC."""
-    from lsgc_cli import figures
-    from lsgc_cli.datasets.dataset import DatasetSpec
-
-    def draw() -> Any:
-        data = DatasetSpec(name=dataset).load(data_dir)
-        side = math.isqrt(data.X.shape[1])
-        # MATLAB stores an image column by column.
-        images = data.X.reshape(-1, side, side, order="F" if dataset == "coil20" else "C")
-        return figures.retrieval(images, data.y, query)
-
-    _save(output, draw)
-
-
-@figure.command()
-@options.output
-def spiral(output: Path) -> None:
-    """Figure 2: regression on a spiral."""
-    from lsgc_cli import figures
-    from lsgc_cli.experiment import starter
-    from lsgc_cli.experiment.config import Config
-
-    config = Config.load(starter.shipped_folder() / "spiral.yaml")
-    data = config.dataset.load(Path(), real_target=True)
-    _save(output, lambda: figures.spiral(config.task, data))
-
-
-@figure.command()
-@options.output
-def contributions(output: Path) -> None:
-    """Figure 3: one sample's code on the atoms."""
-    from lsgc_cli import figures
-
-    _save(output, figures.contributions)
-
-
-@figure.command()
-@options.output
-@click.option("--results", type=options.FOLDER, default="results", show_default=True)
-def sensitivity(output: Path, results: Path) -> None:
-    """Figure 4, from the results of configs/sensitivity.yaml."""
-    from lsgc_cli import figures
-
-    folders = (results, results / "sensitivity", results / "reference" / "sensitivity")
-    found = [folder for folder in folders if (folder / "runs.csv").is_file()]
-    if not found:
-        raise InputError(f"{results} lacks its results; first `lsgc run configs/sensitivity.yaml`")
-    _save(output, lambda: figures.sensitivity(_read((found[0],))[0]))
-
-
-@figure.command()
-@options.output
-def theorem(output: Path) -> None:
-    """Theorem 1: the residual against the number of atoms."""
-    from lsgc_cli import figures
-
-    _save(output, figures.theorem)
+    with reading.readable(paths, lambda path: reading.read(path, select)) as (experiments, errors):
+        reading.protect(output, experiments)
+        write_text(output, to_html(experiments, paper, errors))
+        options.say(f"wrote {output}")

@@ -8,6 +8,8 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
+COLUMN_WIDTH = 3.2
+"""One column of a two-column article, in inches."""
 _STYLE: Any = {
     "axes.spines.right": False,
     "axes.spines.top": False,
@@ -16,15 +18,17 @@ _STYLE: Any = {
     "figure.titlesize": 11,
     "font.size": 9,
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
     "savefig.dpi": 130,
     "svg.hashsalt": "lsgc",
     "text.parse_math": False,  # A $ in a method's name is a dollar sign.
 }
+_FOR_PRINT: Any = {"axes.titlesize": 8, "font.size": 8, "legend.fontsize": 7, "savefig.dpi": 300}
 
 
-def style() -> AbstractContextManager[Any]:
+def style(for_print: bool = False) -> AbstractContextManager[Any]:
     """Figures are drawn and rendered inside this context."""
-    return matplotlib.rc_context(_STYLE)
+    return matplotlib.rc_context(_STYLE | (_FOR_PRINT if for_print else {}))
 
 
 def panels(count: int, width: float = 4.2, height: float = 3.2, across: int = 3) -> Any:
@@ -37,5 +41,6 @@ def panels(count: int, width: float = 4.2, height: float = 3.2, across: int = 3)
 def render(figure: Figure, kind: str) -> bytes:
     """The figure as PNG, SVG or PDF."""
     out = io.BytesIO()
-    figure.savefig(out, format=kind, metadata={"Date": None} if kind == "svg" else None)
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+    figure.savefig(out, format=kind, metadata=undated.get(kind))
     return out.getvalue()

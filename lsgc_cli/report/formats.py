@@ -1,49 +1,28 @@
-"""A table as text, CSV, Markdown or LaTeX. In each, a user's text stays text."""
+"""A table as text, CSV or Markdown. In each, a user's text stays text."""
 
 import csv
 import io
 import re
 import textwrap
-from collections.abc import Callable
 
-from lsgc_cli.report.table import Cell, Table
+from lsgc_cli.report.cells import Cell, Table
 from lsgc_cli.result_files import as_text
-
-_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "`": r"\textasciigrave{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "±": r"$\pm$",
-}
-_GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
-    "upsilon phi chi psi omega"
-)
-_LATEX |= {
-    letter: f"$\\{name}$"
-    for letter, name in zip("αβγδεζηθικλμνξπρστυφχψω", _GREEK.split(), strict=True)
-}
 
 
 def to_text(table: Table) -> str:
-    """Figures line up on their last digit; a star marks each row's best."""
+    """Figures line up on their last digit."""
     columns = []
     for number, name in enumerate(table.header):
-        cells = [row[number] for row in table.rows]
+        cells = [row[number] for row in table.rows + table.footer]
         width = max((len(cell.figure) for cell in cells), default=0)
         align = str.ljust if number < table.n_labels else str.rjust
-        texts = [name, *(align(c.figure, width) + "*" * c.best + c.suffix for c in cells)]
+        texts = [name, *(align(c.figure, width) + "*" * c.is_marked + c.suffix for c in cells)]
         columns.append([text.ljust(max(map(len, texts))) for text in texts])
     header, *rows = ("  ".join(line).rstrip() for line in zip(*columns, strict=True))
     rule = "-" * max(map(len, [header, *rows]))
-    notes = [textwrap.fill(note, 100) for note in ["* marks a row's best.", *table.notes]]
+    if table.rows and table.footer:
+        rows.insert(len(table.rows), rule)
+    notes = [textwrap.fill(note, 100, break_on_hyphens=False) for note in table.all_notes("*")]
     return "\n".join([table.title, rule, header, rule, *rows, rule, *notes]) + "\n"
 
 
@@ -53,8 +32,10 @@ def to_csv(table: Table) -> str:
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow([f"# {table.title}"])
     writer.writerow(map(as_text, table.header))
-    writer.writerows([c.figure + "*" * c.best + c.suffix for c in row] for row in table.rows)
-    writer.writerows([f"# {note}"] for note in ["* marks a row's best.", *table.notes])
+    for row in table.rows + table.footer:
+        texts = [cell.figure + "*" * cell.is_marked + cell.suffix for cell in row]
+        writer.writerow([*map(as_text, texts[: table.n_labels]), *texts[table.n_labels :]])
+    writer.writerows([f"# {note}"] for note in table.all_notes("*"))
     return out.getvalue()
 
 
@@ -63,49 +44,12 @@ def to_markdown(table: Table) -> str:
         return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", text)
 
     def show(cell: Cell) -> str:
-        return (f"**{cell.figure}**" if cell.best else escape(cell.figure)) + escape(cell.suffix)
+        figure = escape(cell.figure)
+        return (f"**{figure}**" if cell.is_marked else figure) + escape(cell.suffix)
 
     rules = ["---" if n < table.n_labels else "--:" for n in range(len(table.header))]
-    rows = [list(map(escape, table.header)), rules, *(list(map(show, row)) for row in table.rows)]
-    lines = ["| " + " | ".join(row) + " |" for row in rows]
-    notes = escape(" ".join(["Each row's best is bold.", *table.notes]))
-    return "\n".join([f"### {escape(table.title)}", "", *lines, "", notes]) + "\n"
-
-
-def to_latex(table: Table) -> str:
-    """A float that needs only booktabs."""
-
-    def escape(text: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in text)
-
-    def line(texts: list[str]) -> str:
-        return "    " + " & ".join(texts) + r" \\"
-
-    def show(cell: Cell) -> str:
-        figure = re.sub(r"^([+-])", r"$\1$", escape(cell.figure))
-        return (rf"\textbf{{{figure}}}" if cell.best else figure) + escape(cell.suffix)
-
-    caption = escape(" ".join([f"{table.title}.", "Each row's best is bold.", *table.notes]))
-    columns = "l" * table.n_labels + "r" * (len(table.header) - table.n_labels)
-    lines = [
-        r"\begin{table*}",
-        r"  \centering\scriptsize\setlength{\tabcolsep}{3pt}",
-        rf"  \caption{{{caption}}}\smallskip",
-        rf"  \begin{{tabular}}{{{columns}}}",
-        r"    \toprule",
-        line([escape(name) for name in table.header]),
-        r"    \midrule",
-        *(line([show(cell) for cell in row]) for row in table.rows),
-        r"    \bottomrule",
-        r"  \end{tabular}",
-        r"\end{table*}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-FORMATS: dict[str, Callable[[Table], str]] = {
-    "text": to_text,
-    "csv": to_csv,
-    "markdown": to_markdown,
-    "latex": to_latex,
-}
+    body = [list(map(show, row)) for row in table.rows + table.footer]
+    header = list(map(escape, table.header))
+    lines = ["| " + " | ".join(row) + " |" for row in [header, rules, *body]]
+    notes = escape(" ".join(table.all_notes("Bold")))
+    return "\n".join([f"### {escape(table.title)}", "", *lines, "", notes]).rstrip() + "\n"

@@ -5,73 +5,91 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import pandas as pd
+from matplotlib.figure import Figure
 
-from lsgc_cli.protocols.layout import Measure
-from lsgc_cli.report import canvas, paper, plots
-from lsgc_cli.report.gains import paired_gains
+from lsgc_cli.report import canvas, curves, gains, lines, paper, plots, timings
+from lsgc_cli.report.comparison import Comparison, arrange
+from lsgc_cli.report.diagram import critical_difference
 from lsgc_cli.report.results import Results
-from lsgc_cli.report.table import Cell, Table, build, number
+from lsgc_cli.report.table import Detail, build
+from lsgc_cli.report.view import View
 
-_PLOTS = (
-    (plots.curves, "Means over the seeds. Bands and bars reach one standard deviation."),
-    (plots.against_paper, "Each cell against the paper's figure. On the line, they agree."),
-    (plots.steps_chosen, "How many seeds chose each number of steps."),
-)
+_PLOT_WIDTH = 4.8
+"""In inches."""
+_SPREAD = "Bands and bars reach one standard deviation over seeds."
 
 
-def to_html(experiments: list[Results]) -> str:
+def to_html(experiments: list[Results], with_paper: bool, unread: list[str]) -> str:
+    """`with_paper` shows the paper's figures beside any experiment, and not only its own."""
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    return environment.get_template("page.html").render(sections=list(map(_section, experiments)))
-
-
-def _section(results: Results) -> dict[str, Any]:
-    pictures = []
+    comparisons, remarks = arrange(experiments) if len(experiments) > 1 else ([], [])
     with canvas.style():
-        for plot, caption in _PLOTS:
-            if figure := plot(results):
-                pictures.append((base64.b64encode(canvas.render(figure, "svg")).decode(), caption))
+        return environment.get_template("page.html").render(
+            unread=unread,
+            remarks=remarks,
+            comparisons=[_comparison(c) for c in comparisons if len(c.experiments) > 1],
+            sections=[_section(results, with_paper) for results in experiments],
+        )
+
+
+def _comparison(comparison: Comparison) -> dict[str, Any]:
+    is_across = len(comparison.datasets) > 1
+    diagram = critical_difference([("", comparison.ranking)], _PLOT_WIDTH) if is_across else None
+    return {
+        "tables": comparison.tables(),
+        "pictures": _pictures([(diagram, "The critical-difference diagram; left is better.")]),
+    }
+
+
+def _section(results: Results, with_paper: bool) -> dict[str, Any]:
+    with_paper = (with_paper or paper.is_reproduced_by(results)) and not paper.comparison(
+        results
+    ).empty
+    swept = [key for key in curves.varied_keys(results) if _is_swept(results, key)]
+    figures = [
+        (lines.plot([results], curves.SETTING, _PLOT_WIDTH), f"Means. {_SPREAD}"),
+        *((_sweep(results, key), f"The sweep of {key}. {_SPREAD}") for key in swept),
+        (
+            plots.against_paper(results) if with_paper else None,
+            "Each cell against the paper's figure. On the line, they agree.",
+        ),
+        (plots.steps_chosen(results), "How many seeds chose each number of steps."),
+    ]
+    further = [
+        results.showing(View((m,))) for m in results.layout.metrics if m not in results.metrics
+    ]
+    tables = [build(shown, Detail(std=True)) for shown in (results, *further)]
     return {
         "name": results.title,
-        "table": build(results, std=True),
-        "paper": build(results, with_paper=True) if len(paper.comparison(results)) else None,
-        "gains": _gains(results),
-        "pictures": pictures,
+        "tables": tables,
+        "paper": build(results, Detail(paper=True)) if with_paper else None,
+        "gains": gains.build(results),
+        "times": timings.build(results),
+        "pictures": _pictures(figures),
         "provenance": _provenance(results.provenance),
     }
 
 
-def _gains(results: Results) -> Table | None:
-    gains = paired_gains(results)
-    if gains.empty:
-        return None
-    columns = {f"{m} over {b}": g for (m, b), g in gains.groupby(["method", "base"], sort=False)}
-    table = Table("The walk's gain over its base coder", [results.layout.setting, "metric"], 2)
-    table.header += columns
-    for setting, metric in results.layout.rows:
-        cells = [Cell(setting), Cell(results.layout.metrics[metric].label)]
-        for column in columns.values():
-            found = column[(column["setting"] == setting) & (column["metric"] == metric)]
-            cells.append(
-                _gain(found.iloc[0], results.layout.metrics[metric]) if len(found) else Cell()
-            )
-        table.rows.append(cells)
-    table.notes = [
-        "Paired by seed; positive favours the walk. In brackets: the 95% confidence interval, "
-        f"from the means of {gains['draws'].max()} independent dictionary draws (it needs two). "
-        "Bold: the whole interval is above zero."
+def _is_swept(results: Results, key: str) -> bool:
+    return any(keys.get("sweep") == key for keys in results.layout.methods.values())
+
+
+def _sweep(results: Results, key: str) -> Figure | None:
+    """Only the columns that vary the key, by the first metric, in at most six rows."""
+    settings = tuple(dict.fromkeys(row[-2] for row in results.rows))[:6]
+    view = View((results.layout.lead,), tuple(curves.varied_keys(results)[key]), settings)
+    return lines.plot([results.showing(view)], key, _PLOT_WIDTH)
+
+
+def _pictures(figures: list[tuple[Figure | None, str]]) -> list[tuple[str, str]]:
+    return [
+        (base64.b64encode(canvas.render(figure, "svg")).decode(), caption)
+        for figure, caption in figures
+        if figure
     ]
-    return table
-
-
-def _gain(row: pd.Series, measure: Measure) -> Cell:
-    gain, margin = row[["gain", "margin"]]
-    low, high = number(gain - margin, measure), number(gain + margin, measure)
-    interval = f" [{low}, {high}]" if pd.notna(margin) else ""
-    return Cell(number(gain, measure), interval, gain > margin)
 
 
 def _provenance(record: dict[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from lsgc_cli.protocols.selection import AVERAGE
+from lsgc_cli.report.columns import Keys
 from lsgc_cli.report.results import Results
 
 _CODERS = {"OR": "raw", "Kmeans": "raw", "NCUT": "raw", "SP": "sc", "RSP": "rsc"}
@@ -15,29 +17,42 @@ def _figures() -> pd.DataFrame:
     return pd.read_csv(Path(__file__).with_name("paper.csv"), dtype={"setting": str})
 
 
-def _is_the_papers(name: str, method: dict[str, object]) -> bool:
+def _table_for(results: Results) -> pd.DataFrame:
+    """The paper's figures for the same dataset, task and kind of row."""
+    figures = _figures()
+    alike = (figures["dataset"] == str(results.config["dataset"])) & (
+        figures["task"] == results.config["task"]
+    )
+    return figures[alike & (results.layout.setting in ("labels per class", "clusters"))]
+
+
+def _has_the_papers_coder(name: str, keys: Keys) -> bool:
     """Whether a column with one of the paper's names also has that column's coder."""
     base = name.removeprefix("LSGC+")
     return (
-        method["coder"] == _CODERS.get(base, base.lower())
-        and ("steps" in method) == (base != name)
-        and (method.get("clusterer") == ["ncut"]) == (name == "NCUT")
+        keys.get("coder") == _CODERS.get(base, base.lower())
+        and ("steps" in keys) == (base != name)
+        and (keys.get("clusterer") == ["ncut"]) == (name == "NCUT")
     )
 
 
 def published(results: Results) -> pd.DataFrame:
     """The paper's rows whose dataset, task, method and setting are those of the results."""
-    figures, config, layout = _figures(), results.config, results.layout
-    methods = [name for name, method in layout.methods.items() if _is_the_papers(name, method)]
-    figures = figures[
-        (figures["dataset"] == str(config["dataset"]))
-        & (figures["task"] == config["task"])
-        & figures["method"].isin(methods)
-    ]
+    figures, layout = _table_for(results), results.layout
+    methods = [name for name, keys in layout.methods.items() if _has_the_papers_coder(name, keys)]
     settings = {row[-2] for row in layout.rows}
-    if settings != set(figures["setting"]):
-        settings.discard("Avg")  # An average over other rows is another figure.
-    return figures[figures["setting"].isin(settings)]
+    return figures[figures["method"].isin(methods) & figures["setting"].isin(settings)]
+
+
+def is_reproduced_by(results: Results) -> bool:
+    """Whether the experiment has all of one of the paper's tables, no more, and its protocol."""
+    whole, layout = _table_for(results), results.layout
+    return (
+        set(layout.methods) == set(whole["method"])
+        and {row[-2] for row in layout.rows} - {AVERAGE} == set(whole["setting"])
+        and len(published(results)) == len(whole)
+        and not results.config.get("holdout")
+    )
 
 
 def comparison(results: Results) -> pd.DataFrame:

@@ -1,8 +1,9 @@
 """Reading an experiment's result files."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +15,12 @@ from lsgc_cli import result_files
 from lsgc_cli.errors import InputError
 from lsgc_cli.experiment import migration
 from lsgc_cli.protocols import selection
-from lsgc_cli.protocols.layout import Layout, Select
+from lsgc_cli.protocols.layout import Layout, Measure, Select
+from lsgc_cli.report.view import SECONDS, View
+
+FILES = ("runs.csv", "config.yaml", "provenance.json")
+"""All that is read of an experiment."""
+_RECORDED = ("versions", "commit", "data_sha256", "cpu", "blas", "seconds", "seconds_by_method")
 
 
 def find(paths: Iterable[Path]) -> list[Path]:
@@ -24,14 +30,21 @@ def find(paths: Iterable[Path]) -> list[Path]:
         if not path.exists():
             raise InputError(f"{path}: no such folder")
         root = path if path.is_dir() else path.parent
-        found = {file.parent for file in root.rglob("runs.csv")} if path.is_dir() else {root}
-        found = {folder for folder in found if (folder / "config.yaml").exists()}
+        search = root.rglob if path.is_dir() else root.glob
+        # With two of its three files, a folder is a damaged experiment, and not something else.
+        counts = Counter(file.parent for name in FILES for file in search(name))
+        found = {folder for folder, count in counts.items() if count >= 2}
         if path.is_dir():
             found |= {file.parents[1] for file in root.rglob("store/plan.json")}
         if not found:
             raise InputError(f"{path}: no results here; `lsgc run CONFIG` makes some")
         folders += sorted(found)
     return list(dict.fromkeys(folders))
+
+
+def _require(record: Any, *keys: str) -> None:
+    if absent := [key for key in keys if not isinstance(record, dict) or key not in record]:
+        raise ValueError(f"it lacks {absent[0]!r}")
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,7 @@ class Results:
     provenance: dict[str, Any]
     select: Select | None = None
     """The rule for the dictionary size, if not the config's."""
+    view: View = field(default_factory=View)
 
     @classmethod
     def read(cls, folder: Path, select: Select | None = None) -> Self:
@@ -51,15 +65,18 @@ class Results:
             provenance = json.loads(path.read_bytes())
             if provenance["format"] > result_files.FORMAT:
                 raise ValueError("written by a newer lsgc")
+            _require(provenance, *_RECORDED, "runs", "unfinished")
             path = folder / "config.yaml"
             config = yaml.safe_load(path.read_bytes())
+            _require(config, "name", "task", "dataset")
+            path = folder / "provenance.json" if "layout" in provenance else path
             layout = migration.layout_of(provenance, config)
             path = folder / "runs.csv"
             runs = result_files.read_runs(path)[result_files.run_columns(layout.conditions)]
             if len(runs) != provenance["runs"] or runs["value"].isna().any():
                 raise ValueError("rows are missing or extra")
         except (OSError, ValueError, KeyError, TypeError, yaml.YAMLError) as error:
-            cause = str(error).partition("\n")[0]
+            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
             raise InputError(f"{path} cannot be read ({cause}); run its config again") from error
         return cls(folder, config, layout, runs, provenance, select)
 
@@ -76,9 +93,66 @@ class Results:
             else self.folder.as_posix()
         )
 
+    @property
+    def dataset(self) -> dict[str, Any]:
+        """The config's keys for the dataset."""
+        given = self.config["dataset"]
+        return {"name": given} if isinstance(given, str) else given
+
+    @property
+    def dataset_name(self) -> str:
+        return self.dataset.get("name") or Path(self.dataset["path"]).stem
+
+    def showing(self, view: View) -> Self:
+        return replace(self, view=view)
+
+    @property
+    def columns(self) -> list[str]:
+        """The methods in view, in its order."""
+        methods = self.layout.methods
+        return [name for name in self.view.columns or methods if name in methods]
+
+    @property
+    def measures(self) -> dict[str, Measure]:
+        """Every metric that could be shown."""
+        return SECONDS | self.layout.metrics
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics in view."""
+        return [name for name in self.view.metrics or self.layout.headline if name in self.measures]
+
+    @property
+    def shows_seconds(self) -> bool:
+        return "seconds" in self.metrics and "seconds" not in self.layout.metrics
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        """The conditions, setting and metric of each row in view."""
+        settings, metrics = self.view.settings, self.metrics
+        rows = [row for row in self.layout.rows if row[-1] in metrics]
+        return [row for row in rows if not settings or row[-2] in settings]
+
+    @property
+    def row_keys(self) -> list[str]:
+        """The columns of `runs` that name a row."""
+        return [*self.layout.conditions, "setting", "metric"]
+
+    @property
+    def is_chosen_on_test(self) -> bool:
+        """Whether test error chooses among dictionary sizes."""
+        by_test = self.layout.rule == "size" and (self.select or self.layout.select) == "test"
+        return by_test and (self.runs.groupby("method")["atoms"].nunique() > 1).any()
+
+    def choose(self, runs: pd.DataFrame) -> pd.DataFrame:
+        """Of some runs, the one that counts for each seed of each cell in view."""
+        chosen = selection.chosen_runs(self.layout, runs, self.unfinished, self.select)
+        in_rows = pd.MultiIndex.from_frame(chosen[self.row_keys]).isin(self.rows)
+        return chosen[in_rows & chosen["method"].isin(self.columns)]
+
     @cached_property
     def chosen(self) -> pd.DataFrame:
-        return selection.chosen_runs(self.layout, self.runs, self.unfinished, self.select)
+        return self.choose(self.runs)
 
     @cached_property
     def summary(self) -> pd.DataFrame:

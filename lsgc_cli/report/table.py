@@ -1,59 +1,52 @@
-"""What a table says, whatever its format."""
+"""One experiment's table of means."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from lsgc_cli.protocols.layout import Measure
-from lsgc_cli.report import paper
+from lsgc_cli.protocols.selection import AVERAGE
+from lsgc_cli.report import grid_ends, paper, timings
+from lsgc_cli.report.cells import Cell, Table, counted, number
 from lsgc_cli.report.results import Results
 
 
 @dataclass(frozen=True)
-class Cell:
-    """A figure and what follows it, such as its deviation and steps."""
+class Detail:
+    """How much a table says of each cell."""
 
-    figure: str = ""
-    suffix: str = ""
-    best: bool = False
-
-
-@dataclass
-class Table:
-    title: str
-    header: list[str]
-    n_labels: int
-    """How many leading columns name the row."""
-    rows: list[list[Cell]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    std: bool = False
+    steps: bool = True
+    paper: bool = False
+    digits: int | None = None
 
 
-def number(value: float, measure: Measure) -> str:
-    if measure.is_bounded or abs(value) >= 100:
-        return f"{value:.2f}"
-    return f"{value:#.3g}".rstrip(".")
+def build_all(results: Results, detail: Detail) -> list[Table]:
+    """A table of the metrics in view that runs have, and one of times if they are in view."""
+    means = [build(results, detail)] if results.rows else []
+    return means + ([timings.build(results, detail.digits)] if results.shows_seconds else [])
 
 
-def build(results: Results, std: bool = False, with_paper: bool = False) -> Table:
-    layout, summary = results.layout, results.summary
-    metrics = layout.headline
+def build(results: Results, detail: Detail | None = None) -> Table:
+    layout, detail = results.layout, detail or Detail()
+    metrics = list(dict.fromkeys(row[-1] for row in results.rows))
     labels = [*layout.conditions, layout.setting, *(["metric"] if len(metrics) > 1 else [])]
-    compared = paper.comparison(results) if with_paper else summary[:0]
+    compared = paper.comparison(results) if detail.paper else results.summary[:0]
     if len(compared):
         labels.append("source")
-    table = Table(_title(results, metrics), [*labels, *layout.methods], len(labels))
-    keys = [*layout.conditions, "setting", "metric"]
-    ours, theirs = (_by_row(frame, keys) for frame in (summary, compared))
-    for key in (row for row in layout.rows if row[-1] in metrics):
+    table = Table("", [*labels, *results.columns], len(labels))
+    table.title, table.caption = _titles(results, metrics, beside_paper=len(compared) > 0)
+    ours, theirs = (_by_row(frame, results.row_keys) for frame in (results.summary, compared))
+    for key in results.rows:
         names = [Cell(text) for text in key[:-1]]
-        names += [Cell(results.layout.metrics[key[-1]].label)] if len(metrics) > 1 else []
-        figures = _figures(results, ours.get(key, {}), key[-1], std)
+        names += [Cell(layout.metrics[key[-1]].label)] if len(metrics) > 1 else []
+        figures = _figures(results, ours.get(key, {}), key[-1], detail)
+        rows = table.footer if key[-2] == AVERAGE else table.rows
         if any(cell.figure for cell in figures):
-            table.rows.append([*names, *([Cell("ours")] if len(compared) else []), *figures])
+            rows.append([*names, *([Cell("ours")] if len(compared) else []), *figures])
         if key in theirs:
-            table.rows += _paper_rows(results, names, theirs[key])
-    table.notes = _notes(results, std) + (_verdict(results, compared) if len(compared) else [])
+            rows += _paper_rows(results, names, theirs[key], detail.digits)
+    table.notes = _notes(results, detail) + (_verdict(results, compared) if len(compared) else [])
     return table
 
 
@@ -64,75 +57,81 @@ def _by_row(cells: pd.DataFrame, keys: list[str]) -> dict[Any, dict[str, Any]]:
     }
 
 
-def _title(results: Results, metrics: list[str]) -> str:
+def _titles(results: Results, metrics: list[str], beside_paper: bool) -> tuple[str, str]:
+    """The title, which names the folder, and the caption, which names the dataset."""
     what = " and ".join(results.layout.metrics[metric].label for metric in metrics)
-    numbers = paper.published(results)["table"].unique()
-    like = f", laid out as the paper's Table {numbers[0]}" if len(numbers) else ""
     state = "INCOMPLETE " if results.unfinished else ""
-    seeds = results.layout.seeds
-    return f"{state}{results.title}: {what}, mean of {seeds} seed{'s' * (seeds > 1)}{like}"
+    how = f"mean of {counted(results.layout.seeds, 'seed')}"
+    caption = f"{state}{what[0].upper()}{what[1:]} on {results.dataset_name}, {how}"
+    if (is_whole := paper.is_reproduced_by(results)) or beside_paper:
+        numeral = paper.published(results)["table"].iloc[0]
+        how += f", {'laid out as' if is_whole else 'beside'} the paper's Table {numeral}"
+    return f"{state}{results.title}: {what}, {how}", caption
 
 
-def _figures(results: Results, cells: dict[str, Any], metric: str, std: bool) -> list[Cell]:
-    whole = [cell["mean"] for name, cell in cells.items() if name not in results.unfinished]
+def _figures(results: Results, cells: dict[str, Any], metric: str, detail: Detail) -> list[Cell]:
     measure = results.layout.metrics[metric]
-    best = (min if measure.lower_is_better else max)(whole, default=None)
+
+    def show(value: float) -> str:
+        return number(value, measure, detail.digits)
+
+    whole = [cell["mean"] for name, cell in cells.items() if name not in results.unfinished]
+    best = show((min if measure.lower_is_better else max)(whole)) if whole else None
     figures = []
-    for name in results.layout.methods:
+    for name in results.columns:
         if name not in cells:
             figures.append(Cell("missing" if name in results.unfinished else ""))
             continue
         cell, suffix = cells[name], ""
-        if std and pd.notna(cell["std"]):
-            suffix += f" ± {number(cell['std'], measure)}"
-        if pd.notna(cell["steps"]):
+        if detail.std and pd.notna(cell["std"]):
+            suffix += f" ± {show(cell['std'])}"
+        if detail.steps and pd.notna(cell["steps"]):
             suffix += f" ({cell['steps']:.0f})"
-        figure = number(cell["mean"], measure)
+        figure = show(cell["mean"])
         if name in results.unfinished:
             figures.append(Cell(figure, f"{suffix} [{cell['seeds']}/{results.layout.seeds}]"))
         else:
-            figures.append(
-                Cell(figure, suffix, best is not None and figure == number(best, measure))
-            )
+            figures.append(Cell(figure, suffix, figure == best))
     return figures
 
 
-def _paper_rows(results: Results, names: list[Cell], cells: dict[str, Any]) -> list[list[Cell]]:
+def _paper_rows(
+    results: Results, names: list[Cell], cells: dict[str, Any], digits: int | None
+) -> list[list[Cell]]:
+    def show(name: str, source: str) -> Cell:
+        if name not in cells:
+            return Cell()
+        measure = results.layout.metrics[cells[name]["metric"]]
+        return Cell(number(cells[name][source], measure, digits, signed=source == "difference"))
+
     return [
-        [
-            *names,
-            Cell(column),
-            *(
-                Cell(format(cells[name][column], style) if name in cells else "")
-                for name in results.layout.methods
-            ),
-        ]
-        for column, style in (("paper", ".2f"), ("difference", "+.2f"))
+        [*names, Cell(source), *(show(name, source) for name in results.columns)]
+        for source in ("paper", "difference")
     ]
 
 
-def _notes(results: Results, std: bool) -> list[str]:
+def _notes(results: Results, detail: Detail) -> list[str]:
     notes = []
     if results.unfinished:
         notes.append(
             "INCOMPLETE: [n/N] marks a mean over n of N seeds, which never counts as a row's best. "
             "`lsgc status` says what is missing."
         )
-    if results.summary["steps"].notna().any():
+    if detail.steps and results.summary["steps"].notna().any():
         notes.append("In brackets: the steps of the walk most often chosen.")
-    if std:
+    if detail.std:
         notes.append("± is the standard deviation over seeds.")
-    return notes + results.notes
+    return notes + results.notes + grid_ends.note(results)
 
 
 def _verdict(results: Results, compared: pd.DataFrame) -> list[str]:
-    compared = compared[compared["setting"] != "Avg"]
     notes = []
     for metric, cells in compared.groupby("metric", sort=False):
+        measure = results.layout.metrics[metric]
         means = cells.groupby("method", sort=False)["difference"].mean()
-        gaps = cells["difference"] * (1 if results.layout.metrics[metric].lower_is_better else -1)
+        gaps = cells["difference"] * (1 if measure.lower_is_better else -1)
         notes.append(
-            f"Ours less the paper's {results.layout.metrics[metric].label}, mean over rows: "
+            f"Ours less the paper's {measure.label}, mean over rows: "
             + ", ".join(f"{method} {mean:+.2f}" for method, mean in means.items())
             + f". Of {len(cells)} cells, {(gaps < -1).sum()} are over 1 point better and "
             f"{(gaps > 1).sum()} over 1 point worse."

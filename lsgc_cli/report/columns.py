@@ -1,0 +1,44 @@
+"""What can be told of a table's columns from their recorded keys."""
+
+import json
+from numbers import Real
+from typing import Any
+
+import pandas as pd
+
+from lsgc_cli.protocols.layout import Layout
+
+Keys = dict[str, Any]
+
+
+def family(keys: Keys) -> str:
+    """The coder or estimator that a column names."""
+    return keys.get("coder") or keys["estimator"]
+
+
+def grids(keys: Keys) -> dict[str, list[Any]]:
+    """The values that each of a column's parameters may take."""
+    own = {key: v for key, v in keys.items() if isinstance(v, list) and key != "preprocess"}
+    return keys.get("params", {}) | own
+
+
+def base_of(layout: Layout, name: str) -> str | None:
+    """The column with the same coder and no steps; of several, the one that the name ends with."""
+    methods = layout.methods
+    if "steps" not in methods[name]:
+        return None
+    alike = [other for other, keys in methods.items() if family(keys) == family(methods[name])]
+    plain = [other for other in alike if "steps" not in methods[other]]
+    return max(plain, key=name.endswith, default=None)
+
+
+def values_of(layout: Layout, runs: pd.DataFrame, key: str) -> pd.Series:
+    """The value that a parameter has in each run; None or NaN where it has none."""
+    runs = runs.assign(atoms=runs["atoms"].map(lambda size: layout.atom_counts.get(size, size)))
+    found = {text: json.loads(text).get(key) for text in runs["params"].unique()}
+    values = pd.Series([found[text] for text in runs["params"]], runs.index, object)
+    return values.where(values.notna(), runs[key]) if key in ("steps", "atoms") else values
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and value == value
