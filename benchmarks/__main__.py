@@ -8,7 +8,7 @@ import click
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from benchmarks import classifier, coders, memory, sweeps
+from benchmarks import classifier, coders, memory, reading, sweeps
 from lsgc_cli.experiment.provenance import environment
 
 CASES = {
@@ -22,6 +22,7 @@ CASES = {
     "jobs": (sweeps.jobs, (2,)),
     "scaling": (memory.scaling, (1, 2)),
     "memory": (memory.peaks, (2,)),
+    "reading": (reading.growth, (1,)),
     "classifier-time": (classifier.times, (1, 2)),
     "classifier-error": (classifier.errors, (2,)),
 }

@@ -17,7 +17,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from lsgc_cli.datasets.grid import HEAD_ROWS, Grid, find_header, numbered
+from lsgc_cli.datasets.grid import HEAD_ROWS, Grid, find_header, folded, numbered
 from lsgc_cli.datasets.layout import TableFormat
 from lsgc_cli.datasets.limits import check_size
 from lsgc_cli.errors import InputError
@@ -83,9 +83,9 @@ def _read_lines(path: Path, file: Iterator[str], n_lines: int, layout: TableForm
     if "\0" in lines[0]:
         raise UnicodeError
     _, mark, lines[0] = lines[0].rpartition("\ufeff")
-    separator = layout.separator or max(_SEPARATORS, key=lambda s: _fit(lines, s, layout.label))
-    if not layout.separator and not _fit(lines, separator, layout.label)[-1]:
-        separator = ","  # There is one column.
+    fits = {each: _fit(lines, each, folded(layout.label or "")) for each in _SEPARATORS}
+    best = max(fits, key=fits.__getitem__)
+    separator = layout.separator or (best if any(fits[best]) else ",")  # Else there is one column.
     records = _records(chain(lines, file), separator)
     head = list(islice(records, HEAD_ROWS))
     at = find_header(path, [cells for _, cells in head], layout)
@@ -103,7 +103,7 @@ def _read_lines(path: Path, file: Iterator[str], n_lines: int, layout: TableForm
     return Grid(path, header, cells, separator, preamble)
 
 
-def _fit(lines: list[str], separator: str, label: str | None) -> tuple[bool, bool, int]:
+def _fit(lines: list[str], separator: str, label: str) -> tuple[bool, bool, int]:
     """How well a separator suits: it sets the label apart, is no space, and gives rows alike."""
     rows: list[list[str]] = []
     for line in filter(str.strip, lines):
@@ -113,7 +113,9 @@ def _fit(lines: list[str], separator: str, label: str | None) -> tuple[bool, boo
     width, count = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
     if width < 2 or (separator == " " and count + widths[width - 1] < 0.7 * len(rows)):
         return False, False, 0
-    named = any(label in [c.strip() for c in row] and len(row) >= width - 1 > 0 for row in rows)
+    named = any(
+        label in map(folded, row) for row in rows if label and len(row) >= max(2, width - 1)
+    )
     return named, separator != " ", count
 
 

@@ -1,6 +1,7 @@
 """A file's cells as they were saved, and the search for its header."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +17,7 @@ OWN_COLUMN = re.compile(r"confidence(_\d+)?|label_next|label_skipped")
 """The names of the columns that lsgc adds to a table."""
 NO_HEADER = "the file seems to have no header; give --no-header, or `header: false` in a config"
 
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff")) | {0xA0: " "}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
 
@@ -39,6 +41,15 @@ class Grid:
     """The files of a folder that are no pictures."""
 
 
+def plain(text: str) -> str:
+    """One spelling for all Unicode forms of a name that look alike."""
+    return unicodedata.normalize("NFC", text.translate(_INVISIBLE)).strip()
+
+
+def folded(text: str) -> str:
+    return plain(text).casefold()
+
+
 def numbered(width: int) -> list[str]:
     """The column names of a file without a header."""
     return [str(number) for number in range(1, width + 1)]
@@ -46,7 +57,7 @@ def numbered(width: int) -> list[str]:
 
 def find_header(path: Path, head: list[list[str]], layout: TableFormat) -> int | None:
     """The header's position among a file's first rows, or None if it is said to have none."""
-    rows = [[cell.strip() for cell in row] for row in head]
+    rows = [[folded(cell) for cell in row] for row in head]
     filled = [sum(map(bool, row)) for row in rows]
     if not any(filled):
         raise InputError(f"{path}: found no header, and no rows")
@@ -54,7 +65,7 @@ def find_header(path: Path, head: list[list[str]], layout: TableFormat) -> int |
         # lsgc's own output has a header, even if its input had none.
         names = [name for name in rows[0] if name and not OWN_COLUMN.fullmatch(name)]
         return 0 if len(names) < filled[0] and names == numbered(len(names)) else None
-    label = (layout.label or "").strip()
+    label = folded(layout.label or "")
     candidates = [at for at, row in enumerate(rows) if label and label in row and filled[at] > 1]
     candidates = candidates or [at for at, count in enumerate(filled) if count > max(filled) / 2]
     # A title is followed by a fuller row of names.

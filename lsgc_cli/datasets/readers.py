@@ -24,6 +24,8 @@ ARRAYS = (".npz", ".mat")
 PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _TABLES = (".csv", ".tsv", ".tab", ".arff", *PARQUET, *_WORKBOOKS)
+_HIDDEN = (".", "__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini")
+"""How the names begin of what operating systems leave in a folder."""
 
 
 def format_of(path: Path) -> str:
@@ -160,11 +162,10 @@ def _read_folder(folder: Path, label: str) -> Grid:
         subfolders[:] = [
             name
             for name in subfolders
-            if not name.startswith((".", "__MACOSX", "@eaDir"))
-            and os.path.realpath(Path(parent, name)) not in seen
+            if not name.startswith(_HIDDEN) and os.path.realpath(Path(parent, name)) not in seen
         ]
         inside = Path(parent).relative_to(folder)
-        files += [(inside / name).as_posix() for name in names if not name.startswith(".")]
+        files += [(inside / name).as_posix() for name in names if not name.startswith(_HIDDEN)]
     paths = sorted(file for file in files if file.lower().endswith(pictures.SUFFIXES))
     if not paths:
         raise InputError(f"{folder}: found no pictures; these are {' '.join(pictures.SUFFIXES)}")

@@ -14,7 +14,7 @@ from lsgc_cli.encoding.cells import GAPS, as_text, cell_text
 from lsgc_cli.errors import InputError
 
 _ID = re.compile(r"(?i:(.*[_ .-])?(id|index|row|no\.?|nr\.?)|#|unnamed: 0)|.*[a-z](Id|ID)")
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 _LONG_RUN = 20
 """Fewer consecutive numbers than this may be a measurement."""
 _RARE = 2
@@ -37,7 +37,15 @@ def is_note(cells: pd.DataFrame, at: int) -> bool:
     column = next(c for c, cell in enumerate(row) if cell)
     above = cells.iloc[max(0, at - 20) : at].map(lambda cell: bool(cell_text(cell).strip()))
     leftmost = not above.iloc[:, :column].any(axis=None)
-    return leftmost and " " in row[column] and above.sum(axis=1).median() > 2.5
+    widths = above.sum(axis=1)
+    return bool(leftmost and " " in row[column] and widths[widths > 1].median() > 2)
+
+
+def refuse_named_total(last_row: pd.Series, features: dict[str, pd.Series]) -> None:
+    """Refuse a last row that starts with "Total", in a feature where no other row has that."""
+    for name, cell in last_row[last_row != ""].iloc[:1].items():
+        if name in features and _TOTAL.fullmatch(cell) and sum(as_text(features[name]) == cell) < 2:
+            raise _total_error(last_row)
 
 
 def refuse_total(features: pd.DataFrame, last_row: pd.Series) -> None:
@@ -49,9 +57,12 @@ def refuse_total(features: pd.DataFrame, last_row: pd.Series) -> None:
             sums.append(abs(last - above.sum()) <= max(0.005 * abs(last), 0.5 * (last % 1 == 0)))
             large = np.count_nonzero(above) > 5 and abs(last) > 1.5 * np.abs(above).max()
             stands_out |= bool(sums[-1] and large)
-    called_total = as_text(last_row).str.fullmatch(_TOTAL.pattern, case=False).any()
-    if stands_out and (all(sums) or called_total):
-        raise InputError(f"row {last_row.name}: the last row is the total of the others; remove it")
+    if stands_out and (all(sums) or any(map(_TOTAL.fullmatch, last_row))):
+        raise _total_error(last_row)
+
+
+def _total_error(row: pd.Series) -> InputError:
+    return InputError(f"row {row.name}: the last row is the total of the others; remove it")
 
 
 def doubtful_labels(labels: Array) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,19 +14,12 @@ import pyarrow as pa
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets import sanity_checks
-from lsgc_cli.datasets.grid import OWN_COLUMN
+from lsgc_cli.datasets.grid import OWN_COLUMN, plain
 from lsgc_cli.datasets.layout import KINDS, TableFormat
 from lsgc_cli.datasets.readers import read_grid
 from lsgc_cli.encoding import TableEncoder, numbers, pictures
 from lsgc_cli.encoding.cells import TEXT, as_text, cell_error, without_gaps
 from lsgc_cli.errors import InputError, unknown
-
-_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff")) | {0xA0: " "}
-
-
-def plain(text: str) -> str:
-    """One spelling for all Unicode forms of a name that look alike."""
-    return unicodedata.normalize("NFC", text.translate(_INVISIBLE)).strip()
 
 
 @contextmanager
@@ -82,7 +74,7 @@ class Table:
         self.warnings: list[str] = []
         self.names = _distinct([plain(name) for name in self.grid.header])
         with naming(path):
-            self.label: str = like.label if like else self._find_label()
+            self.label: str = self._match(like.label) if like else self._find_label()
             if self.label not in self.names and not label_optional:
                 raise self._unknown(self.label)
             self.cells = self._rows_of_data()
@@ -124,12 +116,18 @@ class Table:
         return column.map(plain).to_numpy(object)
 
     def _find_label(self) -> str:
-        name = plain(self.layout.label or ("label" if self.layout.header else "last"))
+        name = self._match(self.layout.label or ("label" if self.layout.header else "last"))
         if name == "last" and name not in self.names:
             return [name for name in self.names if name and not OWN_COLUMN.fullmatch(name)][-1]
         if f"{name} (2)" in self.names:
             raise InputError(f"two columns are called {name!r}")
         return name
+
+    def _match(self, name: str) -> str:
+        """The name as the table spells it, which may be in another letter case."""
+        name = plain(name)
+        alike = [other for other in self.names if other.casefold() == name.casefold()]
+        return alike[0] if len(alike) == 1 else name
 
     def _unknown(self, name: str) -> InputError:
         where = f" (in the sheet {self.grid.sheet!r}; see --sheet)" if self.grid.sheet else ""
@@ -140,8 +138,8 @@ class Table:
     def _columns(self, wanted: Sequence[str], lenient: bool = False) -> list[str]:
         """The columns with these names. One that no column has may be a list with commas."""
         found: list[str] = []
-        for text in map(plain, wanted):
-            for name in [text] if text in self.names else map(plain, text.split(",")):
+        for text in map(self._match, wanted):
+            for name in [text] if text in self.names else map(self._match, text.split(",")):
                 if name not in self.names and not lenient:
                     raise self._unknown(name)
                 copies = re.compile(rf"{re.escape(name)}( \(\d+\))?")
@@ -204,19 +202,23 @@ class Table:
         for name, column in self.cells.items():
             columns |= {} if name in skipped else _flattened(column)
         if like:
+            spelt = {self._match(name): name for name in like.features}
+            columns = {spelt.get(name, name): column for name, column in columns.items()}
             if absent := [name for name in like.features if name not in columns]:
                 raise InputError(f"lacks the column {absent[0]!r} of {like.path}; add or ignore it")
-            for name in columns.keys() - {*like.features, *like.cells}:
+            for name in sorted(columns.keys() - {*like.features, *like.cells}):
                 self.warnings.append(f"column {name!r} is not in {like.path}, and is not used")
             columns = {name: columns[name] for name in like.features}
         if not columns:
             raise InputError("no column is left to use as a feature")
+        last_row = as_text(self.cells.iloc[-1])
+        sanity_checks.refuse_named_total(last_row, columns)
         self._convert_numbers(columns, like)
         for name, column in columns.items():
             if column.dtype.kind == "O" and name not in self._kinds["text"]:
                 columns[name] = self._with_absolute_paths(column)
         self.features = pd.DataFrame(columns, copy=False)
-        sanity_checks.refuse_total(self.features, self.cells.iloc[-1])
+        sanity_checks.refuse_total(self.features, last_row)
 
     def _convert_numbers(self, columns: dict[str, pd.Series], like: Self | None) -> None:
         """Numbers are read here, not in the encoder, since one decimal mark serves a whole file."""

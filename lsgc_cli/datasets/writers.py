@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from lsgc_cli.datasets.grid import Grid
+from lsgc_cli.datasets.grid import Grid, plain
 from lsgc_cli.datasets.readers import PARQUET, format_of
-from lsgc_cli.datasets.table import Table, plain
+from lsgc_cli.datasets.table import Table
 from lsgc_cli.encoding.cells import as_text, cell_text
 from lsgc_cli.errors import InputError
 from lsgc_cli.files import replacing
@@ -25,6 +25,7 @@ SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".parquet")
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 _FORMULA = r"=.|[-+@].*(\w\(|\|)"
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _CHUNK_VALUES = 500_000
 
 log = logging.getLogger(__name__)
@@ -36,8 +37,15 @@ Changes = dict[int, pd.Series]
 def check_output(table: Table, path: Path) -> None:
     """Refuse, before the work, a file that could not hold the table."""
     n_rows, width = table.grid.cells.shape
-    if path.suffix.lower() == ".xlsx" and (n_rows >= _SHEET_ROWS or width >= _SHEET_COLUMNS):
-        raise InputError(f"{path}: the table is too large for a workbook; write CSV or Parquet")
+    if path.suffix.lower() != ".xlsx":
+        return
+    texts = (as_text(column) for _, column in table.grid.cells.items() if column.dtype.kind == "O")
+    longest = max((text.str.len().max() for text in texts), default=0)
+    if n_rows >= _SHEET_ROWS or width >= _SHEET_COLUMNS or longest > _CELL_CHARACTERS:
+        raise InputError(
+            f"{path}: a sheet holds at most {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and "
+            f"{_CELL_CHARACTERS:,} characters in a cell; write CSV or Parquet"
+        )
 
 
 def write_table(table: Table, path: Path, columns: Mapping[str, Sequence[Any]]) -> None:
@@ -69,7 +77,7 @@ def write_table(table: Table, path: Path, columns: Mapping[str, Sequence[Any]]) 
             else:
                 separator = _separator(grid.separator, suffix, table.decimal)
                 _write_text(table, header, changes, separator, temporary)
-        except (InputError, UnicodeEncodeError) as error:
+        except UnicodeEncodeError as error:
             raise InputError(f"{path}: {error}") from None
 
 
@@ -245,9 +253,8 @@ def _put(cell: Any, value: Any) -> Any:
         cell.value = None
     elif storable and not getattr(value, "tzinfo", None):
         cell.value = value
-    elif len(text := str(value)) > _CELL_CHARACTERS or re.search(r"[\0-\b\v\f\x0e-\x1f]", text):
-        raise InputError(f"a workbook cannot hold the cell {text[:40]!r}; write CSV or Parquet")
     else:
-        cell.value = text
+        # Workbooks have this escape for the control characters that XML forbids.
+        cell.value = _CONTROL.sub(lambda found: f"_x{ord(found[0]):04X}_", str(value))
         cell.data_type = "s"
     return cell

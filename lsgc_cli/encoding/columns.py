@@ -1,5 +1,6 @@
 """One encoder for each kind of column. Each is fitted as it is made, then called on cells."""
 
+import unicodedata
 from typing import Protocol
 
 import numpy as np
@@ -11,7 +12,7 @@ from tqdm import tqdm
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.encoding import pretrained
-from lsgc_cli.encoding.cells import without_gaps
+from lsgc_cli.encoding.cells import TEXT, without_gaps
 from lsgc_cli.encoding.dates import DateOrder, date_order, to_days
 from lsgc_cli.encoding.numbers import to_numbers
 from lsgc_cli.encoding.pictures import open_picture
@@ -86,11 +87,13 @@ class Categories:
         self.width = len(self._values)
 
     def _keys(self, column: pd.Series) -> pd.Series:
-        text = without_gaps(column).str.normalize("NFKC")
-        lower = text.str.lower()
-        if self._synonyms:
-            return lower.replace(self._synonyms)
-        return lower.mask(text.str.len() == 1, text)  # Single letters may differ by case alone.
+        index, distinct = pd.factorize(without_gaps(column))
+        return pd.Series([self._key(value) for value in distinct], dtype=TEXT).take(index)
+
+    def _key(self, value: str) -> str:
+        value = " ".join(unicodedata.normalize("NFKC", value).split())
+        # Single letters may well differ by case alone.
+        return self._synonyms.get(value.lower(), value.casefold() if len(value) > 1 else value)
 
     def __call__(self, column: pd.Series) -> Array:
         return self._values.get_indexer(self._keys(column))[:, None] == np.arange(self.width)

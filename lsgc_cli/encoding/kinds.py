@@ -1,6 +1,6 @@
 """Telling what a column holds."""
 
-from pathlib import Path
+import os
 
 import pandas as pd
 
@@ -10,7 +10,7 @@ from lsgc_cli.encoding.columns import MAX_CATEGORIES, TRUTH
 from lsgc_cli.encoding.dates import holds_dates
 from lsgc_cli.encoding.numbers import holds_numbers, is_numeric, number_text
 
-LEFT_OUT = ("empty", "constant", "identifier", "remarks")
+LEFT_OUT = ("empty", "constant", "identifier", "remarks", "pictures not found")
 """The kinds of column that say nothing of a row's class."""
 
 _SAMPLE = 2000
@@ -48,8 +48,8 @@ def detect_kind(column: pd.Series) -> str:
 def _kind_of_words(filled: pd.Series) -> str:
     sample = filled.iloc[:: 1 + len(filled) // _SAMPLE].tolist()
     paths = [cell for cell in sample if cell.lower().endswith(pictures.SUFFIXES)]
-    if len(paths) > len(sample) / 2 and any(_is_file(path) for path in paths):
-        return "image"
+    if len(paths) > len(sample) / 2:
+        return "image" if any(map(os.path.isfile, paths)) else "pictures not found"
     if filled.str.lower().isin(TRUTH).all():
         return "boolean"
     n_distinct = filled.nunique()
@@ -58,10 +58,3 @@ def _kind_of_words(filled: pd.Series) -> str:
     if wordy and (seldom_repeats or n_distinct > MAX_CATEGORIES):
         return "text"
     return "identifier" if seldom_repeats else "category"
-
-
-def _is_file(path: str) -> bool:
-    try:
-        return Path(path).is_file()
-    except OSError:  # A sentence that ends in a file's name is too long for a path.
-        return False

@@ -7,6 +7,8 @@ from numbers import Number
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.encoding.cells import MEASUREMENT_GAPS, as_text, cell_error, without_gaps
@@ -33,6 +35,8 @@ def is_numeric(column: pd.Series) -> bool:
 
 def number_text(column: pd.Series) -> pd.Series:
     """The cells as text, less gaps and a unit that nearly all share. A true number reads "0"."""
+    if _is_plain(column):
+        return as_text(column)
     text = without_gaps(column, MEASUREMENT_GAPS)
     text = text.mask(_true_numbers(column) & (text != ""), "0")
     sample = text[text != ""].iloc[:_SAMPLE]
@@ -40,20 +44,26 @@ def number_text(column: pd.Series) -> pd.Series:
     for unit, count in units.most_common(1):
         if count >= 0.9 * len(sample):
             text = text.str.replace(unit, "", regex=False)
-    return text.str.replace("\u2212", "-", regex=False)
+    text = text.str.replace("\u2212", "-", regex=False)
+    # Accountants write (12.5) or 12.5- for a negative number.
+    return text.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", regex=True)
 
 
 def holds_numbers(text: pd.Series) -> bool:
     """Whether a column from `number_text` is meant as numbers, perhaps with stray words."""
-    text = text[text != ""]
-    words = text[~text.str.fullmatch(f"({_NUMBER})")]
-    if len(words) > len(text) / 2 or len(words) == len(text):
-        return False
-    if len(words) <= 2:
+    if _is_plain(text):
         return True
-    # Ticket codes, of which many are plain numbers, have words that are frequent and varied.
+    text = text[text != ""]
+    parses = text.str.fullmatch(f"({_NUMBER})")
+    numbers, words = text[parses], text[~parses]
+    if len(words) <= 2:
+        return len(numbers) >= max(1, len(words))
+    fractions = numbers[numbers.str.contains(r"[.,]\d")]
+    if fractions.nunique() > _FEW_VALUES / 2:
+        return len(numbers) > len(text) / 5
+    # Ticket codes, of which many are whole numbers, have words that are frequent and varied.
     codes = len(words) > len(text) / 10 and words.nunique() > 3
-    return not codes and text.nunique() - words.nunique() > _FEW_VALUES
+    return len(numbers) > len(words) and numbers.nunique() > _FEW_VALUES and not codes
 
 
 def decimal_mark(columns: Iterable[pd.Series], presumed: str | None = ".") -> str | None:
@@ -64,7 +74,10 @@ def decimal_mark(columns: Iterable[pd.Series], presumed: str | None = ".") -> st
     votes: Counter[str] = Counter()
     doubtful = []
     for text in columns:
-        marked = text[text.str.contains("[.,]")]
+        if votes.total() > _SAMPLE:
+            break
+        if (marked := text[text.str.contains("[.,]")]).empty:
+            continue
         with_point, with_comma = (marked.str.fullmatch(_SPELLING[mark]) for mark in ".,")
         votes.update({".": (with_point & ~with_comma).sum(), ",": (with_comma & ~with_point).sum()})
         doubtful.append(marked[with_point & with_comma])
@@ -94,14 +107,16 @@ def to_numbers(
     else:
         text = number_text(column) if text is None else text
         values = _parse(text, decimal or decimal_mark([text]) or ".", named)
-        true = _true_numbers(column)
-        values[true] = column[true].to_numpy(np.float64, na_value=np.nan)
+        if (true := _true_numbers(column)).any():
+            values[true] = column[true].to_numpy(np.float64, na_value=np.nan)
     if np.isinf(values).any():
         raise cell_error(as_text(column), np.isinf(values), "is infinite; correct or empty it")
     return values
 
 
 def _parse(text: pd.Series, decimal: str, named: bool) -> Array:
+    if (values := _cast(text, decimal)) is not None:
+        return values
     other = _OTHER_MARK[decimal]
     faulty = (text != "") & ~text.str.fullmatch(_SPELLING[decimal])
     if faulty.any() and (words := faulty & ~text.str.fullmatch(_SPELLING[other])).any():
@@ -117,6 +132,26 @@ def _parse(text: pd.Series, decimal: str, named: bool) -> Array:
     text = text.str.replace(f"[{other}{_SPACERS}]", "", regex=True).str.replace(",", ".")
     numbers = text.mask(text == "").astype("float64[pyarrow]")
     return numbers.to_numpy(np.float64, na_value=np.nan, copy=True)
+
+
+def _is_plain(column: pd.Series) -> bool:
+    """Whether a column has only bare numbers, which need no patterns and so are read quickly."""
+    # A cast that fails is slow, so it is tried on a few cells first.
+    parts = (column.iloc[:_SAMPLE], column)
+    return any(all(_cast(part, mark) is not None for part in parts) for mark in ".,")
+
+
+def _cast(column: pd.Series, decimal: str) -> Array | None:
+    if not isinstance(column.dtype, pd.StringDtype):
+        return None
+    text = pc.utf8_trim_whitespace(pa.array(column, pa.large_string()))
+    if decimal == ",":
+        text = pc.replace_substring(pc.replace_substring(text, ".", "x"), ",", ".")
+    try:
+        values = np.array(pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+    return None if np.isnan(values).all() else values
 
 
 def _true_numbers(column: pd.Series) -> Array:

@@ -56,6 +56,8 @@ def identity(model: str) -> str:
 
 
 def file_digest(path: str | Path) -> str:
+    if not os.path.isfile(path):
+        raise InputError(f"{path}: no such file")
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 

@@ -52,7 +52,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     ----------
     kinds_ : dict
         Each column's kind: number, date, boolean, category, text or image; or, for one that is
-        left out, empty, constant, identifier or remarks (text that most rows lack).
+        left out, empty, constant, identifier, remarks (text that most rows lack) or
+        "pictures not found".
     """
 
     def __init__(
@@ -143,8 +144,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                     raise InputError(f"the column {name!r} is named as {named[name]} and as {kind}")
         kinds = {name: named.get(name) or detect_kind(frame[name]) for name in frame}
         if set(kinds.values()) <= set(LEFT_OUT):
-            # With nothing else to go by, names and remarks are the text that is meant.
-            kinds |= {name: "text" for name in kinds if kinds[name] in ("identifier", "remarks")}
+            # With nothing else to go by, these are the pictures or the text that is meant.
+            meant = {"identifier": "text", "remarks": "text"}
+            if "pictures not found" in kinds.values():
+                meant = {"pictures not found": "image"}
+            kinds = {name: meant.get(kind, kind) for name, kind in kinds.items()}
         if set(kinds.values()) <= set(LEFT_OUT):
             raise InputError("no column is left to use as a feature")
         if self.embed and not set(kinds.values()) & set(_RICH):

@@ -56,9 +56,47 @@ def test_a_european_file_keeps_its_title_blank_rows_and_marks(wine, lsgc):
 def test_the_input_is_never_overwritten(wine, lsgc):
     before = Path("wine.csv").read_bytes()
     Path("link.csv").symlink_to("wine.csv")
-    for output in ("./wine.csv", "link.csv"):
+    for output in ("./wine.csv", "link.csv", "new/../wine.csv"):
         assert "never overwritten" in label(lsgc, output=output, status=2).stderr
     assert Path("wine.csv").read_bytes() == before
+
+
+def test_guesses_are_never_learnt_from_and_refill_renews_them(wine, lsgc):
+    first = label(lsgc)
+    table = read("out.csv")
+    table.loc[1, "kind"] = NAMES[2]  # A wrong guess.
+    table.to_csv("again.csv", index=False)
+    second = label(lsgc, "again.csv", output="kept.csv")
+    assert second.stdout == first.stdout and "--refill" in second.stderr
+    assert read("kept.csv").equals(table)
+    label(lsgc, "again.csv", "--refill", output="refilled.csv")
+    assert read("refilled.csv").equals(read("out.csv"))
+
+
+def test_a_confidence_column_of_the_user_is_a_feature_and_is_kept(wine, lsgc):
+    table = read("wine.csv").rename(columns={"hue": "confidence"})
+    table.to_csv("wine.csv", index=False)
+    label(lsgc)
+    assert read("out.csv")["confidence"].equals(table["confidence"])
+    assert list(read("out.csv"))[-1] == "confidence_2"
+
+
+def test_new_rows_are_filled_from_another_table(wine, lsgc):
+    read("wine.csv").drop(columns="kind").iloc[1::5, ::-1].to_csv("new.csv", index=False)
+    label(lsgc, "new.csv", "--learn-from=european.csv")
+    assert np.mean(read("out.csv")["kind"] == wine[1::5]) > 0.85
+    result = label(lsgc, "new.csv", "--learn-from=wine.csv", output="wine.csv", status=2)
+    assert "never overwritten" in result.stderr
+
+
+def test_a_table_without_a_header_gets_one_that_is_recognised_again(wine, lsgc):
+    read("wine.csv")[["flavanoids", "proline", "kind"]].to_csv(
+        "bare.csv", index=False, header=False
+    )
+    lsgc("label", "bare.csv", "--no-header", "-o", "out.csv")
+    lsgc("label", "out.csv", "--no-header", "--refill", "-o", "again.csv")
+    assert list(read("out.csv")) == ["1", "2", "3", "confidence"] and len(read("out.csv")) == 178
+    assert read("again.csv").equals(read("out.csv"))
 
 
 def test_the_output_is_written_through_a_link_and_stays_private(wine, lsgc):
@@ -91,6 +129,14 @@ def test_a_column_that_counts_the_rows_is_left_out(wine, lsgc):
     assert "left out: id, which counts the rows" in result.stderr
     label(lsgc)
     assert read("with.csv").equals(read("out.csv"))
+
+
+def test_init_ignores_a_row_counter_and_run_warns_of_it(wine, lsgc, caplog):
+    assert "left out: id" in lsgc("init", "--data=wine.csv", "--label=kind").stderr
+    lsgc("run", "configs/wine.yaml", "--dry-run")
+    assert "counts the rows" not in caplog.text
+    lsgc("run", "configs/wine.yaml", "--dry-run", "--set=dataset.ignore=[]")
+    assert "column 'id' counts the rows" in caplog.text
 
 
 @pytest.mark.parametrize("task", ["classification", "clustering", "regression", "embedding"])

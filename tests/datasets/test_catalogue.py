@@ -1,12 +1,15 @@
 import hashlib
+import os
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
+import pooch
 import pytest
 
 from lsgc_cli.datasets import catalogue
 from lsgc_cli.datasets.dataset import DatasetSpec
+from lsgc_cli.encoding import columns
 
 CONTENT = b"1 2 3\n" * 100
 
@@ -39,6 +42,24 @@ def test_a_download_happens_once(served, lsgc, tmp_path):
     assert "present" in lsgc("data", "list").stdout.splitlines()[-1]
 
 
+def test_a_download_follows_the_umask(served, lsgc, tmp_path):
+    before = os.umask(0o027)
+    try:
+        lsgc("data", "fetch", "toy")
+    finally:
+        os.umask(before)
+    assert (tmp_path / "data/toy/toy.txt").stat().st_mode & 0o777 == 0o640
+
+
+def test_a_failure_of_the_client_is_not_called_a_wrong_checksum(served, lsgc, monkeypatch):
+    def fail(*_):
+        raise ValueError("Missing dependencies for SOCKS support")
+
+    monkeypatch.setattr(pooch.HTTPDownloader, "__call__", fail)
+    message = lsgc("data", "fetch", "toy", status=2).stderr
+    assert "SOCKS" in message and "sha256" not in message
+
+
 def test_a_truncated_download_is_not_kept(served, lsgc, tmp_path):
     served.write_bytes(CONTENT[:50])
     assert "toy.txt (the sha256 is wrong)" in lsgc("data", "fetch", "toy", status=2).stderr
@@ -57,7 +78,9 @@ def test_a_damaged_file_is_named(served, lsgc, tmp_path):
     assert "toy.txt is damaged" in lsgc("data", "fetch", "toy", status=2).stderr
 
 
-@pytest.mark.parametrize("name", [name for name in catalogue.CATALOGUE if name != "spiral"])
+@pytest.mark.parametrize(
+    "name", [name for name in catalogue.CATALOGUE if name not in ("spiral", "banking77")]
+)
 def test_each_dataset_has_its_listed_size(name, request, tmp_path):
     built_in = catalogue.availability(name, tmp_path) == "built in"
     data = DatasetSpec(name=name).load(
@@ -66,3 +89,11 @@ def test_each_dataset_has_its_listed_size(name, request, tmp_path):
     width = len(data.encoder.kinds_) if data.encoder else data.X.shape[1]
     size = f"{len(data.X)} × {width}, {len(data.classes)} classes"
     assert size == catalogue.CATALOGUE[name].size
+
+
+def test_a_fixed_split_gives_a_test_set_or_one_part(data_dir, monkeypatch):
+    monkeypatch.setattr(columns, "_TEXT_SAMPLE", 200)
+    whole = DatasetSpec(name="banking77").load(data_dir)
+    part = DatasetSpec(name="banking77", part="test").load(data_dir)
+    assert (len(whole.X), whole.n_test, len(whole.classes)) == (13083, 3080, 77)
+    assert part.n_test == 0 and list(part.y) == list(whole.y[-3080:])

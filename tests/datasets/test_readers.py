@@ -1,4 +1,12 @@
+import bz2
+import gzip
+import lzma
+import struct
+import zipfile
+
 import numpy as np
+import openpyxl
+import pandas as pd
 import pytest
 from scipy import io, sparse
 
@@ -15,7 +23,7 @@ def load(tmp_path):
     def read(content=None, name="t.csv", real_target=False, **layout):
         if content is not None:
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        layout = {"label": "kind", **layout} if name.endswith("sv") else layout
+        layout = {"label": "kind", **layout} if name.startswith("t.") else layout
         return DatasetSpec(path=tmp_path / name, **layout).load(tmp_path, real_target)
 
     return read
@@ -42,6 +50,16 @@ def load(tmp_path):
         '"a\n(cm)",kind,"b\n(g)"' + CLEAN[8:],
         'a,kind,"b; c"' + CLEAN[8:],
         "a;b,kind,c" + CLEAN[8:],
+        "a,KIND,a" + CLEAN[8:],
+        "Target,kind\n" + CLEAN,
+        "Target,kind,\n" + CLEAN,
+        "0,kind,1" + CLEAN[8:],
+        CLEAN.replace("5,,6", "a,kind,b\n5,,6"),
+        CLEAN + "\nSource: a field guide\n",
+        CLEAN.replace("-3", "(3)"),
+        "a,kind,b\n$1.50,NA,2 kg\n-$3,None,4.25 kg\n$5,,6 kg\n",
+        "a    b     kind\n1.5  2     NA\n -3  4.25  None  \n5    6\n",
+        '"a" "kind" "b"\n"x" 1.5 "NA" 2\n"y" -3 "None" 4.25\n"z" 5 "" 6\n',
         "a, cm;kind;b, g" + CLEAN[8:].replace(",", ";").replace(".", ","),
     ],
 )
@@ -54,8 +72,20 @@ def test_tables_as_people_save_them(load, text):
     ("content", "message"),
     [
         (CLEAN.replace("4.25", "high"), "row 3, column 'b': 'high' is not a number"),
+        (CLEAN.replace("4.25", "12 kg"), "row 3, column 'b': '12 kg' is not a number"),
+        (CLEAN.replace("4.25", "inf"), "row 3, column 'b': 'inf' is infinite"),
+        ("a,kind\n" + "".join(f"{i}.5,x\n<0.{i},y\n" for i in range(20)), "'<0.0' is not a"),
+        ("a kind b\n1 x 2\n3 4\n5 y 6\n", "row 3 has 2 cells"),
+        ("a,kind\n03/04/2024,x\n05/04/2024,y\n", "row 2, .* give --dates day-first"),
+        ("2.5,3.1,x\n2.2,3.4,y\n", "--no-header"),
+        ("2.5,3.1,x\n2.2,3.4,kind\n2.1,3.3,y\n", "--no-header"),
+        ("2.5,2.1,kind\n2.2,3.4,kind\n2.1,3.3,y\n", "--no-header"),
+        ("red,big,x\nred,small,y\nblue,big,x\n", "--no-header"),
+        ("a,b,kind\n" + "2.2,3.3,x\n" * 9 + "20,30,\n", "row 11: the last row is the total"),
+        (CLEAN + "Total,,12\n", "row 5: the last row is the total"),
+        ("a,kind\n1,x\n".encode("utf-16-le"), "not UTF-8 text"),
         (CLEAN + "1,x,2,3\n", "row 5 has 4 cells"),
-        (CLEAN.replace("kind", "Kind"), "did you mean 'Kind'"),
+        (CLEAN.replace("kind", "kinds"), "did you mean 'kinds'"),
         (CLEAN.replace("b\n", "kind\n"), "two columns"),
         ("a;kind\n1,234;x\n2;y\n", "row 2, column 'a': '1,234' may have a decimal or a thousands"),
         ('a,kind\n"1,234",x\n2.5,y\n', "remove thousands marks"),
@@ -127,3 +157,124 @@ def test_array_formats_agree(load, tmp_path):
 def test_a_fault_in_an_array_file_is_named(load, name, content, message):
     with pytest.raises(InputError, match=message):
         load(content, name)
+
+
+def test_other_formats_agree_with_csv(load, tmp_path):
+    text = "a,c,d,e,kind\n1.5,x,True,2024-01-31,p\n,y,False,2024-03-01,\n4,x,True,,q\n"
+    expected = load(text)
+    frame = pd.read_csv(tmp_path / "t.csv", parse_dates=["e"])
+    frame.to_parquet(tmp_path / "t.parquet")
+    frame.to_excel(tmp_path / "t.xlsx", index=False, startrow=2, startcol=1)
+    for suffix, module in (("gz", gzip), ("bz2", bz2), ("xz", lzma)):
+        (tmp_path / f"t.csv.{suffix}").write_bytes(module.compress(text.encode()))
+    with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
+        archive.writestr("inner.csv", text)
+    for name in ("t.parquet", "t.xlsx", "t.csv.gz", "t.csv.bz2", "t.csv.xz", "t.zip"):
+        data = load(name=name)
+        assert (data.X.tolist(), data.y.tolist()) == (expected.X.tolist(), [0, -1, 1]), name
+    assert expected.X[:, 0].tolist() == [1.5, 2.75, 4] and expected.X.shape == (3, 6)
+
+
+def test_arff_is_read_and_its_other_dialects_are_named(load):
+    head = "@relation r\n@attribute a numeric\n@attribute c {1,2}\n@attribute kind {p,q}\n@data\n"
+    data = load(head + "1,1,p\n?,2,?\n3,1,q\n", "t.arff")
+    assert (data.X.tolist(), data.y.tolist()) == ([[1, 1, 0], [2, 0, 1], [3, 1, 0]], [0, -1, 1])
+    for dialect in (head + "{0 1, 2 p}\n", head.replace("numeric", "string") + "x,1,p\n"):
+        with pytest.raises(InputError, match="dialect of ARFF"):
+            load(dialect, "t.arff")
+
+
+def test_a_list_of_numbers_in_parquet_is_a_column_for_each(load, tmp_path):
+    pd.DataFrame({"vector": ROWS, "kind": list("pqp")}).to_parquet(tmp_path / "t.parquet")
+    assert load(name="t.parquet").X.tolist() == ROWS
+
+
+def test_a_sheet_is_chosen_by_name(load, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    sheet = book.create_sheet("2024")
+    for row in (["a", "kind"], [1.234, 1], ["2,5", 2], ["NA", None]):
+        sheet.append(row)
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="see --sheet"):
+        load(name="t.xlsx")
+    data = load(name="t.xlsx", sheet=2024)
+    assert (data.X[:2, 0].tolist(), data.classes) == ([1.234, 2.5], ["1", "2"])
+
+
+def test_without_a_header_columns_are_numbered_and_the_label_is_last(load):
+    data = load("1.5,2,p\n-3,4.25,q\n5,6,\n", "bare.data", header=False)
+    assert (data.X.tolist(), data.y.tolist()) == (ROWS, [0, 1, -1])
+    assert load(name="bare.data", header=False, label=2, ignore=3).classes == ["2", "4.25", "6"]
+
+
+def test_a_header_may_be_all_numbers(load):
+    assert load("0,1,2\n1.5,2,2\n-3,4.25,1\n5,6,2\n", label=2).X.tolist() == ROWS
+
+
+def test_thousands_marks_are_read_where_the_decimal_mark_is_sure(load):
+    assert load("a;kind\n1.234,5;x\n2.000;y\n").X.tolist() == [[1234.5], [2000]]
+
+
+def test_a_centre_point_is_no_total(load):
+    design = "".join(f"{a},{b},{c},x\n" for a in (-1, 1) for b in (-1, 1) for c in (-1, 1))
+    assert len(load(f"a,b,c,kind\n{design}0,0,0,\n").X) == 9
+
+
+def test_commas_part_the_columns_to_ignore_unless_one_has_that_name(load):
+    text = 'a,b,"a,b",c,kind\n1,2,3,4,x\n'
+    assert load(text, ignore="a, c").X.tolist() == [[2, 3]]
+    assert load(text, ignore="a,b").X.tolist() == [[1, 2, 4]]
+
+
+def test_unicode_forms_of_a_label_are_one_class(load):
+    assert load("a,kind\n1,caf\u00e9\n2,cafe\u0301\n3,caf\u00e9\u200b\n").classes == ["café"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "layout", "warning"),
+    [
+        (["robin"] * 5 + ["robin."], {}, "'robin' and 'robin.' count as two classes, of 5 and 1"),
+        (["robin"] * 5 + ["robbin"], {}, "'robin' and 'robbin'"),
+        (["1", "1", "1.00"], {}, "'1' and '1.00'"),
+        (["00", "01"], {"blank": "0"}, "no label is '0'"),
+        ([f"{n * 1.7:.1f}" for n in range(12)], {}, "look like a quantity"),
+        ([f"{n * n}" for n in range(12)], {}, "look like a quantity"),
+        ([f"{n}" for n in range(12)], {}, ""),
+        (["<=50K."] * 5 + [">50K.", "a", "A", "-1", "1"], {}, ""),
+    ],
+)
+def test_only_doubtful_labels_draw_a_warning(load, caplog, labels, layout, warning):
+    load("a,kind\n" + "".join(f"0.5,{label}\n" for label in labels), **layout)
+    assert warning in caplog.text and bool(warning) == bool(caplog.text)
+
+
+@pytest.mark.parametrize("unit", ["bytes when unpacked", "cells in a sheet", "lines", "values"])
+def test_packed_files_are_refused_past_a_limit(load, tmp_path, monkeypatch, unit):
+    load(CLEAN)
+    frame = pd.read_csv(tmp_path / "t.csv")
+    frame.to_csv(tmp_path / "t.csv.gz")
+    frame.to_excel(tmp_path / "t.xlsx")
+    frame.to_parquet(tmp_path / "t.parquet")
+    monkeypatch.setitem(limits.LIMITS, unit, 3)
+    names = {"cells in a sheet": ["t.xlsx"], "lines": ["t.csv.gz"], "values": ["t.parquet"]}
+    for name in names.get(unit, ["t.csv.gz", "t.xlsx"]):
+        with pytest.raises(InputError, match=f"over the limit of 3 {unit}"):
+            load(name=name)
+
+
+def test_a_mat_file_may_hold_a_string_object_and_sparse_labels(load, tmp_path):
+    def element(kind, content):
+        return struct.pack("<II", kind, len(content)) + content + bytes(-len(content) % 8)
+
+    def flags(matlab_class):
+        return element(6, struct.pack("<II", matlab_class, 0))
+
+    # What MATLAB saves for a string or a table: an opaque object, which has no dimensions.
+    handle = flags(13) + element(5, struct.pack("<ii", 1, 1)) + element(1, b"")
+    names = element(1, b"note") + element(1, b"MCOS") + element(1, b"string")
+    opaque = element(14, flags(17) + names + element(14, handle + element(6, bytes(4))))
+    io.savemat(tmp_path / "a.mat", {"X": ROWS, "y": sparse.csc_matrix([[0.0], [1], [0]])})
+    content = (tmp_path / "a.mat").read_bytes()
+    data = load(content[:128] + opaque + content[128:], "a.mat")
+    assert (data.X.tolist(), data.y.tolist()) == (ROWS, [0, 1, 0])
