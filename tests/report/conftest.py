@@ -1,3 +1,4 @@
+import csv
 import json
 from pathlib import Path
 
@@ -62,7 +63,7 @@ def cells(lsgc):
 
     def run(*arguments, **options):
         lines = lsgc(*arguments, "--format=csv", "--no-notes", **options).stdout.splitlines()
-        rows = [line.split(",") for line in lines[1:]]
+        rows = list(csv.reader(lines[1:]))
         return {row[0]: dict(zip(rows[0][1:], row[1:], strict=True)) for row in rows[1:]}
 
     return run

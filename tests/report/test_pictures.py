@@ -21,7 +21,7 @@ def test_the_report_renders_offline_in_a_browser(config, lsgc, need, root, tmp_p
     need(shutil.which("chromium"), "needs chromium")
     walk = {"coder": "llc", "steps": [1, 4]}
     lsgc("run", config(methods={"<b>$x^$": {"coder": "llc"}, "_walk": walk}))
-    names = ("coil20", "digit-clustering", "spiral", "sdcr-yale")
+    names = ("coil20-clustering", "digit-clustering", "sensitivity")
     lsgc(
         "report", "results", *(root / "results/reference" / name for name in names), "-o", "r.html"
     )
@@ -32,7 +32,7 @@ def test_the_report_renders_offline_in_a_browser(config, lsgc, need, root, tmp_p
     flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     command = ["chromium", *flags, (tmp_path / "r.html").as_uri()]
     page = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120).stdout
-    assert "<title>10 0 0</title>" in page
+    assert "<title>11 0 0</title>" in page and "Friedman" in page
     assert "_walk over &lt;b&gt;$x^$" in page and "Data sha256" in page
 
 

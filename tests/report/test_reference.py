@@ -1,4 +1,4 @@
-"""The committed results. They are also the stored samples of format 1."""
+"""The committed results."""
 
 from pathlib import Path
 
@@ -6,23 +6,25 @@ import pandas as pd
 import pytest
 
 from lsgc_cli.experiment.config import Config
-from lsgc_cli.report.results import Results
+from lsgc_cli.report.results import Results, find
 
 REFERENCE = Path(__file__).parents[2] / "results/reference"
 
 
-@pytest.mark.parametrize("folder", sorted(REFERENCE.glob("*/")), ids=lambda folder: folder.name)
-def test_a_reference_is_whole_and_belongs_to_its_shipped_config(folder, root):
+@pytest.mark.parametrize("name", [f.relative_to(REFERENCE).as_posix() for f in find([REFERENCE])])
+def test_a_reference_is_whole_and_belongs_to_its_shipped_config(name, root):
+    folder = REFERENCE / name
     results, stored = Results.read(folder), pd.read_csv(folder / "summary.csv")
     assert not results.unfinished and (stored["seeds"] == results.layout.seeds).all()
     assert list(results.summary["mean"]) == pytest.approx(list(stored["mean"]))
-    assert Config.load(folder / "config.yaml") == Config.load(root / f"configs/{folder.name}.yaml")
+    assert Config.load(folder / "config.yaml") == Config.load(root / f"configs/{name}.yaml")
 
 
 def test_all_seven_tables_show_beside_the_paper(lsgc):
-    output = lsgc("table", REFERENCE, "--paper").stdout
+    names = ["coil20", "digit", "letter", "mnist", "usps", "coil20-clustering", "digit-clustering"]
+    output = lsgc("table", *(REFERENCE / name for name in names), "--paper").stdout
     for number in ("II", "III", "IV", "V", "VI", "VII", "VIII"):
-        assert f"the paper's Table {number}\n" in output
+        assert f"laid out as the paper's Table {number}\n" in output
 
 
 def test_a_seed_of_table_ii_comes_out_as_stored(lsgc, root, data_dir, tmp_path):

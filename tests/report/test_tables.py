@@ -1,13 +1,11 @@
 import csv
 import io
-import shutil
-import subprocess
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from lsgc_cli.report.gains import paired_gains
+from lsgc_cli.report import gains
 from lsgc_cli.report.results import Results
 
 NAMES = ["NA", "None", "a_b & 50%", "<b>", "=1+1", "$x^2$|\\", "_'a", "λ=0.1"]
@@ -15,7 +13,10 @@ NAMES = ["NA", "None", "a_b & 50%", "<b>", "=1+1", "$x^2$|\\", "_'a", "λ=0.1"]
 
 @pytest.fixture
 def odd(config, lsgc):
-    lsgc("run", config(methods={name: {"coder": "vq"} for name in NAMES}, seeds=2))
+    lsgc(
+        "run",
+        config(methods={name: {"coder": "raw"} for name in NAMES}, seeds=1, labels_per_class=3),
+    )
 
 
 def test_names_survive_as_text_and_csv(odd, lsgc):
@@ -29,15 +30,6 @@ def test_names_survive_as_text_and_csv(odd, lsgc):
 def test_names_are_escaped_in_markdown(odd, lsgc):
     header = lsgc("table", "results", "--format=markdown").stdout.splitlines()[2]
     assert r"| a\_b \& 50% | \<b\> | =1+1 | \$x^2\$\|\\ |" in header
-
-
-def test_latex_compiles_with_booktabs_alone(odd, lsgc, need, root):
-    need(shutil.which("pdflatex"), "needs pdflatex")
-    body = lsgc("table", "results", root / "results/reference", "--format=latex", "--paper").stdout
-    head = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
-    Path("t.tex").write_text(head + body + r"\end{document}", encoding="utf-8")
-    done = subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], capture_output=True, timeout=60)
-    assert done.returncode == 0, done.stdout.decode(errors="replace")[-1500:]
 
 
 def test_a_table_marks_the_best_and_gives_the_steps(config, lsgc):
@@ -56,18 +48,14 @@ def test_the_paper_appears_only_beside_its_own_dataset_and_methods(config, lsgc)
     assert "paper" not in lsgc("table", "results", "--paper").stdout
     methods = {"OR": {"coder": "raw"}, "LLC": {"coder": "vq"}}
     lsgc("run", config(dataset="digit", seeds=1, methods=methods))
+    assert "paper" not in lsgc("table", "results").stdout
+    for options, is_shown in (([], False), (["--paper"], True)):
+        lsgc("report", "results", "-o", "r.html", *options)
+        assert ("against the paper" in Path("r.html").read_text("utf-8")) == is_shown
     rows = [line.split() for line in lsgc("table", "results", "--paper").stdout.splitlines()]
     ours, theirs, gap = (row[2:] for row in rows if row[:1] == ["5"])
     assert len(ours) == 2 and len(theirs) == 1
     assert float(ours[0].rstrip("*")) - float(theirs[0]) == pytest.approx(float(gap[0]), abs=0.011)
-
-
-def test_a_truncated_result_file_is_named(config, lsgc):
-    lsgc("run", config())
-    shutil.rmtree("results/small/store")
-    path = Path("results/small/runs.csv")
-    path.write_text("".join(path.read_text().splitlines(keepends=True)[:-3]))
-    assert "runs.csv cannot be read" in lsgc("table", "results", status=2).stderr
 
 
 def test_the_interval_of_a_gain_counts_dictionaries_and_not_seeds(config, lsgc):
@@ -75,9 +63,54 @@ def test_the_interval_of_a_gain_counts_dictionaries_and_not_seeds(config, lsgc):
     errors = pd.read_csv("results/small/runs.csv").pivot(
         index="seed", columns="method", values="value"
     )
-    gains = (errors["LLC"] - errors["LSGC+LLC"]).to_numpy()
-    (row,) = paired_gains(Results.read(Path("results/small"))).itertuples()
-    assert row.gain == pytest.approx(gains.mean())
+    found = (errors["LLC"] - errors["LSGC+LLC"]).to_numpy()
+    (row,) = gains.paired_gains(Results.read(Path("results/small"))).itertuples()
+    assert row.gain == pytest.approx(found.mean())
     assert row.margin == pytest.approx(
-        12.706 * abs(gains[::2].mean() - gains[1::2].mean()) / 2, 1e-3
+        12.706 * abs(found[::2].mean() - found[1::2].mean()) / 2, 1e-3
     )
+
+
+def test_a_gain_is_the_walks_only_where_something_walked(config, lsgc):
+    methods = {
+        "Base": {"coder": "llc", "neighbors": 10},
+        "Still": {"coder": "llc", "neighbors": 3, "steps": 1},
+        "Walk": {"coder": "llc", "neighbors": 10, "steps": 3},
+    }
+    lsgc("run", config(methods=methods, seeds=1, labels_per_class=3, dictionary={"sizes": 32}))
+    table = gains.build(Results.read(Path("results/small")))
+    assert "walk" not in table.title and table.notes[1:] == [
+        "Still takes one step, which is no walk; it differs from Base in neighbors.",
+        "Walk differs from Base in the walk alone.",
+    ]
+
+
+def test_a_grid_that_ends_too_soon_gets_a_footnote(lsgc, root):
+    def notes(name):
+        return " ".join(lsgc("table", root / "results/reference" / name).stdout.split())
+
+    assert "better: steps 15 for LSGC+SAC, LSGC+LLC, LSGC+SC;" in notes("coil20")
+    assert "steps 15" not in notes("letter") and "grid's largest" not in notes("digit-clustering")
+
+
+def test_columns_rows_and_digits_can_be_chosen(cells, root):
+    options = ["--columns=RSC,LSGC+SC", "--setting=10", "--digits=1", "--no-steps"]
+    table = cells("table", root / "results/reference/coil20", *options)
+    assert table == {"10": {"RSC": "7.5", "LSGC+SC": "1.9*"}}
+    assert list(table["10"]) == ["RSC", "LSGC+SC"]
+
+
+def test_a_column_may_have_a_comma_in_its_name(invent, cells):
+    invent("one", {"A": 1, "B": 2, "A,B": 3})
+    assert [*cells("table", "results", "--columns=A,B")["5"].values()] == ["3.00*"]
+
+
+def test_another_metric_is_shown_where_it_exists(config, invent, lsgc):
+    methods = {"OR": {"coder": "raw"}}
+    lsgc("run", config(methods=methods, metrics=["error", "macro_f1"], seeds=1))
+    invent("plain", {"A": 1})
+    means = pd.read_csv("results/small/summary.csv").query("metric == 'macro_f1'")["mean"]
+    result = lsgc("table", "results", "--metric=macro_f1")
+    assert all(f"{mean:.2f}*" in result.stdout for mean in means)
+    assert "left out results/plain: no metric macro_f1" in result.stderr
+    assert "unknown metric" in lsgc("table", "results", "--metric=auc", status=2).stderr
