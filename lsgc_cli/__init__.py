@@ -17,6 +17,7 @@ __all__ = [  # noqa: F405
     "LSGC",
     "MFA",
     "SDCRDAGE",
+    "Coder",
     "GraphSparseCoding",
     "LSGCClassifier",
     "SoftAssignment",

@@ -1,5 +1,6 @@
 """The public estimators, which the package exports on first use."""
 
+from lsgc_cli.coding.base import Coder
 from lsgc_cli.coding.lcc import LCC
 from lsgc_cli.coding.llc import LLC
 from lsgc_cli.coding.rsc import GraphSparseCoding

@@ -33,7 +33,8 @@ def expected_failures(estimator):
 
 
 @parametrize_with_checks(
-    [getattr(lsgc_cli, name)() for name in lsgc_cli.__all__] + CODERS[-3::2],
+    [getattr(lsgc_cli, name)() for name in lsgc_cli.__all__ if name not in ("Coder", "suggest")]
+    + CODERS[-3::2],
     expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_checks(estimator, check):

@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -11,12 +12,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from lsgc_cli.arrays import Array, Matrix, Seed
 from lsgc_cli.numerics.checks import check_count
 from lsgc_cli.numerics.kmeans import kmeans
-from lsgc_cli.numerics.rows import stack_dense, stack_sparse, unit_rows
+from lsgc_cli.numerics.rows import dense, stack_dense, stack_sparse, unit_rows
 from lsgc_cli.numerics.sampling import generator, sample_rows
 
 MAX_ATOMS = 8192
 """Coders hold a few atoms × atoms matrices, of half a gigabyte each at this size."""
 SAMPLE = 20_000
+_SPARSE_SHARE = 0.05
+"""Below this share of non-zero entries, a sparse product is faster than a dense one."""
 
 
 class CodeTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -41,8 +44,14 @@ class CodeTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 class Coder(CodeTransformer):
     """A dictionary of atoms, and a rule that codes a row on them.
 
-    A subclass defines `_prepare` and `code`. One that can be walked also defines `relation` and
-    `local`, the R and l(x) of the paper's section II-B.
+    To write a coder, subclass this and define `encode`. That gives it k-means atoms, `transform`,
+    and the walk of `LSGC`. Its constructor stores its own parameters, and need not call this one.
+    It may also define:
+
+    - `prepare`, to learn something from the fitted rows, such as a bandwidth;
+    - `local` and `relation`, the l(x) and R of the paper's section II-B, to walk otherwise than
+      on its own codes;
+    - `initial_atoms`, to have other atoms than k-means gives.
 
     Parameters
     ----------
@@ -62,8 +71,18 @@ class Coder(CodeTransformer):
     unit_length: ClassVar[bool] = False
     """Whether rows and k-means atoms are scaled to unit length."""
 
+    # For a subclass whose constructor does not take them.
+    n_atoms: int = 256
+    dictionary: ArrayLike | None = None
+    max_samples: int = SAMPLE
+    random_state: Seed = None
+
     def __init__(
-        self, n_atoms: int, dictionary: ArrayLike | None, max_samples: int, random_state: Seed
+        self,
+        n_atoms: int = 256,
+        dictionary: ArrayLike | None = None,
+        max_samples: int = SAMPLE,
+        random_state: Seed = None,
     ) -> None:
         self.n_atoms = n_atoms
         self.dictionary = dictionary
@@ -95,22 +114,58 @@ class Coder(CodeTransformer):
         return atoms
 
     def transform(self, X: ArrayLike) -> Matrix:
-        """Codes of shape (rows, atoms): CSR, unless every atom takes part in every code."""
+        """Codes of shape (rows, atoms): an array, or CSR where they are sparse."""
         rows = self._check_rows(X)
         if self._is_dense():
             return stack_dense(self.code, rows, len(self.components_))
         return stack_sparse(self.code, rows)
 
+    def encode(self, X: Array, atoms: Array) -> Matrix:
+        """The codes of shape (rows, atoms), dense or sparse, of some rows on the given atoms."""
+        raise NotImplementedError(f"{type(self).__name__} must define encode(self, X, atoms)")
+
+    def prepare(self, X: Array) -> None:
+        """Learn from the fitted rows whatever `encode` needs. `components_` holds the atoms."""
+
+    def local(self, X: Array) -> Matrix:
+        """The codes from which a walk starts. They may be signed."""
+        return self.code(X)
+
+    def relation(self) -> Matrix:
+        """The matrix of shape (atoms, atoms) whose row i is atom i coded by the other atoms."""
+        atoms = self.components_
+        relation = np.zeros((len(atoms), len(atoms)))
+        for i in range(len(atoms)):
+            others = np.arange(len(atoms)) != i
+            relation[i, others] = dense(self._encode(atoms[[i]], atoms[others]))[0]
+        return sparse.csr_matrix(relation) if np.mean(relation != 0) < _SPARSE_SHARE else relation
+
+    @classmethod
+    def can_walk(cls) -> bool:
+        return cls.encode is not Coder.encode or cls.relation is not Coder.relation
+
     def code(self, X: Array) -> Matrix:
-        """`transform` for one block of valid rows."""
-        raise NotImplementedError
+        """`transform` for one block of valid rows. A coder that needs speed overrides this."""
+        return self._encode(X, self.components_.copy())
+
+    def _encode(self, X: Array, atoms: Array) -> Matrix:
+        """`encode` gets rows of its own, which it may change."""
+        codes = self.encode((unit_rows(X) if self.unit_length else X).astype(np.float64), atoms)
+        codes = check_array(
+            codes, accept_sparse="csr", dtype=np.float32, input_name="encode's result"
+        )
+        if codes.shape != (len(X), len(atoms)):
+            raise ValueError(f"encode gave shape {codes.shape}, not {(len(X), len(atoms))}")
+        return sparse.csr_matrix(codes) if sparse.issparse(codes) else codes
 
     def _prepare(self, X: Array) -> None:
         """Finish the fit, once `components_` holds the initial atoms."""
-        raise NotImplementedError
+        if type(self).prepare is not Coder.prepare:
+            self.prepare(unit_rows(X) if self.unit_length else X.copy())
 
     def _is_dense(self) -> bool:
-        return False
+        overrides_code = type(self).code is not Coder.code
+        return not overrides_code and not sparse.issparse(self.code(self.components_[:1]))
 
     def _check_parameters(self) -> None:
         check_count(self.n_atoms, "n_atoms", most=MAX_ATOMS)

@@ -73,9 +73,6 @@ class SparseCoding(LassoCoder):
     The parameters are those of `LassoCoder`.
     """
 
-    def local(self, X: Array) -> Matrix:
-        return self.code(X)
-
     def relation(self) -> Matrix:
         """Equation 13: each atom's code on the other atoms. It keeps its signs; see `Walk`."""
         penalties = np.full(self._lasso.screen.shape, self.alpha, np.float32)

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import validate_data
 
 from lsgc_cli.arrays import Array, Matrix, Seed
-from lsgc_cli.coding.base import CodeTransformer
+from lsgc_cli.coding.base import Coder, CodeTransformer
 from lsgc_cli.coding.llc import LLC
 from lsgc_cli.numerics.checks import check_count
 from lsgc_cli.numerics.compute import kernel
@@ -87,7 +87,7 @@ class LSGC(CodeTransformer):
 
     Parameters
     ----------
-    coder : SoftAssignment, LLC or SparseCoding, default LLC()
+    coder : SoftAssignment, LLC, SparseCoding or your own Coder, default LLC()
     steps : int
         The length t of the walk. The first step goes from the row to its atoms.
     normalize : bool
@@ -114,11 +114,14 @@ class LSGC(CodeTransformer):
         """Fit the coder to X, of shape (rows, features), and relate its atoms."""
         check_count(self.steps, "steps")
         coder = LLC() if self.coder is None else clone(self.coder)
-        if not hasattr(coder, "relation"):
+        if not (coder.can_walk() if isinstance(coder, Coder) else hasattr(coder, "relation")):
             name = type(coder).__name__
-            raise ValueError(f"{name} has no walk; use SoftAssignment, LLC or SparseCoding.")
+            raise ValueError(
+                f"{name} has no walk; use SoftAssignment, LLC, SparseCoding, or a Coder "
+                "that defines encode."
+            )
         if self.random_state is not None:
-            coder.set_params(random_state=self.random_state)
+            coder.random_state = self.random_state
         self.coder_ = coder.fit(validate_data(self, X))
         self.components_ = coder.components_
         self.walk_ = Walk(coder.relation())

@@ -18,6 +18,8 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.experiment.config import Config
 from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit, digest, group
+from lsgc_cli.methods.base import Method
+from lsgc_cli.methods.user_code import UserCode, describe
 from lsgc_cli.protocols.shared import SharedWork
 from lsgc_cli.protocols.solver import Scored, Solver
 
@@ -26,12 +28,20 @@ _loaded: dict[tuple[str, bool], Dataset] = {}
 
 @dataclass(frozen=True)
 class Job:
-    """A frozen config and absolute paths: all that another process needs to run its units."""
+    """Frozen config and code, and absolute paths: all that another process needs to run units."""
 
     values: dict[str, Any]
     checksum: str
     folder: Path
     data_dir: Path
+    code: UserCode
+    identities: dict[str, dict[str, Any]]
+
+    def method(self, config: Config, name: str) -> Method:
+        method = config.task.method(name)
+        if method.recorded_identity() != self.identities[name]:
+            raise InputError("its installed code changed after this work was planned")
+        return method
 
     def load(self, config: Config) -> Dataset:
         key = (self.checksum, config.task.REAL_TARGET)
@@ -51,6 +61,7 @@ class Job:
 def run_batch(job: Job, units: list[Unit]) -> None:
     """Run units that share a dictionary. A failure is recorded, and stops no other unit."""
     config, store = Config.parse(job.values, job.folder), Store(job.folder)
+    job.code.activate()
     shared = SharedWork(lambda name, compute: store.array(digest([job.checksum, name]), compute))
 
     @cache
@@ -58,7 +69,7 @@ def run_batch(job: Job, units: list[Unit]) -> None:
         return Solver(config.task, job.load(config), units[0].draw, units[0].atoms, shared)
 
     def run(part: list[Unit]) -> None:
-        solver, method = make_solver(), config.task.method(part[0].method)
+        solver, method = make_solver(), job.method(config, part[0].method)
         wanted = [(unit.seed, unit.row) for unit in part]
         with warnings.catch_warnings(record=True) as caught:
             found, times = shared.timing(lambda: solver.solve(method, wanted))
@@ -98,8 +109,7 @@ def _attempt(units: list[Unit], run: Callable[[list[Unit]], None], store: Store)
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
         if len(units) == 1:
-            cause = f"{type(error).__name__}: {error}".splitlines()[0]
-            store.save_failure(units[0].key, cause, traceback.format_exc())
+            store.save_failure(units[0].key, describe(error), traceback.format_exc())
             return
         for unit in units:
             _attempt([unit], run, store)

@@ -1,7 +1,8 @@
 """A validated config: the dataset, the task with its methods, and cluster resources."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -20,6 +21,7 @@ class _Common(Section):
     name: Annotated[str, Field(coerce_numbers_to_str=True, max_length=100)]
     task: str
     dataset: DatasetSpec
+    code: Path = Path()
     slurm: Slurm = Field(default_factory=Slurm)
 
     @field_validator("name")
@@ -37,6 +39,8 @@ class Config:
     dataset: DatasetSpec
     task: Task
     slurm: Slurm
+    code: Path = field(default=Path(), compare=False)
+    """The folder of the user's own modules."""
 
     @classmethod
     def load(cls, path: Path, overrides: Sequence[str] = ()) -> Self:
@@ -51,7 +55,7 @@ class Config:
 
     @classmethod
     def parse(cls, values: dict[str, Any], folder: Path) -> Self:
-        """Validate plain values. A dataset's path is relative to `folder`."""
+        """Validate plain values. Paths are relative to `folder`."""
         kind, common_keys = values.get("task"), _Common.config_keys()
         tasks = [TASKS[kind]] if isinstance(kind, str) and kind in TASKS else TASKS.values()
         keys = dict.fromkeys(common_keys + [key for task in tasks for key in task.config_keys()])
@@ -65,7 +69,8 @@ class Config:
             TASKS[common.task], {k: v for k, v in values.items() if k not in common_keys}
         )
         dataset = common.dataset.anchored(folder)
-        return cls(common.name, common.task, dataset, task, common.slurm)
+        code = (folder / common.code.expanduser()).resolve()
+        return cls(common.name, common.task, dataset, task, common.slurm, code)
 
     def resolved(self, folder: Path) -> dict[str, Any]:
         """Plain values, defaults included, that `parse` reads back from `folder`."""
@@ -75,11 +80,13 @@ class Config:
             name: {key: _unwrap(value) for key, value in method.items()}
             for name, method in task.pop("methods").items()
         }
-        slurm = self.slurm.model_dump(exclude_defaults=True)
+        code = Path(os.path.relpath(self.code, folder.resolve())).as_posix()
+        slurm = self.slurm.model_dump(exclude_unset=True)
         return {
             "name": self.name,
             "task": self.kind,
             "dataset": dataset["name"] if list(dataset) == ["name"] else dataset,
+            **({"code": code} if self.task.import_paths() else {}),
             **task,
             "methods": methods,
             **({"slurm": slurm} if slurm else {}),

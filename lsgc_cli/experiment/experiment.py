@@ -42,7 +42,14 @@ class Experiment:
         """Fetch the data, check the config against it, and plan. Writes no results."""
         data = config.dataset.load(data_dir, config.task.REAL_TARGET)
         plan, folder = make_plan(config, data), results / config.name
-        job = Job(config.resolved(folder), plan.checksum, folder.resolve(), data_dir.resolve())
+        job = Job(
+            config.resolved(folder),
+            plan.checksum,
+            folder.resolve(),
+            data_dir.resolve(),
+            plan.code,
+            plan.layout.identities,
+        )
         advice = config.task.advice(data) if config.dataset.path else []
         columns = data.encoder.summary() if config.dataset.path and data.encoder else ""
         store = Store(folder)

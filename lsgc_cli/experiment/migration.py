@@ -72,9 +72,10 @@ def inherited_units(plan: "Plan", store: Store) -> dict[str, dict[str, Any]]:
 
 def _stem(plan: "Plan", task: "Task", unit: Unit) -> str | None:
     """The hash that format 1 made of all but a unit's seed and draw."""
-    method, coder = task.method(unit.method), task.methods[unit.method].get("coder")
-    if coder is None or method.spec.sweep:
+    keys = task.methods[unit.method]
+    if "estimator" in keys or "sweep" in keys:
         return None
+    method, coder = task.method(unit.method), keys["coder"]
     protocol = task.model_dump(include=_HASHED_KEYS[plan.config.kind])
     protocol["preprocess"] = method.spec.preprocess
     if method.has_dictionary:

@@ -8,6 +8,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.experiment.config import Config
 from lsgc_cli.experiment.units import Unit, digest
 from lsgc_cli.methods.base import Method, Shape
+from lsgc_cli.methods.user_code import UserCode
 from lsgc_cli.protocols.layout import Layout
 from lsgc_cli.protocols.task import Slot, Task
 
@@ -23,6 +24,7 @@ class Plan:
     checksum: str
     classes: list[str] | None
     layout: Layout
+    code: UserCode
     slots: dict[str, list[Slot]]
     """For each method, the dictionary sizes that can exist."""
     units: list[Unit]
@@ -33,10 +35,12 @@ class Plan:
 def make_plan(config: Config, data: Dataset) -> Plan:
     task = config.task
     shapes = task.splitter.shapes(data)
-    methods = {name: task.method(name) for name in task.methods}
-    slots, skipped = {}, 0
-    for name, method in methods.items():
+    code = UserCode.freeze(config.code, task.import_paths())
+    code.activate()
+    methods, slots, skipped = {}, {}, 0
+    for name in task.methods:
         try:
+            method = methods[name] = task.method(name)
             every = task.slots(method, shapes)
         except InputError as error:
             raise InputError(f"methods: {name!r}: {error}") from None
@@ -54,7 +58,7 @@ def make_plan(config: Config, data: Dataset) -> Plan:
         for slot in slots[name]
         for unit in _units(task, name, method, slot, shapes, _describe(config, data, method, slot))
     ]
-    return Plan(config, data.checksum, data.classes, task.layout(data), slots, units, skipped)
+    return Plan(config, data.checksum, data.classes, task.layout(data), code, slots, units, skipped)
 
 
 def _check_size(task: Task, n_slots: int, n_table_rows: int, n_rows: int) -> None:

@@ -15,8 +15,10 @@ def shipped_folder() -> Path:
 
 
 def shipped() -> dict[str, str]:
-    """The text of each shipped config, by file name."""
-    return {path.name: path.read_text("utf-8") for path in sorted(shipped_folder().glob("*.yaml"))}
+    """The text of each shipped config, by its path within the folder."""
+    folder = shipped_folder()
+    paths = sorted(folder.rglob("*.yaml"))
+    return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in paths}
 
 
 def fitting(

@@ -51,6 +51,7 @@ class Shape(NamedTuple):
     folds: int = 0
     sharing: float = 1
     """How many trials share what is learnt without labels."""
+    has_unseen_rows: bool = False
 
 
 class Outcome(NamedTuple):

@@ -32,7 +32,7 @@ class OnCodes(Method):
         return [point for point in points if not atoms or self.coding.can_exist(point, atoms)]
 
     def check(self, shape: Shape, atoms: int | None) -> None:
-        self.coding.check(shape.rows, atoms or 0)
+        self.coding.check(shape.rows, atoms or 0, shape.has_unseen_rows)
 
     def coding_cost(self, points: list[Point]) -> float:
         return sum(self.coding.cost(group[0]) for group in self.coding.groups(points))

@@ -6,6 +6,7 @@ from typing import Any
 
 from scipy import sparse
 
+from lsgc_cli.coding.base import Coder
 from lsgc_cli.coding.lcc import LCC
 from lsgc_cli.coding.llc import LLC
 from lsgc_cli.coding.rsc import MAX_ENTRIES, GraphSparseCoding
@@ -46,7 +47,7 @@ class Coding(ABC):
     def can_exist(self, point: Point, atoms: int) -> bool:
         return True
 
-    def check(self, n_rows: int, atoms: int) -> None:  # noqa: B027  Most have no limit.
+    def check(self, n_rows: int, atoms: int, has_unseen_rows: bool) -> None:  # noqa: B027  Most have no limit.
         """Refuse work that is past the coder's limits."""
 
     def cost(self, point: Point) -> float:
@@ -76,7 +77,8 @@ class OnDictionary(Coding):
         return {"coder": self.name}
 
     def fit(self, rows: Rows, point: Point) -> Codes:
-        coder = self._on_shared_atoms(rows, point).fit(rows.fitted)
+        coder = self._on_shared_atoms(rows, point)
+        coder.fit(rows.fitted)
         return (WalkedCodes if "steps" in point else Codes)(rows.X, coder)
 
     def _build(self, point: Point) -> Any:
@@ -85,9 +87,12 @@ class OnDictionary(Coding):
     def _on_shared_atoms(self, rows: Rows, point: Point) -> Any:
         coder = self._build(point)
         options = {"n_atoms": rows.atoms, "max_samples": rows.sample, "random_state": rows.seed}
-        coder.set_params(**options)
-        description = {"unit_length": coder.unit_length, **options}
-        coder.dictionary = rows.cache(description, lambda: coder.initial_atoms(rows.fitted))
+        options |= {key: point[key] for key in options if key in point}
+        # A subclass's constructor need not take these, so `set_params` might refuse them.
+        vars(coder).update(options)
+        if type(coder).initial_atoms is Coder.initial_atoms and coder.dictionary is None:
+            description = {"unit_length": coder.unit_length, **options}
+            coder.dictionary = rows.cache(description, lambda: coder.initial_atoms(rows.fitted))
         return coder
 
     def groups(self, points: list[Point]) -> list[list[Point]]:
@@ -119,7 +124,7 @@ class _OverGraph(OnDictionary):
             codes = sparse.vstack([codes, coder.transform(rows.unseen)], format="csr")
         return KnownCodes(unit_rows(codes))
 
-    def check(self, n_rows: int, atoms: int) -> None:
+    def check(self, n_rows: int, atoms: int, has_unseen_rows: bool) -> None:
         if n_rows * atoms > MAX_ENTRIES:
             raise InputError(f"RSC is limited to {MAX_ENTRIES:,} rows × atoms")
 

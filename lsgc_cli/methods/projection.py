@@ -32,7 +32,7 @@ class Projection(Method):
         self,
         spec: Spec,
         name: dict[str, Any],
-        build: Callable[[Point], Any],
+        build: Callable[[Point, int], Any],
         least_per_class: int = 2,
     ) -> None:
         super().__init__(spec)
@@ -54,9 +54,10 @@ class Projection(Method):
         X, y, folds = rows.X[trials[0].rows], trials[0].labels, trials[0].folds
         counts = [None if trial.setting == OWN else trial.setting for trial in trials]
         for point in search.points:
-            estimator = self.build(point).fit(X, y)
+            build = partial(self.build, point, trials[0].seed)
+            estimator = build().fit(X.copy(), y.copy())
             found = estimator.transform(X[:1]).shape[1]
-            predicted, losses = self._validate(point, X, y, folds, counts)
+            predicted, losses = self._validate(build, X, y, folds, counts)
             for number, (trial, count) in enumerate(zip(trials, counts, strict=True)):
                 if found >= (count or 0):
                     validate = partial(Validation, predicted[number], losses[number])
@@ -69,7 +70,7 @@ class Projection(Method):
             yield Outcome(choice, y[nearest], {} if count else {"dimensions": found})
 
     def _validate(
-        self, point: Point, X: Array, y: Array, folds: Array, counts: list[int | None]
+        self, build: Callable[[], Any], X: Array, y: Array, folds: Array, counts: list[int | None]
     ) -> tuple[Array, Array]:
         """For each number of dimensions: the held-out predictions, and their mean loss.
 
@@ -78,7 +79,7 @@ class Projection(Method):
         """
         predicted, losses = np.empty((len(counts), len(y)), y.dtype), np.zeros(len(counts))
         for held in (folds == fold for fold in np.unique(folds)):
-            estimator = self.build(point).fit(X[~held], y[~held])
+            estimator = build().fit(X[~held], y[~held])
             train, test = estimator.transform(X[~held]), estimator.transform(X[held])
             same = y[held, None] == y[~held]
             for number, count in enumerate(counts):
@@ -90,7 +91,7 @@ class Projection(Method):
 
 
 def _family(name: str, estimator: Any, parameters: Parameters, least_per_class: int = 2) -> Family:
-    def build(point: Point) -> Any:
+    def build(point: Point, seed: int) -> Any:
         return estimator(**arguments(parameters, point))
 
     return Family(

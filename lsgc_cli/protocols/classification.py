@@ -1,6 +1,5 @@
 """Classification from a few labels: Tables II to VI."""
 
-from collections.abc import Mapping
 from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
@@ -8,10 +7,14 @@ from pydantic import Field, model_validator
 from lsgc_cli.errors import InputError
 from lsgc_cli.methods.auto import Auto
 from lsgc_cli.methods.base import Family, Method
+from lsgc_cli.methods.baselines import Logistic, Neighbors, Trees
 from lsgc_cli.methods.coded import Coded
 from lsgc_cli.methods.codings import CODINGS, Coding
+from lsgc_cli.methods.graph_baselines import Laplace, Poisson, Spreading
 from lsgc_cli.methods.grid import Spec
+from lsgc_cli.methods.imported import Role
 from lsgc_cli.methods.linear import SVMModel
+from lsgc_cli.protocols.columns import Columns
 from lsgc_cli.protocols.few_labels import AtRandom, FewLabels, PerClass
 from lsgc_cli.protocols.layout import Select
 from lsgc_cli.protocols.metrics import BALANCED_ERROR, ERROR, MACRO_F1, Metric, MetricList
@@ -20,7 +23,11 @@ from lsgc_cli.schema import Count, Grid, Positive
 
 
 class Classification(Supervised):
-    FAMILIES: ClassVar[Mapping[str, Family | Coding]] = {**CODINGS, "auto": Family(Auto)}
+    COLUMNS: ClassVar[Columns] = Columns(
+        {**CODINGS, "auto": Family(Auto)},
+        Role.CLASSIFIER,
+        [Logistic, Neighbors, Trees, Spreading, Laplace, Poisson],
+    )
     METRICS: ClassVar[list[Metric]] = [ERROR, BALANCED_ERROR, MACRO_F1]
 
     labels_per_class: Grid[Count] | None = None

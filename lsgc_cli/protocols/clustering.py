@@ -1,6 +1,5 @@
 """Clustering of random subsets of the classes: Tables VII and VIII."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -9,13 +8,15 @@ from pydantic import Field
 
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Family, Method, Shape
+from lsgc_cli.methods.base import Method, Shape
 from lsgc_cli.methods.clustered import CLUSTERER, Clustered
 from lsgc_cli.methods.codings import CODINGS, Coding
-from lsgc_cli.methods.grid import Parameters, Size, Spec
+from lsgc_cli.methods.grid import Size, Spec
+from lsgc_cli.methods.imported import Role
 from lsgc_cli.methods.preprocess import Steps
 from lsgc_cli.methods.search import Trial
 from lsgc_cli.numerics.sampling import random_for, seed_for
+from lsgc_cli.protocols.columns import Columns
 from lsgc_cli.protocols.layout import Rule, Select
 from lsgc_cli.protocols.metrics import AC, NMI, Metric, MetricList
 from lsgc_cli.protocols.selection import AVERAGE
@@ -74,8 +75,7 @@ class ClusteringDictionary(DictionarySizes):
 
 
 class Clustering(Task):
-    FAMILIES: ClassVar[Mapping[str, Family | Coding]] = CODINGS
-    AFTER_CODING: ClassVar[Parameters] = CLUSTERER
+    COLUMNS: ClassVar[Columns] = Columns(CODINGS, Role.CLUSTERER, after_coding=CLUSTERER)
     METRICS: ClassVar[list[Metric]] = [NMI, AC]
     RULE: ClassVar[Rule] = "point"
 

@@ -1,6 +1,5 @@
 """Nearest-neighbour accuracy by dimension, for SDCR-DAGE and its baselines."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -10,10 +9,11 @@ from pydantic import Field
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.embedding.base import span
-from lsgc_cli.methods.base import Family, Method, Shape
-from lsgc_cli.methods.codings import Coding
+from lsgc_cli.methods.base import Method, Shape
+from lsgc_cli.methods.imported import Role
 from lsgc_cli.methods.projection import OWN, PROJECTIONS
 from lsgc_cli.protocols import splits
+from lsgc_cli.protocols.columns import Columns
 from lsgc_cli.protocols.layout import Measure, Rule, Select
 from lsgc_cli.protocols.metrics import ACCURACY, Metric
 from lsgc_cli.protocols.noise import Noise, add_noise, noise_name
@@ -67,7 +67,7 @@ class NoisyCopies(Splitter):
 
 
 class Embedding(Task):
-    FAMILIES: ClassVar[Mapping[str, Family | Coding]] = PROJECTIONS
+    COLUMNS: ClassVar[Columns] = Columns(PROJECTIONS, Role.TRANSFORMER)
     METRICS: ClassVar[list[Metric]] = [ACCURACY]
     RULE: ClassVar[Rule] = "reached"
 

@@ -58,8 +58,9 @@ class FewLabels(Splitter):
         parts = [self._checked_training_rows(data, draw) for draw in draws]
         sizes, n_classes = [len(part.y) for part in parts], len(data.classes or ())
         sharing = max(1, self.seeds / self.draws) * len(self.settings)
+        shape = Shape(max(sizes), min(sizes), data.X.shape[1], n_classes, 0, self.folds, sharing)
         return [
-            Shape(max(sizes), min(sizes), data.X.shape[1], n_classes, count, self.folds, sharing)
+            shape._replace(labelled=count, has_unseen_rows=min(sizes) < len(data.y))
             for count in np.max([self.counts(part) for part in parts], axis=0).tolist()
         ]
 

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, StrictBool
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import f1_score, mean_absolute_error, r2_score
 from sklearn.metrics.cluster import contingency_matrix, normalized_mutual_info_score
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.methods import user_code
 from lsgc_cli.protocols.layout import Measure
-from lsgc_cli.schema import OneOrMore
+from lsgc_cli.schema import OneOrMore, Section, validate
 
 MetricList = Annotated[OneOrMore[Any], Field(min_length=1, max_length=20)]
 """A config's `metrics`. Its task resolves them."""
@@ -25,19 +27,57 @@ class Metric:
     lower_is_better: bool
     function: Callable[[Array, Array], float]
     is_bounded: bool = True
+    source: tuple[str, ...] = ()
+    """For a user's function: its import path and fingerprint."""
 
     def __call__(self, truth: Array, predicted: Array) -> float:
         return float(self.function(truth, predicted))
 
     @property
     def identity(self) -> Any:
-        return self.name
+        return [self.name, self.lower_is_better, *self.source] if self.source else self.name
 
     @property
     def measure(self) -> Measure:
         return Measure(
             label=self.label, lower_is_better=self.lower_is_better, is_bounded=self.is_bounded
         )
+
+
+class _UsersMetric(Section):
+    function: Annotated[str, Field(pattern=f"^{user_code.IMPORT_PATH.pattern}$")]
+    lower_is_better: StrictBool
+    name: Annotated[str, Field(pattern=r"^\w{1,40}$")] | None = None
+
+
+def resolve_metrics(metrics: list[Any], known: list[str]) -> list[Any]:
+    """Validate a config's `metrics`, and name each function. This imports no user's code."""
+    resolved: dict[str, Any] = {}
+    for metric in metrics:
+        if isinstance(metric, dict):
+            given = validate(_UsersMetric, metric)
+            name = given.name or given.function.rpartition(".")[2]
+            if name in (*resolved, *known, "seconds"):
+                raise InputError(f"the name {name!r} is taken; give {given.function} a `name`")
+            resolved[name] = given.model_dump() | {"name": name}
+        elif metric in known:
+            resolved[metric] = metric
+        else:
+            raise unknown("metric", metric, [*known, "{function: PATH, lower_is_better: BOOL}"])
+    return list(resolved.values())
+
+
+def import_metric(function: str, lower_is_better: bool, name: str) -> Metric:
+    try:
+        measure = user_code.load(function)
+    except InputError as error:
+        raise InputError(f"metrics: {error}") from None
+
+    def on_copies(truth: Array, predicted: Array) -> float:
+        return measure(truth.copy(), predicted.copy())
+
+    source = (function, user_code.fingerprint(function))
+    return Metric(name, name, lower_is_better, on_copies, is_bounded=False, source=source)
 
 
 def error(truth: Array, predicted: Array) -> float:

@@ -1,15 +1,17 @@
 """Regression from a few labelled rows: Figure 2."""
 
-from collections.abc import Mapping
 from typing import ClassVar
 
 from pydantic import Field
 
-from lsgc_cli.methods.base import Family, Method
+from lsgc_cli.methods.base import Method
+from lsgc_cli.methods.baselines import NeighborsRegression, TreesRegression
 from lsgc_cli.methods.coded import Coded
 from lsgc_cli.methods.codings import CODINGS, Coding
 from lsgc_cli.methods.grid import Spec
+from lsgc_cli.methods.imported import Role
 from lsgc_cli.methods.linear import RidgeModel
+from lsgc_cli.protocols.columns import Columns
 from lsgc_cli.protocols.few_labels import AtRandom, FewLabels
 from lsgc_cli.protocols.metrics import MAE, R2, RMSE, Metric, MetricList
 from lsgc_cli.protocols.supervised import LabelCount, Supervised
@@ -17,7 +19,9 @@ from lsgc_cli.schema import Grid, Positive
 
 
 class Regression(Supervised):
-    FAMILIES: ClassVar[Mapping[str, Family | Coding]] = CODINGS
+    COLUMNS: ClassVar[Columns] = Columns(
+        CODINGS, Role.REGRESSOR, [NeighborsRegression, TreesRegression]
+    )
     METRICS: ClassVar[list[Metric]] = [RMSE, MAE, R2]
     REAL_TARGET: ClassVar[bool] = True
 

@@ -1,24 +1,23 @@
 """A task: a config's protocol, composed of a splitter, methods and metrics."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, NamedTuple, get_args
 
 from pydantic import Field, field_validator
 
 from lsgc_cli.coding.base import MAX_ATOMS, SAMPLE
 from lsgc_cli.datasets.dataset import Dataset
-from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.methods import grid
-from lsgc_cli.methods.base import Family, Method, Shape
+from lsgc_cli.errors import InputError
+from lsgc_cli.methods.base import Method, Shape
 from lsgc_cli.methods.codings import Coding
-from lsgc_cli.methods.grid import ATOMS, Parameters, Point, Size, Spec
+from lsgc_cli.methods.grid import Point, Size, Spec
 from lsgc_cli.methods.preprocess import Steps
 from lsgc_cli.numerics.units import mixed_units
+from lsgc_cli.protocols.columns import Columns
 from lsgc_cli.protocols.layout import Layout, Measure, Rule, Select
-from lsgc_cli.protocols.metrics import Metric
+from lsgc_cli.protocols.metrics import Metric, import_metric, resolve_metrics
 from lsgc_cli.protocols.splits import Splitter, TableRow
-from lsgc_cli.schema import Count, Grid, Section, validate
+from lsgc_cli.schema import Count, Grid, Section
 
 Folds = Annotated[int, Field(strict=True, ge=2, le=100)]
 
@@ -44,10 +43,7 @@ class Slot(NamedTuple):
 class Task(Section):
     """Its fields are the config's keys."""
 
-    FAMILIES: ClassVar[Mapping[str, Family | Coding]]
-    """What `coder` can name."""
-    AFTER_CODING: ClassVar[Parameters] = {}
-    """The keys that every coder gains from what this task does with its codes."""
+    COLUMNS: ClassVar[Columns]
     METRICS: ClassVar[list[Metric]]
     """What `metrics` can name."""
     RULE: ClassVar[Rule]
@@ -80,16 +76,13 @@ class Task(Section):
     @field_validator("metrics", check_fields=False)
     @classmethod
     def _resolve_metrics(cls, metrics: list[Any]) -> list[Any]:
-        known = [metric.name for metric in cls.METRICS]
-        for name in metrics:
-            if name not in known:
-                raise unknown("metric", name, known)
-        return list(dict.fromkeys(metrics))
+        return resolve_metrics(metrics, [metric.name for metric in cls.METRICS])
 
     def scoring(self) -> list[Metric]:
         """The metrics of every trial. The first is the one that chooses."""
         known = {metric.name: metric for metric in self.METRICS}
-        return [known[name] for name in getattr(self, "metrics", known)]
+        names = getattr(self, "metrics", known)
+        return [known[name] if isinstance(name, str) else import_metric(**name) for name in names]
 
     @field_validator("methods")
     @classmethod
@@ -99,36 +92,20 @@ class Task(Section):
             try:
                 if not name.strip() or not name.isprintable() or len(name) > 100:
                     raise InputError("a name needs from 1 to 100 printable characters")
-                resolved[name] = cls._resolve_method(given)
+                resolved[name] = cls.COLUMNS.resolve(given)
             except InputError as error:
                 raise InputError(f"{name!r}: {error}") from None
         return resolved
 
-    @classmethod
-    def _resolve_method(cls, given: Any) -> dict[str, Any]:
-        if not isinstance(given, dict) or not isinstance(given.get("coder"), str):
-            raise InputError(f"write {{coder: NAME}}, with one of {', '.join(cls.FAMILIES)}")
-        keys = dict(given)
-        common = {key: keys.pop(key) for key in ("preprocess", "sweep") if key in keys}
-        if (coder := keys.pop("coder")) not in cls.FAMILIES:
-            raise unknown("coder", coder, cls.FAMILIES)
-        parameters = {**cls.FAMILIES[coder].parameters, **cls.AFTER_CODING}
-        resolved = grid.resolve(parameters, keys)
-        if "preprocess" in common:
-            common["preprocess"] = validate(Steps, common["preprocess"], "preprocess")
-        if "sweep" in common and common["sweep"] not in [*resolved, *parameters.keys() & ATOMS]:
-            raise InputError(f"sweep: {unknown('key', common['sweep'], resolved)}")
-        return {"coder": coder, **resolved, **common}
-
     def method(self, name: str) -> Method:
-        keys = dict(self.methods[name])
-        family, sizes = self.FAMILIES[keys.pop("coder")], keys.pop("atoms", None)
-        steps, sweep = keys.pop("preprocess", self.preprocess), keys.pop("sweep", None)
-        # Every size is kept anyway.
-        spec = Spec(
-            keys, steps, sizes or self.dictionaries.sizes, None if sweep in ATOMS else sweep
-        )
-        return self.on_codes(spec, family) if isinstance(family, Coding) else family.make(spec)
+        """This imports the user's code, if the method names any."""
+        defaults = Spec({}, self.preprocess, self.dictionaries.sizes)
+        return self.COLUMNS.build(self.methods[name], defaults, self.on_codes)
+
+    def import_paths(self) -> list[str]:
+        names = [method.get("estimator", "") for method in self.methods.values()]
+        names += [m["function"] for m in getattr(self, "metrics", ()) if isinstance(m, dict)]
+        return [name for name in names if "." in name]
 
     def slots(self, method: Method, shapes: list[Shape]) -> list[Slot]:
         """A slot for each dictionary size; it has no points if the size cannot exist."""
@@ -148,7 +125,11 @@ class Task(Section):
 
     def advice(self, data: Dataset) -> list[str]:
         """What to tell the user once, before the work."""
-        if "standardize" in self.preprocess or not mixed_units(data.X):
+        steps = [method.get("preprocess", self.preprocess) for method in self.methods.values()]
+        # A method with no steps, or with tf-idf, has been given the raw columns on purpose.
+        if all(not s or "standardize" in s or "tfidf" in s for s in steps) or not mixed_units(
+            data.X
+        ):
             return []
         return ["the columns' ranges differ widely; if their units do, use preprocess: standardize"]
 

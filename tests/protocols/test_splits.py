@@ -16,6 +16,9 @@ METHODS = [
     {"coder": "llc", "neighbors": [3, 7], "steps": [1, 3], "preprocess": "tfidf"},
     {"coder": "rsc"},
     {"coder": "auto"},
+    {"estimator": "spreading"},
+    {"estimator": "knn"},
+    {"estimator": "sklearn.decomposition.PCA", "params": {"n_components": [10, 20]}},
 ]
 
 

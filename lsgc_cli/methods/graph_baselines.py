@@ -1,0 +1,165 @@
+"""The standard semi-supervised baselines, which spread labels over a graph of all fitted rows."""
+
+import inspect
+from abc import abstractmethod
+from importlib import import_module
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import cg
+
+from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.methods.base import Rows, Shape
+from lsgc_cli.methods.baselines import Baseline
+from lsgc_cli.methods.grid import Point, Spec
+from lsgc_cli.methods.predictors import Model
+from lsgc_cli.numerics.neighbors import Index, nearest_others
+from lsgc_cli.numerics.rows import scatter
+from lsgc_cli.schema import Count, Grid, Share, validate
+
+_SHARPNESS = 4.0
+"""A row's farthest neighbour weighs exp(−this), as in the paper on Poisson learning."""
+_SPREADING_TOLERANCE = 1e-6
+"""On the relative residual. Scores far from any label are tiny, and must still be ordered."""
+
+
+class GraphBaseline(Baseline):
+    """Each connected part of the graph is solved alone, since the equations are singular otherwise.
+
+    A row that no label reaches takes the class of the nearest labelled row, and a row that was not
+    fitted takes the vote of its neighbours.
+    """
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        validate(Grid[Count], spec.grid["n_neighbors"], "params.n_neighbors")
+        self._graph: tuple[Any, Any] = (None, None)
+        for key in spec.grid.keys() - {*self.defaults, *self._further_arguments()}:
+            known = [*self.defaults, *self._further_arguments()]
+            raise InputError(f"params: {unknown('argument', key, known)}")
+
+    def _further_arguments(self) -> list[str]:
+        return []
+
+    @abstractmethod
+    def scores(self, graph: Matrix, labelled: Array, labels: Array, arguments: Point) -> Array:
+        """Of shape (rows, classes), on a connected graph."""
+
+    def cost(self, shape: Shape, atoms: int | None, points: list[Point]) -> float:
+        return 2e-6 * self.count_fits(shape, points) * shape.rows * shape.classes
+
+    def fit(self, rows: Rows, point: Point, seed: int, labelled: Array, labels: Array) -> Model:
+        arguments = dict(point)
+        count = min(arguments.pop("n_neighbors"), rows.n_fitted - 1)
+        graph, part_of_row = self._graph_of(rows, count)
+        predicted = np.full(rows.n_fitted, -1)
+        for part in np.unique(part_of_row[labelled]):
+            members, own = np.flatnonzero(part_of_row == part), part_of_row[labelled] == part
+            classes, local = np.unique(labels[own], return_inverse=True)
+            if len(classes) == 1:
+                predicted[members] = classes[0]
+            elif len(members) > len(local):
+                inside = graph if len(members) == len(predicted) else graph[members][:, members]
+                at = np.searchsorted(members, labelled[own])
+                with np.errstate(invalid="ignore", divide="ignore"):
+                    scores = self.scores(inside, at, local, arguments)
+                reached = np.isfinite(scores).all(axis=1) & scores.any(axis=1)
+                predicted[members[reached]] = classes[scores[reached].argmax(axis=1)]
+        predicted[labelled] = labels
+        if len(lost := np.flatnonzero(predicted < 0)):
+            predicted[lost] = labels[Index(rows.X[labelled]).search(rows.X[lost], 1)[0][:, 0]]
+
+        def model(positions: Array) -> Array:
+            if positions.max() < rows.n_fitted:
+                return predicted[positions]
+            return np.append(predicted, _vote(rows, count, predicted))[positions]
+
+        return model
+
+    def _graph_of(self, rows: Rows, count: int) -> tuple[Matrix, Array]:
+        """The symmetric weights, and each row's connected part. The last graph is remembered."""
+        if self._graph[0] != (id(rows.X), count):
+            found = rows.cache(
+                {"neighbors": count}, lambda: _stack(nearest_others(rows.fitted, count))
+            )
+            weights = _weights(found, rows.n_fitted)
+            graph = ((weights + weights.T) / 2).tocsr()
+            self._graph = (id(rows.X), count), (graph, connected_components(graph)[1])
+        return self._graph[1]
+
+
+def _stack(found: tuple[Array, Array]) -> Array:
+    """Neighbours and their squared distances as one array, which the store can keep."""
+    return np.stack(found)
+
+
+def _weights(found: Array, n_fitted: int) -> Matrix:
+    neighbors, squares = found
+    # Among copies of one row every distance is zero, and every weight 1.
+    scale = np.maximum(squares.max(axis=1, keepdims=True), 1e-300)
+    return scatter(neighbors.astype(np.int32), np.exp(-_SHARPNESS * squares / scale), n_fitted)
+
+
+def _vote(rows: Rows, count: int, predicted: Array) -> Array:
+    def search() -> Array:
+        return _stack(Index(rows.fitted).search(rows.unseen, count))
+
+    weights = _weights(rows.cache({"neighbors of unseen rows": count}, search), rows.n_fitted)
+    return (weights @ np.eye(predicted.max() + 1)[predicted]).argmax(axis=1)
+
+
+class Spreading(GraphBaseline):
+    """Label spreading (Zhou et al., 2004): solves (I − alpha·S) F = Y, with S = D^-½ W D^-½.
+
+    This is the limit of scikit-learn's iteration, which at a large alpha needs hundreds of steps.
+    """
+
+    name = "spreading"
+    defaults: ClassVar[dict[str, list[Any]]] = {"n_neighbors": [10], "alpha": [0.9, 0.99]}
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        validate(Grid[Share], spec.grid["alpha"], "params.alpha")
+
+    def scores(self, graph: Matrix, labelled: Array, labels: Array, arguments: Point) -> Array:
+        n_rows, scale = graph.shape[0], sparse.diags(np.asarray(graph.sum(axis=1)).ravel() ** -0.5)
+        system = sparse.identity(n_rows, format="csr") - arguments["alpha"] * scale @ graph @ scale
+        sources = np.zeros((labels.max() + 1, n_rows))
+        sources[labels, labelled] = 1
+        return np.column_stack([cg(system, y, rtol=_SPREADING_TOLERANCE)[0] for y in sources])
+
+
+class _FromGraphLearning(GraphBaseline):
+    """Further `params` go to the class of this name in `graphlearning.ssl`."""
+
+    defaults: ClassVar[dict[str, list[Any]]] = {"n_neighbors": [10]}
+
+    def __init__(self, spec: Spec) -> None:
+        try:
+            self._learner = getattr(import_module("graphlearning").ssl, self.name)
+        except ImportError:
+            raise InputError(
+                f"{self.name} needs the extra `peers`: pip install graphlearning"
+            ) from None
+        super().__init__(spec)
+
+    def _further_arguments(self) -> list[str]:
+        return list(inspect.signature(self._learner).parameters)[1:]
+
+    def scores(self, graph: Matrix, labelled: Array, labels: Array, arguments: Point) -> Array:
+        return self._learner(graph, **arguments).fit(labelled, labels)
+
+
+class Laplace(_FromGraphLearning):
+    """The harmonic extension of the labels (Zhu, Ghahramani and Lafferty, 2003)."""
+
+    name = "laplace"
+
+
+class Poisson(_FromGraphLearning):
+    """Poisson learning (Calder et al., 2020)."""
+
+    name = "poisson"

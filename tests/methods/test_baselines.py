@@ -1,0 +1,84 @@
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_blobs
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import scale
+from sklearn.semi_supervised import LabelSpreading
+
+from lsgc_cli.methods.base import Rows
+from lsgc_cli.protocols.classification import Classification
+from lsgc_cli.protocols.splits import draw_per_class
+
+GRAPH = ["spreading", "laplace", "poisson"]
+
+
+@pytest.fixture
+def predict(need):
+    def run(name, X, y, labelled, n_fitted=None, **params):
+        need(name not in GRAPH[1:] or find_spec("graphlearning"), "needs the extra `peers`")
+        keys = {"estimator": name, "params": params}
+        method = Classification(labels=9, methods={"m": keys}).method("m")
+        rows = Rows(X, n_fitted or len(X), None, 0, 0, 0, lambda _, compute: compute())
+        return method.fit(rows, method.points(None)[0], 0, labelled, y[labelled])(np.arange(len(X)))
+
+    return run
+
+
+@pytest.fixture
+def graph(X, need):
+    need(find_spec("graphlearning"), "needs the extra `peers`")
+    import graphlearning
+
+    found = graphlearning.weightmatrix.knnsearch(X, 31, method="kdtree")
+    return graphlearning.weightmatrix.knn(X, 30, knn_data=found)
+
+
+@pytest.mark.parametrize("name", GRAPH)
+def test_a_graph_baseline_is_its_librarys_on_its_librarys_graph(predict, graph, X, digit, name):
+    import graphlearning
+
+    y, rows = digit.y[:600], draw_per_class(digit.y[:600], 2, 0)
+    if name == "spreading":
+        given = np.where(np.isin(np.arange(600), rows), y, -1)
+        peer = LabelSpreading(lambda *_: graph.toarray(), alpha=0.9, max_iter=999, tol=1e-9)
+        expected = peer.fit(X, given).transduction_
+    else:
+        expected = getattr(graphlearning.ssl, name)(graph).fit_predict(rows, y[rows])
+    assert np.mean(predict(name, X, y, rows, n_neighbors=30) == expected) > 0.99
+
+
+@pytest.mark.parametrize("name", GRAPH)
+def test_islands_copies_and_unseen_rows_get_sound_classes(predict, name):
+    X, y = make_blobs(400, centers=[[0, 0], [5, 0], [50, 50], [70, 70]], random_state=0)
+    X[np.flatnonzero(y == 2)[:30]] = 50
+    labelled = draw_per_class(np.where(y < 3, y, -1)[:300], 3, 0)
+    assert np.mean(predict(name, X, y, labelled, n_fitted=300) == y.clip(max=2)) > 0.97
+
+
+def test_logistic_is_the_usual_one_on_standardised_columns_at_any_scale(predict, X, digit):
+    Z, y = scale(X[:100, X[:100].std(axis=0) > 0.1]), digit.y[:100]
+    unseen = np.random.default_rng(0).normal(size=(300, Z.shape[1]))
+    expected = LogisticRegression().fit(Z, y).predict(unseen)
+    for factor in (1, 0.05):
+        found = predict("logistic", factor * np.vstack([Z, unseen]), y, np.arange(100))[100:]
+        assert np.mean(found == expected) > 0.93
+
+
+def test_a_missing_extra_is_named(config, lsgc, monkeypatch):
+    monkeypatch.setitem(sys.modules, "graphlearning", None)
+    printed = lsgc("run", config(methods={"m": {"estimator": "poisson"}}), status=2).stderr
+    assert "pip install graphlearning" in printed
+
+
+def test_regression_has_neighbours_and_trees(config, lsgc):
+    methods = {
+        "a": {"estimator": "knn"},
+        "b": {"estimator": "trees", "params": {"n_estimators": 9}},
+    }
+    changes = {"task": "regression", "labels_per_class": None, "labels": [4, 200], "seeds": 1}
+    lsgc("run", config(methods=methods, **changes))
+    table = np.loadtxt("results/small/table.csv", delimiter=",", skiprows=1)
+    assert (table[1, 1:] < 0.7 * table[0, 1:]).all()
