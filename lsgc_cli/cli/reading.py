@@ -80,12 +80,13 @@ def in_view(
 ) -> Iterator[list["Results"]]:
     """As `readable`, for the experiments that have something of what the `view` options choose."""
     from lsgc_cli.report.cells import listed
+    from lsgc_cli.report.results import titled_apart
     from lsgc_cli.report.view import View
 
     with readable(paths, lambda folder: read(folder, select)) as (experiments, _):
         wanted = View(**chosen).among([results.layout for results in experiments])
         reasons: dict[str, list[Results]] = {}
-        for results in experiments:
+        for results in titled_apart(experiments):
             reasons.setdefault(wanted.lacking(results.layout), []).append(results.showing(wanted))
         shown = reasons.pop("", [])
         for reason, group in reasons.items():

@@ -85,9 +85,10 @@ def report(paths: tuple[Path, ...], output: Path, paper: bool, select: str | Non
     """Write one offline HTML page of tables, comparisons, plots and provenance."""
     from lsgc_cli.files import write_text
     from lsgc_cli.report.page import to_html
+    from lsgc_cli.report.results import titled_apart
 
     options.require_suffix(output, ".html", ".htm")
     with reading.readable(paths, lambda path: reading.read(path, select)) as (experiments, errors):
         reading.protect(output, experiments)
-        write_text(output, to_html(experiments, paper, errors))
+        write_text(output, to_html(titled_apart(experiments), paper, errors))
         options.say(f"wrote {output}")

@@ -34,7 +34,9 @@ def base_of(layout: Layout, name: str) -> str | None:
 
 def values_of(layout: Layout, runs: pd.DataFrame, key: str) -> pd.Series:
     """The value that a parameter has in each run; None or NaN where it has none."""
-    runs = runs.assign(atoms=runs["atoms"].map(lambda size: layout.atom_counts.get(size, size)))
+    # In clustering, each row of the table has other data, so a share is no one count.
+    counts = {} if layout.rule == "point" else layout.atom_counts
+    runs = runs.assign(atoms=runs["atoms"].map(lambda size: counts.get(size, size)))
     found = {text: json.loads(text).get(key) for text in runs["params"].unique()}
     values = pd.Series([found[text] for text in runs["params"]], runs.index, object)
     return values.where(values.notna(), runs[key]) if key in ("steps", "atoms") else values

@@ -121,7 +121,9 @@ def arrange(
     kinds = _grouped(usable, _kind)
     if len(kinds) > 1:
         unlike = "; ".join(_kind(group[0]) for group in kinds)
-        remarks.append(f"unlike tasks and metrics are compared apart: {unlike}")
+        one_task = len({group[0].config["task"] for group in kinds}) == 1
+        remedy = ". --metric names one for all" if one_task else ""
+        remarks.append(f"unlike tasks and metrics are compared apart: {unlike}{remedy}")
     comparisons = []
     for kind in kinds:
         parts = [_on_shared_columns(group) for group in _with_columns_in_common(kind)]

@@ -25,7 +25,7 @@ def note(results: Results) -> list[str]:
     if not found:
         return []
     ends = "; ".join(f"{end} for {', '.join(names)}" for end, names in found.items())
-    return [f"Most seeds chose a grid's largest value, so a longer grid may do better: {ends}."]
+    return [f"A grid's largest value was mostly chosen, so a longer grid may do better: {ends}."]
 
 
 def _largest(results: Results, name: str) -> dict[str, float]:

@@ -21,8 +21,8 @@ Look = dict[str, Any]
 _MARKERS = "os^DvXP<>*ph"
 _BELOW: Any = "outside lower center"  # matplotlib's annotations lack it.
 _MOST_PANELS = 36
-_DIGITS_ACROSS = 24
-"""How many digits fit side by side under the narrowest panel."""
+_DIGITS_ACROSS = 72
+"""How many digits fit side by side under the panels of a figure two columns wide."""
 _LOG_SPAN = 8
 """An axis may be logarithmic if its largest value is at least this many times its least."""
 
@@ -99,8 +99,9 @@ def plot(experiments: list[Results], axis: str, width: float = COLUMN_WIDTH) -> 
 def _panels(results: Results, axis: str, is_named: bool) -> list[Panel]:
     layout, cells = results.layout, curves.points(results, axis)
     keys = [key for key in results.row_keys if not key == axis == curves.SETTING]
+    places = pd.MultiIndex.from_frame(cells[results.row_keys]).map(results.rows.index)
     panels = []
-    for row, part in cells.groupby(keys, sort=False):
+    for row, part in cells.iloc[np.argsort(places, kind="stable")].groupby(keys, sort=False):
         words = ["INCOMPLETE"] * bool(results.unfinished) + [results.config["name"]] * is_named
         words += [
             f"{layout.setting if key == 'setting' else key}: {value}"
@@ -168,8 +169,9 @@ def _lay_out(ax: Axes, x: pd.Series, are_chosen: bool) -> pd.Series:
             places = logs
     if are_chosen:
         ticks, free = [], -np.inf
+        room = _DIGITS_ACROSS / max(2, getattr(ax.get_gridspec(), "ncols", 1))
         for value, place in zip(values, places, strict=True):
-            reach = np.ptp(places) * (len(f"{value:g}") + 0.5) / _DIGITS_ACROSS / 2
+            reach = np.ptp(places) * (len(f"{value:g}") + 0.5) / room / 2
             if place - reach >= free:
                 ticks.append(value)
                 free = place + reach

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from lsgc_cli.protocols.selection import AVERAGE
 from lsgc_cli.report import paper
 from lsgc_cli.report.canvas import panels
 from lsgc_cli.report.lines import looks
@@ -31,24 +32,26 @@ def against_paper(results: Results) -> Figure | None:
 
 def steps_chosen(results: Results) -> Figure | None:
     """How many seeds chose each number of steps."""
-    runs = results.chosen.assign(x=pd.to_numeric(results.chosen["setting"], errors="coerce"))
-    runs = runs.dropna(subset=["steps", "x"])
+    settings = list(dict.fromkeys(row[-2] for row in results.rows if row[-2] != AVERAGE))
+    runs = results.chosen[results.chosen["setting"].isin(settings)].dropna(subset="steps")
     methods = results.layout.methods
     names = [name for name in methods if len(methods[name].get("steps", [0, 0])) > 1]
     names = [name for name in names if (runs["method"] == name).any()]
     if not names:
         return None
-    wide = runs["x"].nunique() > 1
+    wide = len(settings) > 1
     figure, axes = panels(len(names), 3.0 if wide else 1.5, 2.8, across=3 if wide else 6)
     for ax, name in zip(axes, names, strict=True):
-        own = runs[runs["method"] == name].drop_duplicates(["x", "seed"])
-        counts = pd.crosstab(own["steps"].astype(int), own["x"])
-        counts = counts.reindex(methods[name].get("steps", counts.index), fill_value=0)
+        own = runs[runs["method"] == name].drop_duplicates(["setting", "seed"])
+        counts = pd.crosstab(own["steps"].astype(int), own["setting"])
+        counts = counts.reindex(
+            methods[name].get("steps", counts.index), columns=settings, fill_value=0
+        )
         seeds = own["seed"].nunique()
         ax.imshow(counts, cmap="Blues", origin="lower", aspect="auto", vmin=0, vmax=1.6 * seeds)
         for (row, column), count in np.ndenumerate(counts):
             ax.text(column, row, count or "", ha="center", va="center")
-        ax.set_xticks(range(counts.shape[1]), [f"{x:g}" for x in counts.columns])
+        ax.set_xticks(range(counts.shape[1]), settings)
         ax.set_yticks(range(len(counts)), counts.index)
         ax.set(title=name, xlabel=results.layout.setting, ylabel="steps")
     return figure

@@ -29,12 +29,11 @@ def by_dataset(experiments: list[Results]) -> dict[str, list[Results]]:
             marks, members = marks | other[0], other[1] + members
             groups = [group for group in groups if group is not other]
         groups.append((marks, members))
-    names = Counter(members[0].dataset_name for _, members in groups)
-    # Two files may both be called train.csv.
-    named = {
-        name if names[name := members[0].dataset_name] == 1 else str(members[0].folder): members
-        for _, members in groups
-    }
+    uses, named = Counter(members[0].dataset_name for _, members in groups), {}
+    for place, (_, members) in enumerate(groups, 1):
+        # Two files may both be called train.csv.
+        name = members[0].dataset_name if uses[members[0].dataset_name] == 1 else members[0].title
+        named[f"{name} ({place})" if name in named else name] = members
     return dict(sorted(named.items()))
 
 

@@ -1,6 +1,7 @@
 """Reading an experiment's result files."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -57,6 +58,8 @@ class Results:
     select: Select | None = None
     """The rule for the dictionary size, if not the config's."""
     view: View = field(default_factory=View)
+    within: Path | None = None
+    """Where the title starts, if the folder is absolute and its name alone is ambiguous."""
 
     @classmethod
     def read(cls, folder: Path, select: Select | None = None) -> Self:
@@ -87,6 +90,8 @@ class Results:
     @property
     def title(self) -> str:
         """The folder as the user named it, less any part that is particular to this machine."""
+        if self.within:
+            return self.folder.relative_to(self.within).as_posix()
         return (
             self.folder.resolve().name
             if self.folder.is_absolute() or not self.folder.name
@@ -161,3 +166,12 @@ class Results:
     @property
     def notes(self) -> list[str]:
         return self.layout.notes[self.select or self.layout.select]
+
+
+def titled_apart(experiments: list[Results]) -> list[Results]:
+    """Absolute folders of one name, such as digit and peers/digit, get longer titles."""
+    folders = [results.folder for results in experiments if results.folder.is_absolute()]
+    if len({folder.name for folder in folders}) == len(folders):
+        return experiments
+    within = Path(os.path.commonpath([folder.parent for folder in folders]))
+    return [replace(r, within=within) if r.folder.is_absolute() else r for r in experiments]

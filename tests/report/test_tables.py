@@ -114,3 +114,10 @@ def test_another_metric_is_shown_where_it_exists(config, invent, lsgc):
     assert all(f"{mean:.2f}*" in result.stdout for mean in means)
     assert "left out results/plain: no metric macro_f1" in result.stderr
     assert "unknown metric" in lsgc("table", "results", "--metric=auc", status=2).stderr
+
+
+def test_folders_of_one_name_are_told_apart_without_their_whole_path(invent, lsgc, tmp_path):
+    for name in ("digit", "peers/digit"):
+        invent(name, {"A": 1})
+    lines = lsgc("table", tmp_path).stdout.splitlines()
+    assert [line.split(":")[0] for line in lines if "mean of" in line] == ["digit", "peers/digit"]
