@@ -67,9 +67,7 @@ def label(
         raise InputError(f"{path}: column {table.label!r}: {error}") from None
     data = rows.encode()
     say(rows.summary(data))
-    model = LSGCClassifier(random_state=seed)
-    if balanced:
-        model.set_params(class_weight="balanced")
+    model = LSGCClassifier(random_state=seed, class_weight="balanced" if balanced else None)
     model.fit(data.X, data.y)
     guesses = np.array(data.classes, object)[model.transduction_[:n_rows]]
     writers.write_table(table, output, _filled(table, guesses, model.confidence_[:n_rows], refill))

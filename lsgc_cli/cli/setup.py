@@ -20,6 +20,8 @@ from lsgc_cli.cli.options import say
     show_default=True,
     help="The task of the config for --data.",
 )
+@click.option("--test", type=options.PATH, help="A second file, which alone is scored.")
+@click.option("--group", metavar="COLUMN", help="A column whose groups no split may divide.")
 @table_options.table_format
 def init(folder: Path, data: Path | None, task: str, **flags: Any) -> None:
     """Write the shipped configs to DIR/configs. Existing files are kept."""

@@ -160,6 +160,8 @@ class DatasetSpec(TableFormat):
         if stray := given.keys() & {"ignore", "blank", "group", "embed", "sheet", *KINDS}:
             raise InputError(f"{self.path}: `{min(stray)}` applies only to a table")
         parts = read_matrices(paths)
+        for path, (X, _) in zip(paths, parts, strict=True):
+            warn(path, sanity_checks.outlying(X, np.arange(1, len(X) + 1)))
         return _joined(self.path, parts, real_target)
 
     def _load_named(self, data_dir: Path, real_target: bool) -> Dataset:
@@ -203,22 +205,23 @@ def from_tables(tables: Sequence[Table], real_target: bool) -> Dataset:
 def from_users_tables(tables: Sequence[Table], real_target: bool) -> Dataset:
     """As `from_tables`, with a warning of whatever is doubtful."""
     for table in tables:
-        _warn(table.path, table.warnings)
+        warn(table.path, table.doubts())
         if table.guessed.any():
             guesses = (
                 f"{table.guessed.sum()} labels are guesses of `lsgc label`, and count as blank"
             )
-            _warn(table.path, [guesses])
+            warn(table.path, [guesses])
     train = tables[0]
     for name in train.counters():
-        _warn(train.path, [f"column {name!r} counts the rows; ignore it if it is an id"])
+        warn(train.path, [f"column {name!r} counts the rows; ignore it if it is an id"])
     if not real_target:
         labels = np.concatenate([table.labels for table in tables])
-        _warn(train.path, sanity_checks.doubtful_labels(labels))
+        warn(train.path, sanity_checks.doubtful_labels(labels))
     return from_tables(tables, real_target)
 
 
-def _warn(path: Path, warnings: Iterable[str]) -> None:
+def warn(path: Path, warnings: Iterable[str]) -> None:
+    """Warnings go through logging, so that workers, which load the data again, can be quiet."""
     for warning in warnings:
         log.warning("%s: %s", path, warning)
 

@@ -1,6 +1,5 @@
 """A table whose blank labels are to be filled, with any other that there is to learn from."""
 
-import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -10,11 +9,9 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets import sanity_checks
-from lsgc_cli.datasets.dataset import Dataset
+from lsgc_cli.datasets.dataset import Dataset, warn
 from lsgc_cli.datasets.layout import TableFormat
 from lsgc_cli.datasets.table import Table, naming
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -50,11 +47,9 @@ class PartlyLabelled:
             names = pd.Index(each.cells["path"]) if each.path.is_dir() else each.cells.index
             names = names if each is table else names.astype(str) + f" of {each.path.name}"
             frames.append(each.features.set_axis(names))
-            for warning in each.warnings:
-                log.warning("%s: %s", each.path, warning)
+            warn(each.path, each.doubts())
         labels = np.concatenate([each.labels for each in tables])
-        for warning in sanity_checks.doubtful_labels(labels):
-            log.warning("%s: %s", path, warning)
+        warn(path, sanity_checks.doubtful_labels(labels))
         return cls(table, labels, pd.concat(frames), counters, teacher)
 
     def encode(self) -> Dataset:

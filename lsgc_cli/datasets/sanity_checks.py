@@ -12,6 +12,7 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.encoding.cells import GAPS, as_text, cell_text
 from lsgc_cli.errors import InputError
+from lsgc_cli.numerics.units import outlying_rows
 
 _ID = re.compile(r"(?i:(.*[_ .-])?(id|index|row|no\.?|nr\.?)|#|unnamed: 0)|.*[a-z](Id|ID)")
 _TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
@@ -20,7 +21,10 @@ _LONG_RUN = 20
 _RARE = 2
 """A class with no more rows than this may be a slip of the keyboard."""
 _MANY_CLASSES = 10
+"""Fewer distinct numbers than this are taken for classes without doubt."""
 _MOST_COMPARED = 1000
+"""Labels compared for spelling, which takes time in the square of their number."""
+_ROWS_NAMED = 5
 
 
 def counts_rows(column: pd.Series) -> bool:
@@ -63,6 +67,18 @@ def refuse_total(features: pd.DataFrame, last_row: pd.Series) -> None:
 
 def _total_error(row: pd.Series) -> InputError:
     return InputError(f"row {row.name}: the last row is the total of the others; remove it")
+
+
+def outlying(X: Array, row_numbers: Array) -> Iterator[str]:
+    """A warning of the rows whose values are out of all scale, if there are any."""
+    rows = row_numbers[outlying_rows(X)] if X.size else row_numbers[:0]
+    if len(rows):
+        more = f" and {len(rows) - _ROWS_NAMED} more" if len(rows) > _ROWS_NAMED else ""
+        yield (
+            f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:_ROWS_NAMED]))}{more}: a value "
+            "lies far outside the rest of its column, and may spoil the scaling of all rows. If it "
+            "is a slip, or marks a gap as -9999 does, correct or empty it"
+        )
 
 
 def doubtful_labels(labels: Array) -> Iterator[str]:

@@ -57,8 +57,6 @@ class Table:
         The columns of confidence that `lsgc label` added.
     decimal : str or None
         The decimal mark of the numbers that were saved as text.
-    warnings : list of str
-        What reads well, but is probably not meant.
     """
 
     def __init__(
@@ -71,7 +69,7 @@ class Table:
     ) -> None:
         self.path, self.layout, self.grid = path, layout, read_grid(path, layout)
         self.features: pd.DataFrame
-        self.warnings: list[str] = []
+        self._warnings: list[str] = []
         self.names = _distinct([plain(name) for name in self.grid.header])
         with naming(path):
             self.label: str = self._match(like.label) if like else self._find_label()
@@ -85,6 +83,15 @@ class Table:
         """An encoder for `features`, not yet fitted."""
         named = {kind: [n for n in self._kinds[kind] if n in self.features] for kind in KINDS}
         return TableEncoder(**named, embed=self.layout.embed, dates=self.layout.dates)
+
+    def doubts(self) -> list[str]:
+        """Warnings of what reads well, but is probably not meant."""
+        values = self.features.select_dtypes(np.float64)
+        values = values.fillna(values.median()) if values.isna().any(axis=None) else values
+        return [
+            *self._warnings,
+            *sanity_checks.outlying(values.to_numpy(), values.index.to_numpy()),
+        ]
 
     def counters(self) -> list[str]:
         """The features that only number the rows, unless they are all that there is."""
@@ -159,17 +166,17 @@ class Table:
             if text is not None and self.layout.header:
                 n_names += filled & (text == name.strip()).to_numpy(bool)
             if not self.names[at] and filled.any():
-                self.warnings.append(f"column {at + 1} has no name and is not used")
+                self._warnings.append(f"column {at + 1} has no name and is not used")
         used = (n_filled > 0) & ((n_names < n_filled) | (n_filled == 1))
         for at in np.flatnonzero(used)[::-1]:
             if not (n_filled[at] == 1 and sanity_checks.is_note(cells, at)):
                 break
             used[at] = False
-            self.warnings.append(f"row {cells.index[at]} looks like a note, and is not used")
+            self._warnings.append(f"row {cells.index[at]} looks like a note, and is not used")
         if not used.any():
             raise InputError("no rows under the header")
         if skipped := self.grid.skipped:
-            self.warnings.append(f"skipped {len(skipped)} other file(s), such as {skipped[0]}")
+            self._warnings.append(f"skipped {len(skipped)} other file(s), such as {skipped[0]}")
         named = cells.set_axis(self.names, axis=1).loc[:, [bool(name) for name in self.names]]
         return named if used.all() else named[used]
 
@@ -179,7 +186,7 @@ class Table:
         names = np.array([plain(name) for name in distinct], object)
         for blank in map(plain, self.layout.blank):
             if blank not in names and self.label in self.cells:
-                self.warnings.append(f"no label is {blank!r}, which was named as blank")
+                self._warnings.append(f"no label is {blank!r}, which was named as blank")
             names[names == blank] = ""
         self.labels, self.guessed = names[index], np.zeros(len(index), bool)
         self.confidence_columns = []
@@ -207,7 +214,7 @@ class Table:
             if absent := [name for name in like.features if name not in columns]:
                 raise InputError(f"lacks the column {absent[0]!r} of {like.path}; add or ignore it")
             for name in sorted(columns.keys() - {*like.features, *like.cells}):
-                self.warnings.append(f"column {name!r} is not in {like.path}, and is not used")
+                self._warnings.append(f"column {name!r} is not in {like.path}, and is not used")
             columns = {name: columns[name] for name in like.features}
         if not columns:
             raise InputError("no column is left to use as a feature")

@@ -6,6 +6,8 @@ from typing import Any
 from lsgc_cli.errors import InputError
 
 _STEPS = [1, 2, 3, 5, 8, 11, 15]
+_HOLDOUT = 0.3
+"""The share of the groups to test on, since rows of a known group would be too easy."""
 
 
 def shipped_folder() -> Path:
@@ -25,7 +27,7 @@ def fitting(
     path: Path, layout: dict[str, Any], task: str, folder: Path
 ) -> tuple[dict[str, str], str]:
     """A config for `folder` that suits the file, by its name; and how each column was taken."""
-    from lsgc_cli.datasets.dataset import DatasetSpec, from_users_tables, read_tables
+    from lsgc_cli.datasets.dataset import Dataset, DatasetSpec, from_users_tables, read_tables, warn
     from lsgc_cli.datasets.partly_labelled import column_summary
     from lsgc_cli.datasets.readers import format_of, is_table
     from lsgc_cli.experiment import yaml_file
@@ -38,7 +40,7 @@ def fitting(
     dataset = {"path": path, **layout}
     spec, counters = validate(DatasetSpec, dataset), []
     if is_table(path, spec):
-        tables = read_tables([path], spec)
+        tables = read_tables([path, *filter(None, [spec.test])], spec)
         if counters := tables[0].drop_counters():
             dataset["ignore"] = [*spec.ignore, *counters]
         data = from_users_tables(tables, real_target=task == "regression")
@@ -48,19 +50,26 @@ def fitting(
     stem = stem.removesuffix(format_of(path))
     name = stem if task == "classification" else f"{stem}-{task}"
     try:
-        counts = [int(data.labelled.sum())] if data.classes is None else class_counts(data).values()
+        n_train = len(data.X) - data.n_test
+        train = Dataset(data.X[:n_train], data.y[:n_train], data.classes)
+        counts = {"": int(train.labelled.sum())} if data.classes is None else class_counts(train)
         values = {
             "name": name,
             "task": task,
             "dataset": dataset,
             "preprocess": "standardize" if mixed_units(data.X) else "range",
             "seeds": 10,
-            **_protocol(task, len(data.X), data.X.shape[1], list(counts)),
+            **_protocol(task, n_train, data.X.shape[1], list(counts.values())),
         }
+        if spec.group and not spec.test:
+            values["holdout"] = _HOLDOUT
         config = Config.parse(values, Path())
         make_plan(config, data)
     except InputError as error:
         raise InputError(f"{path}: no experiment fits it: {error}") from None
+    if values.get("labels_per_class") == [1]:
+        rarest = min(counts, key=counts.__getitem__)
+        warn(path, [f"labels_per_class is only 1, as class {rarest!r} has {counts[rarest]} row(s)"])
     return {f"{name}.yaml": yaml_file.dump(config.resolved(folder))}, column_summary(data, counters)
 
 

@@ -139,6 +139,49 @@ def test_init_ignores_a_row_counter_and_run_warns_of_it(wine, lsgc, caplog):
     assert "column 'id' counts the rows" in caplog.text
 
 
+@pytest.mark.parametrize("command", ["label", "init", "run"])
+def test_a_row_out_of_all_scale_is_named(wine, config, lsgc, caplog, command):
+    table = read("wine.csv")
+    table.loc[40, "hue"] = "-9999"
+    table.to_csv("wine.csv", index=False)
+    config(dataset={"path": "wine.csv", "label": "kind"})
+    arguments = {
+        "label": ["wine.csv", "--label=kind", "-o", "out.csv"],
+        "init": ["--data=wine.csv", "--label=kind"],
+        "run": ["small.yaml", "--dry-run"],
+    }
+    lsgc(command, *arguments[command])
+    assert "row 42: a value lies far outside" in caplog.text
+
+
+def test_init_says_which_class_holds_the_labels_down(wine, lsgc, caplog):
+    table = read("wine.csv")
+    table.loc[1, "kind"] = "rosé"
+    table.to_csv("wine.csv", index=False)
+    lsgc("init", "--data=wine.csv", "--label=kind")
+    assert "labels_per_class is only 1, as class 'rosé' has 1 row" in caplog.text
+
+
+def test_init_takes_a_test_file_or_groups(wine, lsgc):
+    read("wine.csv").assign(farm=np.arange(178) % 9).to_csv("farms.csv", index=False)
+    lsgc("init", "--data=wine.csv", "--label=kind", "--test=european.csv")
+    lsgc("init", "--data=farms.csv", "--label=kind", "--group=farm")
+    assert "test: ../european.csv" in Path("configs/wine.yaml").read_text()
+    assert "holdout: 0.3" in Path("configs/farms.yaml").read_text()
+    lsgc("run", "configs/wine.yaml", "configs/farms.yaml", "--dry-run")
+
+
+def test_balanced_fills_more_rows_with_a_rare_class(tmp_path, monkeypatch, lsgc, rng):
+    monkeypatch.chdir(tmp_path)
+    rare = np.arange(300) % 10 == 0
+    kind = np.where(np.arange(300) < 100, np.where(rare, "rare", "common"), "")
+    table = pd.DataFrame({"id": range(300), "x": rng.normal(1.5 * rare), "kind": kind})
+    table.to_csv("t.csv", index=False)
+    label(lsgc, "t.csv", output="plain.csv")
+    label(lsgc, "t.csv", "--balanced")
+    assert sum(read("out.csv")["kind"] == "rare") > sum(read("plain.csv")["kind"] == "rare")
+
+
 @pytest.mark.parametrize("task", ["classification", "clustering", "regression", "embedding"])
 def test_init_writes_a_config_that_runs_on_own_data(wine, lsgc, task):
     target = ["--label=alcohol", "--ignore=kind"] if task == "regression" else ["--label=kind"]
