@@ -291,3 +291,15 @@ def test_without_slurm_it_points_to_shards(config, lsgc, export):
     assert "--shard" in lsgc("submit", config(), status=2).stderr
     plan = lsgc("submit", "small.yaml", "--dry-run").stdout
     assert "8 array tasks" in plan and "--mem=4096MB --cpus-per-task=1 SBATCH_TIMELIMIT=7" in plan
+
+
+def test_a_task_imports_the_users_module_as_it_was_submitted(
+    cluster, config, lsgc, submit, wait_for
+):
+    Path("mine.py").write_text("from sklearn.neighbors import NearestCentroid as Mine")
+    config(methods={"m": {"estimator": "mine.Mine"}}, seeds=1)
+    job = submit("--partition=closed", "--max-tasks=1")
+    Path("mine.py").unlink()
+    subprocess.run(["scontrol", "update", f"job={job}", "partition=main"], check=True)
+    wait_for(lambda: not queue())
+    assert "2 done" in lsgc("status", "results").stdout
