@@ -6,7 +6,7 @@ preprocess: [range]
 seeds: 20
 labels_per_class: [5, 10, 30]
 dictionary:
-  sizes: [128, 256, 512, 1024]
+  sizes: [128, 1024]  # The two ends of the paper's range.
   draws: 5
   select: cv
 methods:
