@@ -111,11 +111,16 @@ def _fit(lines: list[str], separator: str, label: str) -> tuple[bool, bool, int]
             rows += csv.reader([line.strip(" \r\n")], delimiter=separator, skipinitialspace=True)
     widths = Counter(map(len, rows))
     width, count = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
-    if width < 2 or (separator == " " and count + widths[width - 1] < 0.7 * len(rows)):
-        return False, False, 0
     named = any(
         label in map(folded, row) for row in rows if label and len(row) >= max(2, width - 1)
     )
+    # Spaces also part the words of a single column of text, whose rows differ in length.
+    alike = count + widths[width - 1] >= 0.7 * len(rows)
+    table_like = alike and (
+        named or sum(any(cell[-1:].isdigit() for cell in row) for row in rows) > count / 2
+    )
+    if width < 2 or (separator == " " and not table_like):
+        return False, False, 0
     return named, separator != " ", count
 
 

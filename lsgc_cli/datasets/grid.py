@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,8 @@ OWN_COLUMN = re.compile(r"confidence(_\d+)?|label_next|label_skipped")
 NO_HEADER = "the file seems to have no header; give --no-header, or `header: false` in a config"
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff")) | {0xA0: " "}
+_LONG_SERIES = 8
+"""So many rising numbers in a row are hardly chance."""
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
 
@@ -66,37 +69,44 @@ def find_header(path: Path, head: list[list[str]], layout: TableFormat) -> int |
         names = [name for name in rows[0] if name and not OWN_COLUMN.fullmatch(name)]
         return 0 if len(names) < filled[0] and names == numbered(len(names)) else None
     label = folded(layout.label or "")
+    width = mode(len(row) for row in rows if any(row))
     candidates = [at for at, row in enumerate(rows) if label and label in row and filled[at] > 1]
-    candidates = candidates or [at for at, count in enumerate(filled) if count > max(filled) / 2]
-    # A title is followed by a fuller row of names.
-    header = next(
-        at
-        for at in candidates
-        if not any(
-            filled[later] > filled[at] and not _numbers(rows[later]) and "" not in rows[at][:1]
-            for later in [other for other in candidates if other > at][:1]
-        )
-    )
+    candidates = candidates or [
+        at for at, n in enumerate(filled) if n > min(width, max(filled)) / 2
+    ]
+    header = candidates[0]
+    for later in candidates[1:]:
+        # A title is narrower than the table, and a fuller row of names follows it.
+        is_title = rows[header][0] and filled[header] < min(width, filled[later])
+        if not is_title or _numbers(rows[later]):
+            break
+        header = later
     if _seems_data(rows, header, label):
         raise InputError(f"{path}: {NO_HEADER}")
     return header
 
 
 def _seems_data(rows: list[list[str]], at: int, label: str) -> bool:
-    """Whether the row that would be the header is just another row of values."""
+    """Whether the row that would be the header is just another row of values.
+
+    Numbers can be names too, such as 0, 1, 2, years or wavelengths, but then they rise.
+    """
     row, numbers = rows[at], _numbers(rows[at])
-    steps = np.diff(numbers)
-    if len(steps) and steps[0] > 0 and np.allclose(steps, steps[0] if len(steps) > 1 else 1):
-        return False  # Names such as 0, 1, 2, or years, or wavelengths.
+    n_names, steps = sum(map(bool, row)), np.diff(numbers)
+    rising = len(numbers) > 1 and bool((steps > 0).all())
+    if numbers and any(len(_numbers(above)) >= max(2, n_names / 2) for above in rows[:at]):
+        return True
+    if rising and len(numbers) == n_names and np.allclose(steps, steps[0] if n_names > 2 else 1):
+        return False
     below = [other for other in rows[at + 1 :] if other != row]
     recurring = [
         name for c, name in enumerate(row) if name and any(o[c : c + 1] == [name] for o in below)
     ]
-    if label not in row or not label:
-        return max(len(numbers), len(recurring)) > sum(map(bool, row)) / 2
-    rows_above = any(len(_numbers(other)) >= max(2, len(row) / 2) for other in rows[:at])
-    unordered = bool(_numbers([label])) and not (steps > 0).all()
-    return bool(numbers) and (rows_above or unordered or label in recurring)
+    if label and label in row:
+        return bool(numbers and (label in recurring or (_numbers([label]) and not rising)))
+    if rising and (len(numbers) >= _LONG_SERIES or (steps == 1).all()):
+        return False
+    return max(len(numbers), len(recurring)) > n_names / 2
 
 
 def _numbers(row: list[str]) -> list[float]:

@@ -14,7 +14,7 @@ from lsgc_cli.encoding.cells import GAPS, as_text, cell_text
 from lsgc_cli.errors import InputError
 from lsgc_cli.numerics.units import outlying_rows
 
-_ID = re.compile(r"(?i:(.*[_ .-])?(id|index|row|no\.?|nr\.?)|#|unnamed: 0)|.*[a-z](Id|ID)")
+_ID = re.compile(r"(?i:(.*[_ .-])?(id|no\.?|nr\.?)|index|row|#|unnamed: 0)|.*[a-z](Id|ID)")
 _TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 _LONG_RUN = 20
 """Fewer consecutive numbers than this may be a measurement."""
@@ -41,7 +41,7 @@ def is_note(cells: pd.DataFrame, at: int) -> bool:
     column = next(c for c, cell in enumerate(row) if cell)
     above = cells.iloc[max(0, at - 20) : at].map(lambda cell: bool(cell_text(cell).strip()))
     leftmost = not above.iloc[:, :column].any(axis=None)
-    widths = above.sum(axis=1)
+    widths = above.astype(bool).sum(axis=1)
     return bool(leftmost and " " in row[column] and widths[widths > 1].median() > 2)
 
 
@@ -86,8 +86,9 @@ def doubtful_labels(labels: Array) -> Iterator[str]:
     counts = Counter(labels[labels != ""])
     quantities = pd.to_numeric(pd.Series(list(counts), dtype=str).str.replace(",", "."), "coerce")
     if len(counts) >= _MANY_CLASSES and quantities.notna().all():
-        codes = quantities.max() - quantities.min() < 1.2 * len(counts)
-        if (quantities % 1 != 0).any() or (len(counts) > counts.total() / 3 and not codes):
+        numbered_classes = quantities.min() >= -1 and quantities.max() < 1.5 * len(counts)
+        many = len(counts) > min(3 * _MANY_CLASSES, counts.total() / 3)
+        if (quantities % 1 != 0).any() or (many and not numbered_classes):
             yield (
                 f"the labels look like a quantity, not classes: {counts.total()} of them have "
                 f"{len(counts)} values. For a quantity, see `lsgc init --task regression`"

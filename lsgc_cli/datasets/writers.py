@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from lsgc_cli.datasets.grid import Grid, plain
-from lsgc_cli.datasets.readers import PARQUET, format_of
+from lsgc_cli.datasets.readers import PARQUET, format_of, reading
 from lsgc_cli.datasets.table import Table
 from lsgc_cli.encoding.cells import as_text, cell_text
 from lsgc_cli.errors import InputError
@@ -219,28 +219,42 @@ def _arrow(column: pd.Series, kind: pa.DataType | None = None) -> pa.Array:
 def _write_workbook(
     grid: Grid, header: list[str], changes: Changes, decimal: str | None, path: Path
 ) -> None:
-    import openpyxl
+    from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
-    if grid.sheet and format_of(grid.path) in (".xlsx", ".xlsm"):
-        # Editing a copy keeps the styles and the other sheets. Formulas give way to their values,
-        # since openpyxl saves only one of the two, and a reader needs the values.
-        book = openpyxl.load_workbook(grid.path, data_only=True)
-        sheet, shift = book[grid.sheet], int(not grid.header_row)
-        if shift:
-            sheet.insert_rows(1)
-        for at in range(0 if shift else len(grid.header), len(header)):
-            _put(sheet.cell(grid.header_row + shift, at + 1), header[at])
-        for at, cells in changes.items():
-            for row, value in cells.items():
-                _put(sheet.cell(row + shift, at + 1), value)
-    else:
-        book = openpyxl.Workbook(write_only=True)
-        sheet = book.create_sheet(grid.sheet)
-        sheet.append([_put(WriteOnlyCell(sheet), name) for name in header])
-        for values in _rows(_typed_columns(grid, len(header), changes, decimal)):
-            sheet.append([_put(WriteOnlyCell(sheet), value) for value in values])
+    if grid.header_row and format_of(grid.path) in (".xlsx", ".xlsm"):
+        _edited_workbook(grid, header, changes).save(path)
+        return
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet(grid.sheet)
+    sheet.append([_put(WriteOnlyCell(sheet), name) for name in header])
+    for values in _rows(_typed_columns(grid, len(header), changes, decimal)):
+        sheet.append([_put(WriteOnlyCell(sheet), value) for value in values])
     book.save(path)
+
+
+def _edited_workbook(grid: Grid, header: list[str], changes: Changes) -> Any:
+    """The user's own workbook, with its styles and other sheets, and with the changes made."""
+    from openpyxl import load_workbook
+
+    with reading(grid.path):
+        book = load_workbook(grid.path)
+    sheet = book[grid.sheet]
+    for merged in list(sheet.merged_cells.ranges):
+        changed = any(merged.min_col <= at + 1 <= merged.max_col for at in changes)
+        if changed and merged.max_row >= grid.header_row:
+            sheet.unmerge_cells(merged.coord)
+    # openpyxl saves a formula without its value, and the table must be readable again as it is.
+    for at, column in grid.cells.items():
+        for row, value in column.dropna().items():
+            if (cell := sheet.cell(row, at + 1)).data_type == "f":
+                _put(cell, value)
+    for at in range(len(grid.header), len(header)):
+        _put(sheet.cell(grid.header_row, at + 1), header[at])
+    for at, cells in changes.items():
+        for row, value in cells.items():
+            _put(sheet.cell(row, at + 1), value)
+    return book
 
 
 def _put(cell: Any, value: Any) -> Any:

@@ -68,7 +68,7 @@ class Dates(Numbers):
     """A date as a number of days."""
 
     def __init__(self, column: pd.Series, order: DateOrder | None) -> None:
-        self._order = order or ("day-first" if column.dtype.kind == "M" else date_order(column))
+        self._order = order or ("day-first" if column.dtype.kind in "Mm" else date_order(column))
         super().__init__(column)
 
     def _values(self, column: pd.Series) -> Array:

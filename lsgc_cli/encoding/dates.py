@@ -20,6 +20,7 @@ _IN_WORDS = rf"([a-z]+, )?((\d\d?(st|nd|rd|th)?[- .]*)?{_MONTH}|{_MONTH} \d\d?[a
 _TIME = r"([01]?\d|2[0-3]):\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d(:?\d\d)?)?"
 _DATE = rf"(({_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS})((t|,? +){_TIME})?|{_TIME})"
 _SAMPLE = 1000
+_NO_DURATION = np.timedelta64("NaT", "us")
 
 
 def holds_dates(column: pd.Series) -> bool:
@@ -45,6 +46,8 @@ def date_order(column: pd.Series) -> DateOrder:
 
 def to_days(column: pd.Series, order: DateOrder) -> Array:
     """Days since 1970, with NaN for a gap. A time without a date counts as on that first day."""
+    if column.dtype.kind == "m":  # Durations.
+        return column.to_numpy("timedelta64[us]", na_value=_NO_DURATION) / np.timedelta64(1, "D")
     if column.dtype.kind == "M":
         return _days(pd.to_datetime(column, utc=True))
     text = without_gaps(column, MEASUREMENT_GAPS)

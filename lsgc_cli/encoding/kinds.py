@@ -27,7 +27,7 @@ def detect_kind(column: pd.Series) -> str:
         return "empty"
     if is_numeric(column):
         return "number"
-    if column.dtype.kind == "M":
+    if column.dtype.kind in "Mm":
         return "date"
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "category"

@@ -110,5 +110,10 @@ def _protocol(task: str, n_rows: int, n_features: int, counts: list[int]) -> dic
     return {
         "labels_per_class": up_to(min(counts) * 2 // 3, 2, 5, 10, 20)[-3:],
         "dictionary": dictionary,
-        "methods": methods | {"auto": {"coder": "auto"}},
+        "methods": {
+            **methods,
+            "auto": {"coder": "auto"},
+            "Logistic": {"estimator": "logistic"},
+            "Trees": {"estimator": "trees"},
+        },
     }

@@ -12,6 +12,8 @@ from scipy import io, sparse
 
 from lsgc_cli.datasets import limits
 from lsgc_cli.datasets.dataset import DatasetSpec
+from lsgc_cli.datasets.layout import TableFormat
+from lsgc_cli.datasets.table import Table
 from lsgc_cli.errors import InputError
 
 CLEAN = "a,kind,b\n1.5,NA,2\n-3,None,4.25\n5,,6\n"
@@ -80,6 +82,7 @@ def test_tables_as_people_save_them(load, text):
         ("2.5,3.1,x\n2.2,3.4,y\n", "--no-header"),
         ("2.5,3.1,x\n2.2,3.4,kind\n2.1,3.3,y\n", "--no-header"),
         ("2.5,2.1,kind\n2.2,3.4,kind\n2.1,3.3,y\n", "--no-header"),
+        ("2,3,kind\n2,5,kind\n1,3,y\n", "--no-header"),
         ("red,big,x\nred,small,y\nblue,big,x\n", "--no-header"),
         ("a,b,kind\n" + "2.2,3.3,x\n" * 9 + "20,30,\n", "row 11: the last row is the total"),
         (CLEAN + "Total,,12\n", "row 5: the last row is the total"),
@@ -206,6 +209,13 @@ def test_without_a_header_columns_are_numbered_and_the_label_is_last(load):
     data = load("1.5,2,p\n-3,4.25,q\n5,6,\n", "bare.data", header=False)
     assert (data.X.tolist(), data.y.tolist()) == (ROWS, [0, 1, -1])
     assert load(name="bare.data", header=False, label=2, ignore=3).classes == ["2", "4.25", "6"]
+
+
+@pytest.mark.parametrize("text", ["name\nAnn Lee\nBo Ek\nCy Wu\n", 'name\n"a, b"\nc d e\nf\n'])
+def test_a_single_column_of_text_needs_no_label(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    table = Table(tmp_path / "t.csv", TableFormat(), label_optional=True)
+    assert list(table.features) == ["name"] and list(table.labels) == [""] * 3
 
 
 def test_a_header_may_be_all_numbers(load):

@@ -57,7 +57,8 @@ def test_a_workbook_keeps_its_types_title_formats_and_other_sheets(copy):
     for row in [*rows, [day, 3, True]]:
         book.active.append(row)
     book.active["B5"].number_format = "0.00%"
-    book.create_sheet("Notes").append(["kept"])
+    book.create_sheet("Notes").append(["=1+1"])
+    book.active.merge_cells("D5:D6")
     book.save("in.xlsx")
     copy("in.xlsx", "out.xlsx")
     after = openpyxl.load_workbook("out.xlsx")
@@ -68,7 +69,7 @@ def test_a_workbook_keeps_its_types_title_formats_and_other_sheets(copy):
         [day, 3, True, 1, None],
     ]
     assert after.active["B5"].number_format == "0.00%" and after.active["A1"].value == "Birds"
-    assert values(after["Notes"]) == [["kept"]]
+    assert values(after["Notes"]) == [["=1+1"]]
 
 
 @pytest.mark.parametrize("kind", [pa.int8(), pa.string(), pa.dictionary(pa.int8(), pa.string())])

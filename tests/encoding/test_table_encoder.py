@@ -81,6 +81,7 @@ def test_a_stray_word_is_named_unless_the_column_is_called_a_category():
         (["1/2/1970", "2/13/1970"], {}),
         (["02.01.1970", "13.02.1970"], {}),
         (["2 Jan 1970", "February 13, 1970"], {}),
+        (pd.to_timedelta([1, 43], "D"), {}),
         (["1970/01/02", "13/02/1970"], {"dates": "day-first"}),
         (pd.to_datetime(["1970-01-02 01:00+01:00", "1970-02-13 01:00+01:00"]), {}),
     ],
