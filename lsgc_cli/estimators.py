@@ -11,3 +11,4 @@ from lsgc_cli.coding.walk import LSGC
 from lsgc_cli.embedding.baselines import DAGDNE, DNE, MFA
 from lsgc_cli.embedding.sdcr import SDCRDAGE
 from lsgc_cli.labelling.classifier import LSGCClassifier
+from lsgc_cli.labelling.suggestion import suggest
