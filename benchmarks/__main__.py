@@ -8,7 +8,7 @@ import click
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from benchmarks import classifier, coders, memory, reading, sweeps
+from benchmarks import classifier, coders, memory, reading, suggest, sweeps
 from lsgc_cli.experiment.provenance import environment
 
 CASES = {
@@ -25,6 +25,12 @@ CASES = {
     "reading": (reading.growth, (1,)),
     "classifier-time": (classifier.times, (1, 2)),
     "classifier-error": (classifier.errors, (2,)),
+    "suggest-signals": (suggest.signal_errors, (1,)),
+    "suggest-tables": (suggest.table_errors, (1,)),
+    "suggest-discovery": (suggest.discovery, (1,)),
+    "suggest-suspects": (suggest.suspects, (1,)),
+    "suggest-cost": (suggest.cost, (1,)),
+    "suggest-waits": (suggest.waits, (1,)),
 }
 
 

@@ -1,0 +1,201 @@
+"""`suggest` and `suspects_` beside their peers. docs/suggest.md states the protocols."""
+
+import os
+import subprocess
+import time
+import tracemalloc
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from cleanlab.filter import find_label_issues
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.model_selection import cross_val_predict
+from sklearn.preprocessing import scale
+from tqdm import tqdm
+
+from benchmarks import suggest_peers as peers
+from benchmarks.common import Rows, command, lsgc
+from lsgc_cli import LSGCClassifier, suggest
+from lsgc_cli.arrays import Array
+from lsgc_cli.datasets.dataset import DatasetSpec
+from lsgc_cli.numerics.sampling import sample_rows
+
+SIGNALS = ("coil20", "digit", "usps", "mnist", "letter", "isolet", "pcmac", "banking77")
+"""Pictures, signals and text."""
+TABLES = (
+    *("pima", "sonar", "ionosphere", "phoneme", "german", "banknote"),
+    *("seeds", "glass", "mammography", "ljubljana", "adult", "penguins"),
+)
+PLOTTED = ("coil20", "digit", "usps", "mnist", "isolet", "pcmac")
+"""These are scored after every round, and the others after the last."""
+SEEDS = range(10)
+MOST_ROWS = 6000
+LABELS_PER_CLASS, ROUNDS = 5, 4
+_SCORED_SHARE = 1 / 3
+_N_CHECKED, _N_WRONG = 100, 10
+_N_QUESTIONS = 60
+
+
+def load(name: str, most_rows: int = MOST_ROWS) -> tuple[Array, Array]:
+    text = {"embed": "sentence-transformers/all-MiniLM-L6-v2", "part": "train"}
+    spec = DatasetSpec(name=name, **(text if name == "banking77" else {}))
+    data = spec.load(Path(os.environ.get("LSGC_DATA_DIR", "data")))
+    rows = sample_rows(np.arange(len(data.y)), most_rows, np.random.default_rng(0))
+    return data.X[rows], data.y[rows]
+
+
+def _totals(y: Array, rounds: int = ROUNDS) -> list[int]:
+    per_round = LABELS_PER_CLASS * (y.max() + 1) / ROUNDS
+    return [int(np.ceil(per_round * number)) for number in range(1, rounds + 1)]
+
+
+def signal_errors(threads: int) -> Rows:
+    for name in SIGNALS:
+        yield from _errors(name, peers.GENERAL | peers.ON_GRAPH)
+
+
+def table_errors(threads: int) -> Rows:
+    for name in TABLES:
+        yield from _errors(name, peers.GENERAL)
+
+
+def _errors(name: str, strategies: dict[str, peers.Strategy], seeds: Iterable[int] = SEEDS) -> Rows:
+    """The error in percent of `LSGCClassifier`, given the labels that each strategy asked for."""
+    X, y = load(name)
+    found, graph, totals = defaultdict(list), None, _totals(y)
+    for seed in tqdm(seeds, name, leave=False):
+        model = LSGCClassifier(random_state=seed).prepare(X)
+        if graph is None and strategies.keys() & peers.ON_GRAPH:
+            graph = peers.NeighborGraph(model.space_.rows.near, y.max() + 1)
+        scored = _scored_rows(model.space_.rows.patterns, seed)
+        trial = peers.Trial(model, y, np.flatnonzero(~scored), totals, seed, graph)
+        for strategy, choose in strategies.items():
+            for total, rows in zip(totals, choose(trial), strict=True):
+                assert len(set(rows)) == total and not scored[rows].any()
+                if total == totals[-1] or name in PLOTTED:
+                    wrong = _predicted(model, trial.given(rows)) != y
+                    found[strategy, total].append(100 * wrong[scored].mean())
+    for (strategy, total), errors in found.items():
+        row = {"dataset": name, "strategy": strategy, "labels": total, "error": np.mean(errors)}
+        yield row | {"standard_error": np.std(errors, ddof=1) / np.sqrt(len(errors))}
+
+
+def _scored_rows(patterns: Array, seed: int) -> Array:
+    """A mask of the rows that no strategy may ask for. Copies fall on the same side."""
+    distinct = np.random.default_rng([seed, 1]).permutation(np.unique(patterns))
+    return np.isin(patterns, distinct[: round(_SCORED_SHARE * len(distinct))])
+
+
+def _predicted(model: LSGCClassifier, given: Array) -> Array:
+    """Where the labels have met only one class, all rows get it."""
+    if len(set(given) - {-1}) < 2:
+        return np.full(len(given), given.max())
+    return model.relabel(given).transduction_
+
+
+def discovery(threads: int, seeds: Iterable[int] = SEEDS) -> Rows:
+    """How many rows are labelled until every class has turned up."""
+    for name in ("coil20", "digit"):
+        X, y = load(name)
+        counts = []
+        for seed in seeds:
+            rng, kept = np.random.default_rng(seed), np.ones(len(y), bool)
+            for label in rng.choice(10, 5, replace=False) if name == "digit" else []:
+                members = np.flatnonzero(y == label)
+                kept[rng.permutation(members)[len(members) // 10 :]] = False
+            model, truth = LSGCClassifier(random_state=seed).prepare(X[kept]), y[kept]
+            trial = peers.Trial(model, truth, np.arange(len(truth)), _totals(y, 100), seed)
+            rows = next(rows for rows in peers.ours(trial) if set(truth[rows]) == set(y))
+            at_random = np.mean([_until_all(rng.permutation(truth)) for _ in range(100)])
+            counts.append((_until_all(truth[rows]), at_random))
+        (ours, theirs), worst = np.mean(counts, axis=0), max(counts)[0]
+        yield {"dataset": name, "lsgc": ours, "lsgc_worst": worst, "random": theirs}
+
+
+def _until_all(labels: Array) -> int:
+    return int(np.unique(labels, return_index=True)[1].max()) + 1
+
+
+def suspects(threads: int, seeds: Iterable[int] = SEEDS) -> Rows:
+    """The F1 of finding the wrong labels, on the sets with five labels or more to a class."""
+    for name in (*SIGNALS, *TABLES):
+        X, y = load(name)
+        if y.max() + 1 > _N_CHECKED / LABELS_PER_CLASS:
+            continue
+        model = LSGCClassifier(random_state=0).prepare(X)
+        ours = model.space_.rows.full - model.space_.rows.full.mean(axis=0)
+        views = {"standardised": scale(X.astype(float)), "our_features": ours / ours.std()}
+        found = defaultdict(list)
+        for seed in seeds:
+            rng = np.random.default_rng(seed)
+            rows, given = rng.choice(len(y), _N_CHECKED, replace=False), np.full(len(y), -1)
+            shifts = rng.integers(1, y.max() + 1, _N_CHECKED) * (np.arange(_N_CHECKED) < _N_WRONG)
+            given[rows] = (y[rows] + shifts) % (y.max() + 1)
+            flagged = {"lsgc": np.isin(rows, model.relabel(given).suspects_)}
+            for view, Z in views.items():
+                flagged[f"cleanlab_{view}"] = _cleanlab(Z[rows], given[rows])
+            for method, mask in flagged.items():
+                found[method].append(f1_score(shifts > 0, mask))
+        yield {"dataset": name} | {method: np.mean(scores) for method, scores in found.items()}
+
+
+def _cleanlab(Z: Array, labels: Array) -> Array:
+    labels = np.unique(labels, return_inverse=True)[1]
+    with warnings.catch_warnings(action="ignore"):
+        model = LogisticRegression(max_iter=1000)
+        chances = cross_val_predict(model, Z, labels, method="predict_proba")
+        return find_label_issues(labels, chances, n_jobs=1)
+
+
+def cost(threads: int) -> Rows:
+    """Processor time and peak memory of 20 suggestions beside one fit, with 50 labels on MNIST."""
+    X, y = load("mnist", 70_000)
+    y[50:] = -1
+    suggest(X[:1000], y[:1000])  # Compiles.
+    fit = LSGCClassifier(random_state=0).fit
+    for n_rows in (17_500, 35_000, 70_000):
+        arguments = X[:n_rows], y[:n_rows]
+        times = [[_seconds(work, *arguments) for work in (suggest, fit)] for _ in range(2)]
+        ours, one_fit = np.min(times, axis=0)
+        tracemalloc.start()
+        suggest(*arguments)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        row = {"rows": n_rows, "seconds": ours, "fit_seconds": one_fit, "fits": ours / one_fit}
+        yield row | {"peak_mb": peak / 1e6}
+
+
+def _seconds(work: Callable[..., Any], *arguments: Any) -> float:
+    start = time.process_time()
+    work(*arguments)
+    return time.process_time() - start
+
+
+def waits(threads: int) -> Rows:
+    """Seconds from an answer to the next question of `--ask`, on Letter, answering at once."""
+    y = load("letter", 20_000)[1]
+    with TemporaryDirectory() as folder:
+        lsgc("data", "export", "letter", "--no-labels", "-o", table := Path(folder, "letter.csv"))
+        for suffix in ("csv", "xlsx"):
+            output = Path(folder, f"asked.{suffix}")
+            arguments = command("suggest", table, "--ask", "-n", _N_QUESTIONS, "-o", output)
+            pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+            times = []
+            with subprocess.Popen(arguments, **pipes) as process:
+                for _ in range(_N_QUESTIONS):
+                    start, shown = time.perf_counter(), b""
+                    while not shown.endswith(b"label> "):
+                        shown += (more := process.stdout.read1())
+                        assert more, process.stderr.read()
+                    times.append(time.perf_counter() - start)
+                    row = int(shown.split(b"Row ")[1].split(b",")[0])
+                    os.write(process.stdin.fileno(), f"{y[row - 2]}\n".encode())
+                process.communicate()
+            row = {"output": suffix, "start": times[0]}
+            yield row | {"median": np.median(times[1:]), "longest": max(times[1:])}
