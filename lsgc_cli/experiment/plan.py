@@ -8,6 +8,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.experiment.config import Config
 from lsgc_cli.experiment.units import Unit, digest
 from lsgc_cli.methods.base import Method, Shape
+from lsgc_cli.methods.preprocess import check_steps
 from lsgc_cli.methods.user_code import UserCode
 from lsgc_cli.protocols.layout import Layout
 from lsgc_cli.protocols.task import Slot, Task
@@ -41,6 +42,7 @@ def make_plan(config: Config, data: Dataset) -> Plan:
     for name in task.methods:
         try:
             method = methods[name] = task.method(name)
+            check_steps(data.X, method.spec.preprocess)
             every = task.slots(method, shapes)
         except InputError as error:
             raise InputError(f"methods: {name!r}: {error}") from None

@@ -29,6 +29,12 @@ def _check_step(step: Any) -> Any:
 Steps = Annotated[OneOrMore[Annotated[Any, PlainValidator(_check_step)]], Field(max_length=20)]
 
 
+def check_steps(X: Array, steps: Steps) -> None:
+    """Refuse what can be seen to fail without running the steps."""
+    if steps[:1] == ["tfidf"] and X.min() < 0:
+        raise InputError("preprocess: tfidf needs counts, but these rows go below zero")
+
+
 def preprocess(X: Array, steps: Steps, n_fitted: int | None = None) -> Array:
     """Apply the steps in order, learning each from the first `n_fitted` rows. Returns float32."""
     for step in steps:
@@ -41,8 +47,7 @@ def preprocess(X: Array, steps: Steps, n_fitted: int | None = None) -> Array:
         elif step == "center":
             X = _affine(X, fitted.mean(axis=0, dtype=float), 1.0)
         elif step == "tfidf":
-            if X.min() < 0:
-                raise InputError("preprocess: tfidf needs counts, but these rows go below zero")
+            check_steps(X, [step])
             X = TfidfTransformer().fit(fitted).transform(X).astype(np.float32).toarray()
         elif step == "unit":
             X = unit_rows(X)

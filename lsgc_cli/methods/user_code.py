@@ -10,9 +10,9 @@ import re
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from importlib import import_module, metadata
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import resolve_name, spec_from_file_location
@@ -23,10 +23,8 @@ from typing import Any, NamedTuple, Self
 from lsgc_cli.errors import InputError, unknown
 
 IMPORT_PATH = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)+")
-_LIBRARY_FOLDERS = [
-    Path(__file__).parents[1],
-    *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")),
-]
+_PACKAGE = Path(__file__).parents[1]
+_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
 
 class _Source(NamedTuple):
@@ -44,7 +42,7 @@ class UserCode:
     @classmethod
     def freeze(cls, folder: Path, import_paths: Iterable[str]) -> Self:
         folder, modules = folder.resolve(), [path.rpartition(".")[0] for path in import_paths]
-        return cls(folder, _with_imports(modules, lambda name: _read(folder, name)))
+        return cls(folder, _with_imports(modules, partial(_read_own, folder)))
 
     def activate(self) -> None:
         """Have imports in this process find these modules, in place of any frozen before."""
@@ -110,12 +108,12 @@ def fingerprint(import_path: str) -> str:
     top = module.partition(".")[0]
     sources = _with_imports([module], _finder.code.sources.get)
     if not sources:
-        file = Path(getattr(sys.modules[module], "__file__", None) or _LIBRARY_FOLDERS[1])
-        if _is_library(file, _LIBRARY_FOLDERS[1:]):
+        file = Path(getattr(sys.modules[module], "__file__", None) or _STANDARD_LIBRARY)
+        if _is_library(file) and top != _PACKAGE.name:
             return f"{top} {_version(top)}"
-        # It is on PYTHONPATH or installed as editable, so it changes without a new version.
+        # It is on PYTHONPATH, editable, or lsgc itself, so it may change without a new version.
         root = file.parents[module.count(".") + (file.stem == "__init__")]
-        sources = _with_imports([module], lambda name: _read(root, name))
+        sources = _with_imports([module], partial(_read, root))
     # Line ends are left out, so that a checkout on Windows shares its keys.
     texts = (name.encode() + s.text.replace(b"\r", b"") for name, s in sorted(sources.items()))
     return hashlib.sha256(b"\0".join(texts)).hexdigest()[:16]
@@ -134,17 +132,15 @@ def describe(error: BaseException) -> str:
 
 
 def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
-    frames = traceback.extract_tb(error.__traceback__)
-    return [
-        frame
-        for frame in frames
-        if (path := Path(frame.filename)).is_absolute() and not _is_library(path, _LIBRARY_FOLDERS)
-    ]
+    def is_users(path: Path) -> bool:
+        return path.is_absolute() and not _is_library(path) and not path.is_relative_to(_PACKAGE)
+
+    return [f for f in traceback.extract_tb(error.__traceback__) if is_users(Path(f.filename))]
 
 
-def _is_library(path: Path, folders: list[Path]) -> bool:
+def _is_library(path: Path) -> bool:
     installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-    return installed or any(path.is_relative_to(folder) for folder in folders)
+    return installed or path.is_relative_to(_STANDARD_LIBRARY)
 
 
 @cache
@@ -155,19 +151,24 @@ def _version(package: str) -> str:
 
 
 def _read(folder: Path, module: str) -> _Source | None:
-    """A module's file in the folder. A file named like a library does not replace that library."""
-    top, stem = module.partition(".")[0], folder.joinpath(*module.split("."))
+    stem = folder.joinpath(*module.split("."))
     for path in (stem / "__init__.py", stem.with_name(f"{stem.name}.py")):
         if path.is_file():
-            others = [entry for entry in sys.path if _is_library(Path(entry), _LIBRARY_FOLDERS)]
-            installed = PathFinder.find_spec(top, others)
-            if top in sys.stdlib_module_names or (installed and installed.origin):
-                return None
             return _Source(path, path.read_bytes())
     return None
 
 
-def _with_imports(modules: list[str], read: Any) -> dict[str, _Source]:
+def _read_own(folder: Path, module: str) -> _Source | None:
+    """A file that is named like a library does not replace that library."""
+    top = module.partition(".")[0]
+    libraries = [entry for entry in sys.path if _is_library(Path(entry))]
+    installed = PathFinder.find_spec(top, libraries)
+    if top in (_PACKAGE.name, *sys.stdlib_module_names) or (installed and installed.origin):
+        return None
+    return _read(folder, module)
+
+
+def _with_imports(modules: list[str], read: Callable[[str], _Source | None]) -> dict[str, _Source]:
     """These modules, their packages, and all that they import, as far as `read` finds them."""
     sources: dict[str, _Source] = {}
     pending, seen = list(modules), {""}

@@ -27,6 +27,7 @@ class FewLabels(Splitter):
     seeds: int
     draws: int
 
+    counts_labels = True
     is_shared = True
 
     @abstractmethod

@@ -70,6 +70,7 @@ def _best_point(layout: Layout, runs: pd.DataFrame) -> pd.DataFrame:
 
 def _reached_by_all_seeds(runs: pd.DataFrame) -> pd.DataFrame:
     """A mean over only the seeds that reach a dimension would not be comparable."""
+    runs = runs.drop_duplicates(["method", "noise", "setting", "seed", "metric"])  # See _best_size.
     reached = runs.groupby(["method", "noise", "setting"])["seed"].transform("nunique")
     return runs[reached == runs.groupby("method")["seed"].transform("nunique")]
 

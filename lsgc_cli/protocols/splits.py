@@ -54,6 +54,8 @@ class Splitter(ABC):
     setting: str
     """What the table's rows count."""
     conditions: tuple[str, ...] = ()
+    counts_labels = False
+    """Whether its settings differ in their number of labelled rows."""
     is_shared = False
     """Whether several seeds use each split, so that its dictionaries are worth storing."""
 

@@ -15,9 +15,9 @@ from lsgc_cli.schema import Count, Share
 
 
 def _check_label_count(count: Any) -> int | float:
-    if (type(count) is int and count >= 2) or (type(count) is float and 0 < count < 1):
+    if (type(count) is int and count >= 1) or (type(count) is float and 0 < count < 1):
         return count
-    raise InputError(f"give 2 or more labels, or a share of the rows below 1 (got {count!r:.40})")
+    raise InputError(f"give a number of labels, or a share of the rows below 1 (got {count!r:.40})")
 
 
 LabelCount = Annotated[Any, PlainValidator(_check_label_count)]

@@ -125,11 +125,12 @@ class Task(Section):
 
     def advice(self, data: Dataset) -> list[str]:
         """What to tell the user once, before the work."""
-        steps = [method.get("preprocess", self.preprocess) for method in self.methods.values()]
+        lists = [method.get("preprocess", self.preprocess) for method in self.methods.values()]
         # A method with no steps, or with tf-idf, has been given the raw columns on purpose.
-        if all(not s or "standardize" in s or "tfidf" in s for s in steps) or not mixed_units(
-            data.X
-        ):
+        exposed = [
+            steps for steps in lists if steps and not {"standardize", "tfidf"} & {*map(str, steps)}
+        ]
+        if not exposed or not mixed_units(data.X):
             return []
         return ["the columns' ranges differ widely; if their units do, use preprocess: standardize"]
 
@@ -137,7 +138,8 @@ class Task(Section):
         """Without the data, shares cannot be turned into counts."""
         splitter, methods = self.splitter, {name: self.method(name) for name in self.methods}
         settings, shapes = splitter.table_rows(), splitter.shapes(data) if data else []
-        counts = {row[-1]: shape.labelled for row, shape in zip(settings, shapes, strict=False)}
+        pairs = zip(settings, shapes, strict=False) if splitter.counts_labels else ()
+        counts = {row[-1]: shape.labelled for row, shape in pairs}
         shares = {size for method in methods.values() for size in method.spec.sizes if size < 1}
         columns, about_data = list(methods.values()), self.data_notes(data) if data else []
         return Layout(
@@ -149,7 +151,7 @@ class Task(Section):
             methods=self.methods,
             identities={name: method.recorded_identity() for name, method in methods.items()},
             seeds=self.seeds,
-            counts={setting: count for setting, count in counts.items() if count},
+            counts=counts,
             atom_counts={
                 share: self.dictionaries.count_atoms(share, shape.rows) or 0
                 for share in sorted(shares)

@@ -68,6 +68,7 @@ def test_an_override_reaches_a_dotted_name_and_spares_its_alias(load):
         (SC + "metrics: [eror]\n", "did you mean 'error'?"),
         (SC.replace("sc}", "sc, sweep: lamda}"), "sweep: unknown key 'lamda'; did you mean"),
         (SC.replace("sc}", "sc, preprocess: tfid}"), "did you mean 'tfidf'?"),
+        (SC.replace("digit", "synthetic") + "preprocess: tfidf", "tfidf needs counts"),
         (SC + "save_predictions: true\nseeds: 20000\n", "lines are over the limit"),
         (HEAD, "'methods' is required"),
         ("task: [", "not valid YAML"),
@@ -106,3 +107,4 @@ def test_text_stays_as_typed(load):
     assert spec.ignore == ["010", "NULL", "1e3"]
     assert load(yaml_file.dump(config.resolved(Path()))) == config
     assert load(SC + "slurm: {partition: null}").slurm.partition is None
+    assert load(SC + "slurm: {options: {wckey: 007}}").slurm.options == {"wckey": "007"}

@@ -89,3 +89,11 @@ def test_chosen_marks_clusterings_one_grid_point(config, lsgc):
         3,
         3,
     ]
+
+
+def test_a_sweep_in_the_embedding_task_leaves_its_table_as_it_was(config, lsgc):
+    lda = {"coder": "lda", "shrinkage": [0.1, 0.9]}
+    changes = {"task": "embedding", "dimensions": 3, "labels_per_class": 6, "dictionary": None}
+    lsgc("run", config(methods={"a": lda, "b": lda | {"sweep": "shrinkage"}}, seeds=2, **changes))
+    assert list(read("runs")["method"].value_counts()) == [12, 6]
+    assert list(read("table")["a"]) == list(read("table")["b"])

@@ -210,3 +210,10 @@ def test_a_coders_own_walk_is_the_papers(X):
 
     own, shipped = (LSGC(coder(40), 4, random_state=0) for coder in (Gaussian, SoftAssignment))
     np.testing.assert_allclose(own.fit_transform(X), shipped.fit_transform(X), atol=1e-5)
+
+
+def test_a_config_in_the_checkout_does_not_take_lsgc_for_the_users_code(root):
+    assert list(UserCode.freeze(root, ["benchmarks.plain.errors"]).sources) == [
+        "benchmarks.plain",
+        "benchmarks",
+    ]
