@@ -44,8 +44,6 @@ def suggest(
     their labels, save, and give that file to `lsgc suggest` again or to `lsgc label`. The column
     of labels may be empty or absent.
     """
-    import numpy as np
-
     from lsgc_cli.cli.ask import Interview
     from lsgc_cli.datasets import writers
     from lsgc_cli.datasets.layout import TableFormat
@@ -81,8 +79,8 @@ def suggest(
     chosen = suggester.choose(count, data.labelled, chances, sheet.skipped, sheet.own_rows)
     sheet.write(output, numbered=chosen)
     if len(chosen) < count:
-        say(f"warning: {len(chosen)} row(s) are left that are not labelled, skipped or copies")
-    say(f"wrote {output}, after {np.sum(data.labelled)} given label(s)")
+        say(f"warning: {len(chosen)} row(s) are left; the others are labelled, skipped or copies")
+    say(f"wrote {output}; {data.labelled.sum()} label(s) have been given so far")
     if len(chosen):
         say(
             f"Next: sort it by {NEXT}, fill in {rows.table.label!r} for the {len(chosen)} numbered "

@@ -96,7 +96,8 @@ class Worksheet:
                 labels[row], confidence[row] = answer, 1.0
         columns: dict[str, Any] = {table.label: labels}
         columns |= dict.fromkeys(table.confidence_columns, confidence)
-        if numbered is not None or NEXT in table.cells:
+        # Under --no-header, a column of ours is what shows that the output has a header.
+        if numbered is not None or NEXT in table.cells or not table.layout.header:
             columns[NEXT] = numbers
         if skipped.any():
             unmarked = skipped & ~self._filled(SKIPPED)[self.own_rows]

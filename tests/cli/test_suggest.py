@@ -134,10 +134,15 @@ def test_ask_ends_after_n_labels_or_with_the_rows(truth):
     assert "Every row is now" in printed and asked.label.count() == 2
 
 
+def test_ask_goes_on_from_its_output_for_a_file_without_a_header(truth):
+    Path("bare.csv").write_text("1.5,2.5,\n3.5,5.5,a\n7.5,1.5,\n4.5,4.5,\n")
+    ask("b", data="bare.csv", options=["--no-header"])
+    again = ask("c", data="asked.csv", output="again.csv", options=["--no-header"])[2]
+    assert sorted(again["3"].fillna("")) == ["", "a", "b", "c"]
+
+
 def test_ask_shows_text_without_its_control_characters(truth):
-    pd.DataFrame({"note": ["red \x1b[2J breast", "small \x07 wing"], "age": [3, 1]}).to_csv(
-        "n.csv", index=False
-    )
+    pd.DataFrame({"note": ["red \x1b[2J breast", "small \x07 wing"]}).to_csv("n.csv", index=False)
     printed = ask("a", "b", data="n.csv", options=["--text", "note"])[1]
     assert "note: red ?[2J breast" in printed and "note: small ? wing" in printed
 
