@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lsgc_cli.cli import options
+from lsgc_cli.cli import options, reading
 from lsgc_cli.cli.options import say
 from lsgc_cli.errors import InputError
 
@@ -124,31 +124,34 @@ def _wait(experiment: "Experiment", units: list["Unit"]) -> None:
 @options.result_paths
 def status(paths: tuple[Path, ...]) -> None:
     """Show what is done, running, queued, failed and missing. Exits 1 if anything failed."""
+    with reading.readable(paths, _describe) as (descriptions, _):
+        for lines, _failed in descriptions:
+            click.echo("\n".join(lines))
+    sys.exit(int(any(failed for _lines, failed in descriptions)))
+
+
+def _describe(folder: Path) -> tuple[list[str], bool]:
+    """An experiment's state in words, and whether any of its units failed."""
     from lsgc_cli.cli.progress import describe_failures
     from lsgc_cli.experiment.collect import catch_up, planned_units
     from lsgc_cli.experiment.status import survey
     from lsgc_cli.experiment.store import Store
-    from lsgc_cli.report.results import Results, find
+    from lsgc_cli.report.results import Results
 
-    any_failed = False
-    for folder in find(paths):
-        store = Store(folder)
-        units = planned_units(store)
-        if units is None:
-            gaps = ", ".join(Results.read(folder).unfinished)
-            click.echo(f"{folder}: {f'missing units of {gaps}' if gaps else 'done'} (no store)")
-            continue
-        states, lost = survey(units, store)
-        if os.access(folder, os.W_OK):
-            catch_up(folder)  # On NFS, the last task may not have seen all of its siblings' work.
-        counts = ", ".join(f"{len(members)} {state}" for state, members in states.items())
-        click.echo(f"{folder}: {len(units)} units: {counts}")
-        for line in describe_failures(units, store.failures(u.key for u in states["failed"])):
-            click.echo(line)
-        if missing := Counter(unit.method for unit in states["missing"]):
-            click.echo("  missing: " + ", ".join(f"{name} ({n})" for name, n in missing.items()))
-        if lost:
-            logs = store.folder / "slurm" / "logs"
-            click.echo(f"  cancelled or killed: tasks {', '.join(lost)}; their logs are in {logs}")
-        any_failed |= bool(states["failed"])
-    sys.exit(int(any_failed))
+    store = Store(folder)
+    units = planned_units(store)
+    if units is None:
+        gaps = ", ".join(Results.read(folder).unfinished)
+        return [f"{folder}: {f'missing units of {gaps}' if gaps else 'done'} (no store)"], False
+    states, lost = survey(units, store)
+    if os.access(folder, os.W_OK):
+        catch_up(folder)  # On NFS, the last task may not have seen all of its siblings' work.
+    counts = ", ".join(f"{len(members)} {state}" for state, members in states.items())
+    lines = [f"{folder}: {len(units)} units: {counts}"]
+    lines += describe_failures(units, store.failures(unit.key for unit in states["failed"]))
+    if missing := Counter(unit.method for unit in states["missing"]):
+        lines.append("  missing: " + ", ".join(f"{name} ({n})" for name, n in missing.items()))
+    if lost:
+        logs = store.folder / "slurm" / "logs"
+        lines.append(f"  cancelled or killed: tasks {', '.join(lost)}; their logs are in {logs}")
+    return lines, bool(states["failed"])

@@ -45,3 +45,15 @@ def test_an_input_is_never_overwritten(invent, lsgc, command, name):
     Path(name).symlink_to(runs)
     assert "never overwritten" in lsgc(command, "results", "-o", f"new/../{name}", status=2).stderr
     assert runs.read_bytes() == before
+
+
+@pytest.mark.parametrize("plan", ['{"format": 99}', '{"format": 2, "units": [[]]}'])
+@pytest.mark.parametrize("command", ["status", "table"])
+def test_a_store_that_cannot_be_read_hides_no_other(invent, lsgc, command, plan):
+    store = invent("bad", {"A": 1}) / "store"
+    store.mkdir()
+    (store / "plan.json").write_text(plan)
+    assert "error: results/bad" in lsgc(command, "results", status=2).stderr
+    invent("good", {"A": 1})
+    result = lsgc(command, "results", status=1)
+    assert "results/good" in result.stdout and "error: results/bad" in result.stderr

@@ -17,7 +17,10 @@ def test_a_reference_is_whole_and_belongs_to_its_shipped_config(name, root):
     results, stored = Results.read(folder), pd.read_csv(folder / "summary.csv")
     assert not results.unfinished and (stored["seeds"] == results.layout.seeds).all()
     assert list(results.summary["mean"]) == pytest.approx(list(stored["mean"]))
-    assert Config.load(folder / "config.yaml") == Config.load(root / f"configs/{name}.yaml")
+    # A config in a subfolder may bear the subfolder's name before its own, to be unique.
+    subfolder = Path(name).parent
+    shipped = root / "configs" / subfolder / f"{folder.name.removeprefix(f'{subfolder}-')}.yaml"
+    assert Config.load(folder / "config.yaml") == Config.load(shipped)
 
 
 def test_all_seven_tables_show_beside_the_paper(lsgc):
