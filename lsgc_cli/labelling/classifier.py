@@ -24,15 +24,13 @@ from lsgc_cli.numerics.sampling import generator
 
 __all__ = ["VERSION", "LSGCClassifier", "check_classes"]
 
-VERSION = 2
+VERSION = 3
 """Raise this whenever the predictions change, so that stored `auto` columns are computed again."""
 _HALVING_EXCESS = 0.25
 """A row's logits are halved if it lies this share of a column's range outside the fitted rows."""
 _STRANGE_EXCESS = 0.5
 _STRANGE_SHARE = 0.25
 """`predict` warns if a greater share of its rows lie over `_STRANGE_EXCESS` outside."""
-FAR_FACTOR = 0.5
-"""Multiplies the logits of a row that is far from every label."""
 
 
 class LSGCClassifier(ClassifierMixin, BaseEstimator):
@@ -184,48 +182,44 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
         return weights
 
     def _learn(self, classes: Array, class_index: Array) -> Self:
-        space = self.space_
         self.classes_, self.labelled_ = classes, class_index >= 0
-        learnt = _without_stray_labels(class_index, space.outlying)
-        self.outlying_ = space.outlying & (learnt < 0)
+        space = self.space_
+        self._space = space = space.whole if _is_a_class(space.outlying, class_index) else space
+        self.outlying_, learnt = space.outlying, np.where(space.outlying, -1, class_index)
         self._votes = Votes.gather(space.rows.patterns, learnt)
-        self._committee = committee = Committee(space, self._votes)
+        self._committee = committee = Committee(space, self._votes, self.class_weight == "balanced")
+        self._balance = committee.balance + np.log(self._given_weights(classes))
         self.steps_, self.walk_share_ = committee.steps, committee.walk_share
         self._transduce(class_index)
-
-        held_out = committee.held_out + self._balance
-        guesses = held_out.argmax(axis=1), committee.held_out_linear.argmax(axis=1)
-        self.validation_ = Validation.measure(committee.validated.counts, *guesses)
-        self.validation_error_, self.n_validated_ = (
-            self.validation_.error,
-            self.validation_.n_labels,
-        )
-        self.suspects_ = find_suspects(
-            committee.validated, committee.held_out, space.rows.patterns, learnt
-        )
+        self._validate(learnt)
         return self
 
     def _transduce(self, class_index: Array) -> None:
-        rows, blank = self.space_.rows, class_index < 0
+        rows, blank = self._space.rows, class_index < 0
         self._fitted_logits, self.far_ = self._judge(rows)
-        self._balance = np.log(self._given_weights(self.classes_))
-        chances = softmax(self._fitted_logits, axis=1)
-        if self.class_weight == "balanced":
-            self._balance = -np.log(chances[~self.outlying_].mean(axis=0, dtype=float) + 1e-30)
         best = (self._fitted_logits + self._balance).argmax(axis=1)
+        chances = softmax(self._fitted_logits, axis=1)[np.arange(len(best)), best]
         self.transduction_ = self.classes_[np.where(blank, best, class_index)]
-        self.confidence_ = np.where(blank, chances[np.arange(len(best)), best].astype(float), 1.0)
+        self.confidence_ = np.where(blank, chances.astype(float), 1.0)
         self.estimated_error_ = float(1 - self.confidence_[blank].mean()) if blank.any() else np.nan
         self.n_copies_ = int(np.sum(self._votes.find(rows.patterns[blank]) >= 0))
 
+    def _validate(self, class_index: Array) -> None:
+        votes, logits = self._votes, self._committee.held_out
+        counts = votes.counts * self._committee.validated[:, None]
+        linear = self._committee.held_out_linear
+        self.validation_ = Validation.measure(counts, logits + self._balance, linear)
+        self.validation_error_ = self.validation_.error
+        self.n_validated_ = self.validation_.n_labels
+        self.suspects_ = find_suspects(votes, logits, self._space.rows.patterns, class_index)
+
     def _judge(self, rows: Rows) -> tuple[Array, Array]:
-        """The rows' logits, and which rows are far from every label."""
-        logits, copy = self._committee.logits(rows), self._votes.find(rows.patterns)
-        far = self._committee.far(rows)
-        logits *= (np.where(far, FAR_FACTOR, 1) / (1 + (rows.excess / _HALVING_EXCESS) ** 2))[
-            :, None
-        ]
+        """The rows' logits, and which rows are far from every label, which halves theirs."""
+        logits, far = self._committee.logits(rows), self._committee.far(rows)
+        doubt = (1 + far) * (1 + (rows.excess / _HALVING_EXCESS) ** 2)
+        logits /= doubt[:, None]
         # Where copies of a row have labels, they vote, and the experts count as one more label.
+        copy = self._votes.find(rows.patterns)
         seen = copy >= 0
         with np.errstate(divide="ignore"):
             votes = np.log(self._votes.counts[copy[seen]])
@@ -235,10 +229,10 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
     def _scores(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
         X = self._read(X, reset=False)
-        fitted = self.space_.find(hash_rows(X))
+        fitted = self._space.find(hash_rows(X))
         logits, new = self._fitted_logits[fitted], np.flatnonzero(fitted < 0)
         if len(new):
-            rows = self.space_.place(X[new] if len(new) < len(fitted) else X)
+            rows = self._space.place(X[new] if len(new) < len(fitted) else X)
             logits[new] = self._judge(rows)[0]
             _warn_if_strange(rows.excess, len(fitted))
         return logits + self._balance
@@ -255,12 +249,11 @@ def _needs_encoding(X: Any) -> bool:
         return True
 
 
-def _without_stray_labels(class_index: Array, outlying: Array) -> Array:
-    """Blank the labels of outlying rows, unless their class mostly lies out there."""
+def _is_a_class(outlying: Array, class_index: Array) -> bool:
+    """Whether most labels of some class are on outlying rows."""
     labelled = class_index >= 0
-    sizes = np.bincount(class_index[labelled])
-    stray = np.bincount(class_index[labelled & outlying], minlength=len(sizes)) <= sizes / 2
-    return np.where(outlying & stray[class_index], -1, class_index)
+    on_outlying = np.bincount(class_index[labelled], weights=outlying[labelled])
+    return bool(np.any(on_outlying > np.bincount(class_index[labelled]) / 2))
 
 
 def _warn_if_strange(excess: Array, n_rows: int) -> None:

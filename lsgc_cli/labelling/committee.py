@@ -1,10 +1,12 @@
 """The experts, fitted to one set of labels and weighed."""
 
+from typing import NamedTuple
+
 import numpy as np
-from scipy.special import softmax
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.labelling import experts, stacking
+from lsgc_cli.labelling import stacking
+from lsgc_cli.labelling.experts import GaussianExperts, TreeExpert, WalkExperts
 from lsgc_cli.labelling.graph import LENGTHS
 from lsgc_cli.labelling.labels import Votes
 from lsgc_cli.labelling.linear import LinearExperts, SmoothedExperts
@@ -14,63 +16,71 @@ from lsgc_cli.numerics.neighbors import Index, nearest_others
 
 _GROUP = 2000
 """The most labelled rows in one kernel solve."""
-_WEIGHT_FOLDS = 5
-_SIZE_TRUST = 1.2
-"""Over the number of classes, how far the classes' estimated sizes replace the labels' own."""
-_SIZE_ROUNDS = 4
-FAINT_REACH = 0.25
-USUAL_DISTANCE = 0.75
+_NEARLY_AS_DECISIVE = 0.8
+"""The shortest walk with this share of the best margin measures reach: longer ones leak."""
+_FAINT_REACH = 0.2
+"""A row is far only if that walk reaches it under this share as strongly as the median row."""
+_USUAL_DISTANCE = 0.9
+"""And only if this share of the labelled rows have a nearer labelled neighbour than it has."""
+
+
+class _Panel(NamedTuple):
+    """Every expert, fitted to one group of the labelled rows."""
+
+    walks: WalkExperts
+    gaussians: GaussianExperts
+    trees: TreeExpert
+    linear: LinearExperts
+    smoothed: SmoothedExperts
 
 
 class Committee:
-    """Pools the experts' scores into logits.
+    """Pools the experts' scores into logits, whose softmax is calibrated.
 
     Attributes
     ----------
-    validated : Votes
-        The labelled rows that could be held out.
-    held_out : array of shape (validated rows, classes)
-        Their logits, from experts and weights that did not learn from them.
-    held_out_linear : array of shape (validated rows, classes)
+    validated : boolean array of shape (distinct labelled rows,)
+        Those that could be held out.
+    held_out : array of shape (distinct labelled rows, classes)
+        Their logits, from experts and weights that did not learn from them; zeros for the others.
+    held_out_linear : array of shape (distinct labelled rows, classes)
         The same for ridge regression alone.
+    balance : array of shape (classes,)
+        If `balanced`, what to add to the logits so that every class counts alike; else zeros.
     steps : int
         The length of walk that counts most.
     walk_share : float
     """
 
-    held_out: Array
-
-    def __init__(self, space: Space, votes: Votes) -> None:
-        n_classes = votes.counts.shape[1]
-        code_norms = space.graph.code_norms(n_classes, len(votes.rows))
+    def __init__(self, space: Space, votes: Votes, balanced: bool) -> None:
+        sizes = votes.counts.sum(axis=0)
+        self._log_sizes = (np.log(sizes + 1) - np.log(sizes + 1).mean()).astype(np.float32)
+        code_norms = space.graph.code_norms(len(sizes), len(votes.rows))
         groups = _groups(votes.majority)
-        self._panels = [_fit_experts(space, code_norms, votes[group]) for group in groups]
-        log_sizes = np.log(votes.counts.sum(axis=0) + 1)
-        self._log_sizes = (log_sizes - log_sizes.mean()).astype(np.float32)
+        self._panels = [_fit_panel(space, code_norms, votes[group]) for group in groups]
 
-        sample = space.sample
-        margins = self._panels[0][0].margins(sample)
-        prior = stacking.prior_weights(margins, space.features.embedded)
-        self._weigh(votes, groups, prior)
+        margins = self._panels[0].walks.margins(space.sample)
+        per_class, embedded = len(groups[0]) / len(sizes), space.features.embedded
+        prior = stacking.prior_weights(margins, per_class, embedded, balanced)
+        held_out = self._weigh(votes, groups, prior)
         on_walks = self._weights[: len(margins)]
         self.steps = LENGTHS[on_walks.argmax()]
         self.walk_share = float(on_walks.sum() / self._weights[:-1].sum())
 
-        labelled = space.rows.near[votes.rows]
-        self._labelled, self._faint_reach = (
-            Index(labelled),
-            FAINT_REACH * np.median(self._reach(sample)),
-        )
-        squares = nearest_others(labelled, 1)[1] if len(labelled) > 1 else np.inf
-        self._usual_square = np.quantile(squares, USUAL_DISTANCE, method="lower")
-
-        self._offsets = np.zeros(n_classes, np.float32)
-        if not space.features.embedded:
-            self._offsets = _size_offsets(self._pool(sample), votes.counts.sum(axis=0))
-        self.held_out = (self.held_out + self._offsets) / self._caution
+        self._offsets: Array = np.zeros(len(sizes), np.float32)
+        self.balance: Array = np.zeros(len(sizes))
+        if balanced:
+            self.balance = (
+                -np.log(stacking.assumed_sizes(held_out[self.validated], sizes)) / self._caution
+            )
+        else:
+            self._offsets = stacking.size_offsets(self._pool(space.sample), sizes, embedded)
+        self.held_out = (held_out + self._offsets) * self.validated[:, None] / self._caution
+        self._reaching_walk = int(np.argmax(margins >= _NEARLY_AS_DECISIVE * margins.max()))
+        self._find_usual_distances(space.sample, space.rows.near[votes.rows])
 
     def logits(self, rows: Rows) -> Array:
-        """Of shape (rows, classes). Their softmax is calibrated."""
+        """Of shape (rows, classes)."""
         return (self._pool(rows) + self._offsets) / self._caution
 
     def far(self, rows: Rows) -> Array:
@@ -80,12 +90,15 @@ class Committee:
             far[far] = self._labelled.search(rows.near[far], 1)[1][:, 0] > self._usual_square
         return far
 
+    def _find_usual_distances(self, sample: Rows, labelled: Array) -> None:
+        self._labelled = Index(labelled)
+        self._faint_reach = _FAINT_REACH * np.median(self._reach(sample))
+        squares = nearest_others(labelled, 1)[1] if len(labelled) > 1 else [0.0]
+        self._usual_square = np.quantile(squares, _USUAL_DISTANCE)
+
     def _reach(self, rows: Rows) -> Array:
-        walks = [panel[0] for panel in self._panels]
-        parts = map_blocks(
-            lambda block: np.max([w.reach(rows[block]) for w in walks], 0), len(rows)
-        )
-        return np.concatenate(parts)
+        walks = [panel.walks for panel in self._panels]
+        return np.max([walk.reach(rows.first_step, self._reaching_walk) for walk in walks], axis=0)
 
     def _pool(self, rows: Rows) -> Array:
         def pool_block(block: slice) -> Array:
@@ -100,62 +113,35 @@ class Committee:
         sizes = np.broadcast_to(self._log_sizes, (1, *scores.shape[1:]))
         return np.concatenate([stacking.rescale_scores(scores), sizes])
 
-    def _weigh(self, votes: Votes, groups: list[Array], prior: Array) -> None:
-        """The first group is enough to learn the weights from, and the others are new to them."""
-        parts: list[tuple[Array, Array, Array]] = []
+    def _weigh(self, votes: Votes, groups: list[Array], prior: Array) -> Array:
+        """Learn the weights, from the first group alone. Returns the held-out logits."""
+        logits, linear = np.zeros((2, *votes.counts.shape), np.float32)
+        validated = np.zeros(len(logits), bool)
         for group, panel in zip(groups, self._panels, strict=True):
             folds = votes[group].folds()
-            held = folds >= 0
+            held, rows = folds >= 0, group[folds >= 0]
             scores = self._complete(np.concatenate([e.held_out[:, held] for e in panel]))
-            if not parts:
-                logits = self._fit_weights(scores, votes[group[held]].shares, folds[held], prior)
+            if panel is self._panels[0]:
+                shares = votes.shares[rows]
+                self._weights = stacking.weigh(scores, shares, prior)
+                self._caution = stacking.caution(stacking.pool(self._weights, scores), shares)
+                logits[rows] = stacking.cross_validate(scores, shares, prior, folds[held])
             else:
-                logits = stacking.pool(self._weights, scores)
-            parts.append((group[held], logits, panel[3].held_out[0, held]))
-        positions, logits, linear = (np.concatenate(part) for part in zip(*parts, strict=True))
-        positions, once = np.unique(positions, return_index=True)
-        self.validated, self.held_out, self.held_out_linear = (
-            votes[positions],
-            logits[once],
-            linear[once],
-        )
-
-    def _fit_weights(self, scores: Array, shares: Array, folds: Array, prior: Array) -> Array:
-        """Returns each row's logits under weights that were fitted without it."""
-        self._weights = stacking.weigh(scores, shares, prior)
-        self._caution = stacking.caution(stacking.pool(self._weights, scores), shares)
-        logits, folds = np.zeros(shares.shape, np.float32), folds % _WEIGHT_FOLDS
-        for held in (folds == fold for fold in np.unique(folds)):
-            weights = stacking.weigh(scores[:, ~held], shares[~held], prior)
-            logits[held] = stacking.pool(weights, scores[:, held])
+                logits[rows] = stacking.pool(self._weights, scores)
+            linear[rows], validated[rows] = panel.linear.held_out[0, held], True
+        self.validated, self.held_out_linear = validated, linear
         return logits
 
 
-Panel = tuple[experts.WalkExperts, experts.Experts, experts.Experts, LinearExperts, SmoothedExperts]
-
-
-def _fit_experts(space: Space, code_norms: Array, votes: Votes) -> Panel:
+def _fit_panel(space: Space, code_norms: Array, votes: Votes) -> _Panel:
     rows = space.rows[votes.rows]
-    return (
-        experts.WalkExperts(space.graph, code_norms, rows.first_step, votes),
-        experts.GaussianExperts(rows, votes),
-        experts.TreeExpert(rows, votes),
+    return _Panel(
+        WalkExperts(space.graph, code_norms, rows.first_step, votes),
+        GaussianExperts(rows, votes),
+        TreeExpert(rows, votes),
         LinearExperts(space, rows, votes),
         SmoothedExperts(space, rows, votes),
     )
-
-
-def _size_offsets(logits: Array, label_counts: Array) -> Array:
-    """Shift the logits part of the way to the classes' sizes among all rows.
-
-    Users often label as many rows of a rare class as of a common one. This is the EM algorithm of
-    Saerens, Latinne and Decaestecker (2002), damped, since the probabilities are rough.
-    """
-    offsets, trust = np.zeros(len(label_counts)), _SIZE_TRUST / len(label_counts)
-    for _ in range(_SIZE_ROUNDS):
-        sizes = softmax(logits + offsets, axis=1).mean(axis=0) + 1e-4
-        offsets = trust * np.log(sizes * label_counts.sum() / np.maximum(label_counts, 1))
-    return offsets.astype(np.float32)
 
 
 def _groups(y: Array) -> list[Array]:

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from lsgc_cli.arrays import Array
 from lsgc_cli.labelling.labels import Votes
 
-SUSPECT_ODDS = 2.0
+_SUSPECT_ODDS = 2.0
 """A label is suspect if the other labels make some class this many times as likely."""
 
 
@@ -31,10 +31,10 @@ class Validation:
     linear_error: float
 
     @classmethod
-    def measure(cls, counts: Array, predicted: Array, predicted_linearly: Array) -> Self:
-        own, linear = (
-            counts.T @ np.eye(counts.shape[1])[p] for p in (predicted, predicted_linearly)
-        )
+    def measure(cls, counts: Array, scores: Array, linear_scores: Array) -> Self:
+        """All three have shape (rows, classes)."""
+        identity = np.eye(counts.shape[1])
+        own, linear = (counts.T @ identity[s.argmax(axis=1)] for s in (scores, linear_scores))
         return cls(own.astype(int), _share(linear.sum() - linear.trace(), linear.sum()))
 
     @property
@@ -66,10 +66,10 @@ def find_suspects(votes: Votes, held_out: Array, patterns: Array, class_index: A
 
     A label is judged by its copies' labels, and by its row's `held_out` logits as by one more.
     """
-    copy = votes.find(patterns)
-    rows = np.flatnonzero((class_index >= 0) & (copy >= 0))
+    rows = np.flatnonzero(class_index >= 0)
+    copy = votes.find(patterns[rows])
     given = np.eye(held_out.shape[1], dtype=bool)[class_index[rows]]
-    support = votes.counts[copy[rows]] - given + softmax(held_out[copy[rows]], axis=1)
+    support = votes.counts[copy] - given + softmax(held_out[copy], axis=1)
     odds = np.where(given, 0, support).max(axis=1) / (support[given] + 1e-30)
     order = np.argsort(-odds, kind="stable")
-    return rows[order[odds[order] > SUSPECT_ODDS]]
+    return rows[order[odds[order] > _SUSPECT_ODDS]]

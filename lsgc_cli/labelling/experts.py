@@ -5,8 +5,6 @@ are centred over the classes. `held_out` has such scores for the labelled rows, 
 that saw no label of that row's fold.
 """
 
-from typing import Protocol
-
 import numpy as np
 from scipy.linalg import inv, solve
 
@@ -22,12 +20,6 @@ _GAUSSIAN_RIDGE = 0.1
 _METRICS = ((1.0, 0.5), (0.5, 0.5), (0.1, 2.0))
 """For each Gaussian expert: the shrinkage of its metric, and its squared bandwidth."""
 _TREES, _TREES_PER_FOLD = 128, 32
-
-
-class Experts(Protocol):
-    held_out: Array
-
-    def scores(self, rows: Rows) -> Array: ...
 
 
 class WalkExperts:
@@ -56,17 +48,20 @@ class WalkExperts:
             self._votes[e] = graph.advance(codes.T @ duals.astype(np.float32), lengths[e])
 
     def scores(self, rows: Rows) -> Array:
-        norms = np.maximum(rows.first_step @ self._code_norms, 1e-30).T
-        return np.array([rows.first_step @ votes for votes in self._votes]) / norms[:, :, None]
+        return np.array([self._score(rows.first_step, e) for e in range(len(self._votes))])
 
     def margins(self, rows: Rows) -> Array:
         """For each length, the median lead of a row's best class, as a share of a perfect one."""
         second, best = np.moveaxis(np.partition(self.scores(rows), -2)[:, :, -2:], 2, 0)
         return np.median(best - second, axis=1) / self._best_margin
 
-    def reach(self, rows: Rows) -> Array:
-        """Each row's highest score at any length."""
-        return self.scores(rows).max(axis=(0, 2))
+    def reach(self, first_step: Matrix, expert: int) -> Array:
+        """Each row's highest score from one of the experts."""
+        return self._score(first_step, expert).max(axis=1)
+
+    def _score(self, first_step: Matrix, expert: int) -> Array:
+        norms = np.maximum(first_step @ self._code_norms[:, expert], 1e-30)
+        return first_step @ self._votes[expert] / norms[:, None]
 
 
 class GaussianExperts:

@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.numerics.compute import map_blocks
+from lsgc_cli.numerics.compute import BLOCK, map_blocks
 from lsgc_cli.numerics.rows import dense, unit_rows
 from lsgc_cli.numerics.sampling import sample_rows
 from lsgc_cli.numerics.units import column_bounds, mixed_units
@@ -15,6 +15,7 @@ DIMENSIONS = 128
 _SIGNAL_DIMENSIONS = 50
 """How many of those place a picture or a signal among its neighbours. The rest are mostly noise."""
 _SAMPLE = 5000
+_BLOCK_CELLS = 2**22
 _SPARSE_SHARE = 0.1
 """Wide rows with a smaller share of non-zeros are worked on as sparse, however they are stored."""
 _BACKGROUND_SHARE = 0.2
@@ -25,8 +26,8 @@ _MOST_DEVIATIONS = 20
 """A column is standardised no further than to a range of this many units."""
 _LIFT = 0.3
 """A constant column, as a share of a typical row's length, keeps a trace of each row's length."""
-_CLIP = 100
-"""In ranges of the fitted rows. Values further out are all alike, and would overflow."""
+_CLIP = 3
+"""In ranges of the fitted rows. Values further out would drown all others, or overflow."""
 
 
 class Features:
@@ -75,12 +76,13 @@ class Features:
 
     def _reduce(self, scaled: Matrix) -> None:
         """Find the principal axes. Sparse rows are not centred first, which costs one axis."""
-        used = np.flatnonzero(self._weights)
-        centred = (scaled if self._sparse else scaled - self._mean)[:, used]
+        if self._sparse:
+            self._columns = np.union1d(scaled.indices, [0])
+            scaled, self._mean = scaled[:, self._columns], self._mean[self._columns]
+        centred = scaled if self._sparse else scaled - self._mean
         rank = min(DIMENSIONS, *centred.shape)
-        self._basis = np.zeros((len(self._weights), max(rank, 1)), np.float32)
-        if rank:
-            self._basis[used] = randomized_svd(centred, rank, n_iter=3, random_state=0)[2].T
+        axes = randomized_svd(centred, rank, n_iter=3, random_state=0)[2]
+        self._basis = np.ascontiguousarray(axes.T)
         self._mean = self._mean @ self._basis
         self._n_near = DIMENSIONS if self.embedded else _SIGNAL_DIMENSIONS
         variances = (scaled @ self._basis).var(axis=0)
@@ -102,23 +104,19 @@ class Features:
         """How far each row lies outside the fitted rows' values, in units of their range."""
         if self._by_direction:
             return np.zeros(X.shape[0])
-        low = (
-            np.where(self._sparse & (self._high > self._low), self._low, 0) * self._inverse_ranges()
-        )
+        low = self._low * self._inverse_ranges() if self._sparse else 0
 
         def measure(rows: slice) -> Array:
-            shares = self._shares(X[rows])
-            return abs(dense(shares) - low - 0.5).max(axis=1) - 0.5
+            return abs(dense(self._shares(X[rows])) - low - 0.5).max(axis=1) - 0.5
 
-        return np.concatenate(
-            map_blocks(measure, X.shape[0], max(1, min(1024, 2**22 // X.shape[1])))
-        ).clip(0)
+        block = int(np.clip(_BLOCK_CELLS // X.shape[1], 1, BLOCK))
+        return np.concatenate(map_blocks(measure, X.shape[0], block)).clip(0, _CLIP)
 
     def _project(self, X: Matrix) -> Array:
         scaled = self._scale(X)
-        return (scaled if self._basis is None else scaled @ self._basis).astype(
-            np.float32
-        ) - self._mean
+        if self._basis is not None:
+            scaled = (scaled[:, self._columns] if self._sparse else scaled) @ self._basis
+        return scaled - self._mean
 
     def _inverse_ranges(self) -> Array:
         ranges = self._high - self._low
@@ -129,7 +127,10 @@ class Features:
         factors = self._inverse_ranges()
         if self._sparse:
             shares = sparse.csr_matrix(X, dtype=np.float64, copy=True)
-            shares.data *= factors[shares.indices]
+            shares.sum_duplicates()
+            # Zeros must stay zeros, so these shares start from zero and not from the least value.
+            low = (self._low * factors)[shares.indices]
+            shares.data = (shares.data * factors[shares.indices]).clip(low - _CLIP, low + _CLIP)
             return shares
         work = np.result_type(X.dtype, np.float32)
         with np.errstate(over="ignore"):
@@ -145,13 +146,15 @@ class Features:
             scaled.data *= self._weights[scaled.indices]
         else:
             scaled *= self._weights
-        return unit_rows(scaled) if self._by_direction else scaled
+        if self._by_direction:
+            return unit_rows(scaled)
+        return scaled.astype(np.float32, copy=False)
 
 
 def _are_counts(low: Array, high: Array, filled: Array) -> bool:
-    """Tell words from a table of a few numbers among many categories."""
-    rare = (filled < 0.5) & (high > 0)
-    return bool(low.min() >= 0 and (high.max() <= 1 or np.sum(high[rare] > 1) > rare.sum() / 20))
+    """Tell words from a table of a few numbers among many categories: rare words also repeat."""
+    rare = filled * (filled < 0.5)
+    return bool(low.min() >= 0 and (high.max() <= 1 or rare[high > 1].sum() > rare.sum() / 5))
 
 
 def _is_embedding(X: Array) -> bool:

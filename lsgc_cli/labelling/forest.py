@@ -9,6 +9,8 @@ import numpy as np
 from lsgc_cli.arrays import Array
 from lsgc_cli.numerics.compute import kernel
 
+_ABREAST = 8
+
 
 class Forest:
     """Trees grown until their leaves are pure, each split the best of √columns random ones."""
@@ -16,17 +18,19 @@ class Forest:
     def __init__(self, X: Array, y: Array, n_classes: int, n_trees: int) -> None:
         self._n_classes = n_classes
         shape = (n_trees, 2 * len(X))
-        # A node's right child follows its left one. A leaf has column -1, and its class as child.
-        self._columns, self._children = np.zeros(shape, np.int32), np.zeros(shape, np.int32)
-        self._thresholds = np.zeros(shape)
+        # A node's right child follows its left one. A leaf is its own left child, and no value
+        # passes its threshold.
+        columns, children, classes = np.zeros((3, *shape), np.uint32)
+        self._nodes = columns, np.full(shape, np.finfo(float).max), children, classes
         by_column, rng = np.ascontiguousarray(X.T, np.float64), np.random.default_rng(len(X))
-        for tree in zip(self._columns, self._thresholds, self._children, strict=True):
+        for tree in zip(*self._nodes, strict=True):
             _grow(by_column, y, n_classes, rng.integers(2**32), *tree)
 
     def vote(self, X: Array) -> Array:
         """The share of the trees that name each class, of shape (rows, classes)."""
-        X = np.ascontiguousarray(X, np.float64)
-        return _vote(X, self._columns, self._thresholds, self._children, self._n_classes)
+        # Where no column varies, the leaves still need one to look at.
+        X = np.ascontiguousarray(X, np.float64) if X.size else np.zeros((len(X), 1))
+        return _vote(X, *self._nodes, self._n_classes)
 
 
 @kernel
@@ -88,39 +92,51 @@ def _grow(
     columns: Array,
     thresholds: Array,
     children: Array,
+    classes: Array,
 ) -> None:
     """Fill in one tree. X has shape (columns, rows)."""
     rows, order, counts = np.arange(len(y)), np.arange(len(X)), np.zeros((2, n_classes))
     starts, ends = np.zeros(len(columns), np.int64), np.full(len(columns), len(y))
     node, n_nodes = 0, 1
     while node < n_nodes:
-        here = rows[starts[node] : ends[node]]
-        columns[node], children[node] = -1, y[here[0]]
+        here, column, threshold = rows[starts[node] : ends[node]], -1, 0.0
+        children[node], classes[node] = node, y[here[0]]
         for row in here:
             if y[row] != y[here[0]]:
-                columns[node], thresholds[node], state = _split(X, y, here, order, counts, state)
+                column, threshold, state = _split(X, y, here, order, counts, state)
                 break
-        if columns[node] >= 0:
+        if column >= 0:
             n_left = 0
             for i in range(len(here)):
-                if X[columns[node], here[i]] <= thresholds[node]:
+                if X[column, here[i]] <= threshold:
                     here[i], here[n_left] = here[n_left], here[i]
                     n_left += 1
-            children[node], starts[n_nodes], ends[n_nodes + 1] = n_nodes, starts[node], ends[node]
+            columns[node], thresholds[node], children[node] = column, threshold, n_nodes
+            starts[n_nodes], ends[n_nodes + 1] = starts[node], ends[node]
             ends[n_nodes] = starts[n_nodes + 1] = starts[node] + n_left
             n_nodes += 2
         node += 1
 
 
 @kernel
-def _vote(X: Array, columns: Array, thresholds: Array, children: Array, n_classes: int) -> Array:
-    shares = np.zeros((len(X), n_classes))
-    for start in range(0, len(X), 64):
+def _vote(
+    X: Array, columns: Array, thresholds: Array, children: Array, classes: Array, n_classes: int
+) -> Array:
+    """A few rows go down a tree side by side, so that the processor has no branch to guess."""
+    counts = np.zeros((len(X), n_classes))
+    for start in range(0, len(X), _ABREAST):
+        rows = X[start : start + _ABREAST]
+        nodes = np.zeros(len(rows), np.uint32)
         for tree in range(len(columns)):
-            for i in range(start, min(start + 64, len(X))):
-                node = 0
-                while columns[tree, node] >= 0:
-                    right = X[i, columns[tree, node]] > thresholds[tree, node]
-                    node = children[tree, node] + right
-                shares[i, children[tree, node]] += 1
-    return shares / len(columns)
+            column, threshold, child = columns[tree], thresholds[tree], children[tree]
+            nodes[:] = 0
+            moved = True
+            while moved:
+                moved = False
+                for i in range(len(rows)):
+                    node = nodes[i]
+                    nodes[i] = child[node] + np.uint32(rows[i, column[node]] > threshold[node])
+                    moved |= nodes[i] != node
+            for i in range(len(rows)):
+                counts[start + i, classes[tree, nodes[i]]] += 1
+    return counts / len(columns)

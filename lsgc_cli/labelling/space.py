@@ -1,6 +1,7 @@
 """All that the classifier learns without labels."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -65,8 +66,15 @@ class Space:
         A few thousand ordinary rows, which stand for them all.
     """
 
-    def __init__(self, X: Matrix, n_atoms: int | None, rng: np.random.Generator) -> None:
-        self.outlying = outlying_rows(X)
+    def __init__(
+        self,
+        X: Matrix,
+        n_atoms: int | None,
+        rng: np.random.Generator,
+        outlying: Array | None = None,
+    ) -> None:
+        self._n_atoms, self._rng = n_atoms, rng
+        self.outlying = outlying_rows(X) if outlying is None else outlying
         ordinary = np.flatnonzero(~self.outlying)
         kept = X[ordinary] if self.outlying.any() else X
         self.features = Features(kept, rng)
@@ -79,6 +87,11 @@ class Space:
         else:
             self.rows = Rows(X, near, full, self.graph.entered, hash_rows(X), np.zeros(len(near)))
         self.sample = self.rows[sample_rows(ordinary, _SAMPLE, rng)]
+
+    @cached_property
+    def whole(self) -> "Space":
+        """The space of all rows, for when the outlying ones turn out to be a class."""
+        return Space(self.rows.raw, self._n_atoms, self._rng, np.zeros_like(self.outlying))
 
     def place(self, X: Matrix) -> Rows:
         near, full = self.features.views(X)

@@ -40,8 +40,9 @@ def outlying_rows(X: Matrix) -> Array:
     """A mask of the rows that a wide gap parts from the rest, such as a row of -9999.
 
     A row's distance is the most that any of its values lies from the column's median, in units of
-    the column's spread from the 10th to the 90th percentile. The gap is a fivefold jump in the
-    sorted distances, so a long tail is not cut off.
+    the column's spread from the 10th to the 90th percentile. The gap is a jump in the sorted
+    distances, so a long tail is not cut off. It must be fivefold for one row, and wider for more,
+    which may well be a rare class.
     """
     ordered = np.sort(_sample(X), axis=0)
     tenth = -(-(len(ordered) - 1) // 10)
@@ -52,7 +53,8 @@ def outlying_rows(X: Matrix) -> Array:
     gaps = abs(dense(X[:, columns]) - centre[columns]) / spread[columns]
     distances = gaps.max(axis=1, initial=_ORDINARY_SPREADS)
     ranked = np.sort(distances)[len(distances) // 2 :]
-    jumps = np.flatnonzero(ranked[1:] / _RATIO > ranked[:-1])
+    n_beyond = np.arange(len(ranked) - 1, 0, -1)
+    jumps = np.flatnonzero(ranked[1:] / (_RATIO * np.sqrt(n_beyond)) > ranked[:-1])
     return distances > (ranked[jumps[0]] if len(jumps) else np.inf)
 
 
