@@ -4,8 +4,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
-from matplotlib.image import imread
+
+from lsgc_cli.report import canvas
 
 QUIET = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -42,16 +44,53 @@ def test_a_report_of_no_finished_seed_says_so(config, lsgc):
     assert "INCOMPLETE" in Path("r.html").read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["retrieval", "spiral", "contributions", "sensitivity", "theorem"])
-def test_each_figure_draws_in_colour(lsgc, name, root, tmp_path, monkeypatch):
-    monkeypatch.chdir(root)
-    lsgc("figure", name, "-o", tmp_path / "f.png")
-    pixels = imread(tmp_path / "f.png")
-    assert (abs(pixels[..., 0] - pixels[..., 2]) > 0.2).mean() > 0.002
+@pytest.fixture
+def draw(lsgc, tmp_path, monkeypatch):
+    """Run `lsgc figure`, and give the figure that it wrote."""
+    figures, render = [], canvas.render
+    monkeypatch.setattr(canvas, "render", lambda *given: figures.append(given[0]) or render(*given))
+
+    def run(*arguments):
+        lsgc("figure", *arguments, "-o", tmp_path / "f.svg")
+        return figures[-1]
+
+    return run
 
 
-def test_the_name_decides_the_format(lsgc, tmp_path):
-    for suffix, start in ((".svg", b"<?xml"), (".PDF", b"%PDF")):
-        lsgc("figure", "contributions", "-o", tmp_path / f"f{suffix}")
+def numbers(pattern, *texts):
+    return [float(found) for found in re.findall(pattern, " ".join(texts))]
+
+
+def test_figure_1_shows_fewer_strangers_after_the_walk(draw):
+    figure = draw("retrieval", "--query=7")
+    local, walked = numbers(r"([\d.]+)% under", figure.get_suptitle())
+    assert walked < local and len(figure.axes) == 2 * 17
+
+
+def test_figure_2_shows_that_the_walk_follows_the_spiral(draw):
+    titles = [ax.get_title() for ax in draw("spiral").axes]
+    sac, walked_sac, llc, walked_llc = numbers(r"RMSE ([\d.]+)", *titles)
+    assert walked_sac < sac / 2 and walked_llc < llc / 2
+
+
+def test_figure_3_shows_that_a_walk_keeps_to_one_turn_of_the_spiral(draw):
+    def spread_of_radius(ax):
+        atoms = ax.collections[1]
+        return np.cov(np.hypot(*atoms.get_offsets().T), aweights=atoms.get_sizes()) ** 0.5
+
+    sac, walked_sac, llc, walked_llc = map(spread_of_radius, draw("contributions").axes)
+    assert walked_sac < sac / 2 and walked_llc < llc / 2
+
+
+def test_the_residual_of_theorem_1_falls_at_least_as_one_over_the_atoms(draw):
+    labels = [line.get_label() for line in draw("theorem").axes[0].lines]
+    slopes = numbers(r"slope (\S+)", *labels)
+    assert len(slopes) == 3 and max(slopes) < -0.9
+
+
+def test_the_name_decides_the_format(lsgc, root, tmp_path):
+    command = ["figure", "sensitivity", "--results", root / "results", "-o"]
+    for suffix, start in ((".svg", b"<?xml"), (".PDF", b"%PDF"), (".png", b"\x89PNG")):
+        lsgc(*command, tmp_path / f"f{suffix}")
         assert (tmp_path / f"f{suffix}").read_bytes().startswith(start)
-    assert ".png or" in lsgc("figure", "theorem", "-o", tmp_path / "f.csv", status=2).stderr
+    assert ".png or" in lsgc(*command, tmp_path / "f.csv", status=2).stderr

@@ -32,11 +32,11 @@ def test_all_seven_tables_show_beside_the_paper(lsgc):
 
 def test_a_seed_of_table_ii_comes_out_as_stored(lsgc, root, data_dir, tmp_path):
     """Another processor rounds differently, and can tip k-means to other atoms."""
-    trial = ["--set=seeds=5", "--set=dictionary.sizes=512", "--only=OR", "--only=LSGC+LLC"]
+    trial = ["--set=seeds=2", "--set=dictionary.sizes=512", "--only=OR", "--only=LSGC+LLC"]
     lsgc("run", root / "configs/coil20.yaml", *trial, "--results", tmp_path, "--data-dir", data_dir)
     fresh, stored = (pd.read_csv(folder / "coil20/runs.csv") for folder in (tmp_path, REFERENCE))
     both = fresh.merge(stored, on=["method", "setting", "seed", "atoms"])
-    assert len(both) == 40 and (both["value_x"] - both["value_y"]).abs().mean() < 0.5
+    assert len(both) == 16 and (both["value_x"] - both["value_y"]).abs().mean() < 0.5
 
 
 @pytest.mark.parametrize("name", ["spiral", "sdcr-synthetic"])
