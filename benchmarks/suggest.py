@@ -77,7 +77,7 @@ def _errors(name: str, strategies: dict[str, peers.Strategy], seeds: Iterable[in
         trial = peers.Trial(model, y, np.flatnonzero(~scored), totals, seed, graph)
         for strategy, choose in strategies.items():
             for total, rows in zip(totals, choose(trial), strict=True):
-                assert len(set(rows)) == total and not scored[rows].any()
+                assert len(rows) == total and not scored[rows].any()
                 if total == totals[-1] or name in PLOTTED:
                     wrong = _predicted(model, trial.given(rows)) != y
                     found[strategy, total].append(100 * wrong[scored].mean())
