@@ -1,27 +1,33 @@
-"""`LSGCClassifier` beside graph methods. The peers get its features, and its splits."""
+"""What configs/suite does not measure of `LSGCClassifier`: its estimates, weights and time."""
 
+import os
 import warnings
 from collections.abc import Callable
-from itertools import chain, product
+from pathlib import Path
 from typing import Any
 
 import graphlearning
 import numpy as np
-from joblib import Parallel, delayed, parallel_config
 from scipy.sparse.csgraph import connected_components
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.neighbors import kneighbors_graph
+from sklearn.preprocessing import scale
 from sklearn.semi_supervised import LabelSpreading
 
-from benchmarks.common import Rows, load, timed
+from benchmarks.common import CONFIGS, Rows, load, timed
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.datasets.dataset import Dataset
+from lsgc_cli.experiment.config import Config
 from lsgc_cli.labelling.features import Features
 from lsgc_cli.numerics.sampling import generator, seed_for
 from lsgc_cli.protocols.splits import draw_per_class
 
 DATASETS = ("mnist", "letter", "usps", "digit", "coil20")
 LABELS = (1, 5, 20)
-SEEDS, DRAWS = 20, 5
+_SEEDS, _SLOW_SEEDS = 20, 4
+_SLOW_SETS = ("banking77", "digit", "letter", "mnist", "usps")
 _NEIGHBORS = 10
 
 
@@ -75,31 +81,49 @@ def _features(X: Array) -> Array:
     return Features(X, generator(seed_for("dictionary", 0)))(X).astype(np.float64)
 
 
-def errors(threads: int) -> Rows:
-    """Test error in percent. Ours is what ``coder: auto`` gives."""
-    with parallel_config("loky", inner_max_num_threads=1):
-        parts = Parallel(threads)(delayed(_errors)(name) for name in DATASETS)
-    return chain.from_iterable(parts)
+def _suite_labels(path: Path, seeds: int) -> tuple[Dataset, list[Array]]:
+    """A config's data as it is loaded, and the labels of its last table row for the first seeds."""
+    config = Config.load(path)
+    data = config.dataset.load(Path(os.environ.get("LSGC_DATA_DIR", "data")))
+    task: Any = config.task
+    drawn = [task.splitter.draw_rows(data, seed) for seed in range(seeds)]
+    return data, [np.where(np.isin(np.arange(len(data.y)), rows), data.y, -1) for rows in drawn]
 
 
-def _errors(name: str) -> list[dict[str, Any]]:
-    X, y = load(name).X, load(name).y
-    Z = _features(X)
-    graphs = {build: build(Z) for build in (_neighbor_graph, _gaussian_graph)}
-    found: dict[int, list[list[float]]] = {count: [] for count in LABELS}
-    for draw in range(DRAWS):
-        model = LSGCClassifier(random_state=seed_for("dictionary", draw))
-        model.fit(X, _split(y, 1, draw))
-        for count, seed in product(LABELS, range(draw, SEEDS, DRAWS)):
-            given = _split(y, count, seed)
-            labels = [model.relabel(given).transduction_]
-            labels += [fit(graphs[build], given) for build, fit in PEERS.values()]
-            found[count].append([100 * np.mean((a != y)[given < 0]) for a in labels])
-    return [
-        {"dataset": name, "labels": count}
-        | dict(zip(("lsgc", *PEERS), np.mean(found[count], axis=0), strict=True))
-        for count in LABELS
-    ]
+def estimates(threads: int) -> Rows:
+    """The true, estimated and validated error in percent, and the estimate's miss in one trial."""
+    for path in sorted((CONFIGS / "suite").glob("*.yaml")):
+        name, labels = path.stem.split("-", 1)
+        data, trials = _suite_labels(path, _SLOW_SEEDS if name in _SLOW_SETS else _SEEDS)
+        model, found = LSGCClassifier(random_state=0).prepare(data.X), []
+        for given in trials:
+            true = np.mean((model.relabel(given).transduction_ != data.y)[given < 0])
+            estimated = model.estimated_error_
+            found.append([true, estimated, model.validation_error_, abs(estimated - true)])
+        means = zip(
+            ("true", "estimated", "validated", "miss"), 100 * np.mean(found, 0), strict=True
+        )
+        yield {"dataset": name, "labels": labels, "seeds": len(trials)} | dict(means)
+
+
+def balanced(threads: int) -> Rows:
+    """Balanced error in percent on mammography, beside weighted logistic regression."""
+    data = load("mammography")
+    X, y = data.X, data.y
+    model, Z = LSGCClassifier(random_state=0, class_weight="balanced").prepare(X), scale(X)
+    for labels, extra in (("5 per class", 0), ("50 random", 50), ("200 random", 200)):
+        found = []
+        for seed in range(_SEEDS):
+            # A random draw also gets a row of each class, which it would often miss.
+            given = _split(y, 1 if extra else 5, seed)
+            rows = np.random.default_rng(seed).permutation(len(y))[:extra]
+            given[rows] = y[rows]
+            known = given >= 0
+            peer = LogisticRegression(class_weight="balanced").fit(Z[known], y[known])
+            guesses = model.relabel(given).transduction_, peer.predict(Z)
+            found.append([1 - balanced_accuracy_score(y[~known], g[~known]) for g in guesses])
+        ours, theirs = 100 * np.mean(found, axis=0)
+        yield {"labels": labels, "lsgc": ours, "logistic": theirs}
 
 
 def times(threads: int) -> Rows:
