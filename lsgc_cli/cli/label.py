@@ -62,7 +62,8 @@ def label(
     table, n_rows = rows.table, len(rows.table.cells)
     writers.check_output(table, output)
     try:
-        check_classes(len(rows.labels), len(set(rows.labels) - {""}))
+        hint = "; `lsgc suggest` chooses the rows"
+        check_classes(len(rows.labels), len(set(rows.labels) - {""}), hint)
     except InputError as error:
         raise InputError(f"{path}: column {table.label!r}: {error}") from None
     data = rows.encode()

@@ -64,11 +64,13 @@ def find_header(path: Path, head: list[list[str]], layout: TableFormat) -> int |
     filled = [sum(map(bool, row)) for row in rows]
     if not any(filled):
         raise InputError(f"{path}: found no header, and no rows")
-    if not layout.header:
-        # lsgc's own output has a header, even if its input had none.
-        names = [name for name in rows[0] if name and not OWN_COLUMN.fullmatch(name)]
-        return 0 if len(names) < filled[0] and names == numbered(len(names)) else None
     label = folded(layout.label or "")
+    if not layout.header:
+        # lsgc's own output has a header, even if its input had none. It may have added the label.
+        names = [name for name in rows[0] if name and not OWN_COLUMN.fullmatch(name)]
+        original = numbered(len(names))
+        ours = len(names) < filled[0] and names in (original, [*original[:-1], label])
+        return 0 if ours else None
     width = mode(len(row) for row in rows if any(row))
     candidates = [at for at, row in enumerate(rows) if label and label in row and filled[at] > 1]
     candidates = candidates or [

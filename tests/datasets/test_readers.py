@@ -218,6 +218,10 @@ def test_a_single_column_of_text_needs_no_label(tmp_path, text):
     assert list(table.features) == ["name"] and list(table.labels) == [""] * 3
 
 
+def test_our_own_header_is_recognised_with_a_label_that_we_added(load):
+    assert load("1,2,kind,label_next\n1.5,2,p,1\n", header=False).X.tolist() == ROWS[:1]
+
+
 def test_a_header_may_be_all_numbers(load):
     assert load("0,1,2\n1.5,2,2\n-3,4.25,1\n5,6,2\n", label=2).X.tolist() == ROWS
 
