@@ -72,6 +72,8 @@ def run_batch(job: Job, units: list[Unit]) -> None:
         solver, method = make_solver(), job.method(config, part[0].method)
         wanted = [(unit.seed, unit.row) for unit in part]
         with warnings.catch_warnings(record=True) as caught:
+            # scikit-learn suspects a real target where each class has one label.
+            warnings.filterwarnings("ignore", "The number of unique classes")
             found, times = shared.timing(lambda: solver.solve(method, wanted))
         common = {
             "seconds": round(times.own / len(part), 5),

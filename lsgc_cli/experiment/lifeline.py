@@ -2,8 +2,11 @@
 
 import os
 import signal
+import sys
 import threading
 import time
+
+from joblib.externals.loky import process_executor
 
 
 def follow(parent: int) -> None:
@@ -11,6 +14,10 @@ def follow(parent: int) -> None:
     for name in ("SIGINT", "SIGTERM", "SIGUSR2"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_IGN)
+
+    # A larger batch needs more memory. loky would take that for a leak, and restart the worker
+    # with a warning.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -7,6 +7,7 @@ import random
 import shutil
 import signal
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -147,3 +148,13 @@ def test_it_gives_the_same_numbers_where_no_cache_can_be_written(
     finish("run", "small.yaml", "--jobs=1", env=os.environ | homes)
     assert not list(tmp_path.rglob("*.nbc"))
     assert runs("results") == runs("cached")
+
+
+def test_a_worker_that_grows_is_not_restarted():
+    def grow(size):
+        time.sleep(1.1 if size else 0)  # loky looks at the memory once a second.
+        os.kept = getattr(os, "kept", b"") + b"x" * size
+        return os.getpid()
+
+    with local._worker() as worker:
+        assert len({worker.submit(grow, size).result() for size in (0, 400_000_000, 0)}) == 1
