@@ -26,8 +26,8 @@ from lsgc_cli.protocols.splits import draw_per_class
 
 DATASETS = ("mnist", "letter", "usps", "digit", "coil20")
 LABELS = (1, 5, 20)
-_SEEDS, _SLOW_SEEDS = 20, 4
-_SLOW_SETS = ("banking77", "digit", "letter", "mnist", "usps")
+_SEEDS, _SLOW_SEEDS = 20, 3
+_SLOW_SETS = ("banking77", "letter", "mnist", "usps")
 _NEIGHBORS = 10
 
 

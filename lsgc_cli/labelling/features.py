@@ -132,7 +132,9 @@ class Features:
             low = (self._low * factors)[shares.indices]
             shares.data = (shares.data * factors[shares.indices]).clip(low - _CLIP, low + _CLIP)
             return shares
-        work = np.result_type(X.dtype, np.float32)
+        # float32 is quicker, but cannot hold every range or its inverse.
+        moderate = np.all((factors == 0) | ((factors > 1e-30) & (factors < 1e30)))
+        work = np.result_type(X.dtype, np.float32 if moderate else np.float64)
         with np.errstate(over="ignore"):
             shares = np.subtract(dense(X), self._low.astype(work), order="C")
             shares *= factors.astype(work)

@@ -15,9 +15,8 @@ from lsgc_cli.errors import InputError
 MAX_CLASSES = 1000
 MAX_SCORES = 200_000_000
 """The limit on rows × classes."""
-_FOLDS = 10
-_MANY_ROWS = 200
-"""From here on, half as many folds do."""
+_FOLDS = {200: 10, 1000: 5, np.inf: 3}
+"""The number of folds for fewer labelled rows than each key. More rows make a fold cost more."""
 _BLANK_TEXT = ("", "-1", "nan")
 """Beside the empty string, what numpy makes of -1 and NaN in an array of text."""
 
@@ -149,7 +148,7 @@ class Votes:
         """
         y = self.majority
         sizes = np.bincount(y)
-        n_folds = min(sizes.max(), _FOLDS if len(y) < _MANY_ROWS else _FOLDS // 2)
+        n_folds = min(sizes.max(), max(folds for rows, folds in _FOLDS.items() if len(y) < rows))
         shared = np.flatnonzero(sizes[y] > 1)
         folds = np.full(len(y), -1)
         folds[shared[np.argsort(y[shared], kind="stable")]] = np.arange(len(shared)) % n_folds

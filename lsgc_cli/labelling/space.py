@@ -10,6 +10,7 @@ from sklearn.preprocessing import normalize
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.coding.base import MAX_ATOMS
+from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.features import Features
 from lsgc_cli.labelling.graph import AtomGraph
 from lsgc_cli.numerics.compute import kernel, map_blocks
@@ -18,6 +19,8 @@ from lsgc_cli.numerics.sampling import sample_rows
 from lsgc_cli.numerics.units import outlying_rows
 
 _SAMPLE = 4000
+_LARGEST_VALUE = 1e305
+"""Differences of larger values would overflow."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,8 @@ class Space:
         rng: np.random.Generator,
         outlying: Array | None = None,
     ) -> None:
+        if max(-float(X.min()), float(X.max())) > _LARGEST_VALUE:
+            raise InputError(f"the rows have values beyond ±{_LARGEST_VALUE:g}; scale them down")
         self._n_atoms, self._rng = n_atoms, rng
         self.outlying = outlying_rows(X) if outlying is None else outlying
         ordinary = np.flatnonzero(~self.outlying)
@@ -99,8 +104,12 @@ class Space:
 
     def find(self, patterns: Array) -> Array:
         """For each pattern, the position of a fitted row that has it, or -1."""
-        known, first = np.unique(self.rows.patterns, return_index=True)
-        return np.append(first, -1)[pd.Index(known).get_indexer(pd.Index(patterns))]
+        return self._first_copies.reindex(patterns, fill_value=-1).to_numpy()
+
+    @cached_property
+    def _first_copies(self) -> pd.Series:
+        patterns, first = np.unique(self.rows.patterns, return_index=True)
+        return pd.Series(first, patterns)
 
     def _spread_over_atoms(self, full: Array) -> None:
         """A round averages over each atom's rows, and then over each row's atoms."""
