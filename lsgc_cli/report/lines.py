@@ -103,12 +103,13 @@ def _panels(results: Results, axis: str, is_named: bool) -> list[Panel]:
     panels = []
     for row, part in cells.iloc[np.argsort(places, kind="stable")].groupby(keys, sort=False):
         words = ["INCOMPLETE"] * bool(results.unfinished) + [results.config["name"]] * is_named
-        words += [
+        place = [
             f"{layout.setting if key == 'setting' else key}: {value}"
             for key, value in zip(keys[:-1], row, strict=False)
         ]
         if part["x"].notna().any():
-            panels.append(Panel(results, ", ".join(words), part))
+            title = f"{' '.join(words)}\n{', '.join(place)}".strip()
+            panels.append(Panel(results, title, part))
     return panels
 
 

@@ -85,7 +85,9 @@ class Results:
 
     @property
     def unfinished(self) -> selection.Unfinished:
-        return self.provenance["unfinished"]
+        """Of the columns in view."""
+        gaps = self.provenance["unfinished"]
+        return {name: gaps[name] for name in self.columns if name in gaps}
 
     @property
     def title(self) -> str:

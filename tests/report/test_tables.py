@@ -121,3 +121,9 @@ def test_folders_of_one_name_are_told_apart_without_their_whole_path(invent, lsg
         invent(name, {"A": 1})
     lines = lsgc("table", tmp_path).stdout.splitlines()
     assert [line.split(":")[0] for line in lines if "mean of" in line] == ["digit", "peers/digit"]
+
+
+def test_a_table_is_incomplete_only_if_a_column_that_it_shows_is(invent, lsgc):
+    invent("one", {"A": 1, "B": 2}, unfinished={"B": [0]})
+    assert "INCOMPLETE" not in lsgc("table", "results", "--columns=A").stdout
+    assert lsgc("table", "results", "--caption=Mine").stdout.startswith("INCOMPLETE Mine")
