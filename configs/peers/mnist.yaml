@@ -4,7 +4,7 @@ task: classification
 dataset: mnist
 preprocess: [range]
 seeds: 20
-labels_per_class: [5, 10, 30]
+labels_per_class: [5, 30]
 dictionary:
   sizes: [128, 1024]  # The two ends of the paper's range.
   draws: 2
