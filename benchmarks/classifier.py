@@ -26,8 +26,9 @@ from lsgc_cli.protocols.splits import draw_per_class
 
 DATASETS = ("mnist", "letter", "usps", "digit", "coil20")
 LABELS = (1, 5, 20)
-_SEEDS, _SLOW_SEEDS = 20, 3
-_SLOW_SETS = ("banking77", "letter", "mnist", "usps")
+_SEEDS = 20
+_ESTIMATE_SEEDS = {"banking77": 3, "digit": 5, "usps": 0, "letter": 0, "mnist": 0}
+"""10 for the suite's other sets. The largest pictures are left out, for time."""
 _NEIGHBORS = 10
 
 
@@ -94,7 +95,11 @@ def estimates(threads: int) -> Rows:
     """The true, estimated and validated error in percent, and the estimate's miss in one trial."""
     for path in sorted((CONFIGS / "suite").glob("*.yaml")):
         name, labels = path.stem.split("-", 1)
-        data, trials = _suite_labels(path, _SLOW_SEEDS if name in _SLOW_SETS else _SEEDS)
+        if not (seeds := _ESTIMATE_SEEDS.get(name, 10)):
+            continue
+        data, trials = _suite_labels(path, seeds)
+        # A random draw can miss the rarer of two classes, and leave nothing to learn.
+        trials = [given for given in trials if len(set(given[given >= 0])) > 1]
         model, found = LSGCClassifier(random_state=0).prepare(data.X), []
         for given in trials:
             true = np.mean((model.relabel(given).transduction_ != data.y)[given < 0])
