@@ -4,7 +4,6 @@ dataset: mammography
 preprocess: [standardize]
 seeds: 20
 labels_per_class: [5]
-metrics: [error, balanced_error]
 methods:
   auto:      {coder: auto, preprocess: []}
   Logistic:  {estimator: logistic}

@@ -4,7 +4,6 @@ dataset: mammography
 preprocess: [standardize]
 seeds: 20
 labels: [50]
-metrics: [error, balanced_error]
 methods:
   auto:      {coder: auto, preprocess: []}
   Logistic:  {estimator: logistic}
