@@ -32,7 +32,7 @@ TABLES = (
     *("pima", "sonar", "ionosphere", "phoneme", "german", "banknote"),
     *("seeds", "glass", "mammography", "ljubljana", "adult", "penguins"),
 )
-PLOTTED = ("coil20", "digit", "usps", "mnist", "isolet", "pcmac")
+PLOTTED = ("coil20", "digit", "usps", "pcmac")
 """These are scored after every round, and the others after the last."""
 SEEDS = range(10)
 MOST_ROWS = 6000
@@ -43,7 +43,7 @@ _N_QUESTIONS = 60
 
 
 def load(name: str, most_rows: int = MOST_ROWS) -> tuple[Array, Array]:
-    text = {"embed": "sentence-transformers/all-MiniLM-L6-v2", "part": "train"}
+    text = {"embed": "sentence-transformers/all-MiniLM-L6-v2", "part": "test"}
     spec = DatasetSpec(name=name, **(text if name == "banking77" else {}))
     data = spec.load(Path(os.environ.get("LSGC_DATA_DIR", "data")))
     rows = sample_rows(np.arange(len(data.y)), most_rows, np.random.default_rng(0))

@@ -30,8 +30,8 @@ def share_of_random(errors: pd.DataFrame) -> pd.Series:
 
 def draw(results: pd.DataFrame, strategies: list[str]) -> Figure:
     curves = results[results.groupby("dataset")["labels"].transform("nunique") > 1]
-    figure = Figure((9, 5.4), layout="constrained")
-    panels = figure.subplots(2, 3).flat
+    figure = Figure((8, 5.6), layout="constrained")
+    panels = figure.subplots(2, 2).flat
     for axes, (dataset, rows) in zip(panels, curves.groupby("dataset", sort=False), strict=True):
         for strategy, colour, marker in zip(strategies, _COLOURS, "osD^v", strict=True):
             x, y, spread = np.array(rows.query("strategy == @strategy").iloc[:, -3:]).T
