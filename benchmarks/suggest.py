@@ -39,7 +39,7 @@ MOST_ROWS = 6000
 LABELS_PER_CLASS, ROUNDS = 5, 4
 _SCORED_SHARE = 1 / 3
 _N_CHECKED, _N_WRONG = 100, 10
-_N_QUESTIONS = 60
+_N_QUESTIONS = 30
 
 
 def load(name: str, most_rows: int = MOST_ROWS) -> tuple[Array, Array]:
@@ -62,7 +62,7 @@ def signal_errors(threads: int) -> Rows:
 
 def table_errors(threads: int) -> Rows:
     for name in TABLES:
-        yield from _errors(name, peers.GENERAL)
+        yield from _errors(name, {"lsgc": peers.ours, "random": peers.at_random})
 
 
 def _errors(name: str, strategies: dict[str, peers.Strategy], seeds: Iterable[int] = SEEDS) -> Rows:
@@ -161,8 +161,7 @@ def cost(threads: int) -> Rows:
     fit = LSGCClassifier(random_state=0).fit
     for n_rows in (17_500, 35_000, 70_000):
         arguments = X[:n_rows], y[:n_rows]
-        times = [[_seconds(work, *arguments) for work in (suggest, fit)] for _ in range(2)]
-        ours, one_fit = np.min(times, axis=0)
+        ours, one_fit = _seconds(suggest, *arguments), _seconds(fit, *arguments)
         tracemalloc.start()
         suggest(*arguments)
         peak = tracemalloc.get_traced_memory()[1]
