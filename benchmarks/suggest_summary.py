@@ -45,7 +45,7 @@ def draw(results: pd.DataFrame, strategies: list[str]) -> Figure:
     figure.supxlabel("Labels spent", fontsize="medium")
     figure.supylabel("Error (%)", fontsize="medium")
     figure.legend(
-        *axes.get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False
+        *axes.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
     )
     return figure
 
