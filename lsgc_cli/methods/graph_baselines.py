@@ -163,3 +163,10 @@ class Poisson(_FromGraphLearning):
     """Poisson learning (Calder et al., 2020)."""
 
     name = "poisson"
+
+    def fit(self, rows: Rows, point: Point, seed: int, labelled: Array, labels: Array) -> Model:
+        if np.ptp(np.bincount(labels)):
+            # In the exact solution, the classes with more labels flood the others. The paper's
+            # iteration stops before that.
+            point = {"solver": "gradient_descent"} | point
+        return super().fit(rows, point, seed, labelled, labels)

@@ -82,3 +82,10 @@ def test_regression_has_neighbours_and_trees(config, lsgc):
     lsgc("run", config(methods=methods, **changes))
     table = np.loadtxt("results/small/table.csv", delimiter=",", skiprows=1)
     assert (table[1, 1:] < 0.7 * table[0, 1:]).all()
+
+
+def test_poisson_stops_early_where_the_labels_are_unbalanced(predict, X, digit):
+    y, rows = digit.y[:600], np.arange(30)
+    solvers = ({}, {"solver": "gradient_descent"}, {"solver": "conjugate_gradient"})
+    default, early, exact = (predict("poisson", X, y, rows, n_neighbors=30, **s) for s in solvers)
+    assert list(default) == list(early) != list(exact)

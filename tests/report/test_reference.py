@@ -16,6 +16,7 @@ def test_a_reference_is_whole_and_belongs_to_its_shipped_config(name, root):
     folder = REFERENCE / name
     results, stored = Results.read(folder), pd.read_csv(folder / "summary.csv")
     assert not results.unfinished and (stored["seeds"] == results.layout.seeds).all()
+    stored = stored[stored["metric"].isin(results.layout.headline)]
     assert list(results.summary["mean"]) == pytest.approx(list(stored["mean"]))
     # A config in a subfolder may bear the subfolder's name before its own, to be unique.
     subfolder = Path(name).parent
