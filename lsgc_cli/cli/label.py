@@ -65,7 +65,8 @@ def label(
         hint = "; `lsgc suggest` chooses the rows"
         check_classes(len(rows.labels), len(set(rows.labels) - {""}), hint)
     except InputError as error:
-        raise InputError(f"{path}: column {table.label!r}: {error}") from None
+        hint = "" if any(rows.labels) else "; `lsgc suggest` says which"
+        raise InputError(f"{path}: column {table.label!r}: {error}{hint}") from None
     data = rows.encode()
     say(rows.summary(data))
     model = LSGCClassifier(random_state=seed, class_weight="balanced" if balanced else None)

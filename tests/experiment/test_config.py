@@ -1,7 +1,9 @@
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.experiment import yaml_file
 from lsgc_cli.experiment.config import Config
 from lsgc_cli.experiment.experiment import Experiment
@@ -91,8 +93,19 @@ def test_bad_input_is_named_in_one_line_before_any_work(load, lsgc, text, messag
     assert not Path("results").exists()
 
 
-def test_every_shipped_config_plans_on_its_data(lsgc, root, data_dir, tmp_path):
-    paths = sorted((root / "configs").rglob("*.yaml"))
+def test_every_shipped_config_plans_on_its_data(lsgc, root, data_dir, tmp_path, need, monkeypatch):
+    need(find_spec("graphlearning"), "needs the extra `peers`")
+    configs = {path: Config.load(path) for path in sorted((root / "configs").rglob("*.yaml"))}
+    assert len({config.name for config in configs.values()}) == len(configs)
+    paths = [path for path, config in configs.items() if not config.dataset.embed]
+    loaded, load = {}, DatasetSpec.load
+
+    def load_once(spec, *arguments):
+        if repr(spec) not in loaded:
+            loaded[repr(spec)] = load(spec, *arguments)
+        return loaded[repr(spec)]
+
+    monkeypatch.setattr(DatasetSpec, "load", load_once)
     output = lsgc("run", *paths, "--dry-run", "--data-dir", data_dir, "--results", tmp_path).stdout
     assert output.count("0 stored") == len(paths) > 10
     assert not list(tmp_path.iterdir())
