@@ -165,8 +165,16 @@ class Poisson(_FromGraphLearning):
     name = "poisson"
 
     def fit(self, rows: Rows, point: Point, seed: int, labelled: Array, labels: Array) -> Model:
-        if np.ptp(np.bincount(labels)):
-            # In the exact solution, the classes with more labels flood the others. The paper's
-            # iteration stops before that.
-            point = {"solver": "gradient_descent"} | point
-        return super().fit(rows, point, seed, labelled, labels)
+        return super().fit(rows, _with_solver(point, labels), seed, labelled, labels)
+
+    def scores(self, graph: Matrix, labelled: Array, labels: Array, arguments: Point) -> Array:
+        # A balanced draw may still be unbalanced within one part of the graph.
+        return super().scores(graph, labelled, labels, _with_solver(arguments, labels))
+
+
+def _with_solver(arguments: Point, labels: Array) -> Point:
+    """In Poisson learning's exact solution, the classes with more labels flood the others.
+
+    The iteration of its paper stops before that.
+    """
+    return {"solver": "gradient_descent"} | arguments if np.ptp(np.bincount(labels)) else arguments
