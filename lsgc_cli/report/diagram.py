@@ -39,7 +39,9 @@ def _draw(ax: Axes, title: str, ranking: Ranking) -> float:
     bars = cliques(list(ranks.index), lambda *names: Pair(names) in differing)
     for number, names in enumerate(bars, 1):
         ends = ranks[[names[0], names[-1]]]
-        ax.plot(ends, [number * _BAR] * 2, "k", lw=2.5, solid_capstyle="round", clip_on=False)
+        ax.plot(
+            ends, [number * _BAR] * 2, "k", lw=2.5, solid_capstyle="round", clip_on=False, zorder=3
+        )
     top, count, half = len(bars) * _BAR + 0.8, len(ranks), math.ceil(len(ranks) / 2)
     for number, (name, rank) in enumerate(ranks.items()):
         is_left = number < half
