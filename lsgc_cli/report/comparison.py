@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median_low
 
 import pandas as pd
 
@@ -129,7 +130,7 @@ def arrange(
         parts = [_on_shared_columns(group) for group in _with_columns_in_common(kind)]
         if len(parts) > 1:
             remarks.append(
-                f"no two columns are in every experiment of {_kind(kind[0])}, so these are "
+                f"too few columns are in every experiment of {_kind(kind[0])}, so these are "
                 f"compared apart: {'; '.join(part.name for part in parts)}. --columns compares "
                 "all that have certain columns"
             )
@@ -164,13 +165,19 @@ def _shared(experiments: list[Results]) -> list[str]:
     return [name for name in first if all(name in other for other in others)]
 
 
+def _share_enough(experiments: list[Results]) -> bool:
+    """One narrow experiment among wide ones must not cut all of them down to its own columns."""
+    usual = median_low(len(_finished(results)) for results in experiments)
+    return len(_shared(experiments)) >= max(2, usual / 2)
+
+
 def _with_columns_in_common(experiments: list[Results]) -> Iterator[list[Results]]:
-    """Divide experiments that share under two columns: by folder, and failing that by columns."""
-    if len(_shared(experiments)) > 1:
+    """Divide experiments that share few columns: by folder, and failing that by columns."""
+    if _share_enough(experiments):
         yield experiments
         return
     for neighbours in _grouped(experiments, lambda results: results.folder.resolve().parent):
-        if len(_shared(neighbours)) > 1:
+        if _share_enough(neighbours):
             yield neighbours
         else:
             yield from _grouped(neighbours, lambda results: frozenset(_finished(results)))

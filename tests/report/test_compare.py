@@ -118,3 +118,11 @@ def test_the_column_with_fewer_draws_decides_how_many_there_are(invent):
     )
     found = paired.differences(results, ["AB", "BA", "CB", "CA"])
     assert list(found["draws"]) == [2, 2, 2, 6]
+
+
+def test_a_narrow_experiment_does_not_cut_down_the_others(invent, lsgc):
+    for name, columns in (("a", "ABCDE"), ("b", "ABCDE"), ("c", "AB")):
+        invent(name, dict.fromkeys(columns, 1))
+    output = lsgc("compare", "results").stdout
+    assert "on 2 datasets" in output and "Left out" not in output
+    assert "on 3 datasets" in lsgc("compare", "results", "--columns=A,B").stdout
