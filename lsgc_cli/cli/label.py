@@ -21,12 +21,7 @@ _SUREST_GUESS = 0.999
 @click.argument("path", type=options.PATH, metavar="DATA")
 @options.output
 @table_options.table_format
-@click.option(
-    "--learn-from",
-    type=options.PATH,
-    metavar="FILE",
-    help="Also learn from this table's rows and labels.",
-)
+@table_options.learn_from
 @click.option("--refill", is_flag=True, help="Fill afresh the rows whose confidence is under 1.")
 @click.option("--balanced", is_flag=True, help="Let rare classes count as much as common ones.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)

@@ -22,12 +22,7 @@ if TYPE_CHECKING:
 )
 @click.option("--ask", is_flag=True, help="Ask for their labels here, one at a time.")
 @table_options.table_format
-@click.option(
-    "--learn-from",
-    type=options.PATH,
-    metavar="FILE",
-    help="Also take this table's rows and labels into account.",
-)
+@table_options.learn_from
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
 def suggest(
     path: Path,

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from lsgc_cli.cli.options import Decorator, given, together
+from lsgc_cli.cli.options import PATH, Decorator, given, together
 
 
 def _columns(flag: str, description: str) -> Decorator:
@@ -38,6 +38,9 @@ table_format = together(
         metavar="MODEL",
         help="A pretrained model for the pictures or the text, by hub name or folder.",
     ),
+)
+learn_from = click.option(
+    "--learn-from", type=PATH, metavar="FILE", help="Also learn from this table's rows and labels."
 )
 
 

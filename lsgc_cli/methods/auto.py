@@ -28,12 +28,11 @@ class Auto(Method):
         return 5e-7 * (shape.labelled + 100) * min(shape.rows, 20_000)
 
     def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
-        model = classifier.LSGCClassifier(random_state=rows.seed)
-        for number, trial in enumerate(trials):
+        model = classifier.LSGCClassifier(random_state=rows.seed).prepare(rows.fitted)
+        for trial in trials:
             given = np.full(rows.n_fitted, -1)
             given[trial.rows] = trial.labels
-            model = model.relabel(given) if number else model.fit(rows.fitted, given)
-            predicted = model.transduction_
+            predicted = model.relabel(given).transduction_
             if len(rows.unseen):
                 predicted = np.append(predicted, model.predict(rows.unseen))
             point = {"steps": model.steps_, "walk_share": round(model.walk_share_, 2)}

@@ -2,6 +2,7 @@
 
 import inspect
 from abc import abstractmethod
+from functools import cache
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -37,8 +38,8 @@ class GraphBaseline(Baseline):
         super().__init__(spec)
         validate(Grid[Count], spec.grid["n_neighbors"], "params.n_neighbors")
         self._graph: tuple[Any, Any] = (None, None)
-        for key in spec.grid.keys() - {*self.defaults, *self._further_arguments()}:
-            known = [*self.defaults, *self._further_arguments()]
+        known = [*self.defaults, *self._further_arguments()]
+        for key in spec.grid.keys() - known:
             raise InputError(f"params: {unknown('argument', key, known)}")
 
     def _further_arguments(self) -> list[str]:
@@ -72,10 +73,15 @@ class GraphBaseline(Baseline):
         if len(lost := np.flatnonzero(predicted < 0)):
             predicted[lost] = labels[Index(rows.X[labelled]).search(rows.X[lost], 1)[0][:, 0]]
 
+        @cache
+        def with_unseen_rows() -> Array:
+            """Validation never needs them, and prediction asks for them block by block."""
+            return np.append(predicted, _vote(rows, count, predicted))
+
         def model(positions: Array) -> Array:
             if positions.max() < rows.n_fitted:
                 return predicted[positions]
-            return np.append(predicted, _vote(rows, count, predicted))[positions]
+            return with_unseen_rows()[positions]
 
         return model
 
@@ -83,7 +89,7 @@ class GraphBaseline(Baseline):
         """The symmetric weights, and each row's connected part. The last graph is remembered."""
         if self._graph[0] != (id(rows.X), count):
             found = rows.cache(
-                {"neighbors": count}, lambda: _stack(nearest_others(rows.fitted, count))
+                {"neighbors": count}, lambda: np.stack(nearest_others(rows.fitted, count))
             )
             weights = _weights(found, rows.n_fitted)
             graph = ((weights + weights.T) / 2).tocsr()
@@ -91,12 +97,8 @@ class GraphBaseline(Baseline):
         return self._graph[1]
 
 
-def _stack(found: tuple[Array, Array]) -> Array:
-    """Neighbours and their squared distances as one array, which the store can keep."""
-    return np.stack(found)
-
-
 def _weights(found: Array, n_fitted: int) -> Matrix:
+    """`found` stacks neighbours on their squared distances, since the store keeps one array."""
     neighbors, squares = found
     # Among copies of one row every distance is zero, and every weight 1.
     scale = np.maximum(squares.max(axis=1, keepdims=True), 1e-300)
@@ -105,7 +107,7 @@ def _weights(found: Array, n_fitted: int) -> Matrix:
 
 def _vote(rows: Rows, count: int, predicted: Array) -> Array:
     def search() -> Array:
-        return _stack(Index(rows.fitted).search(rows.unseen, count))
+        return np.stack(Index(rows.fitted).search(rows.unseen, count))
 
     weights = _weights(rows.cache({"neighbors of unseen rows": count}, search), rows.n_fitted)
     return (weights @ np.eye(predicted.max() + 1)[predicted]).argmax(axis=1)
