@@ -9,6 +9,8 @@ from lsgc_cli.numerics.rows import scatter
 
 _CHUNK = 1024
 _LANES = 128
+_DEPTH = 4
+"""How many points a lane takes in for each time that its minimum is stored."""
 _FEW = 32
 
 
@@ -92,23 +94,47 @@ def _keep_best(products: Array, halves: Array, first: int, found: Array, best: A
     The points are dealt into lanes, whose minima vectorise. Few lanes then need a closer look.
     """
     last, least = found.shape[1] - 1, np.empty(_LANES, np.float32)
+    bounds = np.empty(last + 1, np.float32)
     for i in range(len(products)):
-        least[:] = np.finfo(np.float32).max
-        for start in range(0, len(halves), _LANES):
-            for lane in range(min(_LANES, len(halves) - start)):
-                j = np.uint64(start + lane)
-                score = halves[j] - products[i, j]
-                least[lane] = score if score < least[lane] else least[lane]
+        _lane_minima(halves, products[i], least)
+        # The list's new last entry is no worse than if it took in only the lanes' minima.
+        for at in range(last + 1):
+            bounds[at] = best[i, at]
+        for score in least:
+            if score < bounds[last]:
+                for at in range(last + 1):
+                    bounds[at], score = min(bounds[at], score), max(bounds[at], score)
+        bound = bounds[last]
         for lane in range(_LANES):
-            if least[lane] > best[i, last]:
+            if least[lane] > bound:
                 continue
             for point in range(lane, len(halves), _LANES):
                 entry, at = (halves[point] - products[i, point], first + point), last + 1
+                if entry[0] > bound:
+                    continue
                 while at > 0 and entry < (best[i, at - 1], found[i, at - 1]):
                     at -= 1
                     if at < last:
                         best[i, at + 1], found[i, at + 1] = best[i, at], found[i, at]
                     best[i, at], found[i, at] = entry
+
+
+@kernel
+def _lane_minima(halves: Array, products: Array, least: Array) -> None:
+    """Set `least` to the minima of `halves` − `products` over every `_LANES`-th point."""
+    least[:] = np.finfo(np.float32).max
+    whole = len(halves) - len(halves) % (_DEPTH * _LANES)
+    for start in range(0, whole, _DEPTH * _LANES):
+        for lane in range(_LANES):
+            score = least[lane]
+            for turn in range(_DEPTH):
+                j = np.uint64(start + turn * _LANES + lane)
+                score = min(score, halves[j] - products[j])
+            least[lane] = score
+    for start in range(whole, len(halves), _LANES):
+        for lane in range(min(_LANES, len(halves) - start)):
+            j = np.uint64(start + lane)
+            least[lane] = min(least[lane], halves[j] - products[j])
 
 
 @kernel
