@@ -1,13 +1,11 @@
 """All that the classifier learns without labels: many atoms, linked by the rows that share them."""
 
-from functools import cache
-
 import numpy as np
 from scipy import sparse
-from scipy.stats import binom
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.coding.walk import Walk
+from lsgc_cli.labelling.powers import Powers
 from lsgc_cli.numerics.compute import kernel
 from lsgc_cli.numerics.kmeans import seed_rows
 from lsgc_cli.numerics.neighbors import Index
@@ -26,7 +24,6 @@ _SHARPNESS = 5.5
 _LINKS = 20
 _PROBES = 64
 _LINKING_ROWS = 100_000
-_WALK_ERROR = 1e-6
 
 
 class AtomGraph:
@@ -38,6 +35,7 @@ class AtomGraph:
         local = self._local(Z)
         self._walk = Walk(_relation(local[sample_rows(np.arange(len(Z)), _LINKING_ROWS, rng)]))
         self._transition = sparse.csr_matrix(self._walk.transition, dtype=np.float32)
+        self._powers = Powers(self._transition)
         self.n_edges = self._transition.nnz
         self.entered = self._walk.enter(local).astype(np.float32)
         self._probes = rng.choice(np.array([-1, 1], np.float32), (n_atoms, _PROBES))
@@ -71,29 +69,8 @@ class AtomGraph:
         return scatter(found, weights / weights.sum(axis=1, keepdims=True), len(self.atoms))
 
     def advance(self, columns: Array, steps: int) -> Array:
-        """Walk each column, a vector over the atoms.
-
-        A long walk is summed as a Chebyshev series, whose length grows as the root of `steps`.
-        """
-        P, width = self._transition, columns.shape[1]
-        term = np.pad(columns.astype(np.float32, order="C"), ((0, 0), (0, -width % 16)))
-        series = _chebyshev_series(steps)
-        earlier, total = np.zeros_like(term), series[0] * term
-        for degree, coefficient in enumerate(series[1:]):
-            factor = np.float32(2 if degree else 1)
-            _next_term(P.indptr, P.indices, P.data * factor, term, earlier, coefficient, total)
-            term, earlier = earlier, term
-        # What is left below the series' own error is noise, and would pass for a faint vote.
-        total[abs(total) < _WALK_ERROR * abs(total).max(axis=0)] = 0
-        return total[:, :width]
-
-
-@cache
-def _chebyshev_series(power: int) -> Array:
-    """The coefficients of x to this power, without the negligible last ones."""
-    degrees = np.arange(power + 1)
-    series = binom.pmf((power - degrees) / 2, power, 0.5) * np.where(degrees, 2, 1)
-    return series[np.cumsum(series[::-1])[::-1] > _WALK_ERROR].astype(np.float32)
+        """Walk each column, a vector over the atoms."""
+        return self._powers.apply(columns, steps)
 
 
 def _relation(local: Matrix) -> Matrix:
@@ -102,14 +79,29 @@ def _relation(local: Matrix) -> Matrix:
     Squaring favours the links that many rows support over the few that cross between classes.
     """
     shared = (local.T @ local).tocsr()
-    links = (shared - sparse.diags(shared.diagonal())).tocoo()
-    order = np.lexsort((-links.data, links.row))
-    rank = np.arange(len(order)) - np.searchsorted(links.row[order], links.row[order])
-    kept = order[rank < _LINKS]
-    relation = sparse.csr_matrix(
-        (links.data[kept] ** 2, (links.row[kept], links.col[kept])), links.shape
-    )
+    relation = shared - sparse.diags(shared.diagonal())
+    relation.data = np.where(_strongest(relation.indptr, relation.data, _LINKS), relation.data, 0)
+    relation.eliminate_zeros()
+    relation.data **= 2
+    relation.sort_indices()
     return relation.maximum(relation.T)
+
+
+@kernel
+def _strongest(starts: Array, values: Array, count: int) -> Array:
+    """A mask of the `count` greatest entries in each row of a CSR matrix. Ties go to the first."""
+    kept, best = np.zeros(len(values), np.bool_), np.empty(count + 1, np.int64)
+    for i in range(len(starts) - 1):
+        size = 0
+        for entry in range(starts[i], starts[i + 1]):
+            at = size
+            while at > 0 and values[entry] > values[best[at - 1]]:
+                best[at] = best[at - 1]
+                at -= 1
+            best[at], size = entry, min(size + 1, count)
+        for at in range(size):
+            kept[best[at]] = True
+    return kept
 
 
 def _learn_atoms(Z: Array, n_atoms: int, rng: np.random.Generator) -> Array:
@@ -120,39 +112,3 @@ def _learn_atoms(Z: Array, n_atoms: int, rng: np.random.Generator) -> Array:
     members = scatter(Index(atoms).search(rows, 1)[0], np.ones(len(rows)), n_atoms).T
     counts = members @ np.ones((len(rows), 1))
     return np.where(counts > 0, members @ rows / np.maximum(counts, 1), atoms)
-
-
-@kernel
-def _next_term(
-    starts: Array,
-    atoms: Array,
-    values: Array,
-    columns: Array,
-    out: Array,
-    coefficient: float,
-    total: Array,
-) -> None:
-    """Set `out` to a CSR matrix times the columns, less `out`, and add a multiple to `total`."""
-    for i in range(len(out)):
-        for j in range(out.shape[1]):
-            out[i, j] = -out[i, j]
-        paired = starts[i + 1] - (starts[i + 1] - starts[i]) % 4
-        for a in range(starts[i], paired, 4):
-            r0, r1 = np.uint32(atoms[a]), np.uint32(atoms[a + 1])
-            r2, r3 = np.uint32(atoms[a + 2]), np.uint32(atoms[a + 3])
-            v0, v1, v2, v3 = values[a], values[a + 1], values[a + 2], values[a + 3]
-            for j in range(out.shape[1]):
-                out[i, j] += (
-                    v0 * columns[r0, j]
-                    + v1 * columns[r1, j]
-                    + v2 * columns[r2, j]
-                    + v3 * columns[r3, j]
-                )
-        for a in range(paired, starts[i + 1]):
-            r0, v0 = np.uint32(atoms[a]), values[a]
-            for j in range(out.shape[1]):
-                out[i, j] += v0 * columns[r0, j]
-        for j in range(out.shape[1]):
-            # Denormals are slow.
-            out[i, j] = out[i, j] if abs(out[i, j]) > np.float32(1e-18) else np.float32(0)
-            total[i, j] += coefficient * out[i, j]
