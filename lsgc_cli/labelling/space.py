@@ -139,24 +139,37 @@ def hash_rows(X: Matrix) -> Array:
     def hash_block(rows: slice) -> Array:
         if sparse.issparse(X):
             block = X[rows].astype(np.float64)
-            return _hash_entries(block.indptr, block.indices, block.data)
-        block = np.ascontiguousarray(X[rows], np.float64)
-        starts = np.arange(0, block.size + 1, X.shape[1], dtype=np.int32)
-        columns = np.tile(np.arange(X.shape[1], dtype=np.int32), len(block))
-        return _hash_entries(starts, columns, block.ravel().copy())
+            return _hash_sparse(block.indptr, block.indices, block.data.view(np.uint64))
+        return _hash_dense(np.array(X[rows], np.float64, order="C").view(np.uint64))
 
     return np.concatenate(map_blocks(hash_block, X.shape[0], 256))
 
 
 @kernel
-def _hash_entries(starts: Array, columns: Array, values: Array) -> Array:
-    """For each row of a CSR matrix, a sum over its non-zeros of their scrambled bits and column."""
-    hashes, bits = np.zeros(len(starts) - 1, np.uint64), values.view(np.uint64)
-    odd, half = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+def _hash_sparse(starts: Array, columns: Array, bits: Array) -> Array:
+    hashes = np.zeros(len(starts) - 1, np.uint64)
     for i in range(len(hashes)):
         for a in range(starts[i], starts[i + 1]):
-            mixed = (bits[a] ^ (bits[a] >> half)) * odd + np.uint64(columns[a])
-            mixed = (mixed ^ (mixed >> half)) * odd
-            mixed = (mixed ^ (mixed >> half)) * odd
-            hashes[i] += mixed * np.uint64(values[a] != 0)
+            hashes[i] += _hash_entry(bits[a], columns[a])
     return hashes
+
+
+@kernel
+def _hash_dense(bits: Array) -> Array:
+    hashes = np.empty(len(bits), np.uint64)
+    for i in range(len(hashes)):
+        total = np.uint64(0)
+        for column in range(bits.shape[1]):
+            total += _hash_entry(bits[i, column], column)
+        hashes[i] = total
+    return hashes
+
+
+@kernel
+def _hash_entry(bits: np.uint64, column: int) -> np.uint64:
+    """A float64's bits scrambled with its column, or 0 for ±0. A row's hash is the sum of these."""
+    odd, half = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+    mixed = (bits ^ (bits >> half)) * odd + np.uint64(column)
+    mixed = (mixed ^ (mixed >> half)) * odd
+    mixed = (mixed ^ (mixed >> half)) * odd
+    return mixed if bits << np.uint64(1) else np.uint64(0)
