@@ -9,7 +9,8 @@ import numpy as np
 from lsgc_cli.arrays import Array
 from lsgc_cli.numerics.compute import kernel
 
-_ABREAST = 8
+_SWEPT = 192
+"""How many of a tree's first nodes test all rows. Later ones get too few rows for that to pay."""
 
 
 class Forest:
@@ -18,19 +19,17 @@ class Forest:
     def __init__(self, X: Array, y: Array, n_classes: int, n_trees: int) -> None:
         self._n_classes = n_classes
         shape = (n_trees, 2 * len(X))
-        # A node's right child follows its left one. A leaf is its own left child, and no value
-        # passes its threshold.
+        # A node's right child follows its left one. A leaf is its own left child.
         columns, children, classes = np.zeros((3, *shape), np.uint32)
-        self._nodes = columns, np.full(shape, np.finfo(float).max), children, classes
+        self._nodes = columns, np.zeros(shape), children, classes
         by_column, rng = np.ascontiguousarray(X.T, np.float64), np.random.default_rng(len(X))
         for tree in zip(*self._nodes, strict=True):
             _grow(by_column, y, n_classes, rng.integers(2**32), *tree)
 
     def vote(self, X: Array) -> Array:
         """The share of the trees that name each class, of shape (rows, classes)."""
-        # Where no column varies, the leaves still need one to look at.
-        X = np.ascontiguousarray(X, np.float64) if X.size else np.zeros((len(X), 1))
-        return _vote(X, *self._nodes, self._n_classes)
+        by_column = np.ascontiguousarray(X.T, np.float32 if X.dtype == np.float32 else np.float64)
+        return _vote(by_column, *self._nodes, self._n_classes)
 
 
 @kernel
@@ -122,21 +121,45 @@ def _grow(
 def _vote(
     X: Array, columns: Array, thresholds: Array, children: Array, classes: Array, n_classes: int
 ) -> Array:
-    """A few rows go down a tree side by side, so that the processor has no branch to guess."""
-    counts = np.zeros((len(X), n_classes))
-    for start in range(0, len(X), _ABREAST):
-        rows = X[start : start + _ABREAST]
-        nodes = np.zeros(len(rows), np.uint32)
-        for tree in range(len(columns)):
-            column, threshold, child = columns[tree], thresholds[tree], children[tree]
-            nodes[:] = 0
-            moved = True
-            while moved:
-                moved = False
-                for i in range(len(rows)):
-                    node = nodes[i]
-                    nodes[i] = child[node] + np.uint32(rows[i, column[node]] > threshold[node])
-                    moved |= nodes[i] != node
-            for i in range(len(rows)):
-                counts[start + i, classes[tree, nodes[i]]] += 1
+    """Send the rows down every tree. X has shape (columns, rows)."""
+    n_rows = X.shape[1]
+    counts = np.zeros((n_rows, n_classes))
+    nodes, moving = np.empty(n_rows, np.uint32), np.empty(n_rows, np.uint32)
+    for tree in range(len(columns)):
+        column, threshold, child = columns[tree], thresholds[tree], children[tree]
+        _sweep(X, column, threshold, child, nodes)
+        # The rows that are not yet at a leaf step down together, with no branch to guess.
+        n_moving = np.uint64(0)
+        for i in range(n_rows):
+            moving[n_moving] = i
+            n_moving += np.uint64(child[nodes[i]] != nodes[i])
+        while n_moving:
+            rows, n_moving = moving[:n_moving], np.uint64(0)
+            for row in rows:
+                node = nodes[row]
+                node = child[node] + np.uint32(X[column[node], row] > threshold[node])
+                nodes[row], moving[n_moving] = node, row
+                n_moving += np.uint64(child[node] != node)
+        for i in range(n_rows):
+            counts[i, classes[tree, nodes[i]]] += 1
     return counts / len(columns)
+
+
+@kernel
+def _sweep(X: Array, column: Array, threshold: Array, child: Array, nodes: Array) -> None:
+    """Set `nodes` to where each row stands after a tree's first nodes.
+
+    Each node tests a whole column, which vectorises, and moves the rows that stand on it.
+    """
+    nodes[:] = 0
+    for node in range(min(_SWEPT, len(child))):
+        if child[node] <= node:
+            continue
+        # Rounded down to X's type, the threshold parts the values just as it did.
+        cut = X.dtype.type(threshold[node])
+        if cut > threshold[node]:
+            cut = np.nextafter(cut, X.dtype.type(-np.inf))
+        values, here, left = X[column[node]], np.uint32(node), child[node]
+        for i in range(len(nodes)):
+            step = np.uint32(left - here + np.uint32(values[i] > cut))
+            nodes[i] += step * np.uint32(nodes[i] == here)
