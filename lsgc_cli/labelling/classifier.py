@@ -20,6 +20,7 @@ from lsgc_cli.labelling.diagnosis import Validation, find_suspects
 from lsgc_cli.labelling.labels import Votes, check_classes, encode_labels, given_labels
 from lsgc_cli.labelling.space import Rows, Space, hash_rows
 from lsgc_cli.numerics.checks import check_count
+from lsgc_cli.numerics.rows import dense
 from lsgc_cli.numerics.sampling import generator
 
 __all__ = ["VERSION", "LSGCClassifier", "check_classes"]
@@ -157,12 +158,19 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
         return self._read(X, reset=True)
 
     def _read(self, X: Any, reset: bool) -> Matrix:
-        if self.encoder_ is None:
-            return validate_data(
-                self, X, reset=reset, accept_sparse="csr", ensure_min_samples=1 + reset
-            )
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        return self.encoder_.transform(X)
+        if self.encoder_ is not None:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            return self.encoder_.transform(X)
+        has_gaps = isinstance(X, pd.DataFrame) and X.isna().to_numpy().any()
+        rows = validate_data(
+            self,
+            X,
+            reset=reset,
+            accept_sparse="csr",
+            ensure_min_samples=1 + reset,
+            ensure_all_finite="allow-nan" if has_gaps else True,
+        )
+        return _fill_gaps(dense(rows), self.space_.rows.raw) if has_gaps else rows
 
     def _encode(self, y: ArrayLike, n_rows: int) -> tuple[Array, Array]:
         classes, class_index = encode_labels(y)
@@ -247,6 +255,14 @@ def _needs_encoding(X: Any) -> bool:
         )
     except (TypeError, ValueError):
         return True
+
+
+def _fill_gaps(X: Array, fitted: Matrix) -> Array:
+    """X with each NaN replaced by its column's median in the fitted rows, as the encoder would."""
+    gaps, medians = np.isnan(X), np.zeros(X.shape[1], X.dtype)
+    for column in np.flatnonzero(gaps.any(axis=0)):
+        medians[column] = np.median(dense(fitted[:, column]).astype(float))
+    return np.where(gaps, medians, X)
 
 
 def _is_a_class(outlying: Array, class_index: Array) -> bool:

@@ -66,6 +66,15 @@ def test_a_frame_of_numbers_equals_its_array():
     np.testing.assert_array_equal(model.confidence_, fit(frame.to_numpy(), y).confidence_)
 
 
+@pytest.mark.parametrize("dtype", ["float64", "Float64"])
+def test_a_gap_in_a_new_frame_gets_the_median_even_if_no_fitted_row_had_one(dtype):
+    frame, y = load_wine(return_X_y=True, as_frame=True)
+    model, new = fit(frame, y), frame[::20].assign(proline=np.nan).astype(dtype)
+    expected = model.predict_proba(frame[::20].assign(proline=frame["proline"].median()))
+    np.testing.assert_array_equal(model.predict_proba(new), expected)
+    assert new["proline"].isna().all()
+
+
 @pytest.mark.parametrize("n_columns", [4, 200])
 @pytest.mark.parametrize("scale", [1e160, 1e-170])
 def test_the_scale_of_the_values_does_not_matter(scale, n_columns):
