@@ -14,14 +14,32 @@ from scipy import sparse
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.methods.search import Validation
 from lsgc_cli.numerics.compute import kernel, shuffle
-from lsgc_cli.numerics.rows import dense
+from lsgc_cli.numerics.lanes import (
+    WIDTH,
+    Lanes,
+    fill,
+    largest,
+    load,
+    magnitude,
+    maximum,
+    store,
+    where_positive,
+)
+from lsgc_cli.numerics.panels import (
+    TILE,
+    add_tile,
+    aligned_zeros,
+    from_panels,
+    multiply_tile,
+    tile_of,
+    to_panels,
+)
+from lsgc_cli.numerics.rows import compressed, count_filled, dense
 
 VALIDATION_TOLERANCE = 0.05
 """On the projected gradient. LIBLINEAR stops at a spread of 0.1, about 0.05 either way."""
 FIT_TOLERANCE = 1e-3
 _MAX_EPOCHS = 1000
-_LANES = 16
-_BLOCK = 64
 _RELAXATION = 1.35
 """Overshooting each update saves about a quarter of the epochs on overlapping codes."""
 
@@ -32,10 +50,10 @@ class SVM:
     def __init__(self, codes: Matrix, C: float = 1.0) -> None:
         self.C = C
         n_rows, width = codes.shape
-        filled = codes.nnz if sparse.issparse(codes) else np.count_nonzero(codes != 0)
+        filled = codes.nnz if sparse.issparse(codes) else count_filled(codes)
         # A sparse update costs several times more for each entry than a matrix product does.
-        is_sparse = 8 * filled / n_rows < min(n_rows, 2 * width)
-        self.codes: Matrix = sparse.csr_matrix(codes) if is_sparse else dense(codes)
+        is_sparse = 6 * filled / n_rows < min(n_rows, 2 * width)
+        self.codes: Matrix = compressed(codes) if is_sparse else np.ascontiguousarray(dense(codes))
         self.gram = np.empty((0, 0), np.float32)
         if not is_sparse:
             head = self.codes[: 2 * width]
@@ -68,111 +86,135 @@ class SVM:
         return Validation(scores.argmax(axis=1), float(loss.mean()))
 
     def _signs(self, y: Array) -> Array:
-        return np.where(y[:, None] == np.arange(y.max() + 1), 1, -1).astype(np.float32)
+        return (2 * np.eye(y.max() + 1, dtype=np.float32) - 1)[y]
 
     def _solve(self, signs: Array, tol: float) -> tuple[Array, Array]:
         """Dual coefficients and scores, both shaped like `signs`."""
-        n, problems = signs.shape
-        signs = np.pad(signs, ((0, 0), (0, -problems % _LANES)))
-        duals, ridge, X = np.zeros_like(signs), np.float32(0.5 / self.C), self.codes
+        (n, problems), X, ridge = signs.shape, self.codes, np.float32(0.5 / self.C)
+        signs = to_panels(signs)
+        duals, scores = aligned_zeros(*signs.shape), aligned_zeros(*signs.shape)
         if n <= len(self.gram):
-            gram = np.ascontiguousarray(self.gram[:n, :n])
-            _descend_dense(gram, True, signs, duals, duals, ridge, tol)
-            return duals[:, :problems], gram @ duals[:, :problems]
-        weights = np.zeros((X.shape[1], signs.shape[1]), np.float32)
-        if sparse.issparse(X):
-            _descend_sparse(X.indptr, X.indices, X.data, signs, duals, weights, ridge, tol)
+            _descend_dense(self.gram, True, signs, duals, duals, scores, ridge, tol)
         else:
-            _descend_dense(X[:n], False, signs, duals, weights, ridge, tol)
-        return duals[:, :problems], (X[:n] @ weights)[:, :problems]
+            weights = aligned_zeros(len(signs), X.shape[1], WIDTH)
+            if sparse.issparse(X):
+                rows = X.indptr, X.indices, X.data
+                _descend_sparse(rows, signs, duals, weights, scores, ridge, tol)
+            else:
+                _descend_dense(X, False, signs, duals, weights, scores, ridge, tol)
+        return from_panels(duals, problems), from_panels(scores, problems)
 
 
 @kernel
 def _update(
-    signs: Array, duals: Array, i: int, scores: Array, square: float, ridge: float, change: Array
-) -> float:
-    """Minimise over row i's coefficient in each problem. Returns the largest projected gradient."""
-    step = np.float32(_RELAXATION / (square + ridge))
-    zero, largest = np.float32(0), np.int32(0)
-    for p in range(len(scores)):
-        sign, old = signs[i, p], duals[i, p]
-        new = old + (sign - scores[p] - ridge * old) * step
-        new = new if new * sign > zero else zero
-        duals[i, p], change[p] = new, new - old
-        # Positive floats order as their bits do, and an integer maximum vectorises.
-        largest = max(largest, np.float32(abs(new - old)).view(np.int32))
-    return float(np.int32(largest).view(np.float32) / step)
+    signs: Array, duals: Array, i: int, score: Lanes, square: float, ridge: float
+) -> tuple[Lanes, Lanes]:
+    """Minimise over row i's coefficients. Returns their changes, and projected gradients."""
+    step = np.float32(_RELAXATION) / (square + ridge)
+    sign, old = load(signs, (i, 0)), load(duals, (i, 0))
+    new = old + (sign - score - ridge * old) * step
+    new = where_positive(new * sign, new, 0)
+    store(duals, (i, 0), new)
+    return new - old, magnitude(new - old) * (np.float32(1) / step)
 
 
 @kernel
 def _descend_sparse(
-    starts: Array,
-    atoms: Array,
-    values: Array,
+    rows: tuple[Array, Array, Array],
     signs: Array,
     duals: Array,
     weights: Array,
+    scores: Array,
     ridge: float,
     tol: float,
 ) -> None:
-    n_rows, problems = signs.shape
-    order, state = np.arange(n_rows), 1
-    scores, change = np.empty(problems, np.float32), np.empty(problems, np.float32)
+    """`rows` has the row starts, atoms and values of a CSR matrix."""
+    starts, atoms, values = rows
+    order, state = np.arange(signs.shape[1]), 1
+    squares = np.array([np.sum(values[starts[i] : starts[i + 1]] ** 2) for i in order], np.float32)
     for _ in range(_MAX_EPOCHS):
-        state, worst = shuffle(order, state), 0.0
+        state, worst = shuffle(order, state), fill(0)
         for i in order:
-            scores[:] = 0
-            square = np.float32(0)
-            for a in range(starts[i], starts[i + 1]):
-                atom, value = atoms[a], values[a]
-                square += value * value
-                for p in range(problems):
-                    scores[p] += value * weights[atom, p]
-            worst = max(worst, _update(signs, duals, i, scores, square, ridge, change))
-            for a in range(starts[i], starts[i + 1]):
-                atom, value = atoms[a], values[a]
-                for p in range(problems):
-                    weights[atom, p] += value * change[p]
-        if worst < tol:
+            for p in range(len(signs)):
+                sign, dual, weight = signs[p], duals[p], weights[p]
+                score = _sparse_score(rows, i, weight)
+                change, gradient = _update(sign, dual, i, score, squares[i], ridge)
+                worst = maximum(worst, gradient)
+                for a in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+                    place = (atoms[a], 0)
+                    store(weight, place, load(weight, place) + values[a] * change)
+        if largest(worst) < tol:
             break
+    for p in range(len(signs)):
+        for i in order:
+            store(scores, (p, i, 0), _sparse_score(rows, i, weights[p]))
+
+
+@kernel
+def _sparse_score(rows: tuple[Array, Array, Array], i: int, weights: Array) -> Lanes:
+    starts, atoms, values = rows
+    # Two sums, so that an addition need not wait for the one before.
+    score, other = fill(0), fill(0)
+    for a in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+        score, other = other, score + values[a] * load(weights, (atoms[a], 0))
+    return score + other
 
 
 @kernel
 def _descend_dense(
-    rows: Array, is_gram: bool, signs: Array, duals: Array, model: Array, ridge: float, tol: float
+    rows: Array,
+    is_gram: bool,
+    signs: Array,
+    duals: Array,
+    model: Array,
+    scores: Array,
+    ridge: float,
+    tol: float,
 ) -> None:
     """Scores are ``rows @ model``: the Gram matrix by the duals, or the codes by the weights.
 
-    One product scores a block of rows; updates within the block correct its later rows.
+    One product scores a tile of rows; each update then corrects the tile's later rows.
     """
-    n_rows, problems = signs.shape
+    n_rows = signs.shape[1]
     order, state = np.arange(n_rows), 1
-    picked = np.empty((_BLOCK, rows.shape[1]), np.float32)
-    changes = np.empty((_BLOCK, problems), np.float32)
+    overlaps, changes = np.empty((TILE, TILE), np.float32), np.empty((TILE, WIDTH), np.float32)
     for _ in range(_MAX_EPOCHS):
-        state, worst = shuffle(order, state), 0.0
-        for start in range(0, n_rows, _BLOCK):
-            members = order[start : start + _BLOCK]
-            block = picked[: len(members)]
-            for a in range(len(members)):
-                i = members[a]
-                for j in range(rows.shape[1]):
-                    block[a, j] = rows[i, j]
-            scores = np.dot(block, model)
-            overlaps = block if is_gram else np.dot(block, block.T)
-            for a in range(len(members)):
-                column = members[a] if is_gram else a
-                square = overlaps[a, column]
-                gradient = _update(signs, duals, members[a], scores[a], square, ridge, changes[a])
-                worst = max(worst, gradient)
-                for b in range(a + 1, len(members)):
-                    overlap = overlaps[b, column]
-                    for p in range(problems):
-                        scores[b, p] += overlap * changes[a, p]
-            if not is_gram:
-                moves = np.dot(block.T, changes[: len(members)])
-                for j in range(len(model)):
-                    for p in range(problems):
-                        model[j, p] += moves[j, p]
-        if worst < tol:
+        state, worst = shuffle(order, state), fill(0)
+        for start in range(0, n_rows, TILE):
+            tile, size = tile_of(order, start), min(TILE, n_rows - start)
+            _find_overlaps(rows, is_gram, tile, overlaps)
+            changes[:] = 0
+            for p in range(len(signs)):
+                sign, dual = signs[p], duals[p]
+                products = multiply_tile(rows, tile, model[p])
+                for a in range(size):
+                    score = products[a]
+                    for b in range(a):
+                        score += overlaps[a, b] * load(changes, (b, 0))
+                    change, gradient = _update(sign, dual, tile[a], score, overlaps[a, a], ridge)
+                    store(changes, (a, 0), change)
+                    worst = maximum(worst, gradient)
+                if not is_gram:
+                    add_tile(rows, tile, changes, model[p])
+        if largest(worst) < tol:
             break
+    for start in range(0, n_rows, TILE):
+        tile = tile_of(order, start)
+        for p in range(len(signs)):
+            products = multiply_tile(rows, tile, model[p])
+            for a in range(TILE):
+                store(scores, (p, tile[a], 0), products[a])
+
+
+@kernel
+def _find_overlaps(rows: Array, is_gram: bool, tile: tuple[int, ...], overlaps: Array) -> None:
+    """Fill the lower triangle with the inner products of the tile's codes."""
+    for a in range(TILE):
+        for b in range(a + 1):
+            i, other, overlap = np.uint64(tile[a]), np.uint64(tile[b]), np.float32(0)
+            if is_gram:
+                overlap = rows[i, other]
+            else:
+                for j in range(rows.shape[1]):
+                    overlap += rows[i, j] * rows[other, j]
+            overlaps[a, b] = overlap

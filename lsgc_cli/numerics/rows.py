@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.numerics.compute import map_blocks
+from lsgc_cli.numerics.compute import kernel, map_blocks
 
 NEGLIGIBLE = 1e-7
 """Entries under this share of their row's scale are flushed to zero: denormals are slow."""
@@ -38,6 +38,38 @@ def scatter(columns: Array, values: Array, width: int) -> Matrix:
 
 def dense(X: Matrix) -> Array:
     return X.toarray() if sparse.issparse(X) else X
+
+
+def compressed(X: Matrix) -> Matrix:
+    """X as CSR. From an array, this is several times faster than scipy."""
+    if sparse.issparse(X):
+        return sparse.csr_matrix(X)
+    return sparse.csr_matrix(compress(np.ascontiguousarray(X)), X.shape)
+
+
+@kernel
+def count_filled(X: Array) -> int:
+    """How many entries are not zero."""
+    count = 0
+    for i in range(len(X)):
+        for j in range(X.shape[1]):
+            count += X[i, j] != 0
+    return count
+
+
+@kernel
+def compress(X: Array) -> tuple[Array, Array, Array]:
+    """The values, columns and row starts of X as CSR."""
+    size, end = count_filled(X), np.uint64(0)
+    values, columns = np.empty(size + 1, X.dtype), np.empty(size + 1, np.int32)
+    starts = np.zeros(len(X) + 1, np.int64)
+    for i in range(len(X)):
+        for j in range(X.shape[1]):
+            # Every entry is written, and a zero is overwritten: there is no branch to guess.
+            values[end], columns[end] = X[i, j], j
+            end += np.uint64(X[i, j] != 0)
+        starts[i + 1] = end
+    return values[:size], columns[:size], starts
 
 
 def stack_sparse(code: Callable[[Array], Matrix], X: Array) -> Matrix:

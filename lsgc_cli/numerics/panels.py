@@ -1,0 +1,139 @@
+"""Products of a few rows with a matrix that is stored for the purpose.
+
+BLAS copies both factors into such a layout at every call, which with few rows takes longer than
+the multiplying does.
+"""
+
+from math import prod
+
+import numpy as np
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.numerics.compute import kernel
+from lsgc_cli.numerics.lanes import WIDTH, Lanes, fill, load, store
+
+TILE = 6
+"""The rows that are multiplied at once. Their sums fill 12 of AVX2's 16 registers."""
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """A float32 array in which no `Lanes` straddles two cache lines."""
+    size = prod(shape)
+    spare = np.zeros(size + WIDTH, np.float32)
+    start = -(spare.ctypes.data // 4) % WIDTH
+    return spare[start : start + size].reshape(shape)
+
+
+@kernel
+def aligned_vectors(count: int, length: int) -> Array:
+    """`aligned_zeros` for kernels."""
+    spare = np.zeros(count * length + WIDTH, np.float32)
+    start = -(np.int64(spare.ctypes.data) // 4) % WIDTH
+    return spare[start : start + count * length].reshape(count, length)
+
+
+def padded(matrix: Array) -> Array:
+    """An aligned copy, with zeros that fill each row up to whole `Lanes`."""
+    n_rows, n_columns = matrix.shape
+    copy = aligned_zeros(n_rows, n_columns + -n_columns % WIDTH)
+    copy[:, :n_columns] = matrix
+    return copy
+
+
+def to_panels(matrix: Array, width: int = WIDTH) -> Array:
+    """The columns in groups, filled up with zeros: an array of shape (panels, rows, width)."""
+    n_rows, n_columns = matrix.shape
+    whole, rest = divmod(n_columns, width)
+    panels = aligned_zeros(whole + bool(rest), n_rows, width)
+    panels[:whole] = matrix[:, : whole * width].reshape(n_rows, whole, width).swapaxes(0, 1)
+    panels[whole:, :, :rest] = matrix[:, whole * width :]
+    return panels
+
+
+def from_panels(panels: Array, n_columns: int) -> Array:
+    return panels.swapaxes(0, 1).reshape(panels.shape[1], -1)[:, :n_columns]
+
+
+@kernel
+def tile_of(rows: Array, start: int) -> tuple[int, ...]:
+    """`TILE` of these row numbers, from `start`. Past the end, the last is repeated."""
+    last = len(rows) - 1
+    return (
+        rows[start],
+        rows[min(start + 1, last)],
+        rows[min(start + 2, last)],
+        rows[min(start + 3, last)],
+        rows[min(start + 4, last)],
+        rows[min(start + 5, last)],
+    )
+
+
+@kernel
+def multiply_tile(A: Array, tile: tuple[int, ...], panel: Array) -> tuple[Lanes, ...]:
+    """The rows of ``A[tile, : len(panel)] @ panel``."""
+    r0, r1, r2, r3, r4, r5 = _unsigned(tile)
+    s0 = s1 = s2 = s3 = s4 = s5 = fill(0)
+    for j in range(len(panel)):
+        row = load(panel, (j, 0))
+        s0 += A[r0, j] * row
+        s1 += A[r1, j] * row
+        s2 += A[r2, j] * row
+        s3 += A[r3, j] * row
+        s4 += A[r4, j] * row
+        s5 += A[r5, j] * row
+    return s0, s1, s2, s3, s4, s5
+
+
+@kernel
+def multiply(A: Array, rows: Array, panels: Array) -> Array:
+    """``A[rows] @ matrix`` for the matrix that `panels` holds, with its padding."""
+    out = np.empty((len(rows), len(panels) * WIDTH), np.float32)
+    for p in range(len(panels)):
+        for start in range(0, len(rows), TILE):
+            products = multiply_tile(A, tile_of(rows, start), panels[p])
+            for a in range(min(TILE, len(rows) - start)):
+                store(out, (start + a, p * WIDTH), products[a])
+    return out
+
+
+@kernel
+def add_tile(A: Array, tile: tuple[int, ...], factors: Array, panel: Array) -> None:
+    """``panel += A[tile].T @ factors``"""
+    r0, r1, r2, r3, r4, r5 = _unsigned(tile)
+    f0, f1, f2 = load(factors, (0, 0)), load(factors, (1, 0)), load(factors, (2, 0))
+    f3, f4, f5 = load(factors, (3, 0)), load(factors, (4, 0)), load(factors, (5, 0))
+    for j in range(len(panel)):
+        row = load(panel, (j, 0)) + A[r0, j] * f0 + A[r1, j] * f1 + A[r2, j] * f2
+        store(panel, (j, 0), row + A[r3, j] * f3 + A[r4, j] * f4 + A[r5, j] * f5)
+
+
+@kernel
+def _unsigned(tile: tuple[int, ...]) -> tuple[np.uint64, ...]:
+    """numba tests a signed index for being negative, wherever it is used."""
+    a, b, c, d, e, f = tile
+    return np.uint64(a), np.uint64(b), np.uint64(c), np.uint64(d), np.uint64(e), np.uint64(f)
+
+
+@kernel
+def subtract_rows(vector: Array, table: Array, rows: Array, weights: Array) -> None:
+    """``vector -= weights @ table[rows]``, for a `padded` table."""
+    whole = len(vector) - len(vector) % (4 * WIDTH)
+    for j in range(0, whole, 4 * WIDTH):
+        j1, j2, j3 = j + WIDTH, j + 2 * WIDTH, j + 3 * WIDTH
+        s0, s1 = load(vector, (j,)), load(vector, (j1,))
+        s2, s3 = load(vector, (j2,)), load(vector, (j3,))
+        for a in range(len(rows)):
+            row, weight = rows[a], fill(weights[a])
+            s0 -= weight * load(table, (row, j))
+            s1 -= weight * load(table, (row, j1))
+            s2 -= weight * load(table, (row, j2))
+            s3 -= weight * load(table, (row, j3))
+        store(vector, (j,), s0)
+        store(vector, (j1,), s1)
+        store(vector, (j2,), s2)
+        store(vector, (j3,), s3)
+    for j in range(whole, len(vector), WIDTH):
+        s0 = load(vector, (j,))
+        for a in range(len(rows)):
+            s0 -= weights[a] * load(table, (rows[a], j))
+        store(vector, (j,), s0)
