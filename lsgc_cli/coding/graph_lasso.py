@@ -8,21 +8,41 @@ The pull spreads a code over hundreds of atoms, where factoring an active set is
 makes the problem well conditioned, so coordinate descent in random order converges quickly.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.numerics.compute import blocks, kernel, shuffle
+from lsgc_cli.numerics.lanes import WIDTH, fill, largest, load, magnitude, maximum, store, total
+from lsgc_cli.numerics.panels import aligned_vectors, padded, subtract_rows
 
 _MAX_EPOCHS = 500
+_NARROW = 64
+"""The most features for which adding atoms is faster than adding rows of the Gram matrix."""
 
 
 class Problem(NamedTuple):
-    gram: Array
-    penalty: float
-    pull: float
+    """The descent keeps a sum of the rows of `table`, weighted by the code.
+
+    That is the Gram matrix, so that the sum is the gradient. Atoms with few features are quicker
+    to add themselves; each entry of the gradient is then the sum's product with an atom.
+    """
+
+    table: Array
+    by_feature: Array
+    """The atoms as columns if `table` holds atoms, and else empty."""
+    squares: Array
+    penalty: np.float32
+    pull: np.float32
+
+    @classmethod
+    def on(cls, atoms: Array, gram: Array, penalty: float, pull: float) -> Self:
+        is_narrow = atoms.shape[1] <= min(_NARROW, len(atoms) // 8)
+        table = padded(atoms if is_narrow else gram)
+        by_feature = padded(atoms.T if is_narrow else gram[:0])
+        return cls(table, by_feature, gram.diagonal().copy(), np.float32(penalty), np.float32(pull))
 
 
 class _Rows(NamedTuple):
@@ -71,7 +91,7 @@ def _rewrite(
         if needed > len(rows.values):
             size = max(needed, 3 * end // 2, 5 * codes.nnz // 2)
             rows = rows._replace(
-                columns=np.resize(rows.columns, size), values=np.resize(rows.values, size)
+                columns=_grown(rows.columns[:end], size), values=_grown(rows.values[:end], size)
             )
         end, gained = _solve_rows(
             problem, correlations, rows, edges, anchors or rows, part.start, part.stop, end, tol
@@ -80,6 +100,13 @@ def _rewrite(
     new = slice(codes.nnz, end)
     parts = (rows.values[new], rows.columns[new], np.append(rows.starts, end) - codes.nnz)
     return sparse.csr_matrix(parts, codes.shape, copy=True), objective
+
+
+def _grown(values: Array, size: int) -> Array:
+    """The rest is left untouched, and so takes no memory yet."""
+    grown = np.empty(size, values.dtype)
+    grown[: len(values)] = values
+    return grown
 
 
 @kernel
@@ -98,74 +125,109 @@ def _solve_rows(
 
     An edge counts once in the objective, at the later of its rows, when both codes are final.
     """
-    gram, penalty, pull = problem
-    K = len(gram)
-    code, gradient = np.empty(K, np.float32), np.empty(K, np.float32)
-    earlier, later = np.empty(K, np.float32), np.empty(K, np.float32)
+    table, by_feature, squares, penalty, pull = problem
+    K, is_narrow = len(squares), len(by_feature) > 0
+    work = aligned_vectors(5, by_feature.shape[1])
+    code, linear, gradient, earlier, later = work[0], work[1], work[2], work[3], work[4]
+    running = aligned_vectors(1, table.shape[1])[0] if is_narrow else gradient
+    working, features = np.empty(len(code), np.uint32), np.arange(len(by_feature))
     objective = 0.0
     for i in range(first, last):
-        code[:], earlier[:], later[:] = 0, 0, 0
+        code[:], earlier[:], later[:], running[:] = 0, 0, 0, 0
         degree = edges.stops[i] - edges.starts[i]
         for other in edges.columns[edges.starts[i] : edges.stops[i]]:
             _add_row(earlier if other < i else later, anchors, other)
         _add_row(code, rows, i)
         for j in range(K):
-            gradient[j] = correlations[i, j] + np.float32(pull) * (earlier[j] + later[j])
-        for j in rows.columns[rows.starts[i] : rows.stops[i]]:
-            _subtract(gradient, code[j], gram[j])
-        _descend(gram, penalty, pull * degree, code, gradient, tol)
+            gradient[j] = linear[j] = correlations[i, j] + pull * (earlier[j] + later[j])
+        own = slice(rows.starts[i], rows.stops[i])
+        subtract_rows(running, table, rows.columns[own], rows.values[own])
+        ridge = np.float32(pull * degree)
+        size = _descend(problem, ridge, linear, code, running, gradient, working, features, tol)
         rows.starts[i] = end
-        for j in range(K):
-            if code[j] != 0:
-                rows.columns[end], rows.values[end] = j, code[j]
-                end += 1
-                fit = pull * (earlier[j] + later[j]) - gradient[j] - correlations[i, j]
-                roughness = degree * code[j] - 2 * earlier[j]
-                objective += 0.5 * code[j] * (fit + pull * roughness) + penalty * abs(code[j])
+        for j in working[:size]:
+            rows.columns[end], rows.values[end] = j, code[j]
+            end += 1
+            slope = _slope(table, is_narrow, linear, running, j)
+            fit = pull * (earlier[j] + later[j]) - slope - correlations[i, j]
+            roughness = degree * code[j] - 2 * earlier[j]
+            objective += 0.5 * code[j] * (fit + pull * roughness) + penalty * abs(code[j])
         rows.stops[i] = end
     return end, objective
 
 
 @kernel
 def _descend(
-    gram: Array, penalty: float, ridge: float, code: Array, gradient: Array, tol: float
-) -> None:
-    """Coordinate descent, until no epoch gains `tol`. `gradient` is kept at q − Gc."""
-    working = np.empty(len(code), np.int32)
+    problem: Problem,
+    ridge: float,
+    linear: Array,
+    code: Array,
+    running: Array,
+    gradient: Array,
+    working: Array,
+    features: Array,
+    tol: float,
+) -> int:
+    """Coordinate descent, until no epoch gains `tol`.
+
+    Returns the number of atoms in the code, and leaves them at the start of `working`.
+    """
+    table, by_feature, squares, penalty, _ = problem
+    is_narrow, zero = len(by_feature) > 0, np.float32(0)
     size, state, settled = 0, 1, True
     for _ in range(_MAX_EPOCHS):
         whole = settled
         if whole:
-            size = 0
-            for j in range(len(code)):
-                working[size] = j
-                size += (code[j] != 0) | (abs(gradient[j]) > penalty)
+            if is_narrow:
+                for j in range(len(linear)):
+                    gradient[j] = linear[j]
+                subtract_rows(gradient, by_feature, features, -running)
+            size = _list_candidates(code, gradient, penalty, working)
         state = shuffle(working[:size], state)
-        gain, kept = 0.0, 0
-        for a in range(size):
-            j = working[a]
-            curvature = gram[j, j] + ridge
-            free = gradient[j] + gram[j, j] * code[j]
-            new = np.sign(free) * max(abs(free) - penalty, 0.0) / max(curvature, 1e-30)
-            saving = 0.5 * curvature * (new - code[j]) ** 2
-            if saving * size > 0.1 * tol or (new == 0 and code[j] != 0):
-                _subtract(gradient, np.float32(new) - code[j], gram[j])
+        gain, kept, least = zero, 0, np.float32(0.1 * tol / max(size, 1))
+        for j in working[:size]:
+            old, curvature = code[j], max(squares[j] + ridge, np.float32(1e-30))
+            free = _slope(table, is_narrow, linear, running, j) + squares[j] * old
+            new = (free - min(max(free, -penalty), penalty)) * (np.float32(1) / curvature)
+            saving = np.float32(0.5) * curvature * (new - old) * (new - old)
+            if saving > least or (new == 0 and old != 0):
+                for f in range(0, len(running), WIDTH):
+                    store(running, (f,), load(running, (f,)) - (new - old) * load(table, (j, f)))
                 code[j] = new
                 gain += saving
-            working[kept] = j
+            working[np.uint32(kept)] = j
             kept += code[j] != 0
-        size, settled = kept, gain <= tol
+        size, settled = kept, bool(gain <= tol)
         if settled and whole:
             break
+    return size
 
 
 @kernel
-def _add_row(total: Array, rows: _Rows, i: int) -> None:
+def _slope(table: Array, is_narrow: bool, linear: Array, running: Array, j: int) -> float:
+    """Entry j of `linear` − Gc."""
+    if not is_narrow:
+        return running[j]
+    products = fill(0)
+    for f in range(0, len(running), WIDTH):
+        products += load(running, (f,)) * load(table, (j, f))
+    return linear[j] + total(products)
+
+
+@kernel
+def _list_candidates(code: Array, gradient: Array, penalty: float, working: Array) -> int:
+    """List the atoms that are in the code or would enter it, and count them."""
+    size = 0
+    for start in range(0, len(code), WIDTH):
+        in_code, slopes = magnitude(load(code, (start,))), magnitude(load(gradient, (start,)))
+        if largest(maximum(in_code, slopes - penalty)) > 0:
+            for j in range(np.uint64(start), np.uint64(start + WIDTH)):
+                working[np.uint32(size)] = j
+                size += (code[j] != 0) | (abs(gradient[j]) > penalty)
+    return size
+
+
+@kernel
+def _add_row(sums: Array, rows: _Rows, i: int) -> None:
     for a in range(np.uint64(rows.starts[i]), np.uint64(rows.stops[i])):
-        total[np.uint32(rows.columns[a])] += rows.values[a]
-
-
-@kernel
-def _subtract(total: Array, weight: float, row: Array) -> None:
-    for j in range(len(total)):
-        total[j] -= weight * row[j]
+        sums[np.uint32(rows.columns[a])] += rows.values[a]

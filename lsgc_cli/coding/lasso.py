@@ -19,6 +19,9 @@ from scipy import sparse
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.numerics.checks import check_count
 from lsgc_cli.numerics.compute import kernel
+from lsgc_cli.numerics.panels import aligned_vectors, padded, subtract_rows
+from lsgc_cli.numerics.products import Products
+from lsgc_cli.numerics.triangular import solve_transposed, solve_upper
 
 BARRED = 1e30
 """A penalty that keeps an atom out of a code."""
@@ -32,6 +35,8 @@ _TOLERANCE = 5e-7
 """The violation, for an atom of unit length, below which it is float32's rounding."""
 _SINGULAR = 1e-10
 """The least squared pivot, as a share of the atom's squared length. It keeps the factor regular."""
+_DEPENDENT = 1e-6
+"""An atom with a smaller such share depends on the active atoms."""
 _GROUPS = 16
 """The most atoms admitted between two screenings: one from each group."""
 
@@ -42,20 +47,36 @@ class Lasso:
     def __init__(self, atoms: Array) -> None:
         check_count(len(atoms), "the number of the lasso's atoms", most=2**_INDEX_BITS)
         self.atoms = atoms.astype(np.float32)
+        self._products = Products(self.atoms)
         exact = self.atoms.astype(np.float64)
         self.gram = exact @ exact.T
-        self.screen = self.gram.astype(np.float32)
+        self._padded_gram = padded(self.gram)
+        self.screen = self._padded_gram[:, : len(atoms)]
 
     def correlate(self, X: Array) -> Array:
-        return X @ self.atoms.T
+        return self._products.of(X)
 
-    def solve(self, correlations: Array, penalties: Array | float) -> Matrix:
-        """CSR codes. `penalties` is a number, or an array shaped like `correlations`."""
+    def solve(
+        self, correlations: Array, penalties: Array | float, start: Matrix | None = None
+    ) -> Matrix:
+        """CSR codes. `penalties` is a number, or an array shaped like `correlations`.
+
+        `start` has CSR codes that are near the answer, such as those on the atoms before an update.
+        """
         if np.ndim(penalties) == 0:
             penalties = np.full((1, len(self.atoms)), penalties)
-        penalties = np.ascontiguousarray(penalties, np.float32)
-        parts = _solve(self.gram, self.screen, correlations, penalties)
-        return sparse.csr_matrix(parts, correlations.shape).sorted_indices()
+        if start is None:
+            start = sparse.csr_matrix(correlations.shape, dtype=np.float32)
+        parts = _solve(
+            self.gram,
+            self._padded_gram,
+            np.ascontiguousarray(correlations),
+            np.ascontiguousarray(penalties, np.float32),
+            (start.data, start.indices, start.indptr),
+        )
+        codes = sparse.csr_matrix(parts, correlations.shape)
+        codes.sort_indices()
+        return codes
 
 
 class _Active(NamedTuple):
@@ -74,25 +95,25 @@ class _Active(NamedTuple):
 
 @kernel
 def _solve(
-    gram: Array, screen: Array, correlations: Array, penalties: Array
+    gram: Array, screen: Array, correlations: Array, penalties: Array, start: tuple[Array, ...]
 ) -> tuple[Array, Array, Array]:
     """The codes' values, atoms and row starts."""
     n_rows, K = correlations.shape
     # The odd row length keeps a column of the factor from landing in one cache set.
     factor, work = np.empty((K, K + 9)), np.empty((5, K))
     active = _Active(np.empty(K, np.uint64), work[0], work[1], factor, work[2], work[3], work[4])
-    gradient, keys = np.empty(K, np.float32), np.empty(_GROUPS, np.int32)
+    gradient, keys = aligned_vectors(1, screen.shape[1])[0], np.empty(_GROUPS, np.int32)
     values, atoms = np.empty(n_rows * K, np.float32), np.empty(n_rows * K, np.int32)
     starts = np.zeros(n_rows + 1, np.int32)
     for i in range(n_rows):
         q, penalty = correlations[i], penalties[i if len(penalties) > 1 else 0]
-        size = 0
+        grown = _resume(gram, q, penalty, start, i, active)
         for _ in range(100 + 10 * K):
+            size = _descend(active, grown)
             _screen(screen, q, active, size, gradient)
             grown = _admit(gram, q, penalty, gradient, keys, active, size)
             if grown == size:
                 break
-            size = _descend(active, grown)
         for a in range(size):
             atoms[starts[i] + a], values[starts[i] + a] = active.atoms[a], active.values[a]
         starts[i + 1] = starts[i] + size
@@ -100,26 +121,30 @@ def _solve(
 
 
 @kernel
+def _resume(
+    gram: Array, q: Array, penalty: Array, start: tuple[Array, ...], i: int, active: _Active
+) -> int:
+    """Make row i of the CSR matrix `start` the active set, less any dependent atoms."""
+    values, atoms, starts = start
+    size = 0
+    for a in range(starts[i], starts[i + 1]):
+        atom, sign = uint64(atoms[a]), 1.0 if values[a] > 0 else -1.0
+        explained, pivot = _project(gram, active, size, atom)
+        if pivot > _DEPENDENT * gram[atom, atom]:
+            _append(active, size, atom, sign, q[atom] - explained - sign * penalty[atom], pivot)
+            active.values[size] = values[a]
+            size += 1
+    return size
+
+
+@kernel
 def _screen(screen: Array, q: Array, active: _Active, size: int, gradient: Array) -> None:
     """Set `gradient` to q − Gc for inactive atoms and to zero for active ones."""
     for j in range(len(q)):
         gradient[j] = q[j]
-    atoms, values = active.atoms, active.values
-    paired = size - size % 4
-    for a in range(0, paired, 4):
-        r0, r1, r2, r3 = atoms[a], atoms[a + 1], atoms[a + 2], atoms[a + 3]
-        c0, c1 = np.float32(values[a]), np.float32(values[a + 1])
-        c2, c3 = np.float32(values[a + 2]), np.float32(values[a + 3])
-        for j in range(len(q)):
-            gradient[j] -= (
-                c0 * screen[r0, j] + c1 * screen[r1, j] + c2 * screen[r2, j] + c3 * screen[r3, j]
-            )
-    for a in range(paired, size):
-        r0, c0 = atoms[a], np.float32(values[a])
-        for j in range(len(q)):
-            gradient[j] -= c0 * screen[r0, j]
+    subtract_rows(gradient, screen, active.atoms[:size], active.values)
     for a in range(size):
-        gradient[atoms[a]] = 0
+        gradient[active.atoms[a]] = 0
 
 
 @kernel
@@ -161,8 +186,8 @@ def _admit(
         if sign * excess > _TOLERANCE * np.sqrt(gram[atom, atom]):
             _append(active, size, atom, sign, excess, pivot)
             size += 1
-            if pivot < 1e-6 * gram[atom, atom]:
-                # It depends on the active atoms, so one of them must leave before more enter.
+            if pivot < _DEPENDENT * gram[atom, atom]:
+                # One of the active atoms must leave before more enter.
                 break
     return size
 
@@ -173,17 +198,14 @@ def _project(gram: Array, active: _Active, size: int, atom: int) -> tuple[float,
 
     Returns the part of its correlation that the active atoms explain, and its squared pivot.
     """
-    column, factor = active.scratch, active.factor
+    column = active.scratch
     for a in range(size):
         column[a] = gram[atom, active.atoms[a]]
+    solve_transposed(active.factor, active.reciprocals, size, column)
     explained, pivot = 0.0, gram[atom, atom]
     for a in range(size):
-        entry = column[a] * active.reciprocals[a]
-        column[a] = entry
-        for b in range(uint64(a + 1), uint64(size)):
-            column[b] -= entry * factor[a, b]
-        explained += entry * active.forward[a]
-        pivot -= entry * entry
+        explained += column[a] * active.forward[a]
+        pivot -= column[a] * column[a]
     return explained, max(pivot, _SINGULAR * gram[atom, atom])
 
 
@@ -203,14 +225,11 @@ def _append(
 @kernel
 def _descend(active: _Active, size: int) -> int:
     """Move to the minimum over the active atoms, dropping those that would change sign."""
-    target, values, factor = active.scratch, active.values, active.factor
+    target, values = active.scratch, active.values
     while True:
         step, leaving = 1.0, -1
+        solve_upper(active.factor, active.reciprocals, size, active.forward, target)
         for a in range(size - 1, -1, -1):
-            total = active.forward[a]
-            for b in range(uint64(a + 1), uint64(size)):
-                total -= factor[a, b] * target[b]
-            target[a] = total * active.reciprocals[a]
             if target[a] * active.signs[a] < 0:
                 reach = values[a] / (values[a] - target[a])
                 if reach < step or leaving < 0:

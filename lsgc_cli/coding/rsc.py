@@ -1,5 +1,6 @@
 """Graph-regularised sparse coding, which the paper calls RSC."""
 
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -101,15 +102,16 @@ class GraphSparseCoding(LassoCoder):
         energy = 0.5 * np.einsum("ij,ij->", rows, rows, dtype=np.float64)
         self._use(self.components_)
         # Zero codes would hold their neighbours back, so the start is plain sparse coding.
-        codes = stack_sparse(self._solve, rows)
         correlations = self._lasso.correlate(rows)
+        codes = stack_sparse(partial(self._lasso.solve, penalties=self.alpha), correlations)
         self.objective_: list[float] = []
         for number in range(self.passes + self.max_sweeps):
             codes, objective = sweep(self._problem(), correlations, codes, graph, self.tol / 1000)
             self.objective_.append(energy + objective)
             if number < self.passes:
                 self._use(self._better_atoms(rows, codes))
-                np.matmul(rows, self._lasso.atoms.T, out=correlations)
+                del correlations  # Two would not fit in the memory that the limit allows for.
+                correlations = self._lasso.correlate(rows)
             elif number > self.passes:
                 before, after = self.objective_[-2:]
                 if before - after <= self.tol * before:
@@ -119,7 +121,7 @@ class GraphSparseCoding(LassoCoder):
         self._index = Index(rows)
 
     def _problem(self) -> Problem:
-        return Problem(self._lasso.screen, float(self.alpha), float(self.smoothness))
+        return Problem.on(self._lasso.atoms, self._lasso.screen, self.alpha, self.smoothness)
 
     def code(self, X: Array) -> Matrix:
         rows, n_fitted = unit_rows(X), self.codes_.shape[0]

@@ -2,13 +2,15 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix, Seed
 from lsgc_cli.coding.base import SAMPLE, Coder
 from lsgc_cli.coding.lasso import BARRED, Lasso
 from lsgc_cli.coding.refine import update_atoms
 from lsgc_cli.numerics.checks import check_count, check_real
-from lsgc_cli.numerics.rows import stack_sparse, unit_rows
+from lsgc_cli.numerics.compute import map_blocks
+from lsgc_cli.numerics.rows import unit_rows
 from lsgc_cli.numerics.sampling import generator
 
 
@@ -50,9 +52,10 @@ class LassoCoder(Coder):
     def _prepare(self, X: Array) -> None:
         self._use(self.components_)
         if self.passes:
-            rows = self._sample(X, generator(self.random_state))
+            rows, codes = self._sample(X, generator(self.random_state)), None
             for _ in range(self.passes):
-                self._use(self._better_atoms(rows, stack_sparse(self._solve, rows)))
+                codes = self._solve_all(rows, codes)
+                self._use(self._better_atoms(rows, codes))
 
     def _use(self, atoms: Array) -> None:
         self.components_, self._lasso = atoms, Lasso(atoms)
@@ -60,8 +63,14 @@ class LassoCoder(Coder):
     def code(self, X: Array) -> Matrix:
         return self._solve(unit_rows(X))
 
-    def _solve(self, rows: Array) -> Matrix:
-        return self._lasso.solve(self._lasso.correlate(rows), self.alpha)
+    def _solve(self, rows: Array, start: Matrix | None = None) -> Matrix:
+        return self._lasso.solve(self._lasso.correlate(rows), self.alpha, start)
+
+    def _solve_all(self, rows: Array, start: Matrix | None) -> Matrix:
+        def solve(part: slice) -> Matrix:
+            return self._solve(rows[part], None if start is None else start[part])
+
+        return sparse.vstack(map_blocks(solve, len(rows)), format="csr")
 
     def _better_atoms(self, rows: Array, codes: Matrix) -> Array:
         return update_atoms(self.components_, rows, codes)
