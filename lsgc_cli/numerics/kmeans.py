@@ -4,9 +4,20 @@ import numpy as np
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.numerics.compute import kernel, map_blocks
+from lsgc_cli.numerics.lanes import WIDTH, fill, load, minimum, store, where_positive
 from lsgc_cli.numerics.neighbors import Index
+from lsgc_cli.numerics.panels import (
+    TILE,
+    aligned_zeros,
+    multiply,
+    multiply_tile,
+    tile_of,
+    to_panels,
+)
 
 _POOL = 256
+_FEW_CENTRES = 32
+"""For more, seeding draws pools so large that BLAS multiplies them as fast as `multiply` does."""
 
 
 def kmeans(
@@ -14,19 +25,28 @@ def kmeans(
 ) -> tuple[Array, Array]:
     """The centres and the rows' clusters from the start that ends with the least inertia."""
     index = Index(X)
+    points, panels = index.points, to_panels(index.points.T)
+    for_seeding = panels if k <= _FEW_CENTRES else None
     runs = (
-        _lloyd(index.points, index.points[seed_rows(index, k, rng)], iterations)
+        _lloyd(points, panels, points[seed_rows(index, k, rng, panels=for_seeding)], iterations)
         for _ in range(starts)
     )
     centres, clusters, _ = min(runs, key=lambda run: run[2])
     return centres.astype(np.float64) * index.scale + index.centre, clusters
 
 
-def seed_rows(index: Index, k: int, rng: np.random.Generator, trials: int | None = None) -> Array:
+def seed_rows(
+    index: Index,
+    k: int,
+    rng: np.random.Generator,
+    trials: int | None = None,
+    panels: Array | None = None,
+) -> Array:
     """Greedy k-means++: each centre is the best of `trials` rows drawn by squared distance.
 
     Candidates for many centres are drawn at once, so that one product gives all their
     distances. Rejection sampling corrects for the centres chosen since they were drawn.
+    `panels` may hold the points as columns.
     """
     X, halves = index.points, index.halves
     trials = trials or 2 + int(np.log(k))
@@ -38,7 +58,8 @@ def seed_rows(index: Index, k: int, rng: np.random.Generator, trials: int | None
         size = min(_POOL, trials * min(count, 2 * (k - count)))
         pool = np.searchsorted(mass, rng.random(size) * mass[-1], side="right")
         floors = nearest[pool] * rng.random(size)
-        count = _choose(X[pool] @ X.T, halves, pool, floors, trials, nearest, chosen, count)
+        products = X[pool] @ X.T if panels is None else multiply(X, pool, panels)
+        count = _choose(products, halves, pool, floors, trials, nearest, chosen, count)
     return chosen
 
 
@@ -75,59 +96,78 @@ def _choose(
     return count
 
 
-def _lloyd(X: Array, centres: Array, iterations: int) -> tuple[Array, Array, float]:
+def _lloyd(X: Array, panels: Array, centres: Array, iterations: int) -> tuple[Array, Array, float]:
     """Lloyd's iterations. Returns centres, clusters, and half the inertia less a constant.
 
     A row keeps its score ½‖c‖² − x·c for every centre, and only moved centres are scored again.
     """
-    scores = np.empty((len(centres), len(X)), np.float32)
+    scores, closest = (
+        aligned_zeros(len(panels), len(centres), WIDTH),
+        aligned_zeros(panels[:, 0].size),
+    )
     clusters = np.full(len(X), -1, np.int32)
     sums, counts = np.zeros(centres.shape), np.zeros(len(centres))
     moved = np.arange(len(centres))
 
-    def assign(rows: slice) -> Array:
-        products = centres[moved] @ X[rows].T
-        return _closest(products, halves, moved, scores, rows.start)
+    def assign(part: slice) -> None:
+        _find_closest(panels, part.start, part.stop, centres, halves, moved, scores, closest)
 
     for _ in range(iterations):
         halves = 0.5 * np.einsum("ij,ij->i", centres, centres)
-        closest = np.concatenate(map_blocks(assign, len(X), 2048))
-        moved = np.flatnonzero(_move_rows(X, clusters, closest, sums, counts) & (counts > 0))
+        map_blocks(assign, len(panels), 2048 // WIDTH)
+        moved = _move(X, clusters, closest, sums, counts, centres)
         if not len(moved):
             break
-        centres[moved] = sums[moved] / counts[moved, None]
     return centres, clusters, -0.5 * float(np.sum(sums * centres))
 
 
 @kernel
-def _closest(products: Array, halves: Array, moved: Array, scores: Array, first: int) -> Array:
-    """Renew the moved centres' scores for a block of rows, and find each row's least."""
-    n_rows = products.shape[1]
-    for m in range(len(moved)):
-        row, half = scores[moved[m], first:], halves[moved[m]]
-        for i in range(n_rows):
-            row[i] = half - products[m, i]
-    least, closest = scores[0, first : first + n_rows].copy(), np.zeros(n_rows, np.int32)
-    for c in range(1, len(scores)):
-        row = scores[c, first:]
-        for i in range(n_rows):
-            closer = row[i] < least[i]
-            closest[i] = np.int32(c) if closer else closest[i]
-            least[i] = row[i] if closer else least[i]
-    return closest
+def _find_closest(
+    panels: Array,
+    first: int,
+    last: int,
+    centres: Array,
+    halves: Array,
+    moved: Array,
+    scores: Array,
+    closest: Array,
+) -> None:
+    """Renew the moved centres' scores for some panels of rows, and find each row's least."""
+    for p in range(first, last):
+        for start in range(0, len(moved), TILE):
+            tile = tile_of(moved, start)
+            products = multiply_tile(centres, tile, panels[p])
+            for a in range(TILE):
+                store(scores, (p, tile[a], 0), halves[tile[a]] - products[a])
+        least, best = load(scores, (p, 0, 0)), fill(0)
+        for c in range(1, len(centres)):
+            score = load(scores, (p, c, 0))
+            best = where_positive(least - score, c, best)
+            least = minimum(least, score)
+        store(closest, (p * WIDTH,), best)
 
 
 @kernel
-def _move_rows(X: Array, clusters: Array, closest: Array, sums: Array, counts: Array) -> Array:
-    """Move rows to their closest cluster. Returns which clusters changed."""
+def _move(
+    X: Array, clusters: Array, closest: Array, sums: Array, counts: Array, centres: Array
+) -> Array:
+    """Move rows to their closest cluster, and centres to their means. Returns the moved centres."""
     changed = np.zeros(len(counts), np.bool_)
     for i in range(len(X)):
-        if clusters[i] != closest[i]:
-            for cluster, sign in ((clusters[i], -1.0), (closest[i], 1.0)):
+        new = np.int32(closest[i])
+        if clusters[i] != new:
+            for cluster, sign in ((clusters[i], -1.0), (new, 1.0)):
                 if cluster >= 0:
                     for f in range(X.shape[1]):
                         sums[cluster, f] += sign * X[i, f]
                     counts[cluster] += sign
                     changed[cluster] = True
-            clusters[i] = closest[i]
-    return changed
+            clusters[i] = new
+    moved, n_moved = np.empty(len(counts), np.int64), 0
+    for cluster in range(len(counts)):
+        if changed[cluster] and counts[cluster] > 0:
+            moved[n_moved] = cluster
+            n_moved += 1
+            for f in range(X.shape[1]):
+                centres[cluster, f] = sums[cluster, f] / counts[cluster]
+    return moved[:n_moved]
