@@ -1,5 +1,7 @@
 """Exact nearest neighbours by float32 matrix products."""
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 
@@ -12,6 +14,8 @@ _LANES = 128
 _DEPTH = 4
 """How many points a lane takes in for each time that its minimum is stored."""
 _FEW = 32
+_WIDE = 128
+"""With this many features, transposing products takes far less time than computing them."""
 
 
 class Index:
@@ -61,11 +65,35 @@ class Index:
         parts = map_blocks(lambda rows: self.nearest(X[rows], k), len(X), size)
         return np.vstack([part[0] for part in parts]), np.vstack([part[1] for part in parts])
 
+    def search_own(self, k: int) -> tuple[Array, Array]:
+        """`search` for the points themselves. The product of two blocks of them serves both."""
+        points, halves, parts = self.points, self.halves, blocks(len(self.points), _CHUNK)
+        found = np.zeros((len(points), k), np.int32)
+        best = np.full((len(points), k), np.finfo(np.float32).max)
+
+        def compare(one: slice, other: slice) -> None:
+            products = points[one] @ points[other].T
+            _keep_best(products, halves[other], other.start, found[one], best[one])
+            if one != other:
+                products = _transposed(products)
+                _keep_best(products, halves[one], one.start, found[other], best[other])
+
+        def compare_pairs(total: int, numbers: slice) -> None:
+            for number in range(numbers.start, numbers.stop):
+                if number <= (partner := (total - number) % len(parts)):
+                    compare(parts[number], parts[partner])
+
+        # The pairs whose numbers have the same total share no block, so threads can share them out.
+        for total in range(len(parts)):
+            map_blocks(partial(compare_pairs, total), len(parts), 1)
+        return found, _distances_to(points, points, found) * self.scale**2
+
 
 def nearest_others(points: Array, k: int) -> tuple[Array, Array]:
     """Each point's k nearest among the other points, and their squared distances."""
     k = min(k, len(points) - 1)
-    found, squares = Index(points).search(points, k + 1)
+    index, is_wide = Index(points), points.shape[1] >= _WIDE and k < _FEW
+    found, squares = index.search_own(k + 1) if is_wide else index.search(points, k + 1)
     drop = found == np.arange(len(points))[:, None]
     # Among many equal points, a point may not find itself.
     drop[~drop.any(axis=1), -1] = True
@@ -84,6 +112,17 @@ def _place(X: Array, centre: Array, factor: float) -> Array:
     for i in range(len(X)):
         for f in range(len(centre)):
             out[i, f] = (X[i, f] - centre[f]) * factor
+    return out
+
+
+@kernel
+def _transposed(matrix: Array) -> Array:
+    """A copy, made in strips that stay in the cache."""
+    out = np.empty(matrix.shape[::-1], np.float32)
+    for start in range(0, len(matrix), 8):
+        for j in range(len(out)):
+            for i in range(np.uint64(start), np.uint64(min(start + 8, len(matrix)))):
+                out[j, i] = matrix[i, j]
     return out
 
 
