@@ -45,7 +45,9 @@ class LLC(Coder):
 
     def _prepare(self, X: Array) -> None:
         self._index = Index(self.components_)
-        self._between = self._index.distances(self.components_)
+        # In the index's units, as float32: like the rows' distances, they have no more precision.
+        between = self._index.distances(self.components_) / self._index.scale**2
+        self._between = between.astype(np.float32)
 
     def code(self, X: Array) -> Matrix:
         k = min(self.n_neighbors, len(self.components_))
@@ -59,7 +61,7 @@ class LLC(Coder):
         return abs(self._solve(*nearest_others(self.components_, self.n_neighbors)))
 
     def _solve(self, found: Array, squares: Array) -> Matrix:
-        weights = _weights(found, squares, self._between, float(self.ridge))
+        weights = _weights(found, squares / self._index.scale**2, self._between, float(self.ridge))
         return scatter(found, weights, len(self.components_))
 
 
@@ -73,18 +75,19 @@ def _weights(found: Array, squares: Array, between: Array, ridge: float) -> Arra
     """
     n_rows, k = found.shape
     weights = np.empty((n_rows, k), np.float32)
-    E = np.empty((k, k))
+    E = np.empty((k, k), np.float32)
     w, residual, direction, curved = np.empty(k), np.empty(k), np.empty(k), np.empty(k)
     for i in range(n_rows):
         trace = squares[i].sum()
         scale = 1 / trace if trace > 0 else 0.0
         for a in range(k):
-            atom, total = found[i, a], 0.0
+            atom, total = np.uint32(found[i, a]), 0.0
             for b in range(k):
-                E[a, b] = between[atom, np.uint32(found[i, b])] * scale
+                E[a, b] = between[atom, np.uint32(found[i, b])]
+            for b in range(k):
                 total += E[a, b]
             w[a], direction[a] = 1 / k, 0.0
-            residual[a] = total / k - squares[i, a] * scale
+            residual[a] = (total / k - squares[i, a]) * scale
         before = 1.0
         for _ in range(20 + 3 * k):
             mean, size = residual.sum() / k, 0.0
@@ -100,7 +103,7 @@ def _weights(found: Array, squares: Array, between: Array, ridge: float) -> Arra
                 total = 0.0
                 for b in range(k):
                     total += E[a, b] * direction[b]
-                curved[a] = 2 * ridge * direction[a] - total
+                curved[a] = 2 * ridge * direction[a] - total * scale
                 curvature += curved[a] * direction[a]
             if curvature <= 0:
                 break
