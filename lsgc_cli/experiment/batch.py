@@ -17,7 +17,7 @@ from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
 from lsgc_cli.experiment.config import Config
 from lsgc_cli.experiment.store import Store
-from lsgc_cli.experiment.units import Unit, digest, group
+from lsgc_cli.experiment.units import Unit, digest, pieces
 from lsgc_cli.methods.base import Method
 from lsgc_cli.methods.user_code import UserCode, describe
 from lsgc_cli.protocols.shared import SharedWork
@@ -59,17 +59,17 @@ class Job:
 
 
 def run_batch(job: Job, units: list[Unit]) -> None:
-    """Run units that share a dictionary. A failure is recorded, and stops no other unit."""
+    """Run units that share a draw. A failure is recorded, and stops no other unit."""
     config, store = Config.parse(job.values, job.folder), Store(job.folder)
     job.code.activate()
     shared = SharedWork(lambda name, compute: store.array(digest([job.checksum, name]), compute))
 
     @cache
-    def make_solver() -> Solver:
-        return Solver(config.task, job.load(config), units[0].draw, units[0].atoms, shared)
+    def make_solver(atoms: float | None) -> Solver:
+        return Solver(config.task, job.load(config), units[0].draw, atoms, shared)
 
     def run(part: list[Unit]) -> None:
-        solver, method = make_solver(), job.method(config, part[0].method)
+        solver, method = make_solver(part[0].atoms), job.method(config, part[0].method)
         wanted = [(unit.seed, unit.row) for unit in part]
         with warnings.catch_warnings(record=True) as caught:
             # scikit-learn suspects a real target where each class has one label.
@@ -83,7 +83,7 @@ def run_batch(job: Job, units: list[Unit]) -> None:
         for unit in part:
             _save(store, unit, found[unit.seed, unit.row], common)
 
-    for part in group(units, lambda unit: unit.method):
+    for part in pieces(units):
         _attempt(part, run, store)
 
 

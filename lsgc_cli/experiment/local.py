@@ -12,7 +12,7 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from lsgc_cli.experiment import lifeline
 from lsgc_cli.experiment.batch import Job, run_batch
 from lsgc_cli.experiment.store import Store
-from lsgc_cli.experiment.units import Unit, batches, group
+from lsgc_cli.experiment.units import Unit, batches, pieces
 
 _LIBRARIES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in _LIBRARIES} | {"VECLIB_MAXIMUM_THREADS": "1"}
@@ -87,8 +87,7 @@ def _after_death(batch: list[Unit], store: Store) -> list[list[Unit]]:
     """Fail the method that was in flight, and return what remains of the batch."""
     keys = [unit.key for unit in batch]
     settled = store.done(keys) | store.failures(keys).keys()
-    methods = group(batch, lambda unit: unit.method)
-    parts = [left for part in methods if (left := [u for u in part if u.key not in settled])]
+    parts = [left for part in pieces(batch) if (left := [u for u in part if u.key not in settled])]
     for unit in parts[0] if parts else ():
         store.save_failure(unit.key, "its worker was killed, perhaps for lack of memory")
     return [[unit for part in parts[1:] for unit in part]] if len(parts) > 1 else []

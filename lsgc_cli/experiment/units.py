@@ -42,24 +42,29 @@ def total_cost(units: Iterable[Unit]) -> float:
 
 
 def batches(units: list[Unit], workers: int = 1) -> list[list[Unit]]:
-    """The units that share a dictionary, draw by draw so that seeds finish early.
+    """The units that share a draw, and so their rows, draw by draw so that seeds finish early.
 
-    A batch that would keep the other workers waiting is split by method.
+    A batch that would keep the other workers waiting is split by dictionary, and then by method.
     """
-    result, fair = [], total_cost(units) / (2 * workers)
-    for batch in group(units, lambda unit: (unit.draw, unit.atoms)):
-        too_long = workers > 1 and total_cost(batch) > fair
-        result += [part for part in pack(batch, workers) if part] if too_long else [batch]
+    result, share = [], total_cost(units) / workers
+    for draw in group(units, lambda unit: unit.draw):
+        is_short = workers == 1 or total_cost(draw) <= share / 8
+        for batch in [draw] if is_short else group(draw, lambda unit: unit.atoms):
+            too_long = workers > 1 and total_cost(batch) > share / 2
+            result += [part for part in pack(batch, workers) if part] if too_long else [batch]
     return sorted(result, key=lambda batch: (batch[0].draw or 0, -total_cost(batch)))
 
 
+def pieces(units: Iterable[Unit]) -> list[list[Unit]]:
+    """The units that are computed together: one method's, on one dictionary."""
+    return group(units, lambda unit: (unit.method, unit.draw, unit.atoms))
+
+
 def pack(units: list[Unit], n_parts: int) -> list[list[Unit]]:
-    """Split into parts of similar cost. One method's units on one dictionary stay together."""
-    pieces = group(units, lambda unit: (unit.method, unit.draw, unit.atoms))
-    pieces.sort(key=lambda piece: (-total_cost(piece), piece[0].key))
+    """Split into parts of similar cost. Each of the `pieces` stays whole."""
     parts: list[list[Unit]] = [[] for _ in range(n_parts)]
     loads = [(0.0, number) for number in range(n_parts)]
-    for piece in pieces:
+    for piece in sorted(pieces(units), key=lambda piece: (-total_cost(piece), piece[0].key)):
         load, number = loads[0]
         parts[number] += piece
         heapq.heapreplace(loads, (load + total_cost(piece), number))
