@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
+from scipy.linalg import lapack
 from sklearn.base import clone
 from sklearn.utils.validation import validate_data
 
@@ -13,7 +14,12 @@ from lsgc_cli.coding.base import Coder, CodeTransformer
 from lsgc_cli.coding.llc import LLC
 from lsgc_cli.numerics.checks import check_count
 from lsgc_cli.numerics.compute import kernel
-from lsgc_cli.numerics.rows import NEGLIGIBLE, dense, stack_dense
+from lsgc_cli.numerics.rows import NEGLIGIBLE, stack_dense
+
+_DENSE_SHARE = 0.1
+"""Above this share of non-zero entries in the first step, a matrix product spreads it faster."""
+_MOST_RANK = 0.75
+"""Condensing to more than this share of the columns would gain too little."""
 
 
 class Walk:
@@ -31,8 +37,20 @@ class Walk:
         self.transition = scale @ ((relation + relation.T) / 2) @ scale
         self._steps, self._power = 1, np.empty((0, 0))
 
+    @property
+    def density(self) -> float:
+        """The share of the transition matrix that a step multiplies."""
+        return self.transition.size / len(self.degrees) ** 2
+
     def enter(self, local: Matrix) -> Matrix:
-        """Equation 10: the first step, from each row to the atoms of its local code."""
+        """Equation 10: the first step, from each row to the atoms of its local code.
+
+        The result is CSR, unless `local` is an array with few zeros.
+        """
+        if not sparse.issparse(local) and np.count_nonzero(local) > _DENSE_SHARE * local.size:
+            sizes = abs(local).astype(np.float64, copy=False)
+            scaled = local * _inverse_root(sizes.sum(axis=1, keepdims=True))
+            return scaled * _inverse_root(self.degrees + sizes)
         first = sparse.csr_matrix(local, dtype=np.float64, copy=True)
         totals = np.repeat(np.asarray(abs(first).sum(axis=1)).ravel(), np.diff(first.indptr))
         degrees = self.degrees[first.indices] + abs(first.data)
@@ -45,14 +63,40 @@ class Walk:
         if steps < self._steps or not self._power.size:
             self._steps, self._power = 1, np.eye(len(self.degrees))
         for _ in range(steps - self._steps):
-            self._power = np.ascontiguousarray(dense(self.transition @ self._power))
+            self._power = self._step(self._power)
         self._steps = steps
         return self._power
+
+    def _step(self, power: Array) -> Array:
+        if not sparse.issparse(self.transition):
+            return self.transition @ power
+        P, out = self.transition.tocsr(), np.empty_like(power)
+        _multiply(P.indptr, P.indices, P.data, power, out)
+        return out
 
 
 def spread(first: Matrix, power: Array, normalize: bool = True) -> Array:
     """Equation 9: the walked codes, from `Walk.enter` and `Walk.power`."""
-    return _spread(first.indptr, first.indices, first.data, power, normalize)
+    if sparse.issparse(first):
+        return _spread(first.indptr, first.indices, first.data, power, normalize)
+    # Rows of either factor may be too small for float32, so their scales are set aside.
+    power, power_scales = _scale_rows(power, np.ones(power.shape[1]))
+    first, scales = _scale_rows(first, power_scales)
+    return _finish_rows(first @ power, scales, normalize)
+
+
+def condense(power: Array) -> Array:
+    """A matrix with fewer columns, whose rows have the same inner products to float32's precision.
+
+    Linear models and k-means see nothing but inner products. A walk over a dense relation soon
+    leaves few independent directions, so they learn far faster from its condensed codes.
+    """
+    rows, scales = _scale_rows(power, np.ones(power.shape[1]), np.float64)
+    # Cholesky's method, which takes the least explained row next and stops when none is left.
+    factor, order, rank, _ = lapack.dpstrf(rows @ rows.T, tol=NEGLIGIBLE, lower=True)
+    if not 0 < rank <= _MOST_RANK * len(power):
+        return power
+    return np.tril(factor[:, :rank])[np.argsort(order)] * scales[:, None]
 
 
 def _inverse_root(values: Array) -> Array:
@@ -60,26 +104,76 @@ def _inverse_root(values: Array) -> Array:
 
 
 @kernel
-def _spread(starts: Array, atoms: Array, values: Array, power: Array, normalize: bool) -> Array:
-    out = np.empty((len(starts) - 1, len(power)), np.float32)
-    code = np.empty(len(power))
-    for i in range(len(out)):
-        code[:] = 0
+def _scale_rows(
+    matrix: Array, column_scales: Array, dtype: Any = np.float32
+) -> tuple[Array, Array]:
+    """``matrix * column_scales``, as rows whose largest entry is 1, and their scales."""
+    rows, scales = np.empty(matrix.shape, dtype), np.empty(len(matrix))
+    for i in range(len(matrix)):
         largest = 1e-300
-        for a in range(starts[i], starts[i + 1]):
-            largest = max(largest, abs(values[a]))
-        for a in range(starts[i], starts[i + 1]):
-            atom, value = atoms[a], values[a] / largest
-            for j in range(len(code)):
-                code[j] += value * power[atom, j]
-        length = 0.0
-        for j in range(len(code)):
-            length += code[j] * code[j]
-        length = np.sqrt(length)
-        scale = 1 / length if normalize and length > 0 else largest
-        for j in range(len(code)):
-            out[i, j] = code[j] * scale if abs(code[j]) > NEGLIGIBLE * length else 0.0
+        for j in range(matrix.shape[1]):
+            largest = max(largest, abs(matrix[i, j] * column_scales[j]))
+        for j in range(matrix.shape[1]):
+            entry = matrix[i, j] * column_scales[j] / largest
+            # The product of two smaller entries could be a denormal, which is slow.
+            rows[i, j] = entry if abs(entry) > 1e-15 else 0.0
+        scales[i] = largest
+    return rows, scales
+
+
+@kernel
+def _spread(starts: Array, atoms: Array, values: Array, power: Array, normalize: bool) -> Array:
+    out = np.empty((len(starts) - 1, power.shape[1]), np.float32)
+    code = np.empty(power.shape[1])
+    for i in range(len(out)):
+        entries, largest = slice(starts[i], starts[i + 1]), 1e-300
+        for value in values[entries]:
+            largest = max(largest, abs(value))
+        _sum_rows(power, atoms[entries], values[entries] / largest, code)
+        _finish(code, largest, normalize, out[i])
     return out
+
+
+@kernel
+def _multiply(starts: Array, atoms: Array, values: Array, power: Array, out: Array) -> None:
+    for i in range(len(out)):
+        entries = slice(starts[i], starts[i + 1])
+        _sum_rows(power, atoms[entries], values[entries], out[i])
+
+
+@kernel
+def _sum_rows(table: Array, rows: Array, weights: Array, out: Array) -> None:
+    """``out[:] = weights @ table[rows]``, with a third of the stores that a plain loop makes."""
+    out[:] = 0
+    for a in range(0, len(rows) - 2, 3):
+        r0, r1, r2 = np.uint32(rows[a]), np.uint32(rows[a + 1]), np.uint32(rows[a + 2])
+        w0, w1, w2 = weights[a], weights[a + 1], weights[a + 2]
+        for j in range(len(out)):
+            out[j] += w0 * table[r0, j] + w1 * table[r1, j] + w2 * table[r2, j]
+    for a in range(len(rows) - len(rows) % 3, len(rows)):
+        r0, w0 = np.uint32(rows[a]), weights[a]
+        for j in range(len(out)):
+            out[j] += w0 * table[r0, j]
+
+
+@kernel
+def _finish_rows(codes: Array, scales: Array, normalize: bool) -> Array:
+    out = np.empty_like(codes)
+    for i in range(len(codes)):
+        _finish(codes[i], scales[i], normalize, out[i])
+    return out
+
+
+@kernel
+def _finish(code: Array, scale: float, normalize: bool, out: Array) -> None:
+    """Give a code unit length, or else its scale, and drop its negligible entries."""
+    length = 0.0
+    for j in range(len(code)):
+        length += code[j] * code[j]
+    length = np.sqrt(length)
+    scale = 1 / length if normalize and length > 0 else scale
+    for j in range(len(code)):
+        out[j] = code[j] * scale if abs(code[j]) > NEGLIGIBLE * length else 0.0
 
 
 class LSGC(CodeTransformer):

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.coding.walk import Walk, spread
+from lsgc_cli.coding.walk import Walk, condense, spread
 from lsgc_cli.methods.grid import Point
 from lsgc_cli.numerics.rows import unit_rows
 
 _POWER_BYTES = 2**29
 """The memory for powers of the walk's matrix. More steps than fit are walked in several passes."""
+_CONDENSING_COST = 0.2
+"""The time to condense a power, in steps over a relation with no zeros."""
 
 
 class Codes:
@@ -39,15 +41,21 @@ class KnownCodes(Codes):
 
 
 class WalkedCodes(Codes):
-    """Its grid points differ in their steps."""
+    """Its grid points differ in their steps. Columns need not stand for atoms; see `condense`."""
 
     def of(self, row_sets: list[Any], points: list[Point]) -> Iterator[tuple[int, Point, Matrix]]:
         walk = Walk(self.coder.relation())
         points = sorted(points, key=lambda point: point["steps"])
         per_pass = max(1, _POWER_BYTES // (8 * len(walk.degrees) ** 2))
         for start in range(0, len(points), per_pass):
-            powers = [(p, walk.power(p["steps"])) for p in points[start : start + per_pass]]
+            powers = [(p, _power(walk, p["steps"])) for p in points[start : start + per_pass]]
             for number, rows in enumerate(row_sets):
                 first = walk.enter(self.coder.local(self.X[rows]))
                 for point, power in powers:
                     yield number, point, spread(first, power)
+
+
+def _power(walk: Walk, steps: int) -> Array:
+    """Condensed, if that takes no longer than the walk did: a short one leaves little to gain."""
+    power = walk.power(steps)
+    return condense(power) if (steps - 1) * walk.density >= _CONDENSING_COST else power
