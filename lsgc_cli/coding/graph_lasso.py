@@ -26,8 +26,9 @@ _NARROW = 64
 class Problem(NamedTuple):
     """The descent keeps a sum of the rows of `table`, weighted by the code.
 
-    That is the Gram matrix, so that the sum is the gradient. Atoms with few features are quicker
-    to add themselves; each entry of the gradient is then the sum's product with an atom.
+    `table` is the Gram matrix, so that the sum gives the gradient. But narrow atoms, with few
+    features, are quicker to add themselves; an entry of the gradient then takes a product of the
+    sum with an atom.
     """
 
     table: Array
@@ -169,6 +170,9 @@ def _descend(
     tol: float,
 ) -> int:
     """Coordinate descent, until no epoch gains `tol`.
+
+    `linear` is the correlations plus the neighbours' pull, and `running` is the sum that `Problem`
+    describes. Unless the atoms are narrow, `running` and `gradient` are one array.
 
     Returns the number of atoms in the code, and leaves them at the start of `working`.
     """

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.linear_model import Lasso as Reference
 
 from lsgc_cli import LCC, SparseCoding
@@ -108,3 +109,18 @@ def test_the_last_atom_allowed_keeps_its_index_and_one_that_would_wrap_is_refuse
     assert (list(code.indices), list(code.data)) == ([MAX_ATOMS - 1], [0.75])
     with pytest.raises(ValueError, match="lasso's atoms == 8193"):
         Lasso(np.ones((2**13 + 1, 2)))
+
+
+@pytest.mark.parametrize("start", ["other atoms' codes", "opposite signs", "every atom"])
+def test_the_start_does_not_change_the_answer(X, rng, start):
+    rows, atoms = unit_rows(X[:40]), unit_rows(X[100:200])
+    lasso, other = Lasso(atoms), Lasso(unit_rows(atoms + rng.normal(0, 0.01, atoms.shape)))
+    cold = lasso.solve(lasso.correlate(rows), 0.02)
+    starts = {
+        "other atoms' codes": other.solve(other.correlate(rows), 0.02),
+        "opposite signs": -cold,
+        # There are more atoms than features, so these depend on one another.
+        "every atom": sparse.csr_matrix(rng.normal(size=cold.shape), dtype=np.float32),
+    }
+    warm = lasso.solve(lasso.correlate(rows), 0.02, starts[start])
+    np.testing.assert_allclose(warm.toarray(), cold.toarray(), atol=2e-4)

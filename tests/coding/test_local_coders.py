@@ -5,6 +5,8 @@ import pytest
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.cluster import KMeans
+from sklearn.neighbors import NearestNeighbors
+from threadpoolctl import threadpool_limits
 
 from lsgc_cli import LLC, LSGC, SoftAssignment, VectorQuantizer
 from lsgc_cli.numerics.kmeans import kmeans
@@ -78,3 +80,13 @@ def test_coding_needs_no_memory_that_grows_with_the_rows(X):
     overhead(1)
     extra, size = overhead(600)
     assert extra < size / 2
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_rows_find_each_other_across_blocks(rng, threads):
+    points = rng.normal(size=(3500, 128)).astype(np.float32)
+    with threadpool_limits(threads):
+        found, squares = nearest_others(points, 4)
+    distances, expected = NearestNeighbors(n_neighbors=4).fit(points).kneighbors()
+    assert np.mean(found == expected) > 0.999
+    np.testing.assert_allclose(squares, distances**2, rtol=1e-4)

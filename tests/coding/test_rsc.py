@@ -4,7 +4,7 @@ from scipy.sparse.csgraph import laplacian
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
 from lsgc_cli import GraphSparseCoding, SparseCoding
-from lsgc_cli.coding import rsc
+from lsgc_cli.coding import graph_lasso, rsc
 from lsgc_cli.numerics.rows import unit_rows
 
 
@@ -58,3 +58,12 @@ def test_too_many_rows_by_atoms_are_refused(X, monkeypatch):
     monkeypatch.setattr(rsc, "MAX_ENTRIES", 1000)
     with pytest.raises(ValueError, match="rows × atoms"):
         GraphSparseCoding(8).fit(X)
+
+
+def test_few_features_are_solved_another_way_to_the_same_codes(X, monkeypatch):
+    coder = GraphSparseCoding(165, alpha=0.1, smoothness=0.5, passes=1, random_state=0)
+    codes, objective = coder.fit_transform(X[:, :20]).toarray(), coder.objective_
+    assert len(coder._problem().by_feature) == 20
+    monkeypatch.setattr(graph_lasso, "_NARROW", 0)
+    np.testing.assert_allclose(coder.fit_transform(X[:, :20]).toarray(), codes, atol=2e-3)
+    np.testing.assert_allclose(coder.objective_, objective, rtol=1e-5)

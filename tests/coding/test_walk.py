@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from lsgc_cli import LLC, LSGC, SoftAssignment, SparseCoding
 from lsgc_cli.coding.diffusion import diffusion_kernel, relative_residual
-from lsgc_cli.coding.walk import Walk, spread
+from lsgc_cli.coding.walk import Walk, condense, spread
 
 
 def walked(relation, local, steps):
@@ -79,3 +79,27 @@ def test_theorem_1_the_relative_residual_falls_as_one_over_the_atoms(rng):
         for K in sizes
     ]
     assert np.polyfit(np.log(sizes), np.log(residuals), 1)[0] == pytest.approx(-1, abs=0.2)
+
+
+@pytest.mark.parametrize("sigma", [0.03, 0.1, 0.6])
+def test_dense_codes_walk_as_sparse_ones_do_however_small_their_entries(X, sigma):
+    coder = SoftAssignment(64, sigma=sigma, random_state=0).fit(X)
+    walk, local = Walk(coder.relation()), coder.local(X)
+    firsts = walk.enter(local), walk.enter(sparse.csr_matrix(local))
+    assert not sparse.issparse(firsts[0])
+    np.testing.assert_allclose(*(spread(first, walk.power(4)) for first in firsts), atol=1e-6)
+
+
+@pytest.mark.parametrize("coder", [SoftAssignment(64), LLC(64), SparseCoding(64, alpha=0.1)])
+def test_condensed_codes_are_narrower_and_have_the_same_inner_products(X, coder):
+    coder.set_params(random_state=0).fit(X)
+    walk = Walk(coder.relation())
+    first, power = walk.enter(coder.local(X[:100])), walk.power(40)
+    whole, condensed = spread(first, power), spread(first, condense(power))
+    assert condensed.shape[1] < 48
+    np.testing.assert_allclose(condensed @ condensed.T, whole @ whole.T, atol=1e-5)
+
+
+def test_condensing_keeps_a_zero_code_zero():
+    power = np.outer([1, 0, 1e-200, -2], np.ones(4))
+    np.testing.assert_allclose(condense(power), 2 * power[:, :1])

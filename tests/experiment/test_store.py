@@ -4,6 +4,7 @@ import json
 import shutil
 import socket
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from lsgc_cli.coding.base import Coder
 from lsgc_cli.experiment import local
 from lsgc_cli.experiment.experiment import prepare_all
 from lsgc_cli.experiment.store import Store
-from lsgc_cli.experiment.units import Unit, pack, total_cost
+from lsgc_cli.experiment.units import Unit, batches, pack, total_cost
 from lsgc_cli.methods import linear
 from lsgc_cli.methods.auto import Auto
 from lsgc_cli.protocols import shared
@@ -145,6 +146,15 @@ def test_result_files_name_no_user_host_or_absolute_path(config, lsgc, tmp_path)
     provenance = json.loads(Path("results/small/provenance.json").read_text())
     assert provenance["format"] == 2
     assert not {getpass.getuser(), socket.gethostname()} & set(map(str, provenance.values()))
+
+
+@pytest.mark.parametrize(("draws", "expected"), [(50, 50), (5, 20), (1, 4)])
+def test_a_draw_is_split_only_where_workers_would_wait(draws, expected):
+    grid = product("AB", range(draws), (1, 2, 3, 4))
+    units = [Unit(f"{m}{draw}{atoms}", m, draw, draw, atoms, 1.0) for m, draw, atoms in grid]
+    found = batches(units, workers=2)
+    assert len(found) == expected and sorted(u for batch in found for u in batch) == sorted(units)
+    assert all(len({unit.draw for unit in batch}) == 1 for batch in found)
 
 
 def test_packing_evens_out_the_cost(rng):

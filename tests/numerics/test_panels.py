@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from scipy.linalg import solve_triangular
+
+from lsgc_cli.numerics import panels, triangular
+from lsgc_cli.numerics.products import Products
+from lsgc_cli.numerics.rows import compressed
+
+
+def normal(rng, *shape):
+    return rng.normal(size=shape).astype(np.float32)
+
+
+@pytest.mark.parametrize("columns", [1, 16, 37])
+def test_panels_hold_the_matrix_on_whole_cache_lines(rng, columns):
+    matrix = normal(rng, 5, columns)
+    stored = panels.to_panels(matrix)
+    assert stored.ctypes.data % 64 == 0 and np.count_nonzero(stored) == matrix.size
+    np.testing.assert_array_equal(panels.from_panels(stored, columns), matrix)
+
+
+@pytest.mark.parametrize("n_rows", [1, 6, 13])
+def test_a_product_with_panels_matches_numpy(rng, n_rows):
+    A, B, rows = normal(rng, 20, 9), normal(rng, 9, 37), rng.integers(20, size=n_rows)
+    product = panels.multiply(A, rows, panels.to_panels(B))
+    np.testing.assert_allclose(product[:, :37], A[rows] @ B, atol=1e-5)
+
+
+@pytest.mark.parametrize("width", [3, 64, 100])
+@pytest.mark.parametrize("n_rows", [0, 7])
+def test_subtracting_rows_matches_numpy(rng, width, n_rows):
+    table = panels.padded(normal(rng, 10, width))
+    rows, weights, vector = rng.integers(10, size=n_rows), normal(rng, n_rows), table[0].copy()
+    panels.subtract_rows(vector, table, rows, weights)
+    np.testing.assert_allclose(vector, table[0] - weights @ table[rows], atol=1e-5)
+
+
+@pytest.mark.parametrize("filled", [0, 0.1, 1])
+def test_products_are_the_same_however_many_zeros_the_rows_have(rng, filled):
+    X, points = normal(rng, 1100, 30) * (rng.random((1100, 30)) < filled), normal(rng, 70, 30)
+    np.testing.assert_allclose(Products(points).of(X), X @ points.T, atol=1e-5)
+    assert compressed(X).nnz == np.count_nonzero(X)
+    np.testing.assert_array_equal(compressed(X).toarray(), X)
+
+
+@pytest.mark.parametrize("size", range(1, 10))
+def test_triangular_systems_match_scipy(rng, size):
+    U, right = rng.normal(size=(9, 12)) + 5 * np.eye(9, 12), rng.normal(size=size)
+    x, reciprocals = np.empty(size), 1 / U.diagonal()
+    triangular.solve_upper(U, reciprocals, size, right, x)
+    np.testing.assert_allclose(x, solve_triangular(U[:size, :size], right))
+    triangular.solve_transposed(U, reciprocals, size, x := right.copy())
+    np.testing.assert_allclose(x, solve_triangular(U[:size, :size], right, trans="T"))
