@@ -22,7 +22,7 @@ T = TypeVar("T")
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile with numba, and cache the machine code if any folder can be written.
 
-    The cache notices changes to the kernel's own file only: clear it after editing `shuffle`.
+    A kernel may call those of its own file and of `numerics`: the cache notices no other change.
     Inner loops count from zero or with unsigned integers, because numba cannot vectorise a loop
     whose index might be negative.
     """

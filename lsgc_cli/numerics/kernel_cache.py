@@ -19,13 +19,18 @@ from numba.core import caching, serialize
 
 from lsgc_cli.files import replacing
 
+_SHARED_CODE = hashlib.sha256(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+).hexdigest()
+"""Machine code includes the kernels that it calls, which lie in its own file or this folder."""
+
 
 class KernelCache(caching.FunctionCache):
     """numba's cache, in the folder that numba chooses. Raises RuntimeError if none is writable."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        version = (numba.__version__, self._impl.locator.get_source_stamp())
+        version = (numba.__version__, self._impl.locator.get_source_stamp(), _SHARED_CODE)
         files: Any = _Files(Path(self.cache_path), self._impl.filename_base, version)
         self._cache_file = files
 
@@ -41,8 +46,8 @@ class _Files:
 
     folder: Path
     function_name: str
-    version: tuple[str, Any]
-    """Of numba and of the function's source file. Code of another version is overwritten."""
+    version: tuple[str, Any, str]
+    """Of numba, the function's file and the shared code. Other versions are overwritten."""
 
     def save(self, key: Any, code: Any) -> None:
         with replacing(self._path(key)) as temporary:
