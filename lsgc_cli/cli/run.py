@@ -9,6 +9,7 @@ import click
 
 from lsgc_cli.cli import options
 from lsgc_cli.cli.options import say
+from lsgc_cli.startup import preload
 
 
 @click.command()
@@ -30,6 +31,7 @@ def run(
     jobs: int | None,
 ) -> None:
     """Compute what is missing, write the CSVs and print the table."""
+    preload("lsgc_cli.cli.progress")
     import joblib
 
     from lsgc_cli.cli import progress

@@ -8,6 +8,8 @@ import time
 
 from joblib.externals.loky import process_executor
 
+from lsgc_cli.startup import preload
+
 
 def follow(parent: int) -> None:
     """Leave signals for the whole process group to the parent, and exit when it is gone."""
@@ -25,3 +27,4 @@ def follow(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    preload("lsgc_cli.experiment.batch")
