@@ -8,7 +8,7 @@ import click
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from benchmarks import classifier, coders, memory, reading, suggest, sweeps
+from benchmarks import classifier, coders, memory, reading, suggest, sweeps, tables
 from lsgc_cli.experiment.provenance import environment
 
 CASES = {
@@ -19,6 +19,7 @@ CASES = {
     "kmeans": (coders.dictionary, (1, 2)),
     "walk": (coders.walk, (1, 2)),
     "sweep": (sweeps.sweep, (1, 2)),
+    "tables": (tables.against_first_release, (2,)),
     "jobs": (sweeps.jobs, (2,)),
     "scaling": (memory.scaling, (1, 2)),
     "memory": (memory.peaks, (2,)),

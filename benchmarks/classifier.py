@@ -1,6 +1,5 @@
 """What configs/suite does not measure of `LSGCClassifier`: its estimates, weights and time."""
 
-import os
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +14,7 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import scale
 from sklearn.semi_supervised import LabelSpreading
 
-from benchmarks.common import CONFIGS, Rows, load, timed
+from benchmarks.common import CONFIGS, DATA_DIR, Rows, load, timed
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.datasets.dataset import Dataset
@@ -85,7 +84,7 @@ def _features(X: Array) -> Array:
 def _suite_labels(path: Path, seeds: int) -> tuple[Dataset, list[Array]]:
     """A config's data as it is loaded, and the labels of its last table row for the first seeds."""
     config = Config.load(path)
-    data = config.dataset.load(Path(os.environ.get("LSGC_DATA_DIR", "data")))
+    data = config.dataset.load(DATA_DIR)
     task: Any = config.task
     drawn = [task.splitter.draw_rows(data, seed) for seed in range(seeds)]
     return data, [np.where(np.isin(np.arange(len(data.y)), rows), data.y, -1) for rows in drawn]

@@ -15,12 +15,13 @@ from lsgc_cli.methods.preprocess import preprocess
 T = TypeVar("T")
 Rows = Iterator[dict[str, Any]]
 CONFIGS = Path(__file__).parents[1] / "configs"
+DATA_DIR = Path(os.environ.get("LSGC_DATA_DIR", "data"))
 
 
 @cache
 def load(name: str) -> Dataset:
     """A dataset as the paper's configs preprocess it, in float32."""
-    data = DatasetSpec(name=name).load(Path(os.environ.get("LSGC_DATA_DIR", "data")))
+    data = DatasetSpec(name=name).load(DATA_DIR)
     return Dataset(preprocess(data.X, ["range"]), data.y, data.classes)
 
 

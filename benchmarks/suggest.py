@@ -20,7 +20,7 @@ from sklearn.preprocessing import scale
 from tqdm import tqdm
 
 from benchmarks import suggest_peers as peers
-from benchmarks.common import Rows, command, lsgc
+from benchmarks.common import DATA_DIR, Rows, command, lsgc
 from lsgc_cli import LSGCClassifier, suggest
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import DatasetSpec
@@ -45,7 +45,7 @@ _N_QUESTIONS = 30
 def load(name: str, most_rows: int = MOST_ROWS) -> tuple[Array, Array]:
     text = {"embed": "sentence-transformers/all-MiniLM-L6-v2", "part": "test"}
     spec = DatasetSpec(name=name, **(text if name == "banking77" else {}))
-    data = spec.load(Path(os.environ.get("LSGC_DATA_DIR", "data")))
+    data = spec.load(DATA_DIR)
     rows = sample_rows(np.arange(len(data.y)), most_rows, np.random.default_rng(0))
     return data.X[rows], data.y[rows]
 

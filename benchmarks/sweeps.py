@@ -15,6 +15,9 @@ from lsgc_cli.experiment.config import Config
 from lsgc_cli.numerics.sampling import seed_for
 from lsgc_cli.protocols.classification import Classification
 
+_FIVE_ATOMS = "methods.LSGC+SAC.neighbors=5"
+"""The sweep leaves out LSGC+SAC's dense codes, on both sides."""
+
 
 def _run(config: str, jobs: int, *options: str) -> tuple[float, pd.DataFrame]:
     with TemporaryDirectory() as folder:
@@ -25,14 +28,14 @@ def _run(config: str, jobs: int, *options: str) -> tuple[float, pd.DataFrame]:
 
 def sweep(threads: int) -> Rows:
     """The three LSGC columns of digit.yaml on two seeds: with its sizes, then the two smallest."""
-    task = cast(Classification, Config.load(CONFIGS / "digit.yaml").task)
+    task = cast(Classification, Config.load(CONFIGS / "digit.yaml", [_FIVE_ATOMS]).task)
     sizes = sorted(task.dictionary.sizes, reverse=True)
     return (_sweep(task, chosen, threads) for chosen in (sizes, sizes[-2:]))
 
 
 def _sweep(task: Classification, sizes: list[int], threads: int) -> dict[str, Any]:
     methods = {name: grid for name, grid in task.methods.items() if "steps" in grid}
-    options = ["--set=seeds=2", f"--set=dictionary.sizes={sizes}"]
+    options = ["--set=seeds=2", f"--set={_FIVE_ATOMS}", f"--set=dictionary.sizes={sizes}"]
     options += [f"--only={name}" for name in methods]
     seconds, ours = min((_run("digit", threads, *options) for _ in range(2)), key=lambda r: r[0])
     calls, data = [], load("digit")
