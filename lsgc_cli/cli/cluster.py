@@ -93,8 +93,8 @@ def _submit(experiment: "Experiment", selected: list["Unit"], force: bool, dry_r
     if dry_run:
         longest = max(map(total_cost, tasks), default=0) / 60 / config.slurm.cpus
         click.echo(
-            f"  {len(tasks)} array tasks, the longest of roughly {longest:.1f} minutes; each asks "
-            f"for {sbatch.describe(config.slurm)}"
+            f"  {len(tasks)} array tasks, the longest of roughly {max(longest, 0.1):.1f} minutes; "
+            f"each asks for {sbatch.describe(config.slurm)}"
         )
         return
     experiment.begin(redo=todo if force else ())

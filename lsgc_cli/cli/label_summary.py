@@ -63,8 +63,8 @@ def _print_errors(model: LSGCClassifier) -> None:
     click.echo(
         f"Validated error: {validation.error:.1%} on {validation.n_labels} held-out labels "
         f"(95% interval {low:.1%} to {high:.1%}).\n"
-        f"On the same labels, a linear model has {validation.linear_error:.1%}, and guessing the "
-        f"commonest class {validation.majority_error:.1%}."
+        f"On the same labels, a linear model gets {validation.linear_error:.1%} wrong, and "
+        f"guessing the commonest class {validation.majority_error:.1%}."
     )
 
 
@@ -81,9 +81,10 @@ def _print_suspects(model: LSGCClassifier, classes: Sequence[str], row_names: Ar
 def _warnings(model: LSGCClassifier, names: Array, row_names: Array) -> Iterator[str]:
     given, n_filled = _counts(model, model.labelled_), np.sum(~model.labelled_)
     if given.sum() < _ENOUGH_IN_ALL or given.min() < _ENOUGH_PER_CLASS:
+        in_all = f"{_ENOUGH_IN_ALL} or more, and " if given.sum() < _ENOUGH_IN_ALL else ""
         yield (
             "too few labels to trust the errors or the confidence; give "
-            f"{_ENOUGH_IN_ALL} or more, and {_ENOUGH_PER_CLASS} or more of each class"
+            f"{in_all}{_ENOUGH_PER_CLASS} or more of each class"
         )
     if _no_better_than_guessing(model):
         remedy = "" if model.class_weight else ", or pass --balanced to find the rare ones"

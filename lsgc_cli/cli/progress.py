@@ -10,7 +10,7 @@ from tqdm import tqdm
 from lsgc_cli.cli.options import say
 from lsgc_cli.experiment.experiment import Experiment
 from lsgc_cli.experiment.store import Store
-from lsgc_cli.experiment.units import Unit, batches, total_cost
+from lsgc_cli.experiment.units import Unit, total_cost
 from lsgc_cli.report.formats import to_text
 from lsgc_cli.report.results import Results
 from lsgc_cli.report.table import build
@@ -58,7 +58,7 @@ def _describe_plan(experiment: Experiment, selected: list[Unit], todo: list[Unit
         effort = (
             f"roughly {minutes:.0f} core-minutes" if minutes >= 1.5 else "a core-minute or less"
         )
-        text += f" in {len(batches(todo))} batches, {effort}"
+        text += f", {effort}"
     if plan.skipped:
         text += f"; {plan.skipped} grid points cannot exist and are skipped"
     return text

@@ -60,7 +60,7 @@ def list_datasets(data_dir: Path) -> None:
     from lsgc_cli.datasets.catalogue import CATALOGUE, availability
 
     for name, source in CATALOGUE.items():
-        click.echo(f"{name:10} {availability(name, data_dir):9} {source.size:25} {source.credit}")
+        click.echo(f"{name:12} {availability(name, data_dir):9} {source.size:25} {source.credit}")
 
 
 @data.command()

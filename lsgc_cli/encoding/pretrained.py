@@ -29,7 +29,9 @@ _PICTURE_SIDE = 512
 def embed(items: Sequence[str], model: str, *, pictures: bool) -> Array:
     """One vector for each text, or for each path of a picture."""
     if not (find_spec("sentence_transformers") and find_spec("torch")):
-        raise InputError('embedding needs an extra: in a checkout, pip install ".[pretrained]"')
+        raise InputError(
+            "embedding needs the extra `pretrained`: pip install sentence-transformers"
+        )
     keys = [file_digest(item) if pictures else _digest(item) for item in items]
     vectors = _recall(_cache_folder(model), set(keys))
     if len(vectors) < len(set(keys)):

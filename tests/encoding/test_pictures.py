@@ -77,7 +77,7 @@ def test_a_picture_that_is_damaged_absent_or_huge_is_named(folder, lsgc, monkeyp
 def test_a_missing_extra_gets_the_command_that_installs_it(folder, lsgc, monkeypatch):
     monkeypatch.setattr(pretrained, "find_spec", lambda name: None)
     result = lsgc("label", folder, "--embed=some/model", "-o", "out.csv", status=2)
-    assert 'pip install ".[pretrained]"' in result.stderr
+    assert "the extra `pretrained`: pip install" in result.stderr
 
 
 def test_only_new_content_or_a_changed_model_is_embedded(folder, monkeypatch):
