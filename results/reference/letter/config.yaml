@@ -3,15 +3,16 @@ task: classification
 dataset: letter
 preprocess: [range]
 seeds: 20
+save_predictions: false
 dictionary:
   sizes: [128, 256, 512, 1024]
   sample: 20000
   draws: 5
   select: test
 folds: 5
-holdout: null
 labels_per_class: [5, 10, 20, 30, 60, 100]
 C: 1.0
+metrics: [error]
 methods:
   OR: {coder: raw}
   SAC:
@@ -21,7 +22,7 @@ methods:
   LSGC+SAC:
     coder: sac
     sigma: [0.1, 0.3, 0.6]
-    neighbors: 5
+    neighbors: [5, null]
     steps: [1, 2, 3, 5, 8, 11, 15]
   LCC:
     coder: lcc
