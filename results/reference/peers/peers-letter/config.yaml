@@ -21,7 +21,7 @@ methods:
   LSGC+SAC:
     coder: sac
     sigma: [0.1, 0.3, 0.6]
-    neighbors: 5
+    neighbors: [5, null]
     steps: [1, 2, 3, 5, 8, 11, 15]
   LLC:
     coder: llc
