@@ -89,7 +89,7 @@ def test_a_grid_that_ends_too_soon_gets_a_footnote(lsgc, root):
     def notes(name):
         return " ".join(lsgc("table", root / "results/reference" / name).stdout.split())
 
-    assert "better: steps 15 for LSGC+SAC, LSGC+LLC, LSGC+SC;" in notes("coil20")
+    assert "better: steps 15 for LSGC+SAC (3 of 4 rows), LSGC+LLC, LSGC+SC;" in notes("coil20")
     assert "steps 15" not in notes("letter") and "grid's largest" not in notes("digit-clustering")
 
 
