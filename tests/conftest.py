@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from lsgc_cli.cli import main
 from lsgc_cli.datasets import catalogue
 from lsgc_cli.datasets.dataset import DatasetSpec
-from lsgc_cli.experiment import local
+from lsgc_cli.experiment import workers
 
 DATA_DIR = Path(os.environ.get("LSGC_DATA_DIR", "data")).resolve()
 
@@ -99,7 +99,7 @@ class _Thread(ThreadPoolExecutor):
 @pytest.fixture
 def lsgc(monkeypatch):
     """Run the command in this process, with a thread for a worker, and check its exit status."""
-    monkeypatch.setattr(local, "_worker", lambda: _Thread(1))
+    monkeypatch.setattr(workers, "_worker", lambda: _Thread(1))
 
     def invoke(*arguments, status=0):
         one = ["--jobs=1"] if arguments[0] == "run" else []

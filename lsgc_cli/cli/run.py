@@ -31,9 +31,11 @@ def run(
     jobs: int | None,
 ) -> None:
     """Compute what is missing, write the CSVs and print the table."""
-    preload("lsgc_cli.cli.progress")
-    import joblib
+    from lsgc_cli.experiment.workers import Workers, usable_cores
 
+    workers = Workers() if dry_run else Workers.with_head_start(jobs)
+    click.get_current_context().with_resource(workers)
+    preload("lsgc_cli.cli.progress")
     from lsgc_cli.cli import progress
     from lsgc_cli.experiment.collect import collect
     from lsgc_cli.experiment.experiment import prepare_all
@@ -50,7 +52,7 @@ def run(
         name, start = experiment.plan.config.name, time.perf_counter()
         try:
             with progress.progress(name, store, todo) as tick:
-                execute(experiment.job, todo, jobs or joblib.cpu_count(), tick)
+                execute(experiment.job, todo, jobs or usable_cores(), tick, workers)
         except BaseException:
             with suppress(OSError):
                 collect(store.experiment)

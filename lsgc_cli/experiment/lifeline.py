@@ -6,9 +6,10 @@ import sys
 import threading
 import time
 
-from joblib.externals.loky import process_executor
-
 from lsgc_cli.startup import preload
+
+_LIBRARIES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
+ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in _LIBRARIES} | {"VECLIB_MAXIMUM_THREADS": "1"}
 
 
 def follow(parent: int) -> None:
@@ -16,6 +17,9 @@ def follow(parent: int) -> None:
     for name in ("SIGINT", "SIGTERM", "SIGUSR2"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_IGN)
+
+    os.environ.update(ONE_THREAD)  # A forked worker has its parent's environment.
+    from joblib.externals.loky import process_executor
 
     # A larger batch needs more memory. loky would take that for a leak, and restart the worker
     # with a warning.

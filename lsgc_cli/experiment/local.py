@@ -1,37 +1,29 @@
 """Running units on this machine's cores."""
 
-import os
-import sys
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import Any
 
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky import BrokenProcessPool
 
-from lsgc_cli.experiment import lifeline
 from lsgc_cli.experiment.batch import Job, run_batch
 from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit, batches, pieces
-
-_LIBRARIES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
-_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in _LIBRARIES} | {"VECLIB_MAXIMUM_THREADS": "1"}
-_FILES_PER_WORKER = 8
-"""The descriptors that this process holds for each worker: seven, and one to spare."""
-_OTHER_FILES = 64
-"""The descriptors left for all else."""
+from lsgc_cli.experiment.workers import Worker, Workers
 
 
 def execute(
-    job: Job, units: list[Unit], jobs: int, tick: Callable[[], None] = lambda: None
+    job: Job,
+    units: list[Unit],
+    jobs: int,
+    tick: Callable[[], None] = lambda: None,
+    source: Workers | None = None,
 ) -> None:
-    """Run the units on `jobs` workers of one thread each, and call `tick` twice a second.
-
-    Each worker is a pool of its own, so that its death costs no other worker's batch.
-    """
+    """Run the units on `jobs` workers of one thread each, and call `tick` twice a second."""
+    source = source or Workers()
     store, waiting = Store(job.folder), deque(batches(units, jobs))
     store.discard("failed", (unit.key for unit in units))
-    workers = [_worker() for _ in range(_make_room(min(jobs, len(waiting))))]
+    workers = source.take(min(jobs, len(waiting)))
     running: dict[Future[None], tuple[int, list[Unit]]] = {}
     try:
         while waiting or running:
@@ -45,7 +37,7 @@ def execute(
                     future.result()
                 except BrokenProcessPool:
                     workers[number].shutdown(kill_workers=True)
-                    workers[number] = _worker()
+                    (workers[number],) = source.take(1)
                     waiting.extend(_after_death(batch, store))
             tick()
     finally:
@@ -53,27 +45,7 @@ def execute(
             worker.shutdown(kill_workers=True)
 
 
-def _make_room(n_workers: int) -> int:
-    """Raise the limit on open files as far as the workers need, and return how many it admits."""
-    if sys.platform == "win32":
-        return n_workers
-    import resource
-
-    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-    soft, hard = (sys.maxsize if limit == resource.RLIM_INFINITY else limit for limit in limits)
-    wanted = min(hard, _OTHER_FILES + _FILES_PER_WORKER * n_workers)
-    if soft < wanted:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, limits[1]))
-    return min(n_workers, max(1, (wanted - _OTHER_FILES) // _FILES_PER_WORKER))
-
-
-def _worker() -> Any:
-    return ProcessPoolExecutor(
-        max_workers=1, initializer=lifeline.follow, initargs=(os.getpid(),), env=_ONE_THREAD
-    )
-
-
-def _submit(worker: Any, job: Job, batch: list[Unit]) -> Future[None]:
+def _submit(worker: Worker, job: Job, batch: list[Unit]) -> Future[None]:
     """A worker that died while idle fails its next batch like any other death."""
     try:
         return worker.submit(run_batch, job, batch)

@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -13,13 +14,29 @@ from pathlib import Path
 import psutil
 import pytest
 
-from lsgc_cli.cli import main
-from lsgc_cli.experiment import local
+from lsgc_cli.experiment.workers import Workers
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="uses fork, taskset and prlimit"),
     pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning"),
 ]
+
+THREADS = """
+import os, sys
+from lsgc_cli.experiment.workers import Workers
+
+sys.is_copy = True
+
+def look():
+    from threadpoolctl import threadpool_info
+    threads = {library["num_threads"] for library in threadpool_info()}
+    return hasattr(sys, "is_copy"), threads, os.environ["OPENBLAS_NUM_THREADS"]
+
+for worker in Workers.with_head_start(1).take(2):
+    with worker:
+        print(*worker.submit(look).result())
+print(os.environ["OPENBLAS_NUM_THREADS"])
+"""
 
 
 def stored(results="results"):
@@ -28,7 +45,7 @@ def stored(results="results"):
 
 def workers(process):
     children = psutil.Process(process.pid).children()
-    return [child for child in children if "LokyProcess" in " ".join(child.cmdline())]
+    return [child for child in children if "resource_tracker" not in " ".join(child.cmdline())]
 
 
 def has_ended(process):
@@ -111,26 +128,31 @@ def test_ctrl_c_stops_the_workers_and_keeps_the_work(config, spawn, hold, wait_f
     assert "LLC" in runs("results")
 
 
-def test_one_core_gives_one_worker_of_one_thread_which_dies_with_its_parent(
-    config, spawn, hold, wait_for, monkeypatch
-):
-    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+def test_one_core_gives_one_worker_which_dies_with_its_parent(config, spawn, hold, wait_for):
     process = spawn("run", config(), prefix=["taskset", "-c", str(min(os.sched_getaffinity(0)))])
     wait_for(stored)
-    (worker,) = workers(process)
-    assert worker.environ()["OPENBLAS_NUM_THREADS"] == "1"
+    assert len(workers(process)) == 1
     children = psutil.Process(process.pid).children()
     process.kill()
     wait_for(lambda: all(map(has_ended, children)), 15)
 
 
-def test_a_hard_limit_on_open_files_lowers_the_number_of_workers(config, lsgc, monkeypatch):
-    started, start = [], local._worker
-    monkeypatch.setattr(local, "_worker", lambda: started.append(1) or start())
+def test_a_hard_limit_on_open_files_lowers_the_number_of_workers(monkeypatch):
     monkeypatch.setattr("resource.getrlimit", lambda _: (75, 75))
-    with pytest.raises(SystemExit, match="0"):
-        main(["run", config(), "--jobs=4"])
-    assert len(started) == 1
+    assert len(Workers().take(4)) == 1
+
+
+def test_forked_and_fresh_workers_have_one_thread_and_the_parent_keeps_its_settings(root):
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2", "PYTHONPATH": str(root)}
+    printed = subprocess.check_output([sys.executable, "-c", THREADS], env=environment, text=True)
+    assert printed.splitlines() == ["True {1} 1", "False {1} 1", "2"]
+
+
+def test_workers_that_a_refused_run_never_used_end_with_it(config, spawn):
+    process = spawn("run", config(seeds=0), "--jobs=2")
+    # They would hold its pipes open.
+    _, messages = process.communicate(timeout=60)
+    assert process.returncode == 2 and "Traceback" not in messages
 
 
 def test_it_gives_the_same_numbers_where_no_cache_can_be_written(
@@ -156,5 +178,5 @@ def test_a_worker_that_grows_is_not_restarted():
         os.kept = getattr(os, "kept", b"") + b"x" * size
         return os.getpid()
 
-    with local._worker() as worker:
+    with Workers().take(1)[0] as worker:
         assert len({worker.submit(grow, size).result() for size in (0, 400_000_000, 0)}) == 1
