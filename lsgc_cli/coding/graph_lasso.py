@@ -178,7 +178,7 @@ def _descend(
     """
     table, by_feature, squares, penalty, _ = problem
     is_narrow, zero = len(by_feature) > 0, np.float32(0)
-    size, state, settled = 0, 1, True
+    size, state, settled = 0, np.int64(1), True
     for _ in range(_MAX_EPOCHS):
         whole = settled
         if whole:

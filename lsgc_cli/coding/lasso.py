@@ -19,6 +19,7 @@ from scipy import sparse
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.numerics.checks import check_count
 from lsgc_cli.numerics.compute import kernel
+from lsgc_cli.numerics.lanes import WIDTH_64, fill_64, load, store
 from lsgc_cli.numerics.panels import aligned_vectors, padded, subtract_rows
 from lsgc_cli.numerics.products import Products
 from lsgc_cli.numerics.triangular import solve_transposed, solve_upper
@@ -39,6 +40,8 @@ _DEPENDENT = 1e-6
 """An atom with a smaller such share depends on the active atoms."""
 _GROUPS = 16
 """The most atoms admitted between two screenings: one from each group."""
+_TIERS = 5
+"""The classes of size, each half the last, into which the coefficients of a start are sorted."""
 
 
 class Lasso:
@@ -80,7 +83,10 @@ class Lasso:
 
 
 class _Active(NamedTuple):
-    """The active set. With UᵀU its Gram matrix, its minimum solves U·target = `forward`."""
+    """The active set. With UᵀU its Gram matrix, its minimum solves U·target = `forward`.
+
+    Candidates to enter it wait after the active atoms, in `atoms`, `signs` and `values`.
+    """
 
     atoms: Array
     signs: Array
@@ -90,7 +96,11 @@ class _Active(NamedTuple):
     reciprocals: Array
     """1 / diag(U)."""
     forward: Array
-    scratch: Array
+    target: Array
+    columns: Array
+    """The columns that some candidates would add to U."""
+    sums: Array
+    """Two rows: those columns' products with `forward`, and with themselves."""
 
 
 @kernel
@@ -99,41 +109,62 @@ def _solve(
 ) -> tuple[Array, Array, Array]:
     """The codes' values, atoms and row starts."""
     n_rows, K = correlations.shape
-    # The odd row length keeps a column of the factor from landing in one cache set.
-    factor, work = np.empty((K, K + 9)), np.empty((5, K))
-    active = _Active(np.empty(K, np.uint64), work[0], work[1], factor, work[2], work[3], work[4])
     gradient, keys = aligned_vectors(1, screen.shape[1])[0], np.empty(_GROUPS, np.int32)
     values, atoms = np.empty(n_rows * K, np.float32), np.empty(n_rows * K, np.int32)
-    starts = np.zeros(n_rows + 1, np.int32)
-    for i in range(n_rows):
-        q, penalty = correlations[i], penalties[i if len(penalties) > 1 else 0]
-        grown = _resume(gram, q, penalty, start, i, active)
-        for _ in range(100 + 10 * K):
-            size = _descend(active, grown)
-            _screen(screen, q, active, size, gradient)
-            grown = _admit(gram, q, penalty, gradient, keys, active, size)
-            if grown == size:
+    starts, i, room = np.zeros(n_rows + 1, np.int32), np.int64(0), 32
+    while i < n_rows:
+        # A small factor stays in the cache. The row that outgrows it starts again.
+        room *= 2
+        active = _make_active(K, room)
+        while i < n_rows:
+            q, penalty = correlations[i], penalties[i if len(penalties) > 1 else 0]
+            size, end = np.int64(0), _resume(start, i, active)
+            for turn in range(100 + 10 * K):
+                if end > room:
+                    break
+                grown = _admit(gram, q, penalty, active, size, end)
+                if turn and grown == size:
+                    break
+                size = _descend(active, grown)
+                _screen(screen, q, active, size, gradient)
+                end = _nominate(penalty, gradient, keys, active, size)
+            if end > room:
                 break
-        for a in range(size):
-            atoms[starts[i] + a], values[starts[i] + a] = active.atoms[a], active.values[a]
-        starts[i + 1] = starts[i] + size
+            for a in range(size):
+                atoms[starts[i] + a], values[starts[i] + a] = active.atoms[a], active.values[a]
+            starts[i + 1] = starts[i] + size
+            i += 1
     return values[: starts[-1]].copy(), atoms[: starts[-1]].copy(), starts
 
 
 @kernel
-def _resume(
-    gram: Array, q: Array, penalty: Array, start: tuple[Array, ...], i: int, active: _Active
-) -> int:
-    """Make row i of the CSR matrix `start` the active set, less any dependent atoms."""
+def _make_active(n_atoms: int, room: int) -> _Active:
+    """An empty set, whose factor has room for this many atoms."""
+    length = n_atoms + _GROUPS
+    room, work = min(room, length), np.zeros((5, length))
+    # `Lanes` may run over a row's end. The odd length keeps a column out of a single cache set.
+    factor = np.zeros((room, room + WIDTH_64 + 1))
+    lanes = aligned_vectors(room + 2, 2 * WIDTH_64).view(np.float64)
+    atoms = np.empty(length, np.uint64)
+    return _Active(atoms, work[0], work[1], factor, work[2], work[3], work[4], lanes[2:], lanes[:2])
+
+
+@kernel
+def _resume(start: tuple[Array, ...], i: int, active: _Active) -> int:
+    """Make candidates of row i of the CSR matrix `start`, and count them.
+
+    Small coefficients are the likeliest to be dropped, which costs least at the end of the factor.
+    """
     values, atoms, starts = start
-    size = 0
+    size, upper, lower = 0, BARRED, 0.0
     for a in range(starts[i], starts[i + 1]):
-        atom, sign = uint64(atoms[a]), 1.0 if values[a] > 0 else -1.0
-        explained, pivot = _project(gram, active, size, atom)
-        if pivot > _DEPENDENT * gram[atom, atom]:
-            _append(active, size, atom, sign, q[atom] - explained - sign * penalty[atom], pivot)
-            active.values[size] = values[a]
-            size += 1
+        lower += abs(values[a]) / (starts[i + 1] - starts[i])
+    for tier in range(_TIERS):
+        for a in range(starts[i], starts[i + 1]):
+            active.atoms[size], active.values[size] = atoms[a], values[a]
+            active.signs[size] = 1.0 if values[a] > 0 else -1.0
+            size += (lower < abs(values[a])) & (abs(values[a]) <= upper)
+        upper, lower = lower, lower / 2 if tier < _TIERS - 2 else 0.0
     return size
 
 
@@ -148,17 +179,9 @@ def _screen(screen: Array, q: Array, active: _Active, size: int, gradient: Array
 
 
 @kernel
-def _admit(
-    gram: Array,
-    q: Array,
-    penalty: Array,
-    gradient: Array,
-    keys: Array,
-    active: _Active,
-    size: int,
-) -> int:
-    """Append the worst violator of each group of atoms, if it still violates in its turn."""
-    K = len(q)
+def _nominate(penalty: Array, gradient: Array, keys: Array, active: _Active, size: int) -> int:
+    """Make a candidate of the worst violator in each group of atoms. Returns where they end."""
+    K = len(penalty)
     groups = 1
     while 4 * groups <= size and groups < _GROUPS:
         groups *= 2
@@ -180,52 +203,90 @@ def _admit(
         if keys[g] <= low:
             break
         atom = uint64(keys[g] & low)
-        sign = 1.0 if gradient[atom] > 0 else -1.0
-        explained, pivot = _project(gram, active, size, atom)
-        excess = q[atom] - explained - sign * penalty[atom]
-        if sign * excess > _TOLERANCE * np.sqrt(gram[atom, atom]):
-            _append(active, size, atom, sign, excess, pivot)
-            size += 1
-            if pivot < _DEPENDENT * gram[atom, atom]:
-                # One of the active atoms must leave before more enter.
-                break
+        active.atoms[size], active.values[size] = atom, 0.0
+        active.signs[size] = 1.0 if gradient[atom] > 0 else -1.0
+        size += 1
     return size
 
 
 @kernel
-def _project(gram: Array, active: _Active, size: int, atom: int) -> tuple[float, float]:
-    """Leave an atom's column of the factor in `scratch`.
+def _admit(gram: Array, q: Array, penalty: Array, active: _Active, size: int, end: int) -> int:
+    """Make candidates active in turn, and return the new size.
 
-    Returns the part of its correlation that the active atoms explain, and its squared pivot.
+    One without a coefficient must still violate, and one that has one must be independent.
     """
-    column = active.scratch
+    atoms, signs, values, sums = active.atoms, active.signs, active.values, active.sums
+    for first in range(size, end, WIDTH_64):
+        count = min(WIDTH_64, end - first)
+        _project(gram, active, size, first, count)
+        for c in range(count):
+            atom, sign, value = atoms[first + c], signs[first + c], values[first + c]
+            square = gram[atom, atom]
+            excess = q[atom] - sums[0, c] - sign * penalty[atom]
+            pivot = max(square - sums[1, c], _SINGULAR * square)
+            is_dependent = pivot <= _DEPENDENT * square
+            if not is_dependent if value else sign * excess > _TOLERANCE * np.sqrt(square):
+                atoms[size], signs[size], values[size] = atom, sign, value
+                _append(gram, active, size, first, c, count, excess, pivot)
+                size += 1
+                if is_dependent:
+                    # One of the active atoms must leave before more enter.
+                    return size
+    return size
+
+
+@kernel
+def _project(gram: Array, active: _Active, size: int, first: int, count: int) -> None:
+    """Set `columns` and `sums` for `count` candidates from `first` on."""
+    columns, atoms = active.columns, active.atoms
     for a in range(size):
-        column[a] = gram[atom, active.atoms[a]]
-    solve_transposed(active.factor, active.reciprocals, size, column)
-    explained, pivot = 0.0, gram[atom, atom]
+        store(columns, (a, 0), 0)
+    for c in range(count):
+        atom = atoms[first + c]
+        for a in range(size):
+            columns[a, c] = gram[atom, atoms[a]]
+    solve_transposed(active.factor, active.reciprocals, size, columns)
+    explained, squares = fill_64(0), fill_64(0)
     for a in range(size):
-        explained += column[a] * active.forward[a]
-        pivot -= column[a] * column[a]
-    return explained, max(pivot, _SINGULAR * gram[atom, atom])
+        row = load(columns, (a, 0))
+        explained, squares = explained + row * active.forward[a], squares + row * row
+    store(active.sums, (0, 0), explained)
+    store(active.sums, (1, 0), squares)
 
 
 @kernel
 def _append(
-    active: _Active, size: int, atom: int, sign: float, excess: float, pivot: float
+    gram: Array,
+    active: _Active,
+    size: int,
+    first: int,
+    c: int,
+    count: int,
+    excess: float,
+    pivot: float,
 ) -> None:
-    """Make the atom that `_project` saw last active, with a coefficient of zero."""
+    """Add candidate c's column to the factor, and a row to the columns of those after it."""
+    columns, sums, root = active.columns, active.sums, np.sqrt(pivot)
+    store(columns, (size, 0), 0)
+    for later in range(c + 1, count):
+        columns[size, later] = gram[active.atoms[size], active.atoms[first + later]]
+    # Two sums, so that an addition need not wait for the one before.
+    row, other = fill_64(0), fill_64(0)
     for a in range(size):
-        active.factor[a, size] = active.scratch[a]
-    root = np.sqrt(pivot)
+        active.factor[a, size] = entry = columns[a, uint64(c)]
+        row, other = other, row + entry * load(columns, (a, 0))
     active.factor[size, size], active.reciprocals[size] = root, 1 / root
     active.forward[size] = excess / root
-    active.atoms[size], active.signs[size], active.values[size] = atom, sign, 0.0
+    row = (load(columns, (size, 0)) - row - other) * (1 / root)
+    store(columns, (size, 0), row)
+    store(sums, (0, 0), load(sums, (0, 0)) + row * active.forward[size])
+    store(sums, (1, 0), load(sums, (1, 0)) + row * row)
 
 
 @kernel
 def _descend(active: _Active, size: int) -> int:
     """Move to the minimum over the active atoms, dropping those that would change sign."""
-    target, values = active.scratch, active.values
+    target, values = active.target, active.values
     while True:
         step, leaving = 1.0, -1
         solve_upper(active.factor, active.reciprocals, size, active.forward, target)
@@ -238,24 +299,25 @@ def _descend(active: _Active, size: int) -> int:
             values[a] += step * (target[a] - values[a])
         if leaving < 0:
             return size
-        _drop(active, size, leaving)
+        _drop(active, size, np.int64(leaving))
         size -= 1
 
 
 @kernel
 def _drop(active: _Active, size: int, leaving: int) -> None:
     """Delete a column of the factor, and make it triangular again by Givens rotations."""
-    factor, forward, one = active.factor, active.forward, uint64(1)
+    factor, forward = active.factor, active.forward
     for a in range(leaving + 1):
-        for b in range(uint64(leaving), uint64(size - 1)):
-            factor[a, b] = factor[a, b + one]
+        for b in range(leaving, size - 1, WIDTH_64):
+            store(factor, (a, b), load(factor, (a, b + 1)))
     for a in range(leaving, size - 1):
         upper, lower = factor[a, a], factor[a + 1, a + 1]
         length = np.sqrt(upper * upper + lower * lower)
         cos, sin = upper / length, lower / length
-        for b in range(uint64(a), uint64(size - 1)):
-            upper, lower = factor[a, b], factor[a + 1, b + one]
-            factor[a, b], factor[a + 1, b] = cos * upper + sin * lower, cos * lower - sin * upper
+        for b in range(a, size - 1, WIDTH_64):
+            above, below = load(factor, (a, b)), load(factor, (a + 1, b + 1))
+            store(factor, (a, b), cos * above + sin * below)
+            store(factor, (a + 1, b), cos * below - sin * above)
         upper, lower = forward[a], forward[a + 1]
         forward[a], forward[a + 1] = cos * upper + sin * lower, cos * lower - sin * upper
         active.reciprocals[a] = 1 / length

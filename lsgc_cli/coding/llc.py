@@ -10,6 +10,9 @@ from lsgc_cli.numerics.compute import kernel
 from lsgc_cli.numerics.neighbors import Index, nearest_others
 from lsgc_cli.numerics.rows import scatter
 
+_MANY = 40
+"""With more neighbours, time goes into reading their distances, so these are held in float32."""
+
 
 class LLC(Coder):
     """Weights that sum to 1 and rebuild a row from its nearest atoms (equation 3).
@@ -45,9 +48,8 @@ class LLC(Coder):
 
     def _prepare(self, X: Array) -> None:
         self._index = Index(self.components_)
-        # In the index's units, as float32: like the rows' distances, they have no more precision.
         between = self._index.distances(self.components_) / self._index.scale**2
-        self._between = between.astype(np.float32)
+        self._between = between.astype(np.float32) if self.n_neighbors > _MANY else between
 
     def code(self, X: Array) -> Matrix:
         k = min(self.n_neighbors, len(self.components_))
@@ -75,19 +77,22 @@ def _weights(found: Array, squares: Array, between: Array, ridge: float) -> Arra
     """
     n_rows, k = found.shape
     weights = np.empty((n_rows, k), np.float32)
-    E = np.empty((k, k), np.float32)
+    E, work = np.empty(k * k // 2, between.dtype), np.empty((2, k), between.dtype)
+    factors, products = work[0], work[1]
     w, residual, direction, curved = np.empty(k), np.empty(k), np.empty(k), np.empty(k)
     for i in range(n_rows):
         trace = squares[i].sum()
         scale = 1 / trace if trace > 0 else 0.0
+        end = np.uint64(0)
         for a in range(k):
-            atom, total = np.uint32(found[i, a]), 0.0
-            for b in range(k):
-                E[a, b] = between[atom, np.uint32(found[i, b])]
-            for b in range(k):
-                total += E[a, b]
-            w[a], direction[a] = 1 / k, 0.0
-            residual[a] = (total / k - squares[i, a]) * scale
+            atom = np.uint32(found[i, a])
+            for b in range(a):
+                E[end + np.uint64(b)] = between[atom, np.uint32(found[i, b])]
+            end += np.uint64(a)
+            w[a], direction[a], factors[a] = 1 / k, 0.0, 1.0
+        _multiply(E, factors, products)
+        for a in range(k):
+            residual[a] = (products[a] / k - squares[i, a]) * scale
         before = 1.0
         for _ in range(20 + 3 * k):
             mean, size = residual.sum() / k, 0.0
@@ -97,13 +102,11 @@ def _weights(found: Array, squares: Array, between: Array, ridge: float) -> Arra
             if size * k < (1e-6 * ridge) ** 2 + 1e-28:
                 break
             for a in range(k):
-                direction[a] = residual[a] + size / before * direction[a]
+                factors[a] = direction[a] = residual[a] + size / before * direction[a]
+            _multiply(E, factors, products)
             before, curvature = size, 0.0
             for a in range(k):
-                total = 0.0
-                for b in range(k):
-                    total += E[a, b] * direction[b]
-                curved[a] = 2 * ridge * direction[a] - total * scale
+                curved[a] = 2 * ridge * direction[a] - products[a] * scale
                 curvature += curved[a] * direction[a]
             if curvature <= 0:
                 break
@@ -113,3 +116,17 @@ def _weights(found: Array, squares: Array, between: Array, ridge: float) -> Arra
         for a in range(k):
             weights[i, a] = w[a]
     return weights
+
+
+@kernel
+def _multiply(triangle: Array, x: Array, out: Array) -> None:
+    """A symmetric matrix times x. `triangle` has its rows up to the diagonal, which is zero."""
+    start = np.uint64(0)
+    for a in range(len(x)):
+        total, factor = x.dtype.type(0), x[a]
+        for b in range(a):
+            entry = triangle[start + np.uint64(b)]
+            total += entry * x[b]
+            out[b] += entry * factor
+        out[a] = total
+        start += np.uint64(a)

@@ -1,6 +1,6 @@
 """Graph-regularised sparse coding, which the paper calls RSC."""
 
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -17,6 +17,17 @@ from lsgc_cli.numerics.rows import scatter, stack_sparse, unit_rows
 
 MAX_ENTRIES = 250_000_000
 """The limit on rows × atoms. The fit holds a float32 correlation for each."""
+
+
+class _FittedRows:
+    """Indexed on first use, since most fits are never asked to code a new row."""
+
+    def __init__(self, rows: Array) -> None:
+        self._rows = rows
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self._rows)
 
 
 class GraphSparseCoding(LassoCoder):
@@ -118,14 +129,14 @@ class GraphSparseCoding(LassoCoder):
                     break
         del correlations
         self.codes_ = codes.sorted_indices()
-        self._index = Index(rows)
+        self._fitted = _FittedRows(rows)
 
     def _problem(self) -> Problem:
         return Problem.on(self._lasso.atoms, self._lasso.screen, self.alpha, self.smoothness)
 
     def code(self, X: Array) -> Matrix:
         rows, n_fitted = unit_rows(X), self.codes_.shape[0]
-        found, squares = self._index.nearest(rows, min(self.n_neighbors, n_fitted))
+        found, squares = self._fitted.index.nearest(rows, min(self.n_neighbors, n_fitted))
         start = self.codes_[found[np.arange(len(X)), squares.argmin(axis=1)]]
         new = np.flatnonzero(squares.min(axis=1) > 1e-12)
         graph = scatter(found[new], np.ones(found[new].shape), n_fitted)

@@ -6,9 +6,8 @@ from numpy.typing import ArrayLike
 from lsgc_cli.arrays import Array, Matrix, Seed
 from lsgc_cli.coding.base import SAMPLE, Coder
 from lsgc_cli.numerics.checks import check_count, check_real
-from lsgc_cli.numerics.compute import blocks
 from lsgc_cli.numerics.neighbors import Index, nearest_others
-from lsgc_cli.numerics.rows import NEGLIGIBLE, scatter
+from lsgc_cli.numerics.rows import NEGLIGIBLE, as_floats, scatter, total_variance
 
 
 class SoftAssignment(Coder):
@@ -46,9 +45,7 @@ class SoftAssignment(Coder):
 
     def _prepare(self, X: Array) -> None:
         self._index = Index(self.components_)
-        mean = X.mean(axis=0, dtype=np.float64)
-        variance = sum(np.square(X[rows] - mean).sum() for rows in blocks(len(X))) / len(X)
-        self.bandwidth_ = self.sigma * (float(np.sqrt(variance)) or 1.0)
+        self.bandwidth_ = self.sigma * (float(np.sqrt(total_variance(as_floats(X)))) or 1.0)
 
     def _is_dense(self) -> bool:
         return self.n_neighbors is None

@@ -14,7 +14,7 @@ from lsgc_cli.coding.base import Coder, CodeTransformer
 from lsgc_cli.coding.llc import LLC
 from lsgc_cli.numerics.checks import check_count
 from lsgc_cli.numerics.compute import kernel
-from lsgc_cli.numerics.rows import NEGLIGIBLE, stack_dense
+from lsgc_cli.numerics.rows import NEGLIGIBLE, product, stack_dense, sum_rows
 
 _DENSE_SHARE = 0.1
 """Above this share of non-zero entries in the first step, a matrix product spreads it faster."""
@@ -63,16 +63,9 @@ class Walk:
         if steps < self._steps or not self._power.size:
             self._steps, self._power = 1, np.eye(len(self.degrees))
         for _ in range(steps - self._steps):
-            self._power = self._step(self._power)
+            self._power = product(self.transition, self._power)
         self._steps = steps
         return self._power
-
-    def _step(self, power: Array) -> Array:
-        if not sparse.issparse(self.transition):
-            return self.transition @ power
-        P, out = self.transition.tocsr(), np.empty_like(power)
-        _multiply(P.indptr, P.indices, P.data, power, out)
-        return out
 
 
 def spread(first: Matrix, power: Array, normalize: bool = True) -> Array:
@@ -129,31 +122,9 @@ def _spread(starts: Array, atoms: Array, values: Array, power: Array, normalize:
         entries, largest = slice(starts[i], starts[i + 1]), 1e-300
         for value in values[entries]:
             largest = max(largest, abs(value))
-        _sum_rows(power, atoms[entries], values[entries] / largest, code)
+        sum_rows(power, atoms[entries], values[entries] / largest, code)
         _finish(code, largest, normalize, out[i])
     return out
-
-
-@kernel
-def _multiply(starts: Array, atoms: Array, values: Array, power: Array, out: Array) -> None:
-    for i in range(len(out)):
-        entries = slice(starts[i], starts[i + 1])
-        _sum_rows(power, atoms[entries], values[entries], out[i])
-
-
-@kernel
-def _sum_rows(table: Array, rows: Array, weights: Array, out: Array) -> None:
-    """``out[:] = weights @ table[rows]``, with a third of the stores that a plain loop makes."""
-    out[:] = 0
-    for a in range(0, len(rows) - 2, 3):
-        r0, r1, r2 = np.uint32(rows[a]), np.uint32(rows[a + 1]), np.uint32(rows[a + 2])
-        w0, w1, w2 = weights[a], weights[a + 1], weights[a + 2]
-        for j in range(len(out)):
-            out[j] += w0 * table[r0, j] + w1 * table[r1, j] + w2 * table[r2, j]
-    for a in range(len(rows) - len(rows) % 3, len(rows)):
-        r0, w0 = np.uint32(rows[a]), weights[a]
-        for j in range(len(out)):
-            out[j] += w0 * table[r0, j]
 
 
 @kernel

@@ -44,13 +44,16 @@ def total_cost(units: Iterable[Unit]) -> float:
 def batches(units: list[Unit], workers: int = 1) -> list[list[Unit]]:
     """The units that share a draw, and so their rows, draw by draw so that seeds finish early.
 
-    A batch that would keep the other workers waiting is split by dictionary, and then by method.
+    The last draws, which would keep the other workers waiting, are split by dictionary, and then
+    by method.
     """
-    result, share = [], total_cost(units) / workers
-    for draw in group(units, lambda unit: unit.draw):
-        is_short = workers == 1 or total_cost(draw) <= share / 8
-        for batch in [draw] if is_short else group(draw, lambda unit: unit.atoms):
-            too_long = workers > 1 and total_cost(batch) > share / 2
+    result, left = [], total_cost(units)
+    share = left / workers
+    for draw in sorted(group(units, lambda unit: unit.draw), key=lambda draw: draw[0].draw or 0):
+        left -= total_cost(draw)
+        others_are_busy = workers == 1 or left >= 0.9 * (workers - 1) * total_cost(draw)
+        for batch in [draw] if others_are_busy else group(draw, lambda unit: unit.atoms):
+            too_long = not others_are_busy and total_cost(batch) > share / 2
             result += [part for part in pack(batch, workers) if part] if too_long else [batch]
     return sorted(result, key=lambda batch: (batch[0].draw or 0, -total_cost(batch)))
 

@@ -14,7 +14,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.features import Features
 from lsgc_cli.labelling.graph import AtomGraph
 from lsgc_cli.numerics.compute import kernel, map_blocks
-from lsgc_cli.numerics.rows import unit_rows
+from lsgc_cli.numerics.rows import product, unit_rows
 from lsgc_cli.numerics.sampling import sample_rows
 from lsgc_cli.numerics.units import outlying_rows
 
@@ -115,9 +115,9 @@ class Space:
         """A round averages over each atom's rows, and then over each row's atoms."""
         to_rows, to_atoms = (normalize(M, "l1") for M in (self.graph.entered, self.graph.entered.T))
         one_round = to_atoms @ to_rows
-        rounds = [to_atoms @ full]
+        rounds = [product(to_atoms, full)]
         for _ in range(3):
-            rounds.append(one_round @ rounds[-1])
+            rounds.append(product(one_round, rounds[-1]))
         self._close_means, self._wide_means = rounds[0] + rounds[1], rounds[1] + rounds[3]
 
     def blended(self, rows: Rows) -> Array:
@@ -130,7 +130,8 @@ class Space:
 
 
 def _average(weights: Matrix, values: Array) -> Array:
-    return weights @ values / np.maximum(weights @ np.ones((len(values), 1), np.float32), 1e-30)
+    totals = weights @ np.ones((len(values), 1), np.float32)
+    return product(weights, values) / np.maximum(totals, 1e-30)
 
 
 def hash_rows(X: Matrix) -> Array:

@@ -130,7 +130,7 @@ def _descend_sparse(
 ) -> None:
     """`rows` has the row starts, atoms and values of a CSR matrix."""
     starts, atoms, values = rows
-    order, state = np.arange(signs.shape[1]), 1
+    order, state = np.arange(signs.shape[1]), np.int64(1)
     squares = np.array([np.sum(values[starts[i] : starts[i + 1]] ** 2) for i in order], np.float32)
     for _ in range(_MAX_EPOCHS):
         state, worst = shuffle(order, state), fill(0)
@@ -176,7 +176,7 @@ def _descend_dense(
     One product scores a tile of rows; each update then corrects the tile's later rows.
     """
     n_rows = signs.shape[1]
-    order, state = np.arange(n_rows), 1
+    order, state = np.arange(n_rows), np.int64(1)
     overlaps, changes = np.empty((TILE, TILE), np.float32), np.empty((TILE, WIDTH), np.float32)
     for _ in range(_MAX_EPOCHS):
         state, worst = shuffle(order, state), fill(0)

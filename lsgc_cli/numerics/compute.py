@@ -24,11 +24,13 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     A kernel may call those of its own file and of `numerics`: the cache notices no other change.
     Inner loops count from zero or with unsigned integers, because numba cannot vectorise a loop
-    whose index might be negative.
+    whose index might be negative. A counter that is passed on starts as an `np.int64`, or the
+    kernel that takes it would be compiled once more, for the constant.
     """
     options: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
     # A kernel that is called, and not inlined, rounds one way when fresh and another when cached.
     options["forceinline"] = True
+    options["no_cfunc_wrapper"] = True  # Nothing calls a kernel from C, and compiling is slow.
     compiled = numba.njit(**options)(function)
     with suppress(RuntimeError):
         compiled._cache = KernelCache(function)

@@ -7,7 +7,8 @@ from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.numerics.compute import BLOCK, blocks, kernel, map_blocks
-from lsgc_cli.numerics.rows import scatter
+from lsgc_cli.numerics.products import Products, is_mostly_blank
+from lsgc_cli.numerics.rows import as_floats, scatter
 
 _CHUNK = 1024
 _LANES = 128
@@ -31,11 +32,21 @@ class Index:
         self.scale = 2.0 ** float(np.frexp(spread)[1])
         self.points = self.place(points)
         self.halves = 0.5 * np.einsum("ij,ij->i", self.points, self.points)
+        zeros = self.place(np.zeros_like(self.centre)[None])[0]
+        # Measuring from a zero that lies far outside the points would cost precision.
+        self._blanks = np.where(abs(zeros) <= 1, zeros, np.float32(0))
+        self._products: dict[tuple[int, int], Products] = {}
 
     def place(self, X: Array) -> Array:
         """X in the coordinates of `points`."""
-        X = np.ascontiguousarray(X, np.float32 if X.dtype == np.float32 else np.float64)
-        return _place(X, self.centre, 1 / self.scale)
+        return _place(as_floats(X), self.centre, 1 / self.scale)
+
+    def _multiply(self, X: Array, part: slice) -> Array:
+        """The products of placed rows with some of the points."""
+        if not is_mostly_blank(X, self._blanks):
+            return X @ self.points[part].T
+        products = Products(self.points[part], self._blanks)
+        return self._products.setdefault((part.start, part.stop), products).of(X)
 
     def distances(self, X: Array) -> Array:
         """Squared distances to every point, of shape (rows, points), in float64."""
@@ -50,13 +61,14 @@ class Index:
         """The k nearest points of each row in a block, and their squared distances."""
         X = self.place(X)
         if k > _FEW:
-            order = np.argpartition(self.halves - X @ self.points.T, k - 1, axis=1)
+            products = self._multiply(X, slice(0, len(self.points)))
+            order = np.argpartition(self.halves - products, k - 1, axis=1)
             found = np.sort(order[:, :k].astype(np.int32), axis=1)
         else:
             found = np.zeros((len(X), k), np.int32)
             best = np.full((len(X), k), np.finfo(np.float32).max)
             for part in blocks(len(self.points), _CHUNK):
-                _keep_best(X @ self.points[part].T, self.halves[part], part.start, found, best)
+                _keep_best(self._multiply(X, part), self.halves[part], part.start, found, best)
         return found, _distances_to(X, self.points, found) * self.scale**2
 
     def search(self, X: Array, k: int) -> tuple[Array, Array]:
@@ -72,7 +84,7 @@ class Index:
         best = np.full((len(points), k), np.finfo(np.float32).max)
 
         def compare(one: slice, other: slice) -> None:
-            products = points[one] @ points[other].T
+            products = self._multiply(points[one], other)
             _keep_best(products, halves[other], other.start, found[one], best[one])
             if one != other:
                 products = _transposed(products)

@@ -18,9 +18,40 @@ def unit_rows(X: Matrix) -> Matrix:
         lengths = np.sqrt(np.asarray(X.multiply(X).sum(axis=1)).ravel())
         scale = np.repeat(_inverse(lengths), np.diff(X.indptr))
         return sparse.csr_matrix(((X.data * scale).astype("f4"), X.indices, X.indptr), X.shape)
-    squares = np.einsum("ij,ij->i", X, X, dtype=np.float64)
+    return _unit_rows(as_floats(X))
+
+
+@kernel
+def _unit_rows(X: Array) -> Array:
     out = np.empty(X.shape, np.float32)
-    return np.multiply(X, _inverse(np.sqrt(squares))[:, None], out=out, casting="unsafe")
+    for i in range(len(X)):
+        square = 0.0
+        for j in range(X.shape[1]):
+            square += np.float64(X[i, j]) * X[i, j]
+        scale = 1 / np.sqrt(square) if square > 0 else 0.0
+        for j in range(X.shape[1]):
+            out[i, j] = X[i, j] * scale
+    return out
+
+
+def as_floats(X: Array) -> Array:
+    """X as one of the two kinds of array for which kernels are compiled: float32 or float64."""
+    return np.ascontiguousarray(X, np.float32 if X.dtype == np.float32 else np.float64)
+
+
+@kernel
+def total_variance(X: Array) -> float:
+    """The mean squared distance of the rows from their mean."""
+    mean, squares = np.zeros(X.shape[1]), 0.0
+    for i in range(len(X)):
+        for j in range(len(mean)):
+            mean[j] += X[i, j]
+    for j in range(len(mean)):
+        mean[j] /= len(X)
+    for i in range(len(X)):
+        for j in range(len(mean)):
+            squares += (X[i, j] - mean[j]) ** 2
+    return squares / len(X)
 
 
 def _inverse(values: Array) -> Array:
@@ -70,6 +101,38 @@ def compress(X: Array) -> tuple[Array, Array, Array]:
             end += np.uint64(X[i, j] != 0)
         starts[i + 1] = end
     return values[:size], columns[:size], starts
+
+
+def product(A: Matrix, table: Array) -> Array:
+    """``A @ table``. If A is sparse, this is a few times faster than scipy."""
+    if not sparse.issparse(A):
+        return A @ table
+    A, dtype = A.tocsr(), np.result_type(A.dtype, table.dtype)
+    out = np.empty((A.shape[0], table.shape[1]), dtype)
+    _multiply(A.indptr, A.indices, A.data.astype(dtype), np.ascontiguousarray(table, dtype), out)
+    return out
+
+
+@kernel
+def _multiply(starts: Array, columns: Array, values: Array, table: Array, out: Array) -> None:
+    for i in range(len(out)):
+        entries = slice(starts[i], starts[i + 1])
+        sum_rows(table, columns[entries], values[entries], out[i])
+
+
+@kernel
+def sum_rows(table: Array, rows: Array, weights: Array, out: Array) -> None:
+    """``out[:] = weights @ table[rows]``, with a third of the stores that a plain loop makes."""
+    out[:] = 0
+    for a in range(0, len(rows) - 2, 3):
+        r0, r1, r2 = np.uint32(rows[a]), np.uint32(rows[a + 1]), np.uint32(rows[a + 2])
+        w0, w1, w2 = weights[a], weights[a + 1], weights[a + 2]
+        for j in range(len(out)):
+            out[j] += w0 * table[r0, j] + w1 * table[r1, j] + w2 * table[r2, j]
+    for a in range(len(rows) - len(rows) % 3, len(rows)):
+        r0, w0 = np.uint32(rows[a]), weights[a]
+        for j in range(len(out)):
+            out[j] += w0 * table[r0, j]
 
 
 def stack_sparse(code: Callable[[Array], Matrix], X: Array) -> Matrix:

@@ -8,25 +8,33 @@ from numpy import uint64
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.numerics.compute import kernel
+from lsgc_cli.numerics.lanes import load, store
 
 
 @kernel
-def solve_transposed(U: Array, reciprocals: Array, size: int, x: Array) -> None:
-    """Solve Uᵀx = b in place."""
+def solve_transposed(U: Array, reciprocals: Array, size: int, X: Array) -> None:
+    """Solve UᵀX = B in place, for `WIDTH_64` columns at once."""
     one, end = uint64(1), uint64(size)
     rest = end % uint64(4)
     for a in range(uint64(0), end - rest, uint64(4)):
         b, c, d = a + one, a + one + one, a + uint64(3)
-        x[a] = xa = x[a] * reciprocals[a]
-        x[b] = xb = (x[b] - xa * U[a, b]) * reciprocals[b]
-        x[c] = xc = (x[c] - xa * U[a, c] - xb * U[b, c]) * reciprocals[c]
-        x[d] = xd = (x[d] - xa * U[a, d] - xb * U[b, d] - xc * U[c, d]) * reciprocals[d]
-        for j in range(d + one, end):
-            x[j] -= xa * U[a, j] + xb * U[b, j] + xc * U[c, j] + xd * U[d, j]
+        xa, xb, xc, xd = load(X, (a, 0)), load(X, (b, 0)), load(X, (c, 0)), load(X, (d, 0))
+        for j in range(a):
+            x = load(X, (j, 0))
+            xa, xb, xc, xd = xa - U[j, a] * x, xb - U[j, b] * x, xc - U[j, c] * x, xd - U[j, d] * x
+        xa = xa * reciprocals[a]
+        xb = (xb - xa * U[a, b]) * reciprocals[b]
+        xc = (xc - xa * U[a, c] - xb * U[b, c]) * reciprocals[c]
+        xd = (xd - xa * U[a, d] - xb * U[b, d] - xc * U[c, d]) * reciprocals[d]
+        store(X, (a, 0), xa)
+        store(X, (b, 0), xb)
+        store(X, (c, 0), xc)
+        store(X, (d, 0), xd)
     for a in range(end - rest, end):
-        x[a] *= reciprocals[a]
-        for j in range(a + one, end):
-            x[j] -= x[a] * U[a, j]
+        xa = load(X, (a, 0))
+        for j in range(a):
+            xa -= U[j, a] * load(X, (j, 0))
+        store(X, (a, 0), xa * reciprocals[a])
 
 
 @kernel

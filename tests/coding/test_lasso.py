@@ -61,6 +61,13 @@ def test_a_tiny_penalty_with_more_atoms_than_features(X):
     assert_optimal(SparseCoding(256, alpha=0.005, random_state=0).fit(X[:, 18:34]), X[:, 18:34])
 
 
+def test_codes_that_outgrow_the_factor_are_optimal(rng):
+    X = rng.normal(size=(400, 200))
+    coder = SparseCoding(300, alpha=0.005, passes=1, random_state=0).fit(X)
+    assert coder.transform(X).getnnz(axis=1).max() > 128
+    assert_optimal(coder, X)
+
+
 def test_equal_atoms_share_one_coefficient():
     coder = SparseCoding(alpha=0.1, dictionary=[[1, 0], [1, 0], [0, 1]])
     first, second, third = coder.fit_transform([[0.8, 0.6]]).toarray()[0]

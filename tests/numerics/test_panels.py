@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.linalg import solve_triangular
 
-from lsgc_cli.numerics import panels, triangular
-from lsgc_cli.numerics.products import Products
-from lsgc_cli.numerics.rows import compressed
+from lsgc_cli.numerics import lanes, panels, triangular
+from lsgc_cli.numerics.products import Products, is_mostly_blank
+from lsgc_cli.numerics.rows import compressed, product
 
 
 def normal(rng, *shape):
@@ -36,9 +36,14 @@ def test_subtracting_rows_matches_numpy(rng, width, n_rows):
 
 
 @pytest.mark.parametrize("filled", [0, 0.1, 1])
-def test_products_are_the_same_however_many_zeros_the_rows_have(rng, filled):
-    X, points = normal(rng, 1100, 30) * (rng.random((1100, 30)) < filled), normal(rng, 70, 30)
-    np.testing.assert_allclose(Products(points).of(X), X @ points.T, atol=1e-5)
+def test_products_are_the_same_however_many_blanks_the_rows_have(rng, filled):
+    X, points = normal(rng, 1100, 130) * (rng.random((1100, 130)) < filled), normal(rng, 70, 130)
+    blanks = normal(rng, 130)
+    assert is_mostly_blank(X + blanks, blanks) == (filled < 1)
+    np.testing.assert_allclose(Products(points).of(X), X @ points.T, atol=1e-4)
+    shifted = Products(points, blanks).of(X + blanks)
+    np.testing.assert_allclose(shifted, (X + blanks) @ points.T, atol=1e-4)
+    np.testing.assert_allclose(product(compressed(X), points.T), X @ points.T, atol=1e-4)
     assert compressed(X).nnz == np.count_nonzero(X)
     np.testing.assert_array_equal(compressed(X).toarray(), X)
 
@@ -49,5 +54,6 @@ def test_triangular_systems_match_scipy(rng, size):
     x, reciprocals = np.empty(size), 1 / U.diagonal()
     triangular.solve_upper(U, reciprocals, size, right, x)
     np.testing.assert_allclose(x, solve_triangular(U[:size, :size], right))
-    triangular.solve_transposed(U, reciprocals, size, x := right.copy())
-    np.testing.assert_allclose(x, solve_triangular(U[:size, :size], right, trans="T"))
+    several = rng.normal(size=(size, lanes.WIDTH_64))
+    triangular.solve_transposed(U, reciprocals, size, X := several.copy())
+    np.testing.assert_allclose(X, solve_triangular(U[:size, :size], several, trans="T"))
