@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import threading
 import traceback
 import warnings
 from collections.abc import Callable
@@ -24,6 +25,8 @@ from lsgc_cli.protocols.shared import SharedWork
 from lsgc_cli.protocols.solver import Scored, Solver
 
 _loaded: dict[tuple[str, bool], Dataset] = {}
+_latest = threading.local()
+"""The worker's last job and draw, and their shared work: its next batch may be of the same."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ def run_batch(job: Job, units: list[Unit]) -> None:
     """Run units that share a draw. A failure is recorded, and stops no other unit."""
     config, store = Config.parse(job.values, job.folder), Store(job.folder)
     job.code.activate()
-    shared = SharedWork(lambda name, compute: store.array(digest([job.checksum, name]), compute))
+    shared = _shared_work(job, units[0].draw, store)
 
     @cache
     def make_solver(atoms: float | None) -> Solver:
@@ -85,6 +88,15 @@ def run_batch(job: Job, units: list[Unit]) -> None:
 
     for part in pieces(units):
         _attempt(part, run, store)
+
+
+def _shared_work(job: Job, draw: int | None, store: Store) -> SharedWork:
+    if getattr(_latest, "scope", None) != (job, draw):
+        _latest.scope = (job, draw)
+        _latest.shared = SharedWork(
+            lambda name, compute: store.array(digest([job.checksum, name]), compute)
+        )
+    return _latest.shared
 
 
 def _save(store: Store, unit: Unit, outcomes: list[Scored], common: dict[str, Any]) -> None:

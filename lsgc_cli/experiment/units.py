@@ -44,18 +44,18 @@ def total_cost(units: Iterable[Unit]) -> float:
 def batches(units: list[Unit], workers: int = 1) -> list[list[Unit]]:
     """The units that share a draw, and so their rows, draw by draw so that seeds finish early.
 
-    The last draws, which would keep the other workers waiting, are split by dictionary, and then
-    by method.
+    The last draws, which would keep the other workers waiting, are split into their `pieces`. These
+    go by dictionary, the largest first, so that the run ends on short ones.
     """
     result, left = [], total_cost(units)
-    share = left / workers
     for draw in sorted(group(units, lambda unit: unit.draw), key=lambda draw: draw[0].draw or 0):
         left -= total_cost(draw)
-        others_are_busy = workers == 1 or left >= 0.9 * (workers - 1) * total_cost(draw)
-        for batch in [draw] if others_are_busy else group(draw, lambda unit: unit.atoms):
-            too_long = not others_are_busy and total_cost(batch) > share / 2
-            result += [part for part in pack(batch, workers) if part] if too_long else [batch]
-    return sorted(result, key=lambda batch: (batch[0].draw or 0, -total_cost(batch)))
+        if workers == 1 or left >= 0.9 * (workers - 1) * total_cost(draw):
+            result.append(draw)
+            continue
+        for same in sorted(group(draw, lambda unit: unit.atoms), key=total_cost, reverse=True):
+            result += sorted(pieces(same), key=total_cost, reverse=True)
+    return result
 
 
 def pieces(units: Iterable[Unit]) -> list[list[Unit]]:

@@ -148,7 +148,7 @@ def test_result_files_name_no_user_host_or_absolute_path(config, lsgc, tmp_path)
     assert not {getpass.getuser(), socket.gethostname()} & set(map(str, provenance.values()))
 
 
-@pytest.mark.parametrize(("draws", "expected"), [(50, 49 + 4), (2, 1 + 4), (1, 4)])
+@pytest.mark.parametrize(("draws", "expected"), [(50, 49 + 8), (2, 1 + 8), (1, 8)])
 def test_a_draw_is_split_only_where_workers_would_wait(draws, expected):
     grid = product("AB", range(draws), (1, 2, 3, 4))
     units = [Unit(f"{m}{draw}{atoms}", m, draw, draw, atoms, 1.0) for m, draw, atoms in grid]
