@@ -35,7 +35,7 @@ def _require_equal_kernels() -> None:
     """SPAMS and mlpack bundle an old OpenBLAS, which runs slow kernels on a newer processor."""
     kernels = {info["architecture"] for info in threadpool_info() if "architecture" in info}
     if len(kernels) > 1:
-        sys.exit(f"The BLAS kernels differ, {kernels}; set OPENBLAS_CORETYPE, as to Haswell.")
+        sys.exit(f"The BLAS kernels differ, {kernels}; set OPENBLAS_CORETYPE to the fastest.")
 
 
 def lasso(threads: int) -> Rows:
