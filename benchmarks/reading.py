@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import psutil
+from lsgc_cli.datasets.partly_labelled import PartlyLabelled
 
 from benchmarks.common import Rows
-from lsgc_cli.datasets.layout import TableFormat
-from lsgc_cli.datasets.partly_labelled import PartlyLabelled
-from lsgc_cli.datasets.writers import write_table
+from lsgc_cli.tables.layout import TableFormat
+from lsgc_cli.tables.writers import write_table
 
 
 def mixed_table(n_rows: int) -> pd.DataFrame:

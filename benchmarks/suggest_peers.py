@@ -15,7 +15,7 @@ from sklearn.cluster import KMeans
 
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.arrays import Array
-from lsgc_cli.labelling.suggestion import Suggester
+from lsgc_cli.labelling.suggestion import Suggester, doubt_of
 
 _NEIGHBORS = 10
 
@@ -62,12 +62,12 @@ Strategy = Callable[[Trial], Iterator[Array]]
 
 
 def ours(trial: Trial) -> Iterator[Array]:
-    suggester, rows = Suggester(trial.model), np.zeros(0, int)
+    suggester, rows = Suggester(trial.model.space_, trial.seed), np.zeros(0, int)
     among = np.isin(np.arange(len(trial.y)), trial.pool)
     for total in trial.totals:
         given = trial.given(rows)
         batch = suggester.choose(
-            total - len(rows), given >= 0, suggester.chances(given), among=among
+            total - len(rows), given >= 0, doubt_of(trial.model, given), among=among
         )
         rows = np.append(rows, batch)
         yield rows

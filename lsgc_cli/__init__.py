@@ -23,6 +23,7 @@ __all__ = [  # noqa: F405
     "SoftAssignment",
     "SparseCoding",
     "VectorQuantizer",
+    "audit",
     "suggest",
 ]
 

@@ -10,5 +10,6 @@ from lsgc_cli.coding.vq import VectorQuantizer
 from lsgc_cli.coding.walk import LSGC
 from lsgc_cli.embedding.baselines import DAGDNE, DNE, MFA
 from lsgc_cli.embedding.sdcr import SDCRDAGE
+from lsgc_cli.labelling.audit import audit
 from lsgc_cli.labelling.classifier import LSGCClassifier
 from lsgc_cli.labelling.suggestion import suggest

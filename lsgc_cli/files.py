@@ -5,9 +5,11 @@ import os
 import shutil
 import uuid
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from lsgc_cli.errors import InputError
 
 
 @contextmanager
@@ -35,6 +37,17 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def refuse_overwriting(output: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse an output that is one of the inputs, however it is spelt or linked."""
+    # The writer creates missing folders, so `new/../a.csv` is `a.csv` even if `new` is absent.
+    target = Path(os.path.realpath(output))
+    for path in inputs:
+        if path and path.exists() and target.exists() and target.samefile(path):
+            raise InputError(
+                f"{output} is the input, which is never overwritten; name another file"
+            )
 
 
 def write_text(path: Path, text: str) -> None:

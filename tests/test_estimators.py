@@ -33,7 +33,11 @@ def expected_failures(estimator):
 
 
 @parametrize_with_checks(
-    [getattr(lsgc_cli, name)() for name in lsgc_cli.__all__ if name not in ("Coder", "suggest")]
+    [
+        getattr(lsgc_cli, name)()
+        for name in lsgc_cli.__all__
+        if name[0].isupper() and name != "Coder"
+    ]
     + CODERS[-3::2],
     expected_failed_checks=expected_failures,
 )

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 LAYERS = [
-    *("numerics", "encoding", "coding", "embedding", "labelling", "datasets"),
-    *("methods", "protocols", "experiment", "report", "figures", "cli"),
+    *("numerics", "tables", "encoding", "coding", "embedding", "labelling", "worksheet"),
+    *("datasets", "methods", "protocols", "experiment", "report", "figures", "cli"),
 ]
 
 

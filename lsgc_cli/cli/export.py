@@ -7,7 +7,7 @@ import click
 
 from lsgc_cli.cli import options
 from lsgc_cli.cli.options import say
-from lsgc_cli.cli.outputs import refuse_overwriting
+from lsgc_cli.files import refuse_overwriting
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 @options.data_dir
 def export(name: str, output: Path, no_labels: bool, data_dir: Path) -> None:
     """Write a dataset as a table, whose first column is called `label`."""
-    from lsgc_cli.datasets import catalogue, writers
+    from lsgc_cli.datasets import catalogue
+    from lsgc_cli.tables import writers
 
     options.require_suffix(output, *writers.SUFFIXES)
     paths = catalogue.fetch(name, data_dir)
@@ -35,7 +36,7 @@ def _as_frame(name: str, paths: list[Path]) -> "pd.DataFrame":
 
     from lsgc_cli.datasets import catalogue
     from lsgc_cli.datasets.dataset import read_tables
-    from lsgc_cli.datasets.layout import TableFormat
+    from lsgc_cli.tables.layout import TableFormat
 
     source = catalogue.source(name)
     if source.read is None:

@@ -53,6 +53,13 @@ data_dir = click.option(
 )
 result_paths = click.argument("paths", nargs=-1, required=True, type=PATH, metavar="PATH...")
 output = click.option("-o", "--output", type=FILE, required=True, help="The file to write.")
+table_style = click.option(
+    "--format",
+    "style",
+    type=click.Choice(["text", "csv", "markdown", "latex"]),
+    default="text",
+    show_default=True,
+)
 select = click.option(
     "--select",
     type=click.Choice(["cv", "test"]),

@@ -13,13 +13,7 @@ if TYPE_CHECKING:
 
 digits = click.option("--digits", type=click.IntRange(0, 8), help="How many decimals to show.")
 layout = options.together(
-    click.option(
-        "--format",
-        "style",
-        type=click.Choice(["text", "csv", "markdown", "latex"]),
-        default="text",
-        show_default=True,
-    ),
+    options.table_style,
     click.option("--caption", help="Plain text, in place of the title."),
     click.option("--notes/--no-notes", default=True, help="Show the notes below a table."),
     click.option("--label", help="LaTeX: the label, such as tab:main."),
@@ -44,11 +38,11 @@ LAYOUT_KEYS = ("style", "caption", "notes", "label", "forms", "width")
 def render(
     tables: list["Table"],
     style: str,
-    caption: str | None,
-    notes: bool,
-    label: str | None,
-    forms: tuple[tuple[str, str], ...],
-    width: float | None,
+    caption: str | None = None,
+    notes: bool = True,
+    label: str | None = None,
+    forms: tuple[tuple[str, str], ...] = (),
+    width: float | None = None,
 ) -> str:
     from lsgc_cli.report import formats, latex
 

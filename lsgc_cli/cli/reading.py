@@ -11,8 +11,8 @@ import click
 
 from lsgc_cli.cli import options
 from lsgc_cli.cli.options import say
-from lsgc_cli.cli.outputs import refuse_overwriting
 from lsgc_cli.errors import InputError
+from lsgc_cli.files import refuse_overwriting
 
 if TYPE_CHECKING:
     from lsgc_cli.report.results import Results

@@ -4,15 +4,14 @@ import os
 import shutil
 import textwrap
 from math import isqrt
-from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from lsgc_cli.datasets.partly_labelled import PartlyLabelled
-from lsgc_cli.datasets.worksheet import NEXT, SKIPPED
-from lsgc_cli.encoding.cells import cell_text
 from lsgc_cli.encoding.pictures import open_picture
+from lsgc_cli.tables.cells import cell_text
+from lsgc_cli.tables.own_columns import RESERVED
+from lsgc_cli.worksheet.sheet import Worksheet
 
 _MOST_CELLS = 40
 _MOST_CHARACTERS = 2000
@@ -30,29 +29,26 @@ def printable(text: str) -> str:
 
 
 class RowView:
-    """Shows a row's cells, ignored ones included, and a sketch of its pictures.
+    """Shows a row's cells, ignored ones included, and a sketch of its pictures."""
 
-    `kinds` says how the encoder took each column.
-    """
-
-    def __init__(self, rows: PartlyLabelled, kinds: dict[Any, str]) -> None:
-        self._rows, table = rows, rows.table
-        self._pictures = [name for name, kind in kinds.items() if kind == "image"]
-        numbers = [name for name, column in rows.features.items() if column.dtype.kind == "f"]
+    def __init__(self, sheet: Worksheet) -> None:
+        self._sheet, table = sheet, sheet.table
+        self._pictures = table.picture_columns
+        numbers = [name for name, column in table.features.items() if column.dtype.kind == "f"]
         square = len(numbers) >= _LEAST_PIXELS and isqrt(len(numbers)) ** 2 == len(numbers)
         self._pixels = numbers if square else []
-        hidden = {table.label, NEXT, SKIPPED, *table.confidence_columns, *self._pixels}
+        hidden = {table.label, *RESERVED, table.own.confidence, *self._pixels}
         shown = [name for name in table.cells if name not in hidden]
         # Among many columns, those that are not numbers tell a reader the most.
         crowded = set(numbers) if len(shown) > _MOST_CELLS else set()
         self._columns = sorted(shown, key=crowded.__contains__)
 
     def title(self, row: int) -> str:
-        noun = "Picture" if self._rows.table.path.is_dir() else "Row"
-        return f"{noun} {printable(str(self._rows.features.index[row]))}"
+        noun = "Picture" if self._sheet.table.is_folder else "Row"
+        return f"{noun} {printable(str(self._sheet.features.index[row]))}"
 
     def show(self, row: int) -> str:
-        cells, features = self._rows.table.cells.iloc[row], self._rows.features.iloc[row]
+        cells, features = self._sheet.table.cells.iloc[row], self._sheet.features.iloc[row]
         lines, width = [], shutil.get_terminal_size().columns
         for name in self._columns[:_MOST_CELLS]:
             text = cell_text(cells[name])

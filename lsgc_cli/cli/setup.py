@@ -35,7 +35,13 @@ def init(folder: Path, data: Path | None, task: str, **flags: Any) -> None:
     if data is None:
         configs = starter.shipped()
     else:
-        configs, summary = starter.fitting(data, table_options.layout_keys(flags), task, folder)
+        from lsgc_cli.worksheet.settings import layout_of
+
+        keys = table_options.setting_keys(flags)
+        layout, notes = layout_of(data, keys, keys.pop("settings", True))
+        for note in notes:
+            say(note)
+        configs, summary = starter.fitting(data, layout, task, folder)
         if summary:
             say(summary)
     for name, text in configs.items():

@@ -1,17 +1,12 @@
 """``lsgc suggest``."""
 
-from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from lsgc_cli.cli import options, table_options
 from lsgc_cli.cli.options import say
-from lsgc_cli.cli.outputs import refuse_overwriting
-
-if TYPE_CHECKING:
-    from lsgc_cli.datasets.table import Table
 
 
 @click.command()
@@ -22,17 +17,8 @@ if TYPE_CHECKING:
 )
 @click.option("--ask", is_flag=True, help="Ask for their labels here, one at a time.")
 @table_options.table_format
-@table_options.learn_from
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
-def suggest(
-    path: Path,
-    output: Path,
-    count: int,
-    ask: bool,
-    learn_from: Path | None,
-    seed: int,
-    **flags: Any,
-) -> None:
+@table_options.learning
+def suggest(path: Path, output: Path, count: int, ask: bool, **flags: Any) -> None:
     """Choose the rows of a table or a folder of pictures that are most worth labelling.
 
     The output is the same table with a column `label_next`, which numbers them. Sort by it, type
@@ -40,53 +26,34 @@ def suggest(
     of labels may be empty or absent.
     """
     from lsgc_cli.cli.ask import Interview
-    from lsgc_cli.datasets import writers
-    from lsgc_cli.datasets.layout import TableFormat
-    from lsgc_cli.datasets.partly_labelled import PartlyLabelled
-    from lsgc_cli.datasets.table import naming
-    from lsgc_cli.datasets.worksheet import NEXT, SKIPPED, Worksheet
-    from lsgc_cli.errors import InputError
-    from lsgc_cli.labelling.classifier import LSGCClassifier
-    from lsgc_cli.labelling.suggestion import Suggester
-    from lsgc_cli.schema import validate
+    from lsgc_cli.cli.findings import say_trend
+    from lsgc_cli.tables.own_columns import NEXT, SKIPPED
+    from lsgc_cli.tables.writers import SUFFIXES
+    from lsgc_cli.worksheet.output import Output
 
-    options.require_suffix(output, *writers.SUFFIXES)
-    refuse_overwriting(output, [path, learn_from])
-    layout = validate(TableFormat, table_options.layout_keys(flags))
-    rows = PartlyLabelled.read(path, layout, learn_from=learn_from, label_optional=True)
-    sheet = Worksheet(rows)
-    writers.check_output(rows.table, output)
-    sheet.refuse_losing_labels(output)
-    data = rows.encode()
-    say(rows.summary(data))
-    _mention_new_column(rows.table)
-    if sheet.skipped.any():
-        say(f"{sheet.skipped.sum()} skipped row(s) will not be suggested again; see {SKIPPED}")
-    with naming(path):
-        if len(data.X) < 2:
-            raise InputError("there is only one row to choose from")
-        suggester = Suggester(LSGCClassifier(random_state=seed).prepare(data.X))
-        chances = suggester.chances(data.y)
+    options.require_suffix(output, *SUFFIXES)
+    sheet = table_options.open_sheet(path, flags, label_optional=True)
+    destination = Output(sheet, output)
+    say(sheet.columns_taken())
+    sheet.start_round()
+    if n_skipped := (sheet.record.skipped & (sheet.record.given == "")).sum():
+        say(f"{n_skipped} skipped row(s) will not be suggested again; see {SKIPPED}")
+    for message in sheet.nothing_blank():
+        say(message)
+    sheet.note_error(fit := sheet.fit())
     if ask:
-        kinds = data.encoder.kinds_ if data.encoder else {}
-        Interview(sheet, kinds, suggester, chances, output).run(count)
+        Interview(sheet, destination, fit).suggest(count)
+        say("Next: give it to `lsgc suggest` for more, or to `lsgc label` to fill the rest.")
         return
-    chosen = suggester.choose(count, data.labelled, chances, sheet.skipped, sheet.own_rows)
-    sheet.write(output, numbered=chosen)
+    sheet.number(chosen := sheet.choose(count, fit))
+    for message in destination.save():
+        say(message)
     if len(chosen) < count:
         say(f"warning: {len(chosen)} row(s) are left; the others are labelled, skipped or copies")
-    say(f"wrote {output}; {data.labelled.sum()} label(s) have been given so far")
+    say(f"wrote {output}; {(sheet.labels() != '').sum()} label(s) have been given so far")
+    say_trend(sheet)
     if len(chosen):
         say(
-            f"Next: sort it by {NEXT}, fill in {rows.table.label!r} for the {len(chosen)} numbered "
-            "rows, and give it to `lsgc suggest` for more or to `lsgc label` to fill the rest."
+            f"Next: sort it by {NEXT}, fill in {sheet.table.label!r} for the {len(chosen)} "
+            "numbered rows, and give it to `lsgc suggest` for more, or to `lsgc label` to finish."
         )
-
-
-def _mention_new_column(table: "Table") -> None:
-    """A mistyped name would silently make a feature of the real labels."""
-    if table.label not in table.cells:
-        names = {name.casefold(): name for name in table.cells}
-        similar = get_close_matches(table.label.casefold(), names, 1, cutoff=0.8)
-        doubt = f"; did you mean --label {names[similar[0]]!r}?" if similar else ""
-        say(f"added the column {table.label!r} for the labels{doubt}")

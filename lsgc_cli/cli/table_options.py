@@ -1,14 +1,25 @@
 """The options that describe a user's table, shared by every command that reads one."""
 
-from typing import Any
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from lsgc_cli.cli.options import PATH, Decorator, given, together
+from lsgc_cli.cli.options import FOLDER, PATH, Decorator, say, together
+
+if TYPE_CHECKING:
+    from lsgc_cli.worksheet.sheet import Worksheet
+
+log = logging.getLogger(__name__)
 
 
 def _columns(flag: str, description: str) -> Decorator:
     return click.option(flag, multiple=True, metavar="COLUMN", help=description)
+
+
+def _switch(flag: str, description: str) -> Decorator:
+    return click.option(flag, is_flag=True, help=description)
 
 
 table_format = together(
@@ -17,11 +28,8 @@ table_format = together(
     click.option(
         "--blank", multiple=True, metavar="TEXT", help="A label that means none, like NA."
     ),
-    click.option(
-        "--no-header",
-        is_flag=True,
-        help="Call the columns 1, 2, ... The label is the last unless named.",
-    ),
+    _switch("--no-header", "Call the columns 1, 2, ... The label is the last unless named."),
+    _switch("--no-folder-labels", "A folder's subfolders are not labels."),
     click.option("--sheet", metavar="NAME", help="A workbook's sheet. [default: the first]"),
     click.option("--encoding", help="The file's encoding. [default: UTF-8]"),
     click.option("--separator", help="The character between cells. [default: detected]"),
@@ -34,19 +42,49 @@ table_format = together(
     _columns("--text", "Take this column as free text."),
     _columns("--image", "Take this column as paths of pictures."),
     click.option(
+        "--image-folder", type=FOLDER, help="Where those paths start. [default: the table's folder]"
+    ),
+    click.option(
         "--embed",
         metavar="MODEL",
         help="A pretrained model for the pictures or the text, by hub name or folder.",
     ),
+    click.option("--prompt", help="What the model wants before each text, such as 'query: '."),
+    _switch("--no-settings", "Ignore the settings that were saved beside the table."),
 )
-learn_from = click.option(
-    "--learn-from", type=PATH, metavar="FILE", help="Also learn from this table's rows and labels."
+seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="[default: 0]")
+learning = together(
+    click.option(
+        "--learn-from", type=PATH, metavar="FILE", help="Also learn from this table's labels."
+    ),
+    click.option(
+        "--balanced/--no-balanced",
+        default=None,
+        help="Let rare classes count as much as common ones.",
+    ),
+    seed,
 )
 
 
-def layout_keys(flags: dict[str, Any]) -> dict[str, Any]:
-    """The flags that were given, as the keys of a config's `dataset`."""
-    keys = given(flags)
-    if keys.pop("no_header", False):
-        keys["header"] = False
+def setting_keys(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were given, as keys of the settings or of a config's `dataset`."""
+    keys: dict[str, Any] = {}
+    for name, value in flags.items():
+        if name.startswith("no_"):
+            keys |= {name.removeprefix("no_"): False} if value else {}
+        elif value not in (None, (), ""):
+            keys[name] = list(value) if isinstance(value, tuple) else value
     return keys
+
+
+def open_sheet(path: Path, flags: dict[str, Any], **how: bool) -> "Worksheet":
+    """Read a table by the flags, and say how it was taken."""
+    from lsgc_cli.worksheet.sheet import Worksheet
+
+    keys = setting_keys(flags)
+    sheet = Worksheet(path, keys, use_saved=keys.pop("settings", True), **how)
+    for note in sheet.notes:
+        say(note)
+    for doubt in sheet.doubts:
+        log.warning("%s", doubt)
+    return sheet

@@ -15,14 +15,16 @@ from pydantic import model_validator
 from sklearn.base import clone
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.datasets import catalogue, sanity_checks
-from lsgc_cli.datasets.layout import KINDS, TableFormat
+from lsgc_cli.datasets import catalogue
 from lsgc_cli.datasets.matrices import read_matrices
-from lsgc_cli.datasets.readers import is_table
-from lsgc_cli.datasets.table import Table, naming
-from lsgc_cli.encoding import TableEncoder
+from lsgc_cli.encoding.table import TableEncoder, encoder_for
 from lsgc_cli.errors import InputError
 from lsgc_cli.schema import Positive
+from lsgc_cli.tables import doubts
+from lsgc_cli.tables.layout import KINDS, TableFormat
+from lsgc_cli.tables.readers import is_table
+from lsgc_cli.tables.sources import naming
+from lsgc_cli.tables.table import Table
 
 log = logging.getLogger(__name__)
 
@@ -114,7 +116,12 @@ class DatasetSpec(TableFormat):
             if Path(self.name).suffix:
                 raise InputError(f"write a file as {{path: {self.name}, label: COLUMN}}")
             source = catalogue.source(self.name)
-            allowed = {"name", "turns", "part", *(["embed"] if "text" in source.layout else [])}
+            allowed = {
+                "name",
+                "turns",
+                "part",
+                *(["embed", "prompt"] if "text" in source.layout else []),
+            }
             if stray := self.model_fields_set - allowed:
                 raise InputError(f"{min(stray)} applies only to a dataset with a path")
         if self.part and not (source and source.layout and len(source.files) == 2):
@@ -137,7 +144,7 @@ class DatasetSpec(TableFormat):
     def _with_paths(self, folder: Path, convert: Callable[[Path], Path]) -> Self:
         paths = {
             key: (folder / Path(value).expanduser()).resolve()
-            for key in ("path", "test", "embed")
+            for key in ("path", "test", "image_folder", "embed")
             if (value := getattr(self, key))
         }
         changes: dict[str, Any] = {key: convert(path) for key, path in paths.items()}
@@ -161,7 +168,7 @@ class DatasetSpec(TableFormat):
             raise InputError(f"{self.path}: `{min(stray)}` applies only to a table")
         parts = read_matrices(paths)
         for path, (X, _) in zip(paths, parts, strict=True):
-            warn(path, sanity_checks.outlying(X, np.arange(1, len(X) + 1)))
+            warn(path, doubts.outlying(X, np.arange(1, len(X) + 1)))
         return _joined(self.path, parts, real_target)
 
     def _load_named(self, data_dir: Path, real_target: bool) -> Dataset:
@@ -172,7 +179,7 @@ class DatasetSpec(TableFormat):
             return _joined(name, [source.read(*paths, **options)], real_target)
         if self.part:
             paths = [paths[self.part == "test"]]
-        layout = TableFormat(**source.layout, embed=self.embed)
+        layout = TableFormat(**source.layout, embed=self.embed, prompt=self.prompt)
         return from_tables(read_tables(paths, layout), real_target)
 
 
@@ -186,7 +193,7 @@ def from_tables(tables: Sequence[Table], real_target: bool) -> Dataset:
     """Encode a training table, and perhaps a test table, with what the first alone can teach."""
     train, parts = tables[0], []
     with naming(train.path):
-        encoder = train.encoder().fit(train.features)
+        encoder = encoder_for(train).fit(train.features)
     for table in tables:
         labels = table.targets() if real_target else table.labels
         with naming(table.path):
@@ -206,17 +213,14 @@ def from_users_tables(tables: Sequence[Table], real_target: bool) -> Dataset:
     """As `from_tables`, with a warning of whatever is doubtful."""
     for table in tables:
         warn(table.path, table.doubts())
-        if table.guessed.any():
-            guesses = (
-                f"{table.guessed.sum()} labels are guesses of `lsgc label`, and count as blank"
-            )
-            warn(table.path, [guesses])
+        if n_guesses := table.own.record.guessed.sum():
+            warn(table.path, [f"{n_guesses} labels are guesses of lsgc, and count as blank"])
     train = tables[0]
     for name in train.counters():
         warn(train.path, [f"column {name!r} counts the rows; ignore it if it is an id"])
     if not real_target:
         labels = np.concatenate([table.labels for table in tables])
-        warn(train.path, sanity_checks.doubtful_labels(labels))
+        warn(train.path, doubts.doubtful_labels(labels))
     return from_tables(tables, real_target)
 
 

@@ -1,5 +1,6 @@
 """Files that hold a matrix of numbers and its labels: .npz, .mat and LIBSVM text."""
 
+import logging
 import math
 import zipfile
 from collections.abc import Sequence
@@ -10,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.datasets.delimited import count_lines, open_bytes
-from lsgc_cli.datasets.limits import check_size
-from lsgc_cli.datasets.readers import ARRAYS, reading
 from lsgc_cli.errors import InputError
+from lsgc_cli.tables.limits import check_size
+from lsgc_cli.tables.readers import ARRAYS
+from lsgc_cli.tables.sources import count_lines, open_bytes, reading
+
+log = logging.getLogger(__name__)
 
 _PAIRS = (("X", "y"), ("X", "Y"), ("fea", "gnd"))
 _BYTES_PER_VALUE = 9
@@ -83,11 +86,16 @@ def _read_libsvm(paths: Sequence[Path]) -> list[tuple[Array, Array]]:
 
 
 def _pair(path: Path, arrays: Any) -> tuple[Any, Any]:
+    found = [name for name in arrays if not name.startswith("__")]
     for rows, labels in _PAIRS:
         if rows in arrays and labels in arrays:
+            if others := [name for name in found if name not in (rows, labels)]:
+                unused = ", ".join(others)
+                log.warning("%s: only %s and %s are used, and not %s", path, rows, labels, unused)
             return arrays[rows], arrays[labels]
-    found = ", ".join(name for name in arrays if not name.startswith("__"))
-    raise InputError(f"{path}: needs arrays X and y, X and Y, or fea and gnd; it has {found}")
+    raise InputError(
+        f"{path}: needs arrays X and y, X and Y, or fea and gnd; it has {', '.join(found)}"
+    )
 
 
 def _checked(path: Path, X: Array, y: Array) -> tuple[Array, Array]:

@@ -8,20 +8,15 @@ import pandas as pd
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
-from tqdm import tqdm
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.encoding import pretrained
-from lsgc_cli.encoding.cells import TEXT, without_gaps
-from lsgc_cli.encoding.dates import DateOrder, date_order, to_days
-from lsgc_cli.encoding.numbers import to_numbers
-from lsgc_cli.encoding.pictures import open_picture
-
-MAX_CATEGORIES = 50
-"""A column's most frequent values get a feature each, and the rest get none."""
-TRUTH = dict.fromkeys(["true", "yes", "t", "y"], "true") | dict.fromkeys(
-    ["false", "no", "f", "n"], "false"
-)
+from lsgc_cli.encoding.pictures import common_depth, open_picture, read_ahead
+from lsgc_cli.progress import counting
+from lsgc_cli.tables.cells import TEXT, without_gaps
+from lsgc_cli.tables.dates import DateOrder, date_order, to_days
+from lsgc_cli.tables.kinds import MAX_CATEGORIES
+from lsgc_cli.tables.numbers import to_numbers
 
 _TEXT_WIDTH = 128
 _TEXT_SAMPLE = 20_000
@@ -29,6 +24,7 @@ _TEXT_SAMPLE = 20_000
 _VOCABULARY = 30_000
 _PICTURE_SIDE = 32
 _PICTURE_SAMPLE = 200
+_PICTURES_AT_ONCE = 64
 _BLOCK_ROWS = 20_000
 
 
@@ -38,6 +34,9 @@ class ColumnEncoder(Protocol):
 
     def __call__(self, column: pd.Series) -> Array:
         """Features of shape (rows, width)."""
+
+    def suffixes(self) -> list[str]:
+        """What each feature adds to the column's name."""
 
 
 class Numbers:
@@ -62,6 +61,9 @@ class Numbers:
 
     def __call__(self, column: pd.Series) -> Array:
         return np.nan_to_num(self._values(column), nan=self._median)[:, None]
+
+    def suffixes(self) -> list[str]:
+        return [""]
 
 
 class Dates(Numbers):
@@ -98,8 +100,20 @@ class Categories:
     def __call__(self, column: pd.Series) -> Array:
         return self._values.get_indexer(self._keys(column))[:, None] == np.arange(self.width)
 
+    def suffixes(self) -> list[str]:
+        return [f"_{value}" for value in self._values]
 
-class Words:
+
+class _Vectors:
+    """Features that have only their positions for names."""
+
+    width: int
+
+    def suffixes(self) -> list[str]:
+        return [f"_{at}" for at in range(self.width)]
+
+
+class Words(_Vectors):
     """Text as tf-idf of pieces of words, along its main directions, in rows of unit length.
 
     Pieces of three to five characters need no knowledge of the language, and forgive typos.
@@ -130,42 +144,72 @@ class Words:
         return normalize(np.vstack(blocks), copy=False)[index]
 
 
-class Pixels:
+class Pixels(_Vectors):
     """Pictures as pixels from 0 to 1, at a small common size, and grey if the fitted ones are."""
 
     def __init__(self, column: pd.Series) -> None:
         paths = without_gaps(column)
         paths = paths[paths != ""]
-        self.side, self.grey = 1, True
+        self.side, self.grey, self.depth = 1, True, common_depth(paths)
+        self.has_photos = False
         for path in paths.iloc[:: 1 + len(paths) // _PICTURE_SAMPLE]:
-            picture = open_picture(path, _PICTURE_SIDE)
+            picture = open_picture(path, 2 * _PICTURE_SIDE, self.depth)
+            self.has_photos |= min(picture.size) > _PICTURE_SIDE
             self.side = min(_PICTURE_SIDE, max(self.side, *picture.size))
             self.grey &= not np.ptp(np.asarray(picture.resize((16, 16))), axis=2).any()
         self.width = self.side**2 * (1 if self.grey else 3)
 
     def __call__(self, column: pd.Series) -> Array:
-        pixels = np.zeros((len(column), self.width), np.float32)
-        paths = tqdm(without_gaps(column), "reading pictures", leave=False, delay=2, disable=None)
-        for row, path in enumerate(paths):
-            if path:
-                small = open_picture(path, 2 * _PICTURE_SIDE).resize((self.side, self.side))
-                pixels[row] = np.asarray(small.convert("L") if self.grey else small).ravel() / 255
+        paths, pixels = (
+            without_gaps(column).tolist(),
+            np.zeros((len(column), self.width), np.float32),
+        )
+
+        def read(start: int) -> Array:
+            for row, path in enumerate(paths[start : start + _PICTURES_AT_ONCE], start):
+                if path:
+                    small = open_picture(path, 2 * _PICTURE_SIDE, self.depth).resize(
+                        (self.side,) * 2
+                    )
+                    pixels[row] = (
+                        np.asarray(small.convert("L") if self.grey else small).ravel() / 255
+                    )
+            return pixels[start : start + _PICTURES_AT_ONCE]
+
+        with counting("reading pictures", len(paths)) as advance:
+            for block in read_ahead(read, range(0, len(paths), _PICTURES_AT_ONCE)):
+                advance(len(block))
         return pixels
 
 
-class Pretrained:
+class Pretrained(_Vectors):
     """Texts or pictures as a pretrained model's vectors, of unit length. A gap is all zeros."""
 
-    def __init__(self, model: str, *, pictures: bool) -> None:
-        self.model, self._pictures, self.width = model, pictures, 0
+    def __init__(self, column: pd.Series, model: str, prompt: str, *, pictures: bool) -> None:
+        items = without_gaps(column)
+        self.model, self.pictures, self.width = model, pictures, 0
+        self.prompt, self._example = "" if pictures else prompt, items[items != ""].iloc[:1]
+        self.depth = common_depth(items) if pictures else None
+        self.n_cut = 0
+        """How many texts of the last call were longer than the model reads."""
 
     def __call__(self, column: pd.Series) -> Array:
         items = without_gaps(column)
         present = (items != "").to_numpy(bool)
         if not present.any():
             return np.zeros((len(items), self.width), np.float32)
-        found = pretrained.embed(items[present].tolist(), self.model, pictures=self._pictures)
-        self.width = found.shape[1]
+        found, cut = pretrained.embed(
+            (self.prompt + items[present]).tolist(),
+            self.model,
+            pictures=self.pictures,
+            depth=self.depth,
+        )
+        self.width, self.n_cut = found.shape[1], int(cut.sum())
         vectors = np.zeros((len(items), self.width), np.float32)
         vectors[present] = normalize(found, copy=False)
         return vectors
+
+    def suffixes(self) -> list[str]:
+        if not self.width:
+            self(self._example)
+        return super().suffixes()

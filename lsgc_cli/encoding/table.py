@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,14 +13,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.encoding import columns, pretrained
-from lsgc_cli.encoding.cells import without_gaps
-from lsgc_cli.encoding.dates import DateOrder
-from lsgc_cli.encoding.kinds import LEFT_OUT, detect_kind
 from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.tables.cells import without_gaps
+from lsgc_cli.tables.dates import DateOrder
+from lsgc_cli.tables.kinds import LEFT_OUT, TRUTH, detect_kind
+from lsgc_cli.tables.limits import LIMITS
+
+if TYPE_CHECKING:
+    from lsgc_cli.tables.table import Table
 
 VERSION = 1
 """Raise this whenever the features change, so that results stored for encoded data are renewed."""
-MAX_VALUES = 200_000_000
+MAX_VALUES = LIMITS["values"]
 """The limit on rows × features."""
 
 _RICH = ("text", "image")
@@ -47,6 +51,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         A pretrained model for the pictures, or else for the text: a hub name or a folder.
     dates : "day-first", "month-first" or None
         How to read 03/04/2024, if no other date of its column shows it.
+    prompt : str or None
+        What the model wants before each text, such as "query: " for the e5 models.
 
     Attributes
     ----------
@@ -54,6 +60,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         Each column's kind: number, date, boolean, category, text or image; or, for one that is
         left out, empty, constant, identifier, remarks (text that most rows lack) or
         "pictures not found".
+    feature_columns_, feature_kinds_ : arrays of shape (features,)
+        The column that each feature comes from, and that column's kind. Where text or pictures
+        stand beside other columns, the last feature has no column, and the kind "length".
     """
 
     def __init__(
@@ -65,6 +74,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         image: Sequence[Hashable] = (),
         embed: str | None = None,
         dates: DateOrder | None = None,
+        prompt: str | None = None,
     ) -> None:
         self.number = number
         self.category = category
@@ -72,12 +82,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.image = image
         self.embed = embed
         self.dates = dates
+        self.prompt = prompt
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's kind, and its median, categories or vocabulary. Ignores `y`."""
         frame = _as_frame(X)
         self.kinds_ = self._find_kinds(frame)
         self.n_features_in_ = len(self.kinds_)
+        if all(isinstance(name, str) for name in frame):
+            self.feature_names_in_ = np.array(frame.columns, object)
         self._encoders = {
             name: self._fit_column(frame[name], kind)
             for name, kind in self.kinds_.items()
@@ -103,6 +116,32 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         weighed.append(np.full((len(frame), 1), 2 * np.sqrt(len(blocks))))
         return normalize(np.hstack(weighed, dtype=np.float32), copy=False)
 
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Such as "weight", "colour_red" and "remark_0". Ignores `input_features`."""
+        names = ["length" if c is None else f"{c}{suffix}" for c, suffix in self._features()]
+        return np.array(names, object)
+
+    @property
+    def feature_columns_(self) -> Array:
+        return np.fromiter((column for column, _ in self._features()), object)
+
+    @property
+    def feature_kinds_(self) -> Array:
+        return np.array(
+            [self.kinds_.get(column, "length") for column, _ in self._features()], object
+        )
+
+    def _features(self) -> list[tuple[Hashable, str]]:
+        check_is_fitted(self)
+        pairs = [(name, s) for name, encoder in self._encoders.items() for s in encoder.suffixes()]
+        return [*pairs, (None, "")] if self._is_mixed() else pairs
+
+    def _is_mixed(self) -> bool:
+        """Whether text or pictures stand beside other columns."""
+        return len(self._encoders) > 1 and any(
+            self.kinds_[name] in _RICH for name in self._encoders
+        )
+
     def summary(self) -> str:
         """A line for each kind of column, which names the columns of that kind."""
         check_is_fitted(self)
@@ -114,7 +153,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         for heading, names in sorted(groups.items(), key=lambda group: "left out" in group[0]):
             more = f", and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
             lines.append(f"{heading}: {', '.join(names[:_NAMES_SHOWN])}{more}")
+        if self._wants_a_model():
+            lines.append(
+                "Pixels tell little about photographs. A pretrained model needs far fewer labels: "
+                "--embed facebook/dinov2-small"
+            )
         return "\n".join(lines)
+
+    def _wants_a_model(self) -> bool:
+        return any(isinstance(e, columns.Pixels) and e.has_photos for e in self._encoders.values())
 
     def fingerprint(self, X: Any) -> str:
         """A digest of all that decides the features of these rows, if some of them were fitted.
@@ -129,7 +176,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             cells = column if column.dtype.kind == "f" else without_gaps(column)
             if kind == "image":
                 cells = cells.map(lambda path: path and pretrained.file_digest(path))
-            digest.update(kind.encode())
+            digest.update((kind + _particulars(self._encoders[name])).encode())
             digest.update(pd.util.hash_pandas_object(cells, index=False).to_numpy().tobytes())
         return digest.hexdigest()
 
@@ -157,14 +204,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _fit_column(self, column: pd.Series, kind: str) -> columns.ColumnEncoder:
         if self.embed and kind == ("image" if "image" in self.kinds_.values() else "text"):
-            return columns.Pretrained(str(self.embed), pictures=kind == "image")
+            return columns.Pretrained(
+                column, str(self.embed), self.prompt or "", pictures=kind == "image"
+            )
         match kind:
             case "number":
                 return columns.Numbers(column)
             case "date":
                 return columns.Dates(column, self.dates)
             case "boolean":
-                return columns.Categories(column, columns.TRUTH)
+                return columns.Categories(column, TRUTH)
             case "category":
                 return columns.Categories(column)
             case "text":
@@ -206,8 +255,32 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 colour = "grey" if encoder.grey else "colour"
                 return f"image, as {encoder.side} by {encoder.side} {colour} pixels", ""
             case columns.Pretrained():
-                return f"{kind}, by {encoder.model}", ""
-        return "left out", kind
+                cut = f"{encoder.n_cut} too long for the model, which read only their start"
+                return f"{kind}, by {encoder.model}", cut if encoder.n_cut else ""
+        return "left out", f"{kind}; {LEFT_OUT[kind]} takes it in"
+
+
+def encoder_for(table: "Table") -> TableEncoder:
+    """An encoder for a table's features, not yet fitted."""
+    layout = table.layout
+    return TableEncoder(
+        **table.named_kinds, embed=layout.embed, dates=layout.dates, prompt=layout.prompt
+    )
+
+
+def column_summary(encoder: TableEncoder, counters: list[str]) -> str:
+    """How each column was taken, with those that were left out for counting the rows."""
+    left_out = (f"left out: {name}, which counts the rows; --number keeps it" for name in counters)
+    return "\n".join([encoder.summary(), *left_out])
+
+
+def _particulars(encoder: columns.ColumnEncoder) -> str:
+    """What decides a column's features, beside its cells, its kind and the model."""
+    if isinstance(encoder, columns.Pretrained):
+        return (
+            f"{pretrained.PICTURE_VERSION} {encoder.depth}" if encoder.pictures else encoder.prompt
+        )
+    return str(encoder.depth or "") if isinstance(encoder, columns.Pixels) else ""
 
 
 def _as_frame(X: Any) -> pd.DataFrame:

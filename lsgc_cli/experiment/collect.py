@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from lsgc_cli import result_files
+from lsgc_cli import result_files, yaml_file
 from lsgc_cli.errors import InputError
-from lsgc_cli.experiment import migration, predictions, provenance, yaml_file
+from lsgc_cli.experiment import migration, predictions, provenance
 from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit
 from lsgc_cli.files import write_text

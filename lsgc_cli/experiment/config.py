@@ -8,9 +8,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator
 
+from lsgc_cli import yaml_file
 from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.experiment import yaml_file
 from lsgc_cli.experiment.resources import Slurm
 from lsgc_cli.protocols.registry import TASKS
 from lsgc_cli.protocols.task import Task

@@ -27,15 +27,16 @@ def fitting(
     path: Path, layout: dict[str, Any], task: str, folder: Path
 ) -> tuple[dict[str, str], str]:
     """A config for `folder` that suits the file, by its name; and how each column was taken."""
+    from lsgc_cli import yaml_file
     from lsgc_cli.datasets.dataset import Dataset, DatasetSpec, from_users_tables, read_tables, warn
-    from lsgc_cli.datasets.partly_labelled import column_summary
-    from lsgc_cli.datasets.readers import format_of, is_table
-    from lsgc_cli.experiment import yaml_file
+    from lsgc_cli.encoding.table import column_summary
     from lsgc_cli.experiment.config import Config
     from lsgc_cli.experiment.plan import make_plan
     from lsgc_cli.numerics.units import mixed_units
     from lsgc_cli.protocols.splits import class_counts
     from lsgc_cli.schema import validate
+    from lsgc_cli.tables.readers import is_table
+    from lsgc_cli.tables.sources import format_of
 
     dataset = {"path": path, **layout}
     spec, counters = validate(DatasetSpec, dataset), []
@@ -70,7 +71,8 @@ def fitting(
     if values.get("labels_per_class") == [1]:
         rarest = min(counts, key=counts.__getitem__)
         warn(path, [f"labels_per_class is only 1, as class {rarest!r} has {counts[rarest]} row(s)"])
-    return {f"{name}.yaml": yaml_file.dump(config.resolved(folder))}, column_summary(data, counters)
+    summary = column_summary(data.encoder, counters) if data.encoder else ""
+    return {f"{name}.yaml": yaml_file.dump(config.resolved(folder))}, summary
 
 
 def _protocol(task: str, n_rows: int, n_features: int, counts: list[int]) -> dict[str, Any]:

@@ -73,6 +73,8 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
         Has also each class's `recall`, the `confusion` matrix, and two baselines' errors.
     suspects_ : array
         The positions of given labels that the others contradict, worst first.
+    likelier_ : array
+        For each of those, the class that the others point to.
     far_ : boolean array of shape (rows,)
         The rows that lie far from every label. If many do, a class may lack labels.
     outlying_ : boolean array of shape (rows,)
@@ -154,13 +156,14 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
             check_count(self.n_atoms, "n_atoms", least=2, most=MAX_ATOMS)
         if self.__sklearn_is_fitted__():
             del self._committee
+        X = _as_table(X)
         self.encoder_ = TableEncoder().fit(X) if _needs_encoding(X) else None
         return self._read(X, reset=True)
 
     def _read(self, X: Any, reset: bool) -> Matrix:
         if self.encoder_ is not None:
-            validate_data(self, X, reset=reset, skip_check_array=True)
-            return self.encoder_.transform(X)
+            validate_data(self, X := _as_table(X), reset=reset, skip_check_array=True)
+            return np.asarray(self.encoder_.transform(X))
         has_gaps = isinstance(X, pd.DataFrame) and X.isna().to_numpy().any()
         rows = validate_data(
             self,
@@ -219,7 +222,10 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
         self.validation_ = Validation.measure(counts, logits + self._balance, linear)
         self.validation_error_ = self.validation_.error
         self.n_validated_ = self.validation_.n_labels
-        self.suspects_ = find_suspects(votes, logits, self._space.rows.patterns, class_index)
+        self.suspects_, likelier = find_suspects(
+            votes, logits, self._space.rows.patterns, class_index
+        )
+        self.likelier_ = self.classes_[likelier]
 
     def _judge(self, rows: Rows) -> tuple[Array, Array]:
         """The rows' logits, and which rows are far from every label, which halves theirs."""
@@ -244,6 +250,14 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
             logits[new] = self._judge(rows)[0]
             _warn_if_strange(rows.excess, len(fitted))
         return logits + self._balance
+
+
+def _as_table(X: Any) -> Any:
+    """A Series or a list of texts as a table of one column, and anything else as it is."""
+    is_column = isinstance(X, list | tuple | pd.Series) or getattr(X, "ndim", 0) == 1
+    if is_column and pd.api.types.infer_dtype(X) == "string":
+        return pd.DataFrame({"text": list(X)})
+    return X
 
 
 def _needs_encoding(X: Any) -> bool:

@@ -61,8 +61,10 @@ def _share(part: float, whole: float) -> float:
     return float(part / whole) if whole else np.nan
 
 
-def find_suspects(votes: Votes, held_out: Array, patterns: Array, class_index: Array) -> Array:
-    """The positions of labels that the others contradict, worst first.
+def find_suspects(
+    votes: Votes, held_out: Array, patterns: Array, class_index: Array
+) -> tuple[Array, Array]:
+    """The positions of labels that the others contradict, worst first, and the likelier classes.
 
     A label is judged by its copies' labels, and by its row's `held_out` logits as by one more.
     """
@@ -70,6 +72,8 @@ def find_suspects(votes: Votes, held_out: Array, patterns: Array, class_index: A
     copy = votes.find(patterns[rows])
     given = np.eye(held_out.shape[1], dtype=bool)[class_index[rows]]
     support = votes.counts[copy] - given + softmax(held_out[copy], axis=1)
-    odds = np.where(given, 0, support).max(axis=1) / (support[given] + 1e-30)
+    rivals = np.where(given, 0, support)
+    odds = rivals.max(axis=1) / (support[given] + 1e-30)
     order = np.argsort(-odds, kind="stable")
-    return rows[order[odds[order] > _SUSPECT_ODDS]]
+    order = order[odds[order] > _SUSPECT_ODDS]
+    return rows[order], rivals[order].argmax(axis=1)

@@ -18,6 +18,7 @@ from lsgc_cli.arrays import Array, Seed
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.classifier import LSGCClassifier
 from lsgc_cli.labelling.labels import encode_labels
+from lsgc_cli.labelling.space import Space
 from lsgc_cli.numerics.checks import check_count
 from lsgc_cli.numerics.rows import unit_rows
 from lsgc_cli.numerics.sampling import generator, sample_rows
@@ -70,17 +71,24 @@ def suggest(
     class_index = np.full(n_rows, -1) if y is None else encode_labels(y)[1]
     check_consistent_length(range(n_rows), class_index)
     skipped = _as_mask(skip, n_rows)
-    suggester = Suggester(LSGCClassifier(random_state=random_state).prepare(X))
-    return suggester.choose(n, class_index >= 0, suggester.chances(class_index), skipped)
+    model = LSGCClassifier(random_state=random_state).prepare(X)
+    suggester = Suggester(model.space_, random_state)
+    return suggester.choose(n, class_index >= 0, doubt_of(model, class_index), skipped)
+
+
+def doubt_of(model: LSGCClassifier, class_index: Array) -> Array:
+    """Refit a prepared classifier, and give the chance that it errs at each row."""
+    if len(np.unique(class_index[class_index >= 0])) < 2:
+        return np.ones(len(class_index))
+    return 1 - model.relabel(class_index).label_distributions_.max(axis=1)
 
 
 class Suggester:
-    """Suggests rows round after round, on the graph of a classifier that has been prepared."""
+    """Suggests rows round after round, on one graph."""
 
-    def __init__(self, model: LSGCClassifier) -> None:
-        self._model, space = model, model.space_
+    def __init__(self, space: Space, random_state: Seed) -> None:
         self._rows, self._outlying = space.rows, space.outlying
-        self._rng = generator(model.random_state)
+        self._rng = generator(random_state)
         n_atoms = self._rows.first_step.shape[1]
         probes = self._rng.choice(np.array([-1, 1], np.float32), (n_atoms, _PROBES))
         self._walked_probes = []
@@ -91,21 +99,11 @@ class Suggester:
         self._gamma = 1 / (_BANDWIDTH * mean_square or 1.0)
         self._order = self._rng.permutation(len(self._rows))
 
-    def chances(self, class_index: Array) -> Array:
-        """Refit the classifier, and give its probabilities, of shape (rows, labelled classes).
-
-        This is the slow part. It may run in another thread beside `choose`.
-        """
-        n_classes = len(np.unique(class_index[class_index >= 0]))
-        if n_classes < 2:
-            return np.ones((len(class_index), n_classes))
-        return self._model.relabel(class_index).label_distributions_
-
     def choose(
         self,
         n: int,
         labelled: Array,
-        chances: Array,
+        doubt: Array,
         skipped: Array | None = None,
         among: Array | None = None,
     ) -> Array:
@@ -114,13 +112,13 @@ class Suggester:
         Parameters
         ----------
         labelled, skipped : masks of shape (rows,)
-        chances : array of shape (rows, classes)
-            From `chances`, which may lag a few labels behind.
+        doubt : array of shape (rows,)
+            How unsure the model is at each row, from 0 to 1. It may lag a few labels behind.
         among : mask of shape (rows,) or None
             The rows that may be suggested, if not all.
         """
         patterns = self._rows.patterns
-        doubt = 1 - chances.max(axis=1, initial=0) + _LEAST_DOUBT
+        doubt = doubt + _LEAST_DOUBT
         noise = np.where(labelled, _LABEL_NOISE, 0)
         if skipped is not None:
             noise[skipped & ~labelled] = _SKIP_NOISE

@@ -22,7 +22,7 @@ def fit_raises(tmp_path, monkeypatch):
         def fit(*_, **__):
             raise error
 
-        monkeypatch.setattr(LSGCClassifier, "fit", fit)
+        monkeypatch.setattr(LSGCClassifier, "relabel", fit)
 
     return patch
 

@@ -32,8 +32,10 @@ def label(lsgc, path="wine.csv", *more, output="out.csv", status=0):
 def test_blanks_are_filled_and_all_else_is_kept(wine, lsgc):
     result = label(lsgc)
     before, after = read("wine.csv"), read("out.csv")
-    assert list(after) == [*before, "confidence"]
-    assert after.drop(columns=["kind", "confidence"]).equals(before.drop(columns="kind"))
+    assert list(after) == [*before, "confidence", "label_guess"]
+    assert after.drop(columns=["kind", "confidence", "label_guess"]).equals(
+        before.drop(columns="kind")
+    )
     given = before["kind"] != ""
     assert after["kind"][given].equals(before["kind"][given])
     assert np.mean(after["kind"] == wine) > 0.9
@@ -64,10 +66,11 @@ def test_the_input_is_never_overwritten(wine, lsgc):
 def test_guesses_are_never_learnt_from_and_refill_renews_them(wine, lsgc):
     first = label(lsgc)
     table = read("out.csv")
-    table.loc[1, "kind"] = NAMES[2]  # A wrong guess.
+    table.loc[1, ["kind", "label_guess"]] = NAMES[2]  # A wrong guess.
     table.to_csv("again.csv", index=False)
     second = label(lsgc, "again.csv", output="kept.csv")
-    assert second.stdout == first.stdout and "--refill" in second.stderr
+    assert second.stdout.partition("Estimated")[2] == first.stdout.partition("Estimated")[2]
+    assert "--refill" in second.stderr
     assert read("kept.csv").equals(table)
     label(lsgc, "again.csv", "--refill", output="refilled.csv")
     assert read("refilled.csv").equals(read("out.csv"))
@@ -78,7 +81,7 @@ def test_a_confidence_column_of_the_user_is_a_feature_and_is_kept(wine, lsgc):
     table.to_csv("wine.csv", index=False)
     label(lsgc)
     assert read("out.csv")["confidence"].equals(table["confidence"])
-    assert list(read("out.csv"))[-1] == "confidence_2"
+    assert list(read("out.csv"))[-2] == "confidence_2"
 
 
 def test_new_rows_are_filled_from_another_table(wine, lsgc):
@@ -95,7 +98,10 @@ def test_a_table_without_a_header_gets_one_that_is_recognised_again(wine, lsgc):
     )
     lsgc("label", "bare.csv", "--no-header", "-o", "out.csv")
     lsgc("label", "out.csv", "--no-header", "--refill", "-o", "again.csv")
-    assert list(read("out.csv")) == ["1", "2", "3", "confidence"] and len(read("out.csv")) == 178
+    assert (
+        list(read("out.csv")) == ["1", "2", "3", "confidence", "label_guess"]
+        and len(read("out.csv")) == 178
+    )
     assert read("again.csv").equals(read("out.csv"))
 
 
@@ -194,3 +200,30 @@ def test_init_writes_a_config_that_runs_on_own_data(wine, lsgc, task):
 def test_mixed_units_draw_a_warning_from_run(wine, config, lsgc):
     config(dataset={"path": "wine.csv", "label": "kind", "ignore": "id"})
     assert "preprocess: standardize" in lsgc("run", "small.yaml", "--dry-run").stderr
+
+
+def test_a_suspect_is_shown_with_its_text_and_the_likelier_class(tmp_path, monkeypatch, lsgc, rng):
+    monkeypatch.chdir(tmp_path)
+    words = {
+        "bill": ["invoice", "charge", "refund", "card"],
+        "ship": ["parcel", "late", "box", "courier"],
+    }
+    kinds = ["bill", "ship"] * 30
+    texts = [" ".join(rng.choice(words[kind], 5)) for kind in kinds]
+    pd.DataFrame({"text": texts, "label": ["ship", *kinds[1:30], *[""] * 30]}).to_csv(
+        "t.csv", index=False
+    )
+    assert (
+        f"row 2 ({texts[0]}): ship, but more like bill"
+        in lsgc("label", "t.csv", "-o", "o.csv").stdout
+    )
+
+
+def test_new_rows_of_an_unknown_class_draw_a_warning(tmp_path, monkeypatch, lsgc, digit):
+    monkeypatch.chdir(tmp_path)
+    table = pd.DataFrame(digit.X[:1800]).add_prefix("p").assign(label=digit.y[:1800])
+    old = table[:1500].query("label != 0").astype({"label": "Int64"})
+    old.assign(label=old["label"].mask(old.index > 100)).to_csv("old.csv", index=False)
+    table[1500:].drop(columns="label").to_csv("new.csv", index=False)
+    result = lsgc("label", "new.csv", "--learn-from=old.csv", "-o", "out.csv")
+    assert "of the 300 filled rows" in result.stdout and "far from every label" in result.stderr

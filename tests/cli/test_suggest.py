@@ -175,3 +175,28 @@ def test_export_writes_a_dataset_with_or_without_its_labels(lsgc, digit, tmp_pat
     full, blank = pd.read_csv(tmp_path / "digit.csv"), pd.read_parquet(tmp_path / "blank.parquet")
     assert np.array_equal(full.pop("label"), digit.y) and np.array_equal(full, digit.X)
     assert blank.pop("label").isna().all() and np.array_equal(blank.astype(int), digit.X)
+
+
+def test_ask_queries_a_likely_slip_before_it_makes_a_class(truth):
+    _, printed, asked = ask("plastic", "plastik", "plastic", "1", "#1", "Plastic", "Plastic")
+    assert sorted(asked.label.dropna()) == ["Plastic", "plastic", "plastic", "plastic"]
+    assert "beside 'plastic'" in printed and "#1 is 'plastic'" in printed
+    assert "beside '1.0'" in ask("1.0", "1", "quit", output="numbers.csv")[1]
+
+
+def test_ask_asks_again_for_what_the_encoding_cannot_hold(truth):
+    _, printed, asked = ask("łoś", "elk", options=["--encoding=cp1252"])
+    assert "cannot hold 'łoś'" in printed and "with 1 new label" in printed
+    assert asked.label.dropna().tolist() == ["elk"]
+
+
+def test_rounds_show_the_estimated_error_and_claim_no_interval(lsgc, truth):
+    source = "birds.csv"
+    for name in ("1.csv", "2.csv", "3.csv"):
+        said = lsgc("suggest", source, "-n", 6, "-o", name).stderr
+        sheet = pd.read_csv(source := name)
+        answered = sheet.label.notna() | sheet.label_next.notna()
+        sheet.assign(label=np.where(answered, truth, "")).to_csv(name, index=False)
+    assert re.search(r"Estimated error: [\d.]+% at 6, [\d.]+% at 12 labels.*lsgc audit", said)
+    said = lsgc("label", source, "-o", "filled.csv").output
+    assert "are hard ones" in said and "interval" not in said and "lsgc audit" in said

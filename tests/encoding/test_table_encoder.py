@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 
+from lsgc_cli import LSGCClassifier
 from lsgc_cli.encoding import TableEncoder, table
 from lsgc_cli.errors import InputError
 
@@ -115,3 +116,25 @@ def test_too_many_features_are_refused(monkeypatch):
     monkeypatch.setattr(table, "MAX_VALUES", 11)
     with pytest.raises(InputError, match="6 rows of 2 features are over the limit"):
         encode(["x", "y"] * 3)
+
+
+def test_short_names_from_a_small_stock_of_words_are_text():
+    names = [f"{a}{'x' * i} {b}{'y' * j}" for a, b in ["ab"] for i in range(8) for j in range(9)]
+    frame = pd.DataFrame({"item": names, "ref": [f"PC {n}" for n in range(72)]})
+    encoder = TableEncoder().fit(frame)
+    assert encoder.kinds_ == {"item": "text", "ref": "identifier"}
+    assert "ref (identifier; --text or --category takes it in)" in encoder.summary()
+
+
+def test_features_know_their_names_columns_and_kinds():
+    frame = pd.DataFrame({"n": np.arange(12.0), "c": ["x", "y"] * 6, "t": SENTENCES})
+    encoder = TableEncoder().set_output(transform="pandas")
+    names = list(encoder.fit_transform(frame))
+    assert names[:4] == ["n", "c_x", "c_y", "t_0"] and names[-1] == "length"
+    assert encoder.feature_columns_[[0, 2, 3, -1]].tolist() == ["n", "c", "t", None]
+    assert encoder.feature_kinds_[[0, 2, 3]].tolist() == ["number", "category", "text"]
+
+
+def test_the_classifier_takes_a_series_of_texts_as_one_column():
+    model = LSGCClassifier(random_state=0).fit(pd.Series(SENTENCES), ["a", *[None] * 10, "b"])
+    assert model.predict(["my lost card", "the exchange rate"]).tolist() == ["a", "b"]

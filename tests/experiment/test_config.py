@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from lsgc_cli import yaml_file
 from lsgc_cli.datasets.dataset import DatasetSpec
-from lsgc_cli.experiment import yaml_file
 from lsgc_cli.experiment.config import Config
 from lsgc_cli.experiment.experiment import Experiment
 

@@ -52,7 +52,7 @@ def test_wrong_labels_are_listed_and_kept(label, tmp_path):
     given[[3, 20]] = (y[[3, 20]] + 1) % 3
     assert sorted(LSGCClassifier(random_state=0).fit(X, given).suspects_) == [3, 20]
     # The header is row 1.
-    assert f"row 22: {'abc'[given[20]]}\n" in label(X, given).stdout
+    assert f"row 22: {'abc'[given[20]]}, but more like" in label(X, given).stdout
     assert pd.read_csv(tmp_path / "out.csv")["kind"][20] == "abc"[given[20]]
 
 

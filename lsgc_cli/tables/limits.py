@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from lsgc_cli.encoding.table import MAX_VALUES
 from lsgc_cli.errors import InputError
 
 LIMITS = {
-    "values": MAX_VALUES,
+    "values": 200_000_000,
     "lines": 20_000_000,
     "bytes": 4_000_000_000,
     "bytes when unpacked": 1_000_000_000,
+    "bytes of JSON": 1_000_000_000,
     "cells in a sheet": 50_000_000,
 }
 

@@ -1,24 +1,24 @@
 """A file's cells as they were saved, and the search for its header."""
 
 import re
-import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import mode
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from lsgc_cli.datasets.layout import TableFormat
 from lsgc_cli.errors import InputError
+from lsgc_cli.tables.cells import folded
+from lsgc_cli.tables.layout import TableFormat
+from lsgc_cli.tables.own_columns import is_own
 
 HEAD_ROWS = 60
 """The header, and the separator, are sought in this many rows."""
-OWN_COLUMN = re.compile(r"confidence(_\d+)?|label_next|label_skipped")
-"""The names of the columns that lsgc adds to a table."""
 NO_HEADER = "the file seems to have no header; give --no-header, or `header: false` in a config"
 
-_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff")) | {0xA0: " "}
 _LONG_SERIES = 8
 """So many rising numbers in a row are hardly chance."""
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
@@ -29,28 +29,28 @@ class Grid:
     """What a reader found, with all that is needed to write it back in its own style."""
 
     path: Path
+    form: Literal["text", "workbook", "parquet", "json", "arff", "folder", "frame"]
     header: list[str]
     cells: pd.DataFrame
     """Every row under the header, blank ones too. Columns count from 0, and the index holds each
-    row's number in the file."""
+    row's number, as a spreadsheet would show it."""
     separator: str | None = None
     """Only a text file has one."""
     preamble: str = ""
     """A text file's byte-order mark and titles."""
     sheet: str | None = None
+    other_sheets: list[str] = field(default_factory=list)
     header_row: int = 0
     """The number of the header's row in a workbook, or 0 if it has none."""
-    skipped: list[str] = field(default_factory=list)
-    """The files of a folder that are no pictures."""
+    arrow: pa.Table | None = None
+    """A Parquet file as it was read, with its exact types and metadata."""
+    warnings: list[str] = field(default_factory=list)
 
-
-def plain(text: str) -> str:
-    """One spelling for all Unicode forms of a name that look alike."""
-    return unicodedata.normalize("NFC", text.translate(_INVISIBLE)).strip()
-
-
-def folded(text: str) -> str:
-    return plain(text).casefold()
+    @classmethod
+    def of_frame(cls, path: Path, form: Any, frame: pd.DataFrame) -> Self:
+        """The grid of a format that names its columns itself. Rows count from 1."""
+        cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(range(1, len(frame) + 1))
+        return cls(path, form, list(frame.columns), cells)
 
 
 def numbered(width: int) -> list[str]:
@@ -67,7 +67,7 @@ def find_header(path: Path, head: list[list[str]], layout: TableFormat) -> int |
     label = folded(layout.label or "")
     if not layout.header:
         # lsgc's own output has a header, even if its input had none. It may have added the label.
-        names = [name for name in rows[0] if name and not OWN_COLUMN.fullmatch(name)]
+        names = [name for name in rows[0] if name and not is_own(name)]
         original = numbered(len(names))
         ours = len(names) < filled[0] and names in (original, [*original[:-1], label])
         return 0 if ours else None

@@ -3,18 +3,24 @@ import gzip
 import lzma
 import struct
 import zipfile
+from datetime import date
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
+from openpyxl.chart import BarChart, Reference
+from pyarrow import parquet
 from scipy import io, sparse
 
-from lsgc_cli.datasets import limits
 from lsgc_cli.datasets.dataset import DatasetSpec
-from lsgc_cli.datasets.layout import TableFormat
-from lsgc_cli.datasets.table import Table
+from lsgc_cli.encoding.table import encoder_for
 from lsgc_cli.errors import InputError
+from lsgc_cli.tables import limits
+from lsgc_cli.tables.layout import TableFormat
+from lsgc_cli.tables.table import Table
+from lsgc_cli.tables.writers import write_table
 
 CLEAN = "a,kind,b\n1.5,NA,2\n-3,None,4.25\n5,,6\n"
 ROWS = [[1.5, 2], [-3, 4.25], [5, 6]]
@@ -292,3 +298,109 @@ def test_a_mat_file_may_hold_a_string_object_and_sparse_labels(load, tmp_path):
     content = (tmp_path / "a.mat").read_bytes()
     data = load(content[:128] + opaque + content[128:], "a.mat")
     assert (data.X.tolist(), data.y.tolist()) == (ROWS, [0, 1, 0])
+
+
+@pytest.fixture
+def table(tmp_path):
+    def read(content=None, name="t.csv", **how):
+        if content is not None:
+            (tmp_path / name).write_text(content, "utf-8")
+        return Table(tmp_path / name, TableFormat(label="kind"), **how)
+
+    return read
+
+
+def numbered_rows(form, count=30):
+    return "".join(form.format(n=n, kind="xy"[n % 2]) + "\n" for n in range(count))
+
+
+def test_rows_of_any_length_keep_their_order_and_numbers(table):
+    found = table('a,b,kind\n1,2\n3,4,x,,\n\n"5\n",6,y\n7,8,,""\n9,1,z\n')
+    assert found.features["a"].to_dict() == {2: 1, 3: 3, 5: 5, 6: 7, 7: 9}
+    assert found.labels.tolist() == ["", "x", "y", "", "z"]
+
+
+def test_a_separator_may_be_any_character(load):
+    assert load('a¦kind\n1¦"x¦y"\n2¦z\n', separator="¦").classes == ["x¦y", "z"]
+
+
+def test_quotes_that_swallow_rows_of_text_are_named(table):
+    text = 'kind\ttext\nx\tfine\n\t"late again\n\tlost it\n\ta box of 12"\ny\tfine\n'
+    with pytest.raises(InputError, match="row 3: a stray quote"):
+        table(text)
+    assert "row 3: a quoted cell spans 3 lines" in table(text.replace("\t", ",")).doubts()[0]
+
+
+def test_further_header_rows_are_neither_data_nor_lost(table, tmp_path):
+    headers = 'Start,Duration,kind\nStart Date,In seconds,kind\n"{""Id"": 1}","{""Id"": 2}",q\n'
+    found = table(headers + numbered_rows("2024-05-01 09:00:{n:02},{n}.5,{kind}"))
+    assert set(found.labels) == {"x", "y"} and len(found.doubts()) == 2
+    write_table(found, tmp_path / "out.csv", {})
+    assert (tmp_path / "out.csv").read_text().startswith(headers)
+
+
+def test_a_note_may_stand_under_numbers(table):
+    found = table("a,b,kind\n" + numbered_rows("w{kind},{n}.5,") + "Source:,,\n,own survey,\n")
+    assert len(found.cells) == 30
+
+
+def test_a_few_stray_words_are_gaps_where_that_is_allowed(table):
+    text = "a,kind\n" + numbered_rows("{n}.5,{kind}") + "PP,x\n"
+    found = table(text, forgiving=True)
+    assert found.features["a"].isna().sum() == 1 and "'PP' in row 32" in found.doubts()[0]
+    for content, forgiving in ((text, False), (text + "PP,x\n" * 9, True)):
+        with pytest.raises(InputError, match="'PP' is not a number"):
+            table(content, forgiving=forgiving)
+
+
+def test_a_workbook_may_start_with_a_chart_and_have_dates_as_serials(table, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["day", "kind"], [date(1970, 1, 2), "x"], [25571, "y"]):
+        book.active.append(row)
+    chart = BarChart()
+    chart.add_data(Reference(book.active, 1, 2, 1, 3))
+    book.create_chartsheet("Chart", 0).add_chart(chart)
+    book.save(tmp_path / "t.xlsx")
+    content = bytearray((tmp_path / "t.xlsx").read_bytes())
+    content[content.index(b"xl/workbook.xml") - 20] ^= 1  # One of the two records of its time.
+    (tmp_path / "t.xlsx").write_bytes(content)
+    found = table(name="t.xlsx")
+    assert encoder_for(found).fit_transform(found.features).tolist() == [[1], [2]]
+
+
+def test_text_under_a_workbooks_name_is_said_to_be_text(load):
+    with pytest.raises(InputError, match="is text, not a workbook"):
+        load(CLEAN, "t.xls")
+
+
+def test_json_lines_are_read_and_a_bad_line_is_named(load):
+    lines = '{"a": 1.5, "v": [2], "kind": "p"}\n\n{"v": [4.25], "a": -3}\n'
+    data = load(lines, "t.jsonl")
+    assert (data.X.tolist(), data.y.tolist()) == (ROWS[:2], [0, -1])
+    with pytest.raises(InputError, match="row 4 is not a whole JSON object"):
+        load(lines + "[1]\n", "t.jsonl")
+
+
+def test_parquet_as_other_programs_write_it(load, tmp_path):
+    vectors = pa.FixedShapeTensorArray.from_numpy_ndarray(np.array(ROWS))
+    columns = pa.table({"v": vectors, "kind": pa.array(list("pqp"), pa.string_view())})
+    (tmp_path / "t.parquet").mkdir()
+    for name, part in (("part-0", columns[:2]), ("part-1", columns[2:])):
+        parquet.write_table(part, tmp_path / "t.parquet" / f"{name}.snappy.parquet")
+    for name in ("_SUCCESS", ".part-0.crc"):
+        (tmp_path / "t.parquet" / name).touch()
+    data = load(name="t.parquet")
+    assert (data.X.tolist(), data.y.tolist()) == (ROWS, [0, 1, 0])
+
+
+@pytest.mark.parametrize("name", ["t.arff", "t.dat"])
+def test_arff_may_have_accents_plain_dates_and_any_name(load, name):
+    head = "% note\n@RELATION r\n@attribute é date\n@attribute kind {café,thé}\n@data\n"
+    data = load(head + "1970-01-02T00:00:00,café\n1970-01-03T12:00:00,thé\n", name)
+    assert (data.X.tolist(), data.classes) == ([[1], [2.5]], ["café", "thé"])
+
+
+def test_unused_arrays_are_mentioned(load, tmp_path, caplog):
+    np.savez(tmp_path / "a.npz", X=ROWS, y=[0, 1, 0], train_idx=[0])
+    load(name="a.npz")
+    assert "only X and y are used, and not train_idx" in caplog.text

@@ -3,19 +3,17 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.encoding.cells import GAPS, as_text, cell_text
-from lsgc_cli.errors import InputError
 from lsgc_cli.numerics.units import outlying_rows
+from lsgc_cli.tables.cells import GAPS
 
 _ID = re.compile(r"(?i:(.*[_ .-])?(id|no\.?|nr\.?)|index|row|#|unnamed: 0)|.*[a-z](Id|ID)")
-_TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 _LONG_RUN = 20
 """Fewer consecutive numbers than this may be a measurement."""
 _RARE = 2
@@ -29,44 +27,23 @@ _ROWS_NAMED = 5
 
 def counts_rows(column: pd.Series) -> bool:
     """Whether a column holds distinct whole numbers that are consecutive, or is called an id."""
-    if column.dtype != np.float64 or (column.to_numpy() % 1 != 0).any() or not column.is_unique:
+    if column.dtype != np.float64:
         return False
-    consecutive = column.max() - column.min() == len(column) - 1 >= _LONG_RUN
-    return bool(consecutive or _ID.fullmatch(str(column.name)))
+    values = column.to_numpy()
+    consecutive = np.ptp(values) == len(values) - 1 >= _LONG_RUN
+    if not (consecutive or _ID.fullmatch(str(column.name))):
+        return False
+    return bool((values % 1 == 0).all() and column.is_unique)
 
 
-def is_note(cells: pd.DataFrame, at: int) -> bool:
-    """Whether a row with one filled cell is a remark under a table, such as "Source: ..."."""
-    row = [cell_text(cell).strip() for cell in cells.iloc[at]]
-    column = next(c for c, cell in enumerate(row) if cell)
-    above = cells.iloc[max(0, at - 20) : at].map(lambda cell: bool(cell_text(cell).strip()))
-    leftmost = not above.iloc[:, :column].any(axis=None)
-    widths = above.astype(bool).sum(axis=1)
-    return bool(leftmost and " " in row[column] and widths[widths > 1].median() > 2)
-
-
-def refuse_named_total(last_row: pd.Series, features: dict[str, pd.Series]) -> None:
-    """Refuse a last row that starts with "Total", in a feature where no other row has that."""
-    for name, cell in last_row[last_row != ""].iloc[:1].items():
-        if name in features and _TOTAL.fullmatch(cell) and sum(as_text(features[name]) == cell) < 2:
-            raise _total_error(last_row)
-
-
-def refuse_total(features: pd.DataFrame, last_row: pd.Series) -> None:
-    """Refuse a last row that sums the others, exactly or rounded."""
-    sums, stands_out = [], False
-    for _, column in features.items():
-        if column.dtype == np.float64 and not np.isnan(last := column.iloc[-1]):
-            above = column.iloc[:-1].dropna().to_numpy()
-            sums.append(abs(last - above.sum()) <= max(0.005 * abs(last), 0.5 * (last % 1 == 0)))
-            large = np.count_nonzero(above) > 5 and abs(last) > 1.5 * np.abs(above).max()
-            stands_out |= bool(sums[-1] and large)
-    if stands_out and (all(sums) or any(map(_TOTAL.fullmatch, last_row))):
-        raise _total_error(last_row)
-
-
-def _total_error(row: pd.Series) -> InputError:
-    return InputError(f"row {row.name}: the last row is the total of the others; remove it")
+def outlying_in(columns: list[Array], row_numbers: Array) -> Iterator[str]:
+    """As `outlying`, for columns with gaps."""
+    X = np.empty((len(row_numbers), len(columns)), order="F")
+    for at, values in enumerate(columns):
+        X[:, at], gaps = values, np.isnan(values)
+        if gaps.any():
+            X[gaps, at] = 0 if gaps.all() else np.median(values[~gaps])
+    return outlying(X, row_numbers)
 
 
 def outlying(X: Array, row_numbers: Array) -> Iterator[str]:
@@ -97,14 +74,22 @@ def doubtful_labels(labels: Array) -> Iterator[str]:
     spellings: dict[str, str] = {}
     for name in sorted(counts)[:_MOST_COMPARED]:
         twin = spellings.setdefault(_bare(name), name)
-        if twin == name and counts[name] <= _RARE and not re.search(r"\d", name):
-            common = [other for other in counts if counts[other] > 2 * counts[name]]
-            twin = next(iter(get_close_matches(name, common, 1, cutoff=0.8)), name)
+        if twin == name and counts[name] <= _RARE:
+            twin = near_miss(name, (n for n in counts if counts[n] > 2 * counts[name])) or name
         if twin != name:
             sizes = f"of {counts[twin]} and {counts[name]} rows"
             yield f"{twin!r} and {name!r} count as two classes, {sizes}"
         if name.casefold() in GAPS:
             yield f"{name!r} counts as a class; if it means none, name it as `blank`"
+
+
+def near_miss(name: str, classes: Iterable[str]) -> str | None:
+    """The class of which a new name may be a misspelling."""
+    classes = list(classes)
+    twins = [other for other in classes if _bare(other) == _bare(name)]
+    if not twins and not re.search(r"\d", name):
+        twins = get_close_matches(name, classes, 1, cutoff=0.8)
+    return twins[0] if twins else None
 
 
 def _bare(label: str) -> str:

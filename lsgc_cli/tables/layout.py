@@ -1,5 +1,6 @@
 """What a user may say about a table, as flags or as keys of a config's `dataset`."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
@@ -29,4 +30,7 @@ class TableFormat(Section):
     category: OneOrMore[Name] = Field(default_factory=list)
     text: OneOrMore[Name] = Field(default_factory=list)
     image: OneOrMore[Name] = Field(default_factory=list)
+    image_folder: Path | None = None
+    folder_labels: bool = True
     embed: Name | None = None
+    prompt: str | None = None

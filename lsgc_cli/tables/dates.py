@@ -1,6 +1,7 @@
 """Dates and times of day that were written as text."""
 
 import warnings
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.encoding.cells import MEASUREMENT_GAPS, cell_error, without_gaps
+from lsgc_cli.tables.cells import MEASUREMENT_GAPS, cell_error, without_gaps
 
 DateOrder = Literal["day-first", "month-first"]
 
@@ -21,6 +22,19 @@ _TIME = r"([01]?\d|2[0-3]):\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d
 _DATE = rf"(({_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS})((t|,? +){_TIME})?|{_TIME})"
 _SAMPLE = 1000
 _NO_DURATION = np.timedelta64("NaT", "us")
+_DAY_ZERO, _SERIALS = datetime(1899, 12, 30), (3_654, 73_051)
+"""Spreadsheets count days from this one. Those of 1910 to 2099 are taken for dates."""
+
+
+def with_serials_as_dates(column: pd.Series) -> pd.Series:
+    """A workbook's column of dates, of which some have lost their format and show as numbers."""
+    if column.dtype != object or not any(isinstance(cell, date) for cell in column):
+        return column
+    numbers = [cell for cell in column if isinstance(cell, float)]
+    if not numbers or not _SERIALS[0] <= min(numbers) <= max(numbers) < _SERIALS[1]:
+        return column
+    cells = [_DAY_ZERO + timedelta(cell) if isinstance(cell, float) else cell for cell in column]
+    return pd.Series(cells, column.index, object, column.name)
 
 
 def holds_dates(column: pd.Series) -> bool:

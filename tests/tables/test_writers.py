@@ -5,11 +5,12 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
+from openpyxl.worksheet.table import Table as SheetTable
 from pyarrow import parquet
 
-from lsgc_cli.datasets.layout import TableFormat
-from lsgc_cli.datasets.table import Table
-from lsgc_cli.datasets.writers import write_table
+from lsgc_cli.tables.layout import TableFormat
+from lsgc_cli.tables.table import Table
+from lsgc_cli.tables.writers import write_table
 
 
 @pytest.fixture
@@ -19,7 +20,7 @@ def copy(tmp_path, monkeypatch):
 
     def write(source, output, label="1"):
         table = Table(Path(source), TableFormat(label="kind"))
-        write_table(table, Path(output), {"kind": [None, None, label], "new": [1, 2, ""]})
+        return write_table(table, Path(output), {"kind": [None, None, label], "new": [1, 2, ""]})
 
     return write
 
@@ -89,3 +90,55 @@ def test_text_does_not_become_a_formula_in_csv(copy):
     frame.to_parquet("in.parquet")
     copy("in.parquet", "out.csv")
     assert pd.read_csv("out.csv")["note"].tolist() == ["'=1+1", "-5", "'@SUM(A1)"]
+
+
+def test_quantities_become_numbers_and_a_lost_spelling_is_mentioned(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b,kind\n1.50,2.0,1.10\n2.25,2.5,1.1\n")
+    table = Table(tmp_path / "t.csv", TableFormat(label="kind"))
+    assert write_table(table, tmp_path / "t.parquet", {}).endswith("such as 1.50 (in 'a')")
+    columns = parquet.read_table(tmp_path / "t.parquet").to_pydict()
+    assert columns == {"a": [1.5, 2.25], "b": [2, 2.5], "kind": ["1.10", "1.1"]}
+
+
+@pytest.mark.parametrize("holder", ["table", "filter"])
+def test_a_sheets_table_or_filter_takes_in_the_added_column(copy, holder):
+    book = openpyxl.Workbook()
+    for row in (["a", "kind"], [1, 1], [2, 2], [3]):
+        book.active.append(row)
+    if holder == "table":
+        book.active.add_table(SheetTable(displayName="T", ref="A1:B4"))
+    else:
+        book.active.auto_filter.ref = "A1:B4"
+    book.save("in.xlsx")
+    copy("in.xlsx", "out.xlsx")
+    sheet = openpyxl.load_workbook("out.xlsx").active
+    if holder == "table":
+        assert sheet.tables["T"].ref == "A1:C4" and sheet.tables["T"].column_names[-1] == "new"
+    assert (sheet.tables["T"].autoFilter if holder == "table" else sheet.auto_filter).ref == "A1:C4"
+
+
+def test_other_sheets_and_their_formulas_are_mentioned(copy):
+    book = openpyxl.Workbook()
+    for row in (["a", "kind"], [1, 1], [2, 2], [3]):
+        book.active.append(row)
+    book.create_sheet("Sums").append(["=1+1"])
+    book.save("in.xlsx")
+    assert "other formulas have no values" in copy("in.xlsx", "out.xlsx")
+    assert "only the sheet 'Sheet'" in copy("in.xlsx", "out.csv")
+
+
+def test_pandas_reads_back_its_index_and_nullable_ids(copy):
+    ids = pd.array([2**60 + 1, None, 3], "Int64")
+    frame = pd.DataFrame({"n": ids, "kind": float("nan")}, pd.Index(list("abc"), name="key"))
+    frame.to_parquet("in.parquet")
+    copy("in.parquet", "out.parquet", label="owl")
+    after = pd.read_parquet("out.parquet")
+    pd.testing.assert_series_equal(after["n"], frame["n"])
+    assert after["kind"]["c"] == "owl"
+
+
+def test_a_new_label_is_no_formula_and_reads_back(copy):
+    Path("in.csv").write_text("a,kind\n1,x\n2,y\n3,\n")
+    assert "leading '" in copy("in.csv", "out.csv", label="=1+1")
+    assert "'=1+1" in Path("out.csv").read_text()
+    assert Table(Path("out.csv"), TableFormat(label="kind")).labels[-1] == "=1+1"

@@ -1,0 +1,67 @@
+"""Printing what a worksheet has found."""
+
+import click
+import numpy as np
+
+from lsgc_cli.cli.options import say
+from lsgc_cli.cli.row_view import printable
+from lsgc_cli.tables.cells import guarded
+from lsgc_cli.worksheet.auditing import AuditReport
+from lsgc_cli.worksheet.sheet import Worksheet
+from lsgc_cli.worksheet.target import Findings
+
+_SUSPECTS_SHOWN = 10
+_ROUNDS_SHOWN = 5
+
+
+def print_findings(findings: Findings) -> None:
+    if findings.counts is not None:
+        click.echo(f"{'given':>8} {'filled':>8} {'recall':>8}  class")
+        for name, n_given, n_filled, recall in findings.counts.itertuples():
+            found = "-" if np.isnan(recall) else f"{recall:.0%}"
+            click.echo(f"{n_given:8} {n_filled:8} {found:>8}  {printable(name)}")
+    for statement in findings.statements:
+        click.echo(statement)
+    if suspects := findings.suspects:
+        click.echo("Given labels that the others contradict, worst first (none was changed):")
+        for suspect in suspects[:_SUSPECTS_SHOWN]:
+            line = f"{suspect.where}: {suspect.label}, but more like {suspect.likelier}"
+            click.echo(f"  {printable(line)}")
+        if len(suspects) > _SUSPECTS_SHOWN:
+            click.echo(f"  and {len(suspects) - _SUSPECTS_SHOWN} more")
+    for warning in findings.warnings:
+        say(f"warning: {printable(warning)}")
+
+
+def say_trend(sheet: Worksheet) -> None:
+    """How the estimated error has moved, which tells when more labels no longer pay."""
+    if rounds := sheet.history.rounds[-_ROUNDS_SHOWN:]:
+        steps = ", ".join(f"{sheet.target.error_text(error)} at {n}" for n, error in rounds)
+        say(
+            f"Estimated error: {steps} labels. Stop when it levels off; for a figure to quote, "
+            "run `lsgc label` and then `lsgc audit`."
+        )
+
+
+def print_audit(report: AuditReport, sheet: Worksheet, style: str) -> None:
+    from lsgc_cli.cli.printing import render
+    from lsgc_cli.report.cells import Cell, Table
+
+    figures = report.figures
+    if style == "csv":
+        names = figures["class"].map(guarded, na_action="ignore")
+        click.echo(
+            figures.assign(**{"class": names}).to_csv(index=False, lineterminator="\n"), nl=False
+        )
+        for note in report.notes:
+            say(note)
+    else:
+        title = f"Audit of {sheet.table.path}: {report.n_checked:,} guesses checked"
+        table = Table(title, ["", "estimate", "95% from", "to"], 1, notes=report.notes, marked="")
+        table.caption = f"An audit of {report.n_checked:,} guesses, with 95% intervals"
+        for quantity, name, *values in figures.itertuples(index=False):
+            row = printable(f"{quantity} of {name}" if isinstance(name, str) else quantity)
+            table.rows.append([Cell(row), *(Cell(sheet.target.error_text(v)) for v in values)])
+        click.echo(render([table], style), nl=False)
+    for warning in report.warnings:
+        say(f"warning: {warning}")

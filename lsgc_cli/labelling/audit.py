@@ -1,0 +1,105 @@
+"""What a uniform sample of checked guesses says about them all."""
+
+from bisect import bisect_left
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import betaincinv, ndtri
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.errors import InputError
+
+COLUMNS = ["quantity", "class", "estimate", "low", "high"]
+_TAIL = 0.025
+"""Of a 95% interval, on each side."""
+
+
+def audit(guesses: ArrayLike, answers: ArrayLike, given: ArrayLike = ()) -> pd.DataFrame:
+    """The guesses' error, and each class's share of all rows, with 95% intervals.
+
+    The error has Clopper and Pearson's interval. A share is that among all the guesses, corrected
+    by the sample, with Bonett and Price's interval for the correction.
+
+    Parameters
+    ----------
+    guesses : array of shape (rows,)
+        The predicted classes.
+    answers : array of shape (rows,)
+        The true classes of a uniform sample of those rows. The others have None, NaN, `pd.NA`,
+        "" or, unless that is a class among the guesses or `given`, -1.
+    given : array
+        The true classes of further rows, which count exactly in the shares.
+
+    Returns
+    -------
+    DataFrame
+        The columns are quantity ("error" or "share"), class, estimate, low and high. The figures
+        are from 0 to 1.
+    """
+    guesses, answers, given = _objects(guesses), _objects(answers), _objects(given)
+    if len(guesses) != len(answers):
+        raise InputError(f"there are {len(guesses)} guesses, but {len(answers)} answers")
+    if _blank(guesses).any() or _blank(given).any():
+        raise InputError("only answers may be blank, and not guesses or given labels")
+    known = {*pd.unique(guesses), *pd.unique(given)}
+    checked = ~_blank(answers)
+    checked[checked] = ~pd.Index(answers[checked]).isin({-1, "-1"} - known)
+    if not checked.any():
+        raise InputError("no guess has been checked: all answers are blank")
+    labels = np.concatenate([guesses, given, answers[checked]])
+    if len({isinstance(label, str) for label in pd.unique(labels)}) > 1:
+        raise InputError("some classes are text and some are numbers; give them all one type")
+    index, classes = pd.factorize(labels, sort=True)
+    guess, other, answer = np.split(index, [len(guesses), len(guesses) + len(given)])
+    n_wrong, n = int(np.sum(guess[checked] != answer)), len(answer)
+    error = ["error", None, n_wrong / n, *error_interval(n_wrong, n)]
+    counts = _class_sizes(guess, guess[checked], answer, len(classes))
+    shares = (counts + np.bincount(other, minlength=len(classes))) / (len(guess) + len(other))
+    rows = [["share", name, *figures] for name, figures in zip(classes, shares.T, strict=True)]
+    table = pd.DataFrame([error, *rows], columns=COLUMNS, dtype=object)
+    return table.astype(dict.fromkeys(COLUMNS[2:], float))
+
+
+def error_interval(n_wrong: float, n: float) -> tuple[float, float]:
+    """Clopper and Pearson's, which covers at least 95% of the time at any error."""
+    low = betaincinv(n_wrong, n - n_wrong + 1, _TAIL) if n_wrong > 0 else 0.0
+    high = betaincinv(n_wrong + 1, n - n_wrong, 1 - _TAIL) if n_wrong < n else 1.0
+    return float(low), float(high)
+
+
+def checks_to_halve(error: float, n: int) -> int:
+    """How many more checks would halve the error's interval, if they showed the same error."""
+
+    def width(size: int) -> float:
+        low, high = error_interval(error * size, size)
+        return high - low
+
+    return bisect_left(range(n, 10 * n + 10), True, key=lambda size: width(size) <= width(n) / 2)
+
+
+def _class_sizes(guesses: Array, sampled: Array, answers: Array, n_classes: int) -> Array:
+    """How many of the guessed rows each class has: estimates, lows and highs, as three rows."""
+    n, wrong = len(answers), sampled != answers
+    guessed, missed, mistaken, seen = (
+        np.bincount(rows, minlength=n_classes)
+        for rows in (guesses, answers[wrong], sampled[wrong], answers)
+    )
+    # Bonett and Price (2012) add one row to each kind of disagreement, and then use Wald's form.
+    gain, loss = (missed + 1) / (n + 2), (mistaken + 1) / (n + 2)
+    margin = ndtri(1 - _TAIL) * np.sqrt((gain + loss - (gain - loss) ** 2) / (n + 2))
+    corrections = np.array([(missed - mistaken) / n, gain - loss - margin, gain - loss + margin])
+    # The checked rows are known for certain.
+    return np.clip(guessed + len(guesses) * corrections, seen, seen + len(guesses) - n)
+
+
+def _objects(values: Any) -> Array:
+    array = np.asarray(values.astype(object) if hasattr(values, "astype") else list(values), object)
+    if array.ndim != 1:
+        raise InputError(f"labels must have one dimension, not the shape {array.shape}")
+    return array
+
+
+def _blank(labels: Array) -> Array:
+    return pd.isna(labels) | pd.Index(labels).isin([""])

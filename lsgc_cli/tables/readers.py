@@ -1,0 +1,152 @@
+"""From a user's file or folder to its cells, by the reader that suits its name."""
+
+import io
+import json
+import re
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from lsgc_cli.errors import InputError
+from lsgc_cli.tables.cells import TEXT
+from lsgc_cli.tables.delimited import read_delimited
+from lsgc_cli.tables.folders import files_below, read_folder
+from lsgc_cli.tables.grid import Grid
+from lsgc_cli.tables.kinds import PICTURE_SUFFIXES
+from lsgc_cli.tables.layout import TableFormat
+from lsgc_cli.tables.limits import check_size
+from lsgc_cli.tables.sources import count_lines, format_of, open_bytes, open_text, reading
+from lsgc_cli.tables.workbooks import read_workbook
+
+ARRAYS = (".npz", ".mat")
+JSON_LINES = (".jsonl", ".ndjson")
+_PARQUET = (".parquet", ".pq")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_TABLES = (".csv", ".tsv", ".tab", ".arff", *JSON_LINES, *_PARQUET, *_WORKBOOKS)
+
+
+def is_table(path: Path, layout: TableFormat) -> bool:
+    """Whether a path holds a table, and not arrays or LIBSVM text."""
+    described = layout.label is not None or not layout.header
+    suffix = format_of(path)
+    return path.is_dir() or suffix in _TABLES or (described and suffix not in ARRAYS)
+
+
+def read_grid(path: Path, layout: TableFormat) -> Grid:
+    suffix = format_of(path)
+    with reading(path):
+        if path.is_dir():
+            files = files_below(path)
+            suffixes = {Path(file).suffix.lower() for file in files}
+            if suffixes.isdisjoint(PICTURE_SUFFIXES) and not suffixes.isdisjoint(_PARQUET):
+                return _read_parquet(path)
+            return read_folder(path, files, layout)
+        if suffix in ARRAYS:
+            raise InputError(f"{path}: this needs a table; for arrays, use LSGCClassifier")
+        if suffix in _WORKBOOKS:
+            return read_workbook(path, layout)
+        if suffix in _PARQUET:
+            return _read_parquet(path)
+        if suffix in JSON_LINES:
+            return _read_json_lines(path, layout.encoding)
+        if suffix == ".arff" or _starts_as_arff(path):
+            return _read_arff(path, layout.encoding)
+        return read_delimited(path, layout)
+
+
+def _read_arrow(path: Path) -> pa.Table:
+    """A Parquet file, or a folder of them as Spark writes it."""
+    from pyarrow import parquet
+
+    source = parquet.ParquetDataset(path, partitioning="hive" if path.is_dir() else None)
+    files = [fragment.metadata for fragment in source.fragments]
+    groups = [file.row_group(at) for file in files for at in range(file.num_row_groups)]
+    columns = [group.column(at) for group in groups for at in range(group.num_columns)]
+    check_size(path, sum(column.num_values for column in columns))
+    check_size(path, sum(group.total_byte_size for group in groups), "bytes")
+    return source.read() if path.is_dir() else parquet.ParquetFile(path).read()
+
+
+def _read_parquet(path: Path) -> Grid:
+    def cells(column: pa.ChunkedArray) -> Any:
+        kind = column.type
+        if isinstance(kind, pa.FixedShapeTensorType):
+            column = column.cast(kind := kind.storage_type)
+        if kind in (pa.string(), pa.large_string(), pa.string_view()):
+            return pd.arrays.ArrowStringArray(column.cast(pa.large_string()))
+        return (
+            column.to_pandas()
+            if pa.types.is_dictionary(kind)
+            else pd.arrays.ArrowExtensionArray(column)
+        )
+
+    table = _read_arrow(path)
+    grid = Grid.of_frame(path, "parquet", pd.DataFrame(dict(enumerate(map(cells, table.columns)))))
+    grid.header = [re.sub(r"__index_level_\d+__", "", name) for name in table.column_names]
+    grid.arrow = table
+    return grid
+
+
+def _read_json_lines(path: Path, encoding: str | None) -> Grid:
+    n_lines = count_lines(path, "bytes of JSON")
+    records, names = {}, dict[str, None]()
+    with open_text(path, encoding or "utf-8-sig") as file:
+        for number, line in enumerate(file, 1):
+            if not line.strip():
+                continue
+            try:
+                records[number] = json.loads(line)
+                names.update(dict.fromkeys(records[number].keys()))
+            except (ValueError, AttributeError):
+                raise InputError(f"{path}: row {number} is not a whole JSON object") from None
+            check_size(path, n_lines * len(names))
+    columns = [_json_column([record.get(name) for record in records.values()]) for name in names]
+    cells = pd.DataFrame(dict(enumerate(columns))).set_axis(list(records))
+    return Grid(path, "json", list(names), cells)
+
+
+def _json_column(values: list[Any]) -> pd.Series:
+    """Values of one simple type get that type, with gaps. Any others stay as they are."""
+    kinds = {type(value) for value in values if value is not None}
+    if kinds <= {str}:
+        return pd.Series(values, dtype=TEXT)
+    exact = all(abs(value) < 2**53 for value in values if type(value) is int)
+    if kinds in ({int}, {float}) and exact:
+        return pd.Series(values, dtype="Float64" if float in kinds else "Int64")
+    return pd.Series(values, dtype=object)
+
+
+def _starts_as_arff(path: Path) -> bool:
+    with open_bytes(path) as file:
+        lines = (line.strip().lower() for line in islice(file.read(2**16).splitlines(), 1000))
+        first = next((line for line in lines if line and not line.startswith(b"%")), b"")
+    return bool(re.match(rb"@relation\s", first))
+
+
+def _read_arff(path: Path, encoding: str | None) -> Grid:
+    from scipy.io import arff
+
+    count_lines(path)
+    with open_text(path, encoding or "utf-8-sig") as file:
+        # scipy takes only ASCII, and no date without a format.
+        text = re.sub(r"[^\0-\x7f]", lambda found: f"&#{ord(found[0])};", file.read())
+    text = re.sub(r"(?im)^(@attribute\s.*\sdate)\s*$", r'\1 "yyyy-MM-ddTHH:mm:ss"', text)
+    try:
+        records, attributes = arff.loadarff(io.StringIO(text, newline=None))
+    except (arff.ArffError, NotImplementedError, ValueError, IndexError, StopIteration) as error:
+        raise InputError(
+            f"{path}: this dialect of ARFF cannot be read; save it as CSV ({error})"
+        ) from error
+
+    def restored(name: str) -> str:
+        return re.sub(r"&#(\d{3,6});", lambda found: chr(int(found[1])), name)
+
+    frame = pd.DataFrame(records)
+    for name, kind in zip(attributes.names(), attributes.types(), strict=True):
+        if kind == "nominal":
+            values = frame[name].str.decode("ascii").replace("?", None).astype("category")
+            frame[name] = values.cat.rename_categories(restored)
+    return Grid.of_frame(path, "arff", frame.rename(columns=restored))

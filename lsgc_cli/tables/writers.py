@@ -1,0 +1,209 @@
+"""Writing a user's table back, with some columns set and all other cells as they were.
+
+One rule holds for every format: what is written reads back as it was, or one line says what could
+not be kept.
+"""
+
+import csv
+import json
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from lsgc_cli.errors import InputError
+from lsgc_cli.files import replacing
+from lsgc_cli.tables.cells import FORMULA, TEXT, as_text, cell_text
+from lsgc_cli.tables.draft import Draft, rows_of
+from lsgc_cli.tables.grid import Grid
+from lsgc_cli.tables.readers import JSON_LINES
+from lsgc_cli.tables.table import Table
+from lsgc_cli.tables.workbook_writer import check_fits, edits_in_place, write_workbook
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
+SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".parquet", *JSON_LINES)
+
+
+def check_output(table: Table, path: Path) -> None:
+    """Refuse, before the work, a file that could not hold the table."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{path}: the name must end in {' or '.join(SUFFIXES)}")
+    if path.suffix.lower() == ".xlsx":
+        check_fits(table.grid, path)
+
+
+def write_table(
+    table: Table,
+    path: Path,
+    columns: Mapping[str, Any],
+    hidden: Mapping[str, bool] | None = None,
+) -> str:
+    """Copy the table to `path`, in the format that its name asks for, and set some columns.
+
+    Each of `columns` has a value for each row of `table.cells`: None leaves the cell, and empty
+    text empties it. A column that the table lacks is added at the right. Labels are given as
+    text, and take the type and the spelling that they have elsewhere in their column. A workbook
+    hides or shows the columns in `hidden`.
+
+    Returns a line on what could not be kept, or empty text.
+    """
+    check_output(table, path)
+    if table.is_folder:
+        start = os.path.relpath(table.path.resolve(), path.resolve().parent)
+        paths = [Path(start, inside).as_posix() for inside in table.cells["path"]]
+        columns = {"path": paths, **columns}
+    draft = Draft.of(table, columns)
+    names = [*table.names, *draft.header[len(table.names) :]]
+    draft.hidden = {
+        names.index(name): hide for name, hide in (hidden or {}).items() if name in names
+    }
+    _write(draft, path, table.layout.encoding)
+    return draft.loss()
+
+
+def write_frame(frame: pd.DataFrame, path: Path) -> None:
+    """Write a frame of our own making, in the format that the name of `path` asks for."""
+    grid = Grid.of_frame(path, "frame", frame)
+    _write(Draft(grid, grid.header), path, None)
+
+
+def separator_for(grid: Grid, path: Path, decimal: str | None) -> str:
+    """The separator of a text file at `path`: the grid's own, if it suits the name."""
+    own, suffix = grid.separator, path.suffix.lower()
+    if suffix in (".tsv", ".tab") or (suffix == ".txt" and not own):
+        return "\t"
+    if suffix == ".csv" and own in (None, "\t", " "):
+        return ";" if decimal == "," else ","
+    return str(own)
+
+
+def _write(draft: Draft, path: Path, encoding: str | None) -> None:
+    grid, suffix = draft.grid, path.suffix.lower()
+    if not (suffix == ".xlsx" and edits_in_place(grid)):
+        if grid.other_sheets:
+            draft.lose(f"only the sheet {grid.sheet!r} is copied")
+        titles = grid.preamble.strip("\ufeff\r\n ") and suffix not in TEXT_SUFFIXES
+        if titles or grid.header_row > 1:
+            draft.lose("the rows above the header are left out")
+    with replacing(path) as temporary:
+        try:
+            if suffix == ".parquet":
+                _write_parquet(draft, temporary)
+            elif suffix == ".xlsx":
+                write_workbook(draft, temporary)
+            elif suffix in JSON_LINES:
+                _write_json_lines(draft, temporary)
+            else:
+                _write_text(draft, temporary, separator_for(grid, path, draft.decimal), encoding)
+        except UnicodeEncodeError as error:
+            character = error.object[error.start]
+            raise InputError(f"{path}: its encoding cannot hold {character!r}") from None
+
+
+class _UnixLines:
+    """The csv module quotes a carriage return only if its own lines end in one."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._write = file.write
+
+    def write(self, line: str) -> None:
+        self._write(line[:-2] + "\n")
+
+
+def _write_text(draft: Draft, path: Path, separator: str, encoding: str | None) -> None:
+    grid, header = draft.grid, pd.Series(draft.header, dtype=TEXT)
+    columns = [draft.printed(at) for at in range(len(header))]
+    if grid.form == "text":
+        # What the user's file has already is the user's affair.
+        present = {
+            cell
+            for at in draft.changes.keys() & {*grid.cells}
+            for cell in as_text(grid.cells[at]).unique()
+        }
+        for at in draft.changes:
+            columns[at] = _guarded(draft, columns[at], at, present)
+    else:
+        columns = [_guarded(draft, column, at) for at, column in enumerate(columns)]
+        header = _guarded(draft, header, None)
+        for at, column in grid.cells.items():
+            if any(isinstance(cell, list | dict | bytes) for cell in column.dropna()[:1].tolist()):
+                draft.lose("lists and other nested values become text", at)
+    # Between spaces, only quotes keep an empty cell in its place.
+    quoting: Any = csv.QUOTE_ALL if separator == " " else csv.QUOTE_MINIMAL
+    with path.open("w", encoding=encoding or "utf-8", newline="") as file:
+        file.write(grid.preamble)
+        writer = csv.writer(_UnixLines(file), delimiter=separator, quoting=quoting)
+        writer.writerow(header)
+        writer.writerows(rows_of(columns))
+
+
+def _guarded(draft: Draft, text: pd.Series, at: int | None, spared: Any = ()) -> pd.Series:
+    """CSV has no types, so a spreadsheet would run text that looks like a formula."""
+    formulas = text.str.match(FORMULA)
+    if not formulas.any() or not (formulas := formulas & ~text.str.strip().isin(spared)).any():
+        return text
+    draft.lose("text that looks like a formula gets a leading '", at)
+    return text.mask(formulas, "'" + text)
+
+
+def _write_json_lines(draft: Draft, path: Path) -> None:
+    def storable(value: Any, at: int) -> Any:
+        value = value.item() if isinstance(value, np.generic) else value
+        if isinstance(value, list):
+            return [storable(part, at) for part in value]
+        if isinstance(value, dict):
+            return {key: storable(part, at) for key, part in value.items()}
+        if pd.isna(value) is True:
+            return None
+        if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+            return value
+        draft.lose("dates and other values that JSON lacks become text", at)
+        return str(value)
+
+    names = draft.distinct_names()
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for row in rows_of([draft.typed(at) for at in range(len(names))]):
+            record = {names[at]: storable(value, at) for at, value in enumerate(row)}
+            file.write(json.dumps(record, ensure_ascii=False) + "\n")
+
+
+def _write_parquet(draft: Draft, path: Path) -> None:
+    from pyarrow import parquet
+
+    source = pa.table({}) if draft.grid.arrow is None else draft.grid.arrow
+    fields, arrays, retyped = list(source.schema), list(source.columns), set()
+    for at, name in enumerate(draft.distinct_names()):
+        if at >= source.num_columns:
+            arrays.append(_arrow(draft, at, None))
+            fields.append(pa.field(name, arrays[at].type))
+        elif at in draft.changes:
+            arrays[at] = _arrow(draft, at, fields[at].type)
+            retyped |= {fields[at].name} if arrays[at].type != fields[at].type else set()
+            fields[at] = fields[at].with_type(arrays[at].type).with_nullable(True)
+    metadata = dict(source.schema.metadata or {})
+    if retyped:
+        metadata.pop(b"org.apache.spark.sql.parquet.row.metadata", None)
+    if retyped and (notes := source.schema.pandas_metadata):
+        notes["columns"] = [c for c in notes["columns"] if c.get("field_name") not in retyped]
+        metadata[b"pandas"] = json.dumps(notes).encode()
+    parquet.write_table(pa.Table.from_arrays(arrays, schema=pa.schema(fields, metadata)), path)
+
+
+def _arrow(draft: Draft, at: int, kind: pa.DataType | None) -> pa.Array:
+    """The column in the type that it had or, failing that, in one that can hold all its cells."""
+    column = draft.typed(at)
+    # Left to itself, pyarrow would make a number of True, and a midnight of a day.
+    types = {type(cell) for cell in column.dropna()} if column.dtype == object else set()
+    for attempt in (kind, None) if len(types - {int}) <= 1 and types != {int, bool} else ():
+        try:
+            return pa.array(column, attempt, from_pandas=True)
+        except (pa.ArrowException, TypeError, OverflowError):
+            continue
+    if at not in draft.changes:
+        draft.lose("a column of mixed types becomes text", at)
+    return pa.array(column.map(cell_text).mask(column.isna(), None), pa.string())

@@ -1,0 +1,1 @@
+"""One person's labelling of one table, apart from any terminal or browser."""

@@ -1,0 +1,147 @@
+"""Where a worksheet is saved, and the rule for replacing what is there."""
+
+import hashlib
+import os
+import shutil
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lsgc_cli.errors import InputError
+from lsgc_cli.files import refuse_overwriting, replacing
+from lsgc_cli.tables import writers
+from lsgc_cli.tables.own_columns import GUESS, NEXT
+from lsgc_cli.tables.record import Record
+from lsgc_cli.tables.table import Table
+from lsgc_cli.worksheet.settings import FILE_KEYS, Saved, Settings, save_settings, settings_path
+from lsgc_cli.worksheet.sheet import Worksheet
+
+_SAME_ROWS = 0.9
+"""A file with this share of the input's rows is a round of the same work."""
+
+
+class Output:
+    """A table that is written, with its settings beside it. Making one refuses a bad choice.
+
+    An existing file is refused if it is a later round of the input, replaced if it is as lsgc
+    wrote it and took no answers, and otherwise first copied to a backup.
+    """
+
+    def __init__(self, sheet: Worksheet, path: Path) -> None:
+        self._sheet, self.path = sheet, path
+        writers.check_output(sheet.table, path)
+        refuse_overwriting(path, [table.path for table in sheet.tables])
+        self._replaceable = {hashlib.sha256().hexdigest()}
+        """The digests of the contents that need no backup."""
+        if not path.is_file():
+            return
+        try:
+            saved = Saved.beside(path)
+        except InputError:
+            saved = Saved.none()
+        untouched = saved.history.sha256 == _digest(path) and not saved.history.answered
+        if untouched:
+            self._replaceable.add(saved.history.sha256)
+        if not untouched or saved.history.labels > np.sum(sheet.record.given != ""):
+            self._refuse_later_round(saved, untouched)
+
+    def can_hold(self, text: str) -> bool:
+        """Whether the file's encoding has all the characters of an answer."""
+        is_text = self.path.suffix.lower() in writers.TEXT_SUFFIXES
+        encoding = (is_text and self._sheet.settings.encoding) or "utf-8"
+        return text.encode(encoding, "ignore").decode(encoding) == text
+
+    def save(self, record: Record | None = None) -> list[str]:
+        """Write the table and its settings. Returns what the user should be told of that."""
+        sheet, messages = self._sheet, []
+        table, record = sheet.table, record or sheet.record
+        if self.path.is_file() and _digest(self.path) not in self._replaceable:
+            messages.append(f"kept the earlier {self.path} as {self._back_up()}")
+        columns = table.own.cells(record)
+        # Under --no-header, a column of ours is what shows that the output has a header.
+        if not table.layout.header and len(columns) == 1:
+            columns[NEXT] = np.full(len(sheet), "")
+        withheld = bool(np.any((record.audit > 0) & (record.given == "")))
+        hidden = (
+            dict.fromkeys([GUESS], withheld)
+            if record.audit.any() or table.own.record.audit.any()
+            else {}
+        )
+        if loss := writers.write_table(table, self.path, columns, hidden):
+            messages.append(f"warning: {self.path}: {loss}")
+        if table.own.record.audit.any() and not record.audit.any():
+            messages.append(
+                "the guesses have changed, which ends the audit; its answers are labels"
+            )
+        self._replaceable = {digest := _digest(self.path)}
+        state = {
+            "sha256": digest,
+            "labels": int(np.sum(record.given != "")),
+            "answered": bool(np.any(record.given != table.labels)),
+        }
+        save_settings(self.path, self._settings(), sheet.history.model_copy(update=state))
+        return messages
+
+    def _settings(self) -> Settings:
+        """The worksheet's settings, with the file's own as they suit the output."""
+        table, settings = self._sheet.table, self._sheet.settings
+        changes: dict[str, Any] = {
+            "label": table.label,
+            "folder_labels": True,
+            "image_folder": None,
+        }
+        if self.path.suffix.lower() != ".xlsx":
+            changes["sheet"] = None
+        if self.path.suffix.lower() not in writers.TEXT_SUFFIXES:
+            changes |= {"encoding": None, "separator": None}
+        elif settings.separator:
+            changes["separator"] = writers.separator_for(table.grid, self.path, table.decimal)
+        elsewhere = table.image_folder.resolve() != self.path.resolve().parent
+        if table.picture_columns and elsewhere and not table.is_folder:
+            changes["image_folder"] = table.image_folder
+        theirs = [name for name in table.own.rivals if name not in settings.number]
+        changes["number"] = [*settings.number, *(n for n in theirs if n in table.features)]
+        return settings.model_copy(update=changes)
+
+    def _refuse_later_round(self, saved: Saved, untouched: bool) -> None:
+        table = self._sheet.table
+        its_own = {key: saved.values[key] for key in FILE_KEYS if key in saved.values}
+        layout = self._settings().model_copy(update=its_own)
+        try:
+            earlier = Table(self.path, Settings(**layout.plain(Path())), like=table, forgiving=True)
+        except InputError:
+            return  # Whatever it is, it gets a backup.
+        gained = np.sum(earlier.labels != "") - np.sum(table.labels != "")
+        # A script may well fill one table from fewer labels than the last time.
+        if gained <= 0 or (untouched and NEXT not in earlier.cells):
+            return
+        ours, theirs = (_row_hashes(each) for each in (table, earlier))
+        if ours.isin(theirs).mean() >= _SAME_ROWS:
+            raise InputError(
+                f"{self.path} has {gained} label(s) more than {table.path}, which would be lost. "
+                "To go on from there, give it as DATA and name a new output."
+            )
+
+    def _back_up(self) -> Path:
+        names = (f"{self.path.stem}.backup-{number}{self.path.suffix}" for number in count(1))
+        backup = next(path for path in map(self.path.with_name, names) if not path.exists())
+        for source, copy in ((self.path, backup), map(settings_path, (self.path, backup))):
+            if source.is_file():
+                with replacing(copy) as temporary:
+                    shutil.copy2(source, temporary)
+        return backup
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _row_hashes(table: Table) -> pd.Series:
+    features = table.features.assign(
+        **{name: table.features[name].map(os.path.normpath) for name in table.picture_columns}
+    )
+    return pd.util.hash_pandas_object(features, index=False)

@@ -1,0 +1,72 @@
+"""What a kind of label must offer to the worksheet, and the plain data that it returns."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import pandas as pd
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.tables.record import Record
+
+
+class Suspect(NamedTuple):
+    """A given label that the others contradict."""
+
+    row: int
+    where: str
+    label: str
+    likelier: str
+
+
+@dataclass(frozen=True)
+class Findings:
+    counts: pd.DataFrame | None
+    """For each class, the labels `given` and `filled`, and the validated `recall`."""
+    statements: list[str]
+    """How large the error seems to be."""
+    suspects: list[Suspect]
+    warnings: list[str] = field(default_factory=list)
+
+
+class Fit(Protocol):
+    """What was learnt from one set of labels. Each array covers the rows of all tables."""
+
+    labels: Array
+    guesses: Array
+    confidence: Array
+    doubt: Array
+    """How much a label would be worth at each row, from 0 to 1."""
+    expected_errors: Array | None
+    """None if the labels are too few to guess from."""
+
+    def likely(self, row: int, most: int) -> list[tuple[str, float | None]]:
+        """Answers to offer for a row, with their probabilities."""
+
+    def confidence_of(self, rows: Array, guesses: Array) -> Array:
+        """The confidence in guesses that another fit made."""
+
+    def findings(self, record: Record, chosen: bool, describe: Callable[[int], str]) -> Findings:
+        """Of the guesses in `record`. `chosen` says that the labelled rows are not typical."""
+
+
+class Target(Protocol):
+    """A kind of label. Labels are text here, as in the table's cells, and empty for none."""
+
+    def doubts(self, labels: Array) -> Iterable[str]:
+        """Warnings of labels that are probably not meant."""
+
+    def check(self, labels: Array) -> None:
+        """Refuse labels from which nothing can be filled."""
+
+    def fit(self, space: Any, labels: Array) -> Fit: ...
+
+    def query(self, answer: str, known: list[str]) -> str | None:
+        """Why a person should be asked whether they meant this answer, if they should."""
+
+    def error_text(self, error: float) -> str: ...
+
+    def audit(self, guesses: Array, answers: Array, given: Array) -> pd.DataFrame:
+        """As `lsgc_cli.audit`."""
+
+    def checks_to_halve(self, error: float, n_checked: int) -> int: ...

@@ -1,0 +1,136 @@
+"""Replacing files, the settings beside them, and sorted folders."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from lsgc_cli.worksheet.sheet import Worksheet
+
+
+def typed_into(lsgc, read, encoding="utf-8"):
+    lsgc("suggest", "a.csv", "-n", 5, "-o", "r1.csv")
+    sheet = read("r1.csv")
+    sheet.loc[sheet["label_next"] != "", "label"] = "héron"
+    sheet.sort_values("label_next").to_csv("r1.csv", index=False, encoding=encoding)
+    return Path("r1.csv").read_bytes()
+
+
+@pytest.mark.parametrize("command", ["label", "suggest"])
+def test_a_later_round_is_refused(truth, lsgc, read, command):
+    typed = typed_into(lsgc, read)
+    assert "5 label(s) more" in lsgc(command, "a.csv", "-o", "r1.csv", status=2).stderr
+    assert Path("r1.csv").read_bytes() == typed
+
+
+@pytest.mark.parametrize("command", ["label", "suggest"])
+def test_any_other_edited_file_is_kept_as_a_backup(truth, lsgc, read, command):
+    typed = typed_into(lsgc, read, "cp1252")
+    Path("r1.backup-1.csv").write_text("older")
+    assert "as r1.backup-2.csv" in lsgc(command, "a.csv", "-o", "r1.csv").stderr
+    assert Path("r1.backup-2.csv").read_bytes() == typed
+    assert Path("r1.backup-1.csv").read_text() == "older"
+
+
+def test_a_script_may_reuse_one_output(filled, lsgc, read):
+    fewer = read("a.csv")
+    fewer.loc[6:, "label"] = ""
+    fewer.to_csv("fewer.csv", index=False)
+    for data in ("fewer.csv", "a.csv", "a.csv"):
+        lsgc("label", data, "-o", "filled.csv")
+    assert not list(Path().glob("*backup*"))
+
+
+def test_settings_are_remembered_and_a_flag_overrides_them(truth, lsgc, read):
+    table = read("a.csv").rename(columns={"label": "no"}).assign(z="é", w=np.arange(90) % 7)
+    table.replace({"no": {"": "NA"}}).to_csv("b.csv", index=False, encoding="cp1252", sep="!")
+    flags = "--label=no --ignore=z,w --blank=NA --encoding=cp1252 --separator=! --balanced"
+    lsgc("label", "b.csv", *flags.split(), "-o", "out.tsv")
+    Path("colleague").mkdir()
+    for name in ("out.tsv", "out.tsv.lsgc.yaml"):
+        shutil.move(name, "colleague")
+    said = lsgc("label", "colleague/out.tsv", "--refill", "-o", "again.xlsx").stderr
+    assert "using colleague/out.tsv.lsgc.yaml" in said and "number: x, y\n" in said
+    assert Worksheet(Path("again.xlsx")).settings.balanced
+    assert not Worksheet(Path("again.xlsx"), {"balanced": False}).settings.balanced
+    assert "number: y, w\n" in lsgc("label", "again.xlsx", "--ignore=x,z", "-o", "c.csv").stderr
+    assert "--label" in lsgc("label", "again.xlsx", "--no-settings", "-o", "d.csv", status=2).stderr
+    assert (
+        "label: 'no'"
+        in lsgc("init", "--data=again.xlsx").stderr + Path("configs/again.yaml").read_text()
+    )
+
+
+def test_a_saved_column_may_be_deleted_and_a_damaged_file_is_named(truth, lsgc, read):
+    lsgc("label", "a.csv", "--ignore=y", "-o", "out.csv")
+    read("out.csv").drop(columns="y").to_csv("out.csv", index=False)
+    lsgc("label", "out.csv", "-o", "again.csv")
+    Path("out.csv.lsgc.yaml").write_text("lable: x")
+    said = lsgc("label", "out.csv", "-o", "again.csv", status=2).stderr
+    assert "out.csv.lsgc.yaml: unknown key 'lable'" in said and "--no-settings" in said
+
+
+def test_a_table_to_learn_from_lends_its_settings(truth, lsgc, read):
+    read("a.csv").rename(columns={"label": "kind"}).to_csv("b.csv", index=False, encoding="utf-16")
+    lsgc("suggest", "b.csv", "--label=kind", "--encoding=utf-16", "-o", "old.csv")
+    read("a.csv")[["x", "y"]].to_csv("new.csv", index=False)
+    lsgc("label", "new.csv", "--learn-from=old.csv", "-o", "out.csv")
+    lsgc("label", "out.csv", "--refill", "-o", "again.csv")
+    assert np.mean(read("again.csv")["kind"] == truth) > 0.9
+
+
+@pytest.fixture
+def photos(tmp_path, monkeypatch, rng):
+    """Dark and bright pictures, in two cameras' folders that use the same names."""
+    monkeypatch.chdir(tmp_path)
+    for folder, level in (("100CANON", 0), ("101CANON", 180)):
+        Path("dcim", folder).mkdir(parents=True)
+        for number in range(6):
+            pixels = rng.integers(level, level + 60, (40, 40), np.uint8)
+            Image.fromarray(pixels).save(f"dcim/{folder}/{number}.png")
+
+
+def label_two_of_each(lsgc, read, names):
+    lsgc("suggest", "dcim", "--no-folder-labels", "-o", "list.csv")
+    table = read("list.csv")
+    table.loc[[0, 1, 6, 7], "label"] = np.repeat(names, 2)
+    table.to_csv("list.csv", index=False)
+
+
+def test_a_cameras_folders_need_not_be_labels(photos, lsgc, read):
+    said = lsgc("suggest", "dcim", "-o", "wrong.csv").stderr
+    assert "--no-folder-labels" in said and "--embed" in said
+    label_two_of_each(lsgc, read, ["dark", "bright"])
+    lsgc("label", "list.csv", "-o", "elsewhere/filled.csv")
+    lsgc("label", "elsewhere/filled.csv", "--refill", "-o", "again.csv")
+    assert read("again.csv")["label"].tolist() == ["dark"] * 6 + ["bright"] * 6
+
+
+def test_pictures_are_copied_into_a_folder_for_each_class(photos, lsgc, read):
+    label_two_of_each(lsgc, read, ["../x", "bright"])
+    Path("sorted/bright").mkdir(parents=True)
+    Path("sorted/bright/5.png").write_text("mine")
+    for n_copied in (12, 0):
+        assert f"copied {n_copied} picture" in lsgc("label", "list.csv", "-o", "sorted/").stderr
+    assert Path("sorted/bright/5.png").read_text() == "mine" and not Path("x").exists()
+    for source, copies in (("100CANON", "__x"), ("101CANON", "bright")):
+        contents = [
+            {p.read_bytes() for p in f.iterdir()}
+            for f in (Path("dcim", source), Path("sorted", copies))
+        ]
+        assert len(contents[0]) == 6 and contents[0] == contents[1] - {b"mine"}
+
+
+def test_in_a_sorted_folder_a_guess_stays_one_until_it_is_moved(photos, lsgc, read, given):
+    label_two_of_each(lsgc, read, ["dark", "bright"])
+    lsgc("label", "list.csv", "-o", "sorted/")
+    assert len(given("sorted")) == 4
+    shutil.move("sorted/dark/3.png", "sorted/bright")
+    assert sorted(given("sorted").values()) == ["bright"] * 3 + ["dark"] * 2
+    assert "lies in the input" in lsgc("label", "sorted", "-o", "sorted/new/", status=2).stderr
+
+
+def test_only_pictures_are_sorted(truth, lsgc):
+    assert "only pictures" in lsgc("label", "a.csv", "-o", "sorted/", status=2).stderr
