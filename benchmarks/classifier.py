@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import graphlearning
@@ -81,9 +80,8 @@ def _features(X: Array) -> Array:
     return Features(X, generator(seed_for("dictionary", 0)))(X).astype(np.float64)
 
 
-def _suite_labels(path: Path, seeds: int) -> tuple[Dataset, list[Array]]:
+def _suite_labels(config: Config, seeds: int) -> tuple[Dataset, list[Array]]:
     """A config's data as it is loaded, and the labels of its last table row for the first seeds."""
-    config = Config.load(path)
     data = config.dataset.load(DATA_DIR)
     task: Any = config.task
     drawn = [task.splitter.draw_rows(data, seed) for seed in range(seeds)]
@@ -92,11 +90,12 @@ def _suite_labels(path: Path, seeds: int) -> tuple[Dataset, list[Array]]:
 
 def estimates(threads: int) -> Rows:
     """The true, estimated and validated error in percent, and the estimate's miss in one trial."""
-    for path in sorted((CONFIGS / "suite").glob("*.yaml")):
-        name, labels = path.stem.split("-", 1)
+    paths = sorted((CONFIGS / "suite").glob("*.yaml"))
+    for config in (config for path in paths for config in Config.load_all(path)):
+        labels, name = config.title.split("/")
         if not (seeds := _ESTIMATE_SEEDS.get(name, 10)):
             continue
-        data, trials = _suite_labels(path, seeds)
+        data, trials = _suite_labels(config, seeds)
         # A random draw can miss the rarer of two classes, and leave nothing to learn.
         trials = [given for given in trials if len(set(given[given >= 0])) > 1]
         model, found = LSGCClassifier(random_state=0).prepare(data.X), []

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lsgc_cli.api import RunError, load, run
     from lsgc_cli.estimators import *  # noqa: F403
 
 __all__ = [  # noqa: F405
@@ -20,17 +21,21 @@ __all__ = [  # noqa: F405
     "Coder",
     "GraphSparseCoding",
     "LSGCClassifier",
+    "RunError",
     "SoftAssignment",
     "SparseCoding",
     "VectorQuantizer",
     "audit",
+    "load",
+    "run",
     "suggest",
 ]
 
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        return getattr(import_module("lsgc_cli.estimators"), name)
+        module = "api" if name in ("RunError", "load", "run") else "estimators"
+        return getattr(import_module(f"lsgc_cli.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -36,7 +36,7 @@ def expected_failures(estimator):
     [
         getattr(lsgc_cli, name)()
         for name in lsgc_cli.__all__
-        if name[0].isupper() and name != "Coder"
+        if name[0].isupper() and name not in ("Coder", "RunError")
     ]
     + CODERS[-3::2],
     expected_failed_checks=expected_failures,

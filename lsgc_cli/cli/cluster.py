@@ -45,6 +45,7 @@ def submit(
     """Queue what is missing as SLURM array jobs."""
     from lsgc_cli.cli import progress
     from lsgc_cli.experiment import slurm
+    from lsgc_cli.experiment.config import Config
     from lsgc_cli.experiment.experiment import prepare_all
 
     if not dry_run and not slurm.is_available():
@@ -53,7 +54,8 @@ def submit(
             "call `lsgc run CONFIG --shard I/N`."
         )
     overrides += tuple(_as_override(key, v) for key, v in resources.items() if v is not None)
-    experiments = prepare_all(configs, overrides, only, shard, results, data_dir)
+    loaded = [(path, Config.load_all(path, overrides)) for path in configs]
+    experiments = prepare_all(loaded, only, shard, results, data_dir)
     selections = [experiment.select(only, shard) for experiment in experiments]
     for experiment, selected in zip(experiments, selections, strict=True):
         with nullcontext() if dry_run else slurm.one_at_a_time(experiment.store):
@@ -61,7 +63,7 @@ def submit(
     if dry_run:
         return
     if not wait:
-        folders = shlex.join(str(experiment.store.experiment) for experiment in experiments)
+        folders = shlex.join(dict.fromkeys(str(each.store.folder.parent) for each in experiments))
         say(f"Next: `lsgc status {folders}`, and when all is done `lsgc table {folders}`")
         return
     finished = []
@@ -88,7 +90,7 @@ def _submit(experiment: "Experiment", selected: list["Unit"], force: bool, dry_r
     queued = [] if force else experiment.missing(list(set(selected) - set(free)))
     progress.introduce(experiment, selected, todo + queued, dry_run)
     if len(free) < len(selected):
-        say(f"{config.name}: {len(selected) - len(free)} units belong to jobs still in the queue")
+        say(f"{config.title}: {len(selected) - len(free)} units belong to jobs still in the queue")
     tasks = slurm.plan_tasks(todo, config.slurm)
     if dry_run:
         longest = max(map(total_cost, tasks), default=0) / 60 / config.slurm.cpus
@@ -101,17 +103,17 @@ def _submit(experiment: "Experiment", selected: list["Unit"], force: bool, dry_r
     if tasks:
         job_id = slurm.submit(experiment.job, tasks, config.slurm)
         click.echo(
-            f"{config.name}: submitted job {job_id}, {len(todo)} units in {len(tasks)} tasks"
+            f"{config.title}: submitted job {job_id}, {len(todo)} units in {len(tasks)} tasks"
         )
     else:
-        click.echo(f"{config.name}: nothing new to submit")
+        click.echo(f"{config.title}: nothing new to submit")
 
 
 def _wait(experiment: "Experiment", units: list["Unit"]) -> None:
-    from lsgc_cli.cli import progress
     from lsgc_cli.experiment import slurm
+    from lsgc_cli.experiment.running import progress
 
-    with progress.progress(experiment.plan.config.name, experiment.store, units) as tick:
+    with progress(experiment.plan.config.title, experiment.store, units) as tick:
         try:
             slurm.wait(units, experiment.store, tick)
         except KeyboardInterrupt:
@@ -132,8 +134,8 @@ def status(paths: tuple[Path, ...]) -> None:
 
 def _describe(folder: Path) -> tuple[list[str], bool]:
     """An experiment's state in words, and whether any of its units failed."""
-    from lsgc_cli.cli.progress import describe_failures
     from lsgc_cli.experiment.collect import catch_up, planned_units
+    from lsgc_cli.experiment.running import describe_failures
     from lsgc_cli.experiment.status import survey
     from lsgc_cli.experiment.store import Store
     from lsgc_cli.report.results import Results

@@ -32,11 +32,22 @@ def save(output: Path, draw: Callable[[], Any], for_print: bool = False) -> None
     default="setting",
     show_default=True,
     metavar="NAME",
-    help="setting, atoms, seconds, or a key that a method sweeps.",
+    help="setting, atoms, seconds, or a key that is varied or swept.",
 )
+@click.option("--log", "logs", type=click.Choice(["x", "y"]), multiple=True, help="A log axis.")
+@click.option("--xlabel", help="In place of the x axis's label.")
+@click.option("--ylabel", help="In place of the y axis's label.")
 @options.output
 @reading.view
-def plot(paths: tuple[Path, ...], name: str, output: Path, **view: Any) -> None:
+def plot(
+    paths: tuple[Path, ...],
+    name: str,
+    logs: tuple[str, ...],
+    xlabel: str | None,
+    ylabel: str | None,
+    output: Path,
+    **view: Any,
+) -> None:
     """Plot a metric, with its spread over seeds, as PDF, SVG or PNG."""
     from lsgc_cli.report import curves, lines
 
@@ -49,6 +60,7 @@ def plot(paths: tuple[Path, ...], name: str, output: Path, **view: Any) -> None:
         def draw() -> Any:
             if (drawn := lines.plot(experiments, axis)) is None:
                 raise InputError(f"no finished row has a number for {name}")
+            lines.adjust(drawn, logs, {"x": xlabel, "y": ylabel})
             return drawn
 
         save(output, draw, for_print=True)

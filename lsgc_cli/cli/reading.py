@@ -1,6 +1,5 @@
 """Reading the experiments that a command names, even if some of them are damaged."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -60,13 +59,9 @@ def readable(
 
 
 def read(folder: Path, select: Any = None) -> "Results":
-    """Read an experiment, first taking in what its store has gained."""
-    from lsgc_cli.experiment.collect import catch_up
-    from lsgc_cli.report.results import Results
+    from lsgc_cli.report.results import read_current
 
-    if os.access(folder, os.W_OK):
-        catch_up(folder)
-    return Results.read(folder, select)
+    return read_current(folder, select)
 
 
 def protect(output: Path, experiments: list["Results"]) -> None:

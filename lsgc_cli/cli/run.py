@@ -1,8 +1,8 @@
 """``lsgc run``."""
 
+import shlex
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -31,32 +31,43 @@ def run(
     jobs: int | None,
 ) -> None:
     """Compute what is missing, write the CSVs and print the table."""
-    from lsgc_cli.experiment.workers import Workers, usable_cores
+    from lsgc_cli.experiment.workers import Workers
 
     workers = Workers() if dry_run else Workers.with_head_start(jobs)
     click.get_current_context().with_resource(workers)
     preload("lsgc_cli.cli.progress")
     from lsgc_cli.cli import progress
-    from lsgc_cli.experiment.collect import collect
+    from lsgc_cli.experiment.config import Config
     from lsgc_cli.experiment.experiment import prepare_all
-    from lsgc_cli.experiment.local import execute
+    from lsgc_cli.experiment.running import compute
 
+    loaded = [(path, Config.load_all(path, overrides)) for path in configs]
+    experiments, work = prepare_all(loaded, only, shard, results, data_dir), []
+    for experiment in experiments:
+        selected = experiment.select(only, shard)
+        work.append((experiment, selected, selected if force else experiment.missing(selected)))
+        # All begin at once, so that `lsgc status` knows of those that are yet to come.
+        if not dry_run and experiment.siblings:
+            experiment.begin()
     failed = False
-    for experiment in prepare_all(configs, overrides, only, shard, results, data_dir):
-        store, selected = experiment.store, experiment.select(only, shard)
-        todo = selected if force else experiment.missing(selected)
+    for experiment, selected, todo in work:
         progress.introduce(experiment, selected, todo, dry_run)
         if dry_run:
             continue
         experiment.begin(redo=todo if force else ())
-        name, start = experiment.plan.config.name, time.perf_counter()
-        try:
-            with progress.progress(name, store, todo) as tick:
-                execute(experiment.job, todo, jobs or usable_cores(), tick, workers)
-        except BaseException:
-            with suppress(OSError):
-                collect(store.experiment)
-            raise
+        title, start = experiment.plan.config.title, time.perf_counter()
+        compute(experiment, todo, jobs, workers)
         failed |= not progress.conclude(experiment, todo)
-        say(f"{name}: {time.perf_counter() - start:.0f} s; results are in {store.experiment}")
+        folder = experiment.store.experiment
+        say(f"{title}: {time.perf_counter() - start:.0f} s; results are in {folder}")
+        combination = experiment.plan.config.combination
+        if combination and combination == experiment.siblings[-1]:
+            words = [
+                "lsgc",
+                "table",
+                str(folder.parent),
+                "--across",
+                next(iter(combination.values)),
+            ]
+            say(f"For one table of them all: {shlex.join(words)}")
     sys.exit(int(failed))

@@ -14,22 +14,41 @@ from lsgc_cli.errors import InputError, unknown
 @click.option("--std", is_flag=True, help="Add the standard deviation over seeds.")
 @click.option("--paper", is_flag=True, help="Add the published figures and the differences.")
 @click.option("--steps/--no-steps", default=True, help="Show the steps most often chosen.")
+@click.option(
+    "--rows", metavar="KEY", help="Down the side: method, setting, dataset or a varied key."
+)
+@click.option("--across", metavar="KEY", help="Along the top. With either, all make one table.")
 @reading.view
 @printing.digits
 @printing.layout
 def table(
-    paths: tuple[Path, ...], std: bool, paper: bool, steps: bool, digits: int | None, **given: Any
+    paths: tuple[Path, ...],
+    std: bool,
+    paper: bool,
+    steps: bool,
+    digits: int | None,
+    rows: str | None,
+    across: str | None,
+    **given: Any,
 ) -> None:
     """Render each experiment found under the paths."""
+    from lsgc_cli.report.crossing import Crossing
     from lsgc_cli.report.table import Detail, build_all
 
     layout = {key: given.pop(key) for key in printing.LAYOUT_KEYS}
     detail = Detail(std, steps, paper, digits)
     with reading.in_view(paths, **given) as experiments:
-        tables = [each for results in experiments for each in build_all(results, detail)]
+        if not (rows or across):
+            tables = [each for results in experiments for each in build_all(results, detail)]
+        elif any(results.shows_seconds for results in experiments):
+            raise InputError("a time is one figure for a whole column; `lsgc compare` lists them")
+        else:
+            tables = [Crossing.of(experiments, rows, across, paper).table(detail)]
         if not tables:
             raise InputError("no row has that metric and setting")
         click.echo(printing.render(tables, **layout), nl=False)
+        for advice in (text for each in tables for text in each.advice):
+            options.say(f"note: {advice}")
 
 
 @click.command()

@@ -22,6 +22,9 @@ _TEXT_WIDTH = 128
 _TEXT_SAMPLE = 20_000
 """The vocabulary and its main directions are learnt from at most this many texts."""
 _VOCABULARY = 30_000
+_WIDE_SCRIPTS = "[\u3040-\u9fff\uac00-\ud7af]"
+"""Chinese, Japanese and Korean."""
+_SCRIPT_SAMPLE = 2000
 _PICTURE_SIDE = 32
 _PICTURE_SAMPLE = 200
 _PICTURES_AT_ONCE = 64
@@ -116,7 +119,8 @@ class _Vectors:
 class Words(_Vectors):
     """Text as tf-idf of pieces of words, along its main directions, in rows of unit length.
 
-    Pieces of three to five characters need no knowledge of the language, and forgive typos.
+    Pieces of a few characters need no knowledge of the language, and forgive typos. Where a
+    script has so many characters that one or two make a word, as Chinese has, they are shorter.
     """
 
     def __init__(self, column: pd.Series) -> None:
@@ -124,9 +128,11 @@ class Words(_Vectors):
         text = text[text != ""]
         # The two made-up texts keep the vocabulary from being empty.
         sample = [*text.iloc[:: 1 + len(text) // _TEXT_SAMPLE], "0", "1"]
+        n_wide = pd.Series(sample[:_SCRIPT_SAMPLE], dtype=object).str.contains(_WIDE_SCRIPTS).sum()
+        self.lengths = (1, 3) if n_wide > min(len(sample), _SCRIPT_SAMPLE) / 10 else (3, 5)
         self._tfidf = TfidfVectorizer(
             analyzer="char_wb",
-            ngram_range=(3, 5),
+            ngram_range=self.lengths,
             sublinear_tf=True,
             max_features=_VOCABULARY,
             dtype=np.float32,

@@ -116,6 +116,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         weighed.append(np.full((len(frame), 1), 2 * np.sqrt(len(blocks))))
         return normalize(np.hstack(weighed, dtype=np.float32), copy=False)
 
+    def transform_texts(self, texts: Sequence[str]) -> Array | None:
+        """Features of rows that have these texts and no other cell, if a model embeds text."""
+        names = [name for name in self._encoders if self.kinds_[name] == "text"]
+        if not (names and isinstance(self._encoders[names[0]], columns.Pretrained)):
+            return None
+        cells = {name: list(texts) if name in names else np.nan for name in self._encoders}
+        return self.transform(pd.DataFrame(cells))
+
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Such as "weight", "colour_red" and "remark_0". Ignores `input_features`."""
         names = ["length" if c is None else f"{c}{suffix}" for c, suffix in self._features()]
@@ -260,6 +268,22 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return "left out", f"{kind}; {LEFT_OUT[kind]} takes it in"
 
 
+def by_kind(X: Array, kinds: Array | None) -> list[tuple[Array, Array]]:
+    """The features and kinds of the text, of the pictures and of the other columns, each apart.
+
+    The scaling of whole rows is undone. The list is empty unless two of the three are there.
+    """
+    if kinds is None or kinds[-1] != "length":
+        return []
+    masks = [kinds == "text", kinds == "image", ~np.isin(kinds, [*_RICH, "length"])]
+    if sum(mask.any() for mask in masks) < 2:
+        return []
+    rich = [(normalize(X[:, mask]), kinds[mask]) for mask in masks[:2] if mask.any()]
+    # Rounded, so that equal cells give equal features again.
+    plain = (X[:, masks[2]] / X[:, -1:]).round(4)
+    return rich + [(plain, kinds[masks[2]])] * bool(masks[2].any())
+
+
 def encoder_for(table: "Table") -> TableEncoder:
     """An encoder for a table's features, not yet fitted."""
     layout = table.layout
@@ -280,6 +304,8 @@ def _particulars(encoder: columns.ColumnEncoder) -> str:
         return (
             f"{pretrained.PICTURE_VERSION} {encoder.depth}" if encoder.pictures else encoder.prompt
         )
+    if isinstance(encoder, columns.Words):
+        return "" if encoder.lengths == (3, 5) else str(encoder.lengths)
     return str(encoder.depth or "") if isinstance(encoder, columns.Pixels) else ""
 
 

@@ -20,7 +20,7 @@ from lsgc_cli.experiment.config import Config
 from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit, digest, pieces
 from lsgc_cli.methods.base import Method
-from lsgc_cli.methods.user_code import UserCode, describe
+from lsgc_cli.methods.user_code import UserCode, describe, noticing_unfollowed
 from lsgc_cli.protocols.shared import SharedWork
 from lsgc_cli.protocols.solver import Scored, Solver
 
@@ -39,11 +39,14 @@ class Job:
     data_dir: Path
     code: UserCode
     identities: dict[str, dict[str, Any]]
+    splitter: dict[str, Any]
 
     def method(self, config: Config, name: str) -> Method:
         method = config.task.method(name)
         if method.recorded_identity() != self.identities[name]:
             raise InputError("its installed code changed after this work was planned")
+        if config.task.splitter.identity() != self.splitter:
+            raise InputError("the splits changed after this work was planned")
         return method
 
     def load(self, config: Config) -> Dataset:
@@ -74,14 +77,14 @@ def run_batch(job: Job, units: list[Unit]) -> None:
     def run(part: list[Unit]) -> None:
         solver, method = make_solver(part[0].atoms), job.method(config, part[0].method)
         wanted = [(unit.seed, unit.row) for unit in part]
-        with warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings(record=True) as caught, noticing_unfollowed() as unfollowed:
             # scikit-learn suspects a real target where each class has one label.
             warnings.filterwarnings("ignore", "The number of unique classes")
             found, times = shared.timing(lambda: solver.solve(method, wanted))
         common = {
             "seconds": round(times.own / len(part), 5),
             "shared": {digest(name)[:12]: round(spent, 4) for name, spent in times.shared.items()},
-            "warnings": sorted(set(map(_describe_warning, caught)))[:3],
+            "warnings": [*unfollowed, *sorted(set(map(_describe_warning, caught)))][:3],
         }
         for unit in part:
             _save(store, unit, found[unit.seed, unit.row], common)

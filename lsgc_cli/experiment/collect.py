@@ -51,7 +51,7 @@ def record_of(plan: "Plan", store: Store) -> PlanRecord:
 
 def announce(record: PlanRecord, store: Store) -> None:
     """Make this plan the one that the folder's result files describe."""
-    store.write("plan", record)
+    store.write_plan(record)
     collect(store.experiment)
 
 
@@ -62,7 +62,7 @@ def planned_units(store: Store) -> list[Unit] | None:
 
 
 def _read_plan(store: Store) -> Any:
-    record = store.read("plan")
+    record = store.read_plan()
     if record and record.get("format") not in range(1, result_files.FORMAT + 1):
         raise InputError(f"{store.experiment} was written by a newer lsgc; upgrade to use it")
     return record

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -11,7 +11,10 @@ from pydantic import Field, field_validator
 from lsgc_cli import yaml_file
 from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.experiment.published import Published
 from lsgc_cli.experiment.resources import Slurm
+from lsgc_cli.experiment.vary import Combination, combinations, with_value
+from lsgc_cli.methods.live_code import Live
 from lsgc_cli.protocols.registry import TASKS
 from lsgc_cli.protocols.task import Task
 from lsgc_cli.schema import Section, validate, with_typed_text
@@ -22,6 +25,7 @@ class _Common(Section):
     task: str
     dataset: DatasetSpec
     code: Path = Path()
+    published: Published | None = None
     slurm: Slurm = Field(default_factory=Slurm)
 
     @field_validator("name")
@@ -42,16 +46,46 @@ class Config:
     code: Path = field(default=Path(), compare=False)
     """The folder of the user's own modules."""
 
+    published: Published | None = None
+    combination: Combination | None = None
+    live: dict[str, Live] = field(default_factory=dict, compare=False)
+    """Classes and functions that no file defines, by the import paths that stand for them."""
+
     @classmethod
     def load(cls, path: Path, overrides: Sequence[str] = ()) -> Self:
+        """The only experiment of a YAML file, or its first."""
+        return cls.load_all(path, overrides)[0]
+
+    @classmethod
+    def load_all(cls, path: Path, overrides: Sequence[str] = ()) -> list[Self]:
         """Read a YAML file, and apply ``KEY=VALUE`` overrides."""
         try:
             text = yaml_file.read(path)
             trees = (_read_values(text, overrides, as_text) for as_text in (False, True))
-            values = with_typed_text(_Common, *trees)
-            return cls.parse({"name": path.stem} | values, path.parent)
+            values, typed = ({"name": path.stem} | tree for tree in trees)
+            return cls.parse_all(values, typed, path.parent)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+
+    @classmethod
+    def parse_all(cls, values: dict[str, Any], typed: dict[str, Any], folder: Path) -> list[Self]:
+        """An experiment for each combination of `vary`. `typed` is as for `with_typed_text`."""
+        if values.get("vary") is None:
+            values = {key: value for key, value in values.items() if key != "vary"}
+            return [cls.parse(with_typed_text(_Common, values, typed), folder)]
+        configs = []
+        for combination, *trees in combinations(values, typed, str(typed["name"])):
+            try:
+                config = cls.parse(with_typed_text(_Common, *trees), folder)
+            except InputError as error:
+                raise InputError(f"{combination.folder}: {error}") from None
+            configs.append(replace(config, name=combination.folder, combination=combination))
+        return configs
+
+    @property
+    def title(self) -> str:
+        """Its folder, within the results."""
+        return f"{self.combination.family}/{self.name}" if self.combination else self.name
 
     @classmethod
     def parse(cls, values: dict[str, Any], folder: Path) -> Self:
@@ -61,16 +95,20 @@ class Config:
         keys = dict.fromkeys(common_keys + [key for task in tasks for key in task.config_keys()])
         for key in values:
             if key not in keys:
-                raise unknown("key", key, keys)
+                raise unknown("key", key, [*keys, "vary"])
         common = validate(_Common, {k: v for k, v in values.items() if k in common_keys})
         if common.task not in TASKS:
             raise unknown("task", common.task, TASKS)
+        if isinstance(splits := values.get("splits"), str):
+            values = values | {"splits": _anchored(folder, Path(splits))}
         task = validate(
             TASKS[common.task], {k: v for k, v in values.items() if k not in common_keys}
         )
         dataset = common.dataset.anchored(folder)
-        code = (folder / common.code.expanduser()).resolve()
-        return cls(common.name, common.task, dataset, task, common.slurm, code)
+        code, published = _anchored(folder, common.code), common.published
+        if published:
+            published = published.model_copy(update={"path": _anchored(folder, published.path)})
+        return cls(common.name, common.task, dataset, task, common.slurm, code, published)
 
     def resolved(self, folder: Path) -> dict[str, Any]:
         """Plain values, defaults included, that `parse` reads back from `folder`."""
@@ -80,7 +118,12 @@ class Config:
             name: {key: _unwrap(value) for key, value in method.items()}
             for name, method in task.pop("methods").items()
         }
-        code = Path(os.path.relpath(self.code, folder.resolve())).as_posix()
+        if "splits" in task:
+            task["splits"] = _relative(task["splits"], folder)
+        if self.published:
+            path = _relative(self.published.path, folder)
+            task["published"] = self.published.model_dump(exclude_defaults=True) | {"path": path}
+        code = _relative(self.code, folder)
         slurm = self.slurm.model_dump(exclude_unset=True)
         return {
             "name": self.name,
@@ -91,6 +134,14 @@ class Config:
             "methods": methods,
             **({"slurm": slurm} if slurm else {}),
         }
+
+
+def _anchored(folder: Path, path: Path) -> Path:
+    return (folder / path.expanduser()).resolve()
+
+
+def _relative(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path, folder.resolve())).as_posix()
 
 
 def _unwrap(value: Any) -> Any:
@@ -111,18 +162,9 @@ def _override(values: dict[str, Any], override: str, as_text: bool) -> dict[str,
     try:
         if not equals or not key or key.count(".") > yaml_file.MAX_DEPTH:
             raise InputError("write KEY=VALUE")
-        return _with_value(values, key.strip(), yaml_file.parse(text, as_text))
+        key, value, varied = key.strip(), yaml_file.parse(text, as_text), values.get("vary")
+        if isinstance(varied, dict) and isinstance(varied.get(key), list):
+            return values | {"vary": varied | {key: [value]}}  # Or `vary` would undo it.
+        return with_value(values, key, value)
     except InputError as error:
         raise InputError(f"--set {override:.60}: {error}") from None
-
-
-def _with_value(values: Any, key: str, value: Any) -> dict[str, Any]:
-    """A copy with a dotted key set. Copying keeps an alias from changing in two places."""
-    if not isinstance(values, dict):
-        raise InputError(f"{values!r:.40} has no keys; set it whole")
-    # A method's name may itself hold dots.
-    known = [name for name in values if f"{key}.".startswith(f"{name}.")]
-    head = max(known, key=len, default=key.partition(".")[0])
-    if head != key:
-        value = _with_value(values.get(head, {}), key[len(head) + 1 :], value)
-    return values | {head: value}

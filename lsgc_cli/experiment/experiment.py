@@ -1,13 +1,17 @@
 """A config, planned against its data and its store."""
 
 import logging
+import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.experiment import family
 from lsgc_cli.experiment.batch import Job
 from lsgc_cli.experiment.collect import (
     Collected,
@@ -19,9 +23,11 @@ from lsgc_cli.experiment.collect import (
 )
 from lsgc_cli.experiment.config import Config
 from lsgc_cli.experiment.migration import inherited_units
-from lsgc_cli.experiment.plan import Plan, make_plan
+from lsgc_cli.experiment.plan import MAX_UNITS, Plan, make_plan
 from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit, pack
+from lsgc_cli.experiment.vary import Combination
+from lsgc_cli.methods.user_code import noticing_unfollowed
 
 log = logging.getLogger(__name__)
 
@@ -36,12 +42,16 @@ class Experiment:
     """How the columns of a user's table were taken."""
     inherited: dict[str, dict[str, Any]]
     """The units that the store has in an earlier format, by key. `begin` converts them."""
+    siblings: Sequence[Combination] = ()
+    """All the combinations of its config's `vary`."""
+    borrowed: frozenset[Unit] = frozenset()
+    """The units that an earlier one of those computes."""
 
     @classmethod
-    def prepare(cls, config: Config, results: Path, data_dir: Path) -> Self:
-        """Fetch the data, check the config against it, and plan. Writes no results."""
-        data = config.dataset.load(data_dir, config.task.REAL_TARGET)
-        plan, folder = make_plan(config, data), results / config.name
+    def prepare(cls, config: Config, data: Dataset, results: Path, data_dir: Path) -> Self:
+        """Check the config against its data, and plan. Writes no results."""
+        with redirect_stdout(sys.stderr), noticing_unfollowed() as unfollowed:
+            plan, folder = make_plan(config, data), results / config.title
         job = Job(
             config.resolved(folder),
             plan.checksum,
@@ -49,10 +59,11 @@ class Experiment:
             data_dir.resolve(),
             plan.code,
             plan.layout.identities,
+            config.task.splitter.identity(),
         )
-        advice = config.task.advice(data) if config.dataset.path else []
+        advice = unfollowed + (config.task.advice(data) if config.dataset.path else [])
         columns = data.encoder.summary() if config.dataset.path and data.encoder else ""
-        store = Store(folder)
+        store = Store(folder, is_shared=True if config.combination else None)
         return cls(plan, job, store, advice, columns, inherited_units(plan, store))
 
     def missing(self, units: list[Unit]) -> list[Unit]:
@@ -61,13 +72,16 @@ class Experiment:
     def select(self, only: Sequence[str] = (), shard: tuple[int, int] = (0, 1)) -> list[Unit]:
         """The units of these methods, or of all, within a fixed share of the whole plan."""
         index, count = shard
-        share = set(pack(self.plan.units, count)[index])
+        if combination := self.plan.config.combination:
+            index += self.siblings.index(combination)  # Or the first share always has the most.
+        own = [unit for unit in self.plan.units if unit not in self.borrowed]
+        share = set(pack(own, count)[index % count])
         return [u for u in self.plan.units if u in share and (not only or u.method in only)]
 
     def check_folder(self, whole: bool) -> None:
         """Refuse to overwrite files that no store could bring back."""
         folder = self.store.experiment
-        if not (folder / "config.yaml").exists() or (self.store.folder / "plan.json").exists():
+        if not (folder / "config.yaml").exists() or self.store.plan_file.exists():
             return
         if not (folder / "provenance.json").exists():
             raise InputError(f"{folder / 'config.yaml'} would be overwritten; use other --results")
@@ -79,6 +93,8 @@ class Experiment:
 
     def begin(self, redo: Sequence[Unit] = ()) -> None:
         """Point the result files at this plan, and forget the units to be computed again."""
+        folder = self.store.experiment
+        family.announce(folder.parent if self.siblings else folder, self.siblings)
         self.store.tidy()
         for key, record in self.inherited.items():
             self.store.save_unit(key, record)
@@ -103,26 +119,45 @@ class Experiment:
 
 
 def prepare_all(
-    paths: Sequence[Path],
-    overrides: Sequence[str],
+    configs: Sequence[tuple[object, list[Config]]],
     only: Sequence[str],
     shard: tuple[int, int],
     results: Path,
     data_dir: Path,
 ) -> list[Experiment]:
-    """Check every config before any of them runs."""
-    configs = [Config.load(path, overrides) for path in paths]
-    methods = dict.fromkeys(name for config in configs for name in config.task.methods)
+    """Check every config before any of them runs. Each comes as its source and experiments."""
+    methods = dict.fromkeys(name for _, each in configs for c in each for name in c.task.methods)
     for name in only:
         if name not in methods:
             raise InputError(f"--only: {unknown('method', name, methods)}")
-    experiments = []
-    for number, (path, config) in enumerate(zip(paths, configs, strict=True)):
-        if any(other.name == config.name for other in configs[:number]):
-            raise InputError(f"{path}: two configs are named {config.name!r}; rename one")
+    experiments, names = [], set()
+    for source, each in configs:
+        if (name := each[0].title.partition("/")[0]) in names:
+            raise InputError(f"{source}: two configs are named {name!r}; rename one")
+        names.add(name)
         try:
-            experiments.append(Experiment.prepare(config, results, data_dir))
+            experiments += _prepare_family(each, results, data_dir)
         except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        experiments[-1].check_folder(whole=not only and shard[1] == 1)
+            raise InputError(f"{source}: {error}") from None
+    for experiment in experiments:
+        experiment.check_folder(whole=not only and shard[1] == 1)
+    return experiments
+
+
+def _prepare_family(configs: list[Config], results: Path, data_dir: Path) -> list[Experiment]:
+    siblings = [config.combination for config in configs if config.combination]
+    experiments, planned, source = [], set[Unit](), None
+    for config in configs:
+        try:
+            if source != (config.dataset, config.task.REAL_TARGET):
+                source = (config.dataset, config.task.REAL_TARGET)
+                data = config.dataset.load(data_dir, config.task.REAL_TARGET)
+            experiment = Experiment.prepare(config, data, results, data_dir)
+        except InputError as error:
+            raise InputError(f"{config.name}: {error}" if siblings else str(error)) from None
+        borrowed = frozenset(planned.intersection(experiment.plan.units))
+        experiments.append(replace(experiment, siblings=siblings, borrowed=borrowed))
+        planned.update(experiment.plan.units)
+        if len(planned) > MAX_UNITS:
+            raise InputError(f"vary: the combinations are over the limit of {MAX_UNITS:,} units")
     return experiments

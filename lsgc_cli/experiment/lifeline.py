@@ -18,6 +18,7 @@ def follow(parent: int) -> None:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_IGN)
 
+    os.dup2(2, 1)  # What a method prints stays out of the table.
     os.environ.update(ONE_THREAD)  # A forked worker has its parent's environment.
     from joblib.externals.loky import process_executor
 

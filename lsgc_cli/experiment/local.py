@@ -20,7 +20,9 @@ def execute(
     source: Workers | None = None,
 ) -> None:
     """Run the units on `jobs` workers of one thread each, and call `tick` twice a second."""
-    source = source or Workers()
+    if source is None:
+        with Workers() as source:
+            return execute(job, units, jobs, tick, source)
     store, waiting = Store(job.folder), deque(batches(units, jobs))
     store.discard("failed", (unit.key for unit in units))
     workers = source.take(min(jobs, len(waiting)))
@@ -40,9 +42,11 @@ def execute(
                     (workers[number],) = source.take(1)
                     waiting.extend(_after_death(batch, store))
             tick()
-    finally:
+    except BaseException:
         for worker in workers:
             worker.shutdown(kill_workers=True)
+        raise
+    source.give_back(workers)
 
 
 def _submit(worker: Worker, job: Job, batch: list[Unit]) -> Future[None]:

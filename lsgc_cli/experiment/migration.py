@@ -50,10 +50,11 @@ def inherited_units(plan: "Plan", store: Store) -> dict[str, dict[str, Any]]:
     if (
         not stored
         or task.save_predictions
+        or task.splitter.identity().keys() & {"splits", "label_noise"}
         or [m.identity for m in task.scoring()] != _METRICS[kind]
     ):
         return {}
-    tasks, previous = [task], store.read("plan") or {}
+    tasks, previous = [task], store.read_plan() or {}
     if previous.get("format") == 1 and previous["config"]["task"] == kind:
         # The config may have gained or lost a row of the table since.
         tasks.append(task.model_copy(update={k: previous["config"][k] for k in _ROW_KEYS[kind]}))

@@ -1,6 +1,7 @@
 """The units of work that a config asks for."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from lsgc_cli.datasets.dataset import Dataset
@@ -36,7 +37,7 @@ class Plan:
 def make_plan(config: Config, data: Dataset) -> Plan:
     task = config.task
     shapes = task.splitter.shapes(data)
-    code = UserCode.freeze(config.code, task.import_paths())
+    code = UserCode.freeze(config.code, task.import_paths(), config.live)
     code.activate()
     methods, slots, skipped = {}, {}, 0
     for name in task.methods:
@@ -53,23 +54,33 @@ def make_plan(config: Config, data: Dataset) -> Plan:
                 f"methods: {name!r} has no grid point that can exist: its neighbors outnumber "
                 "the atoms, or the atoms outnumber the rows; change dictionary.sizes"
             )
-    _check_size(task, sum(map(len, slots.values())), len(shapes), len(data.y))
+    _check_size(task, sum(map(len, slots.values())), len(shapes), data)
     units = [
         unit
         for name, method in methods.items()
         for slot in slots[name]
         for unit in _units(task, name, method, slot, shapes, _describe(config, data, method, slot))
     ]
-    return Plan(config, data.checksum, data.classes, task.layout(data), code, slots, units, skipped)
+    layout = task.layout(data)
+    if config.published:
+        layout = config.published.added_to(layout, _dataset_names(config))
+    return Plan(config, data.checksum, data.classes, layout, code, slots, units, skipped)
 
 
-def _check_size(task: Task, n_slots: int, n_table_rows: int, n_rows: int) -> None:
+def _dataset_names(config: Config) -> list[str]:
+    names, varied = [config.dataset.name or Path(str(config.dataset.path)).stem], config.combination
+    return names + [str(varied.values[key]) for key in varied.dataset_keys] if varied else names
+
+
+def _check_size(task: Task, n_slots: int, n_table_rows: int, data: Dataset) -> None:
     if n_slots * task.seeds > MAX_COLUMN_UNITS or n_slots * task.seeds * n_table_rows > MAX_UNITS:
         raise InputError(
             f"methods × seeds × sizes is over the limit of {MAX_COLUMN_UNITS:,} units in a row of "
             f"the table, or {MAX_UNITS:,} in all"
         )
-    lines = len(task.methods) * task.seeds * n_table_rows * n_rows
+    lines = len(task.methods) * task.seeds * n_table_rows * len(data.y)
+    if any(metric.needs for metric in task.scoring()):
+        lines *= -(-len(data.classes or ()) // 4)  # Four probabilities take as much as a line.
     if task.save_predictions and lines > MAX_PREDICTIONS:
         raise InputError(
             f"save_predictions: {lines:,} lines are over the limit of {MAX_PREDICTIONS:,}; "
@@ -105,9 +116,17 @@ def _units(
         row: method.cost(shape, task.dictionaries.count_atoms(slot.atoms, shape.rows), slot.points)
         for row, shape in zip(splitter.table_rows(), shapes, strict=True)
     }
-    draws = [splitter.draw(seed, method.is_random) for seed in range(task.seeds)]
+    trials = [(seed, row) for row in costs for seed in splitter.seeds_of(row, task.seeds)]
+    draws = {seed: splitter.draw(seed, method.is_random) for seed, _ in trials}
     return [
-        Unit(digest([stem, seed, draw, row]), name, seed, draw, slot.atoms, cost, row)
-        for seed, draw in enumerate(draws)
-        for row, cost in costs.items()
+        Unit(
+            digest([stem, seed, draws[seed], row]),
+            name,
+            seed,
+            draws[seed],
+            slot.atoms,
+            costs[row],
+            row,
+        )
+        for seed, row in sorted(trials, key=lambda trial: trial[0])
     ]

@@ -26,8 +26,8 @@ def update(store: Store, record: dict[str, Any], found: "Collected", stale: bool
     if path.exists() and not stale:
         return
     chosen = selection.chosen_runs(layout, found.runs, {})
-    chosen = chosen[(chosen["metric"] == layout.lead) & chosen.index.isin(found.runs.index)]
     trial_columns = ["method", *layout.conditions, "setting", "seed"]
+    chosen = chosen[chosen.index.isin(found.runs.index)].drop_duplicates(trial_columns)
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         for number, (index, run) in enumerate(chosen.astype({"seed": int}).iterrows()):
             key, outcome = found.origins[index]
@@ -45,7 +45,9 @@ def _columns(arrays: dict[str, Array], classes: list[str] | None, are_clusters: 
         names = np.array([*map(_as_cell, classes), ""], object)  # -1, for no label, is the last.
         truth, predicted = names[truth], predicted if are_clusters else names[predicted]
     part = np.select([arrays["labelled"], arrays["tested"]], ["labelled", "test"], "unscored")
-    return {"row": arrays["row"], "part": part, "truth": truth, "predicted": predicted}
+    columns = {"row": arrays["row"], "part": part, "truth": truth, "predicted": predicted}
+    chances = arrays["probabilities"].T if "probabilities" in arrays else ()
+    return columns | {f"p_{name}": p for name, p in zip(classes or (), chances, strict=False)}
 
 
 def _as_cell(name: str) -> str:

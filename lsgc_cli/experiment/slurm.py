@@ -19,9 +19,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from lsgc_cli.errors import InputError
-from lsgc_cli.experiment import sbatch
+from lsgc_cli.experiment import family, sbatch
 from lsgc_cli.experiment.batch import Job
-from lsgc_cli.experiment.collect import collect
+from lsgc_cli.experiment.collect import catch_up, collect
 from lsgc_cli.experiment.local import execute
 from lsgc_cli.experiment.resources import Slurm
 from lsgc_cli.experiment.store import Store
@@ -59,7 +59,11 @@ class _ArrayTask:
         execute(self.job, store.missing(self.units), self.cpus)
         # This lists the store, which on NFS refreshes what `collect` sees of other nodes' work.
         missing = store.missing(self.units)
+        # Other combinations of a `vary` may have waited for these units.
+        siblings = family.members(above := self.job.folder.parent) or ()
         collect(self.job.folder)
+        for name in siblings:
+            catch_up(above / name)
         if missing:
             raise RuntimeError(f"{len(missing)} units failed; see `lsgc status`")
 

@@ -17,6 +17,7 @@ import numpy as np
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
+from lsgc_cli.experiment import family
 from lsgc_cli.experiment.units import Unit
 from lsgc_cli.files import replacing, write_text
 
@@ -24,19 +25,26 @@ _DAMAGED = (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile)
 
 
 class Store:
-    def __init__(self, experiment: Path) -> None:
-        self.experiment = experiment
-        self.folder = experiment / "store"
+    """The experiments of one `vary` share all but their plans, and so compute nothing twice."""
+
+    def __init__(self, experiment: Path, is_shared: bool | None = None) -> None:
+        if is_shared is None:
+            is_shared = (experiment.resolve().parent / family.FILE).exists()
+        self.experiment, self.plan_file = experiment, experiment / "store" / "plan.json"
+        above = experiment.parent if experiment.name not in ("", "..") else experiment / ".."
+        self.folder = (above if is_shared else experiment) / "store"
 
     def read(self, name: str) -> dict[str, Any] | None:
-        try:
-            record = json.loads((self.folder / f"{name}.json").read_bytes())
-        except (OSError, ValueError):
-            return None
-        return record if isinstance(record, dict) else None
+        return _read(self.folder / f"{name}.json")
 
     def write(self, name: str, record: dict[str, Any]) -> None:
         write_text(self.folder / f"{name}.json", json.dumps(record))
+
+    def read_plan(self) -> dict[str, Any] | None:
+        return _read(self.plan_file)
+
+    def write_plan(self, record: dict[str, Any]) -> None:
+        write_text(self.plan_file, json.dumps(record))
 
     def names(self, kind: str) -> set[str]:
         return {path.stem for path in (self.folder / kind).glob("*.json")}
@@ -93,7 +101,15 @@ class Store:
 
     def tidy(self) -> None:
         """Remove what killed writers left behind, once no living one can own it."""
-        for path in self.experiment.rglob(".*.tmp"):
+        for path in {*self.experiment.rglob(".*.tmp"), *self.folder.rglob(".*.tmp")}:
             with suppress(OSError):
                 if path.stat().st_mtime < time.time() - 3600:
                     path.unlink()
+
+
+def _read(path: Path) -> dict[str, Any] | None:
+    try:
+        record = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return None
+    return record if isinstance(record, dict) else None

@@ -44,6 +44,10 @@ class Workers(AbstractContextManager["Workers"]):
         """That many, or as many as the limit on open files admits. The caller ends them."""
         return [self._spare.pop() if self._spare else _worker() for _ in range(_make_room(count))]
 
+    def give_back(self, workers: list[Worker]) -> None:
+        """Keep idle workers for the next experiment."""
+        self._spare += workers
+
     def __exit__(self, *error: object) -> None:
         while self._spare:
             self._spare.pop().shutdown(kill_workers=True)

@@ -1,31 +1,29 @@
 """The few-label classifier."""
 
 import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import log_softmax, softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, compute_class_weight
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.base import ClassifierMixin
+from sklearn.utils import compute_class_weight
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from lsgc_cli.arrays import Array, Matrix, Seed
-from lsgc_cli.coding.base import MAX_ATOMS
-from lsgc_cli.encoding import TableEncoder
+from lsgc_cli.arrays import Array, Seed
 from lsgc_cli.errors import InputError
-from lsgc_cli.labelling.committee import Committee
+from lsgc_cli.labelling.base import SpaceEstimator
+from lsgc_cli.labelling.committee import Committee, Committees
 from lsgc_cli.labelling.diagnosis import Validation, find_suspects
 from lsgc_cli.labelling.labels import Votes, check_classes, encode_labels, given_labels
-from lsgc_cli.labelling.space import Rows, Space, hash_rows
-from lsgc_cli.numerics.checks import check_count
-from lsgc_cli.numerics.rows import dense
-from lsgc_cli.numerics.sampling import generator
+from lsgc_cli.labelling.space import Rows, hash_rows
+from lsgc_cli.numerics.compute import threads_by_blocks
 
 __all__ = ["VERSION", "LSGCClassifier", "check_classes"]
 
-VERSION = 3
+VERSION = 4
 """Raise this whenever the predictions change, so that stored `auto` columns are computed again."""
 _HALVING_EXCESS = 0.25
 """A row's logits are halved if it lies this share of a column's range outside the fitted rows."""
@@ -34,7 +32,7 @@ _STRANGE_SHARE = 0.25
 """`predict` warns if a greater share of its rows lie over `_STRANGE_EXCESS` outside."""
 
 
-class LSGCClassifier(ClassifierMixin, BaseEstimator):
+class LSGCClassifier(ClassifierMixin, SpaceEstimator):
     """A semi-supervised classifier that needs no tuning.
 
     X is an array, a sparse matrix, or a DataFrame with columns of any kind. In y, a row without a
@@ -52,6 +50,12 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
     class_weight : "balanced", dict or None
         With "balanced", each class's recall counts alike, however rare the class. A dict has a
         factor for each class's probability.
+    classes : list, dict or None
+        The classes there are, or a dict from each to a short description. Any other label is
+        refused. With `embed` and a column of text, they are evidence, and no label is needed.
+        Otherwise a class without a label is left out of `classes_`.
+    embed : str or None
+        A pretrained model for the text or the pictures, as for `TableEncoder`.
 
     Attributes
     ----------
@@ -96,24 +100,23 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
         n_atoms: int | None = None,
         random_state: Seed = None,
         class_weight: Literal["balanced"] | dict[Any, float] | None = None,
+        classes: Sequence[Any] | Mapping[Any, str] | None = None,
+        embed: str | None = None,
     ) -> None:
         self.n_atoms = n_atoms
         self.random_state = random_state
         self.class_weight = class_weight
+        self.classes = classes
+        self.embed = embed
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None) -> Self:
         """Learn from all rows of X, of shape (rows, features), and the labels that y has."""
-        if y is None:
+        if y is None and self.classes is None:
             raise InputError("LSGCClassifier requires y to be passed, but the target y is None")
         rows = self._read_first(X)
+        y = np.full(rows.shape[0], -1) if y is None else y
         labels = self._encode(y, rows.shape[0])  # Refuses bad labels before the slow part.
-        self.space_ = Space(rows, self.n_atoms, generator(self.random_state))
-        return self._learn(*labels)
-
-    def prepare(self, X: ArrayLike) -> Self:
-        """Do the part of `fit` that needs no labels. `relabel` does the rest."""
-        self.space_ = Space(self._read_first(X), self.n_atoms, generator(self.random_state))
-        return self
+        return self._make_space(rows)._learn(*labels)
 
     def relabel(self, y: ArrayLike) -> Self:
         """Fit to other labels of the same rows. This equals `fit`, but reuses the graph."""
@@ -142,47 +145,26 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
     def label_distributions_(self) -> Array:
         return softmax(self._fitted_logits + self._balance, axis=1)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_committee")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
-    def _read_first(self, X: Any) -> Matrix:
-        """Check the rows to be fitted, and forget the labels of any earlier ones."""
-        if self.n_atoms is not None:
-            check_count(self.n_atoms, "n_atoms", least=2, most=MAX_ATOMS)
-        if self.__sklearn_is_fitted__():
-            del self._committee
-        X = _as_table(X)
-        self.encoder_ = TableEncoder().fit(X) if _needs_encoding(X) else None
-        return self._read(X, reset=True)
-
-    def _read(self, X: Any, reset: bool) -> Matrix:
-        if self.encoder_ is not None:
-            validate_data(self, X := _as_table(X), reset=reset, skip_check_array=True)
-            return np.asarray(self.encoder_.transform(X))
-        has_gaps = isinstance(X, pd.DataFrame) and X.isna().to_numpy().any()
-        rows = validate_data(
-            self,
-            X,
-            reset=reset,
-            accept_sparse="csr",
-            ensure_min_samples=1 + reset,
-            ensure_all_finite="allow-nan" if has_gaps else True,
-        )
-        return _fill_gaps(dense(rows), self.space_.rows.raw) if has_gaps else rows
-
-    def _encode(self, y: ArrayLike, n_rows: int) -> tuple[Array, Array]:
+    def _encode(self, y: ArrayLike, n_rows: int) -> tuple[Array, Array, Array | None]:
+        """The classes, each row's index among them or -1, and the features of their names."""
         classes, class_index = encode_labels(y)
         check_consistent_length(range(n_rows), class_index)
+        names = None
+        if self.classes is not None:
+            texts = _descriptions(self.classes)
+            if stray := [name for name in classes.tolist() if name not in texts]:
+                raise InputError(f"the label {stray[0]!r} is not among the classes")
+            every = np.array(sorted(texts), object if classes.dtype == object else None)
+            if self.encoder_ is not None:
+                names = self.encoder_.transform_texts([texts[name] for name in every.tolist()])
+            if names is not None:
+                places = np.append(pd.Index(every).get_indexer(pd.Index(classes)), -1)
+                classes, class_index = every, places[class_index]
         signed = classes.tolist() in ([1], ["1"], ["+1"]) and class_index.min() < 0
         hint = " (-1 means no label, so give classes -1 and +1 other names)" if signed else ""
         check_classes(n_rows, len(classes), hint)
         self._given_weights(classes)
-        return classes, class_index
+        return classes, class_index, names
 
     def _given_weights(self, classes: Array) -> Array:
         if self.class_weight is None or self.class_weight == "balanced":
@@ -192,15 +174,19 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
             raise InputError("each class_weight must be a finite number above zero")
         return weights
 
-    def _learn(self, classes: Array, class_index: Array) -> Self:
+    @threads_by_blocks()
+    def _learn(self, classes: Array, class_index: Array, names: Array | None) -> Self:
         self.classes_, self.labelled_ = classes, class_index >= 0
         space = self.space_
         self._space = space = space.whole if _is_a_class(space.outlying, class_index) else space
         self.outlying_, learnt = space.outlying, np.where(space.outlying, -1, class_index)
-        self._votes = Votes.gather(space.rows.patterns, learnt)
-        self._committee = committee = Committee(space, self._votes, self.class_weight == "balanced")
-        self._balance = committee.balance + np.log(self._given_weights(classes))
-        self.steps_, self.walk_share_ = committee.steps, committee.walk_share
+        self._votes = votes = Votes.gather(space.rows.patterns, learnt, len(classes))
+        labelled, balanced = space.rows[votes.rows], self.class_weight == "balanced"
+        if names is not None:
+            labelled, votes = labelled + space.place(names), votes.with_names()
+        model = (Committees if space.parts else Committee)(space, labelled, votes, balanced)
+        self._balance = model.balance + np.log(self._given_weights(classes))
+        self._model, self.steps_, self.walk_share_ = model, model.steps, model.walk_share
         self._transduce(class_index)
         self._validate(learnt)
         return self
@@ -216,9 +202,12 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
         self.n_copies_ = int(np.sum(self._votes.find(rows.patterns[blank]) >= 0))
 
     def _validate(self, class_index: Array) -> None:
-        votes, logits = self._votes, self._committee.held_out
-        counts = votes.counts * self._committee.validated[:, None]
-        linear = self._committee.held_out_linear
+        votes, model = self._votes, self._model
+        logits, linear, validated = (
+            values[: len(votes.rows)]  # Names come after the labels.
+            for values in (model.held_out, model.held_out_linear, model.validated)
+        )
+        counts = votes.counts * validated[:, None]
         self.validation_ = Validation.measure(counts, logits + self._balance, linear)
         self.validation_error_ = self.validation_.error
         self.n_validated_ = self.validation_.n_labels
@@ -229,7 +218,7 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
 
     def _judge(self, rows: Rows) -> tuple[Array, Array]:
         """The rows' logits, and which rows are far from every label, which halves theirs."""
-        logits, far = self._committee.logits(rows), self._committee.far(rows)
+        logits, far = self._model.logits(rows), self._model.far(rows)
         doubt = (1 + far) * (1 + (rows.excess / _HALVING_EXCESS) ** 2)
         logits /= doubt[:, None]
         # Where copies of a row have labels, they vote, and the experts count as one more label.
@@ -242,7 +231,7 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
-        X = self._read(X, reset=False)
+        X = self._read(X)
         fitted = self._space.find(hash_rows(X))
         logits, new = self._fitted_logits[fitted], np.flatnonzero(fitted < 0)
         if len(new):
@@ -252,31 +241,12 @@ class LSGCClassifier(ClassifierMixin, BaseEstimator):
         return logits + self._balance
 
 
-def _as_table(X: Any) -> Any:
-    """A Series or a list of texts as a table of one column, and anything else as it is."""
-    is_column = isinstance(X, list | tuple | pd.Series) or getattr(X, "ndim", 0) == 1
-    if is_column and pd.api.types.infer_dtype(X) == "string":
-        return pd.DataFrame({"text": list(X)})
-    return X
-
-
-def _needs_encoding(X: Any) -> bool:
-    if not isinstance(X, pd.DataFrame):
-        return False
-    try:
-        return any(dtype.kind in "mM" for dtype in X.dtypes) or not all(
-            np.isfinite(column.to_numpy(float)).all() for _, column in X.items()
-        )
-    except (TypeError, ValueError):
-        return True
-
-
-def _fill_gaps(X: Array, fitted: Matrix) -> Array:
-    """X with each NaN replaced by its column's median in the fitted rows, as the encoder would."""
-    gaps, medians = np.isnan(X), np.zeros(X.shape[1], X.dtype)
-    for column in np.flatnonzero(gaps.any(axis=0)):
-        medians[column] = np.median(dense(fitted[:, column]).astype(float))
-    return np.where(gaps, medians, X)
+def _descriptions(classes: Sequence[Any] | Mapping[Any, str]) -> dict[Any, str]:
+    """The text that stands for each class."""
+    if isinstance(classes, str):
+        raise InputError("classes must be a list or a dict, and not one text")
+    given = classes if isinstance(classes, Mapping) else dict.fromkeys(classes, "")
+    return {name: text or str(name).replace("_", " ") for name, text in given.items()}
 
 
 def _is_a_class(outlying: Array, class_index: Array) -> bool:

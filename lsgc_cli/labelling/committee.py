@@ -1,37 +1,35 @@
 """The experts, fitted to one set of labels and weighed."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
+from scipy.special import softmax
+from sklearn.preprocessing import normalize
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.labelling import stacking
-from lsgc_cli.labelling.experts import GaussianExperts, TreeExpert, WalkExperts
+from lsgc_cli.labelling.even_sizes import even_sizes
+from lsgc_cli.labelling.experts import EXPERTS, LINEAR, WALKS
 from lsgc_cli.labelling.graph import LENGTHS
 from lsgc_cli.labelling.labels import Votes
-from lsgc_cli.labelling.linear import LinearExperts, SmoothedExperts
 from lsgc_cli.labelling.space import Rows, Space
+from lsgc_cli.labelling.stacking import Recipe
 from lsgc_cli.numerics.compute import map_blocks
 from lsgc_cli.numerics.neighbors import Index, nearest_others
 
 _GROUP = 2000
 """The most labelled rows in one kernel solve."""
+_BLOCK = 2048
 _NEARLY_AS_DECISIVE = 0.8
 """The shortest walk with this share of the best margin measures reach: longer ones leak."""
 _FAINT_REACH = 0.2
 """A row is far only if that walk reaches it under this share as strongly as the median row."""
 _USUAL_DISTANCE = 0.9
 """And only if this share of the labelled rows have a nearer labelled neighbour than it has."""
-
-
-class _Panel(NamedTuple):
-    """Every expert, fitted to one group of the labelled rows."""
-
-    walks: WalkExperts
-    gaussians: GaussianExperts
-    trees: TreeExpert
-    linear: LinearExperts
-    smoothed: SmoothedExperts
+_EVEN_SHARE = 0.65
+"""Where classes of even size are found, they make this share of each probability."""
+_PART_PRIOR = 0.7
+"""The weight of each kind of column, before validation."""
 
 
 class Committee:
@@ -52,96 +50,134 @@ class Committee:
     walk_share : float
     """
 
-    def __init__(self, space: Space, votes: Votes, balanced: bool) -> None:
-        sizes = votes.counts.sum(axis=0)
-        self._log_sizes = (np.log(sizes + 1) - np.log(sizes + 1).mean()).astype(np.float32)
-        code_norms = space.graph.code_norms(len(sizes), len(votes.rows))
-        groups = _groups(votes.majority)
-        self._panels = [_fit_panel(space, code_norms, votes[group]) for group in groups]
-
-        margins = self._panels[0].walks.margins(space.sample)
-        per_class, embedded = len(groups[0]) / len(sizes), space.features.embedded
-        prior = stacking.prior_weights(margins, per_class, embedded, balanced)
-        held_out = self._weigh(votes, groups, prior)
-        on_walks = self._weights[: len(margins)]
-        self.steps = LENGTHS[on_walks.argmax()]
-        self.walk_share = float(on_walks.sum() / self._weights[:-1].sum())
-
-        self._offsets: Array = np.zeros(len(sizes), np.float32)
-        self.balance: Array = np.zeros(len(sizes))
-        if balanced:
-            self.balance = (
-                -np.log(stacking.assumed_sizes(held_out[self.validated], sizes)) / self._caution
-            )
-        else:
-            self._offsets = stacking.size_offsets(self._pool(space.sample), sizes, embedded)
-        self.held_out = (held_out + self._offsets) * self.validated[:, None] / self._caution
+    def __init__(self, space: Space, labelled: Rows, votes: Votes, balanced: bool) -> None:
+        self._space, self._labelled, self._votes, self._balanced = space, labelled, votes, balanced
+        self._groups = _groups(votes.majority)
+        self._fitted: list[dict[str, Any]] = [
+            {e.name: e.fit(space, labelled[group], votes[group], balanced) for e in EXPERTS}
+            for group in self._groups
+        ]
+        self._margins = margins = self._fitted[0][WALKS].margins(space.sample)
+        self._sample_scores = self._scores(space.sample)
         self._reaching_walk = int(np.argmax(margins >= _NEARLY_AS_DECISIVE * margins.max()))
-        self._find_usual_distances(space.sample, space.rows.near[votes.rows])
+        self._index = Index(labelled.near)
+        self._faint_reach = _FAINT_REACH * np.median(self._reach(space.sample))
+        squares = nearest_others(labelled.near, 1)[1] if len(labelled) > 1 else [0.0]
+        self._usual_square = np.quantile(squares, _USUAL_DISTANCE)
+        self.weigh(Recipe())
+
+    def weigh(self, recipe: Recipe) -> Array:
+        """Pool the fitted experts by this recipe. Returns the logits of the space's sample."""
+        space, sizes = self._space, self._votes.counts.sum(axis=0)
+        per_class, embedded = len(self._groups[0]) / len(sizes), space.features.embedded
+        priors = stacking.prior_weights(recipe, self._margins, per_class, embedded)
+        self._names = list(priors)
+        held_out = self._validate(np.concatenate(list(priors.values())), recipe.validates)
+        is_walk = np.repeat(self._names, [len(prior) for prior in priors.values()]) == WALKS
+        self.steps = LENGTHS[np.argmax(self._weights * is_walk) - is_walk.argmax()]
+        self.walk_share = float(self._weights[is_walk].sum() / self._weights.sum())
+        pooled = self._pool(self._sample_scores)
+        trust = 0 if self._balanced or embedded else recipe.size_trust
+        self._offsets = stacking.size_offsets(pooled, sizes, trust)
+        self.held_out = (held_out + self._offsets) * self.validated[:, None] / self._caution
+        assumed = stacking.assumed_sizes(held_out[self.validated], sizes)
+        self.balance = -np.log(assumed) / self._caution * self._balanced
+        self._even = None
+        if (
+            stacking.best_margin(recipe, self._margins, per_class, embedded)
+            >= recipe.evening_margin
+        ):
+            chances = softmax((pooled + self._offsets) / self._caution, axis=1)
+            self._even = even_sizes(space, chances, self._labelled, self._votes)
+        return self._finish(pooled, space.sample)
 
     def logits(self, rows: Rows) -> Array:
         """Of shape (rows, classes)."""
-        return (self._pool(rows) + self._offsets) / self._caution
+
+        def judge(block: slice) -> Array:
+            part = rows[block]
+            return self._finish(self._pool(self._scores(part)), part)
+
+        return np.vstack(map_blocks(judge, len(rows), _BLOCK))
 
     def far(self, rows: Rows) -> Array:
         """Which rows have no label near them, either along the graph or in a straight line."""
         far = self._reach(rows) < self._faint_reach
         if far.any():
-            far[far] = self._labelled.search(rows.near[far], 1)[1][:, 0] > self._usual_square
+            far[far] = self._index.search(rows.near[far], 1)[1][:, 0] > self._usual_square
         return far
 
-    def _find_usual_distances(self, sample: Rows, labelled: Array) -> None:
-        self._labelled = Index(labelled)
-        self._faint_reach = _FAINT_REACH * np.median(self._reach(sample))
-        squares = nearest_others(labelled, 1)[1] if len(labelled) > 1 else [0.0]
-        self._usual_square = np.quantile(squares, _USUAL_DISTANCE)
-
     def _reach(self, rows: Rows) -> Array:
-        walks = [panel.walks for panel in self._panels]
+        walks = [fitted[WALKS] for fitted in self._fitted]
         return np.max([walk.reach(rows.first_step, self._reaching_walk) for walk in walks], axis=0)
 
-    def _pool(self, rows: Rows) -> Array:
-        def pool_block(block: slice) -> Array:
-            part = rows[block]
-            scores = [np.concatenate([e.scores(part) for e in panel]) for panel in self._panels]
-            return stacking.pool(self._weights, self._complete(np.mean(scores, axis=0)))
+    def _scores(self, rows: Rows) -> dict[str, Array]:
+        """Each expert's, as a mean over the groups."""
+        return {
+            name: stacking.rescale_scores(np.mean([f[name].scores(rows) for f in self._fitted], 0))
+            for name in self._fitted[0]
+        }
 
-        return np.vstack(map_blocks(pool_block, len(rows)))
+    def _pool(self, scores: dict[str, Array]) -> Array:
+        return stacking.pool(self._weights, np.concatenate([scores[n] for n in self._names]))
 
-    def _complete(self, scores: Array) -> Array:
-        """Rescale the experts' scores, and add the one that knows only the classes' sizes."""
-        sizes = np.broadcast_to(self._log_sizes, (1, *scores.shape[1:]))
-        return np.concatenate([stacking.rescale_scores(scores), sizes])
+    def _finish(self, pooled: Array, rows: Rows) -> Array:
+        logits = (pooled + self._offsets) / self._caution
+        if self._even is not None:
+            shares = normalize(rows.first_step @ self._even, "l1")
+            mixed = _EVEN_SHARE * shares + (1 - _EVEN_SHARE) * softmax(logits, axis=1)
+            logits = np.log(mixed + np.float32(1e-30))
+        return logits
 
-    def _weigh(self, votes: Votes, groups: list[Array], prior: Array) -> Array:
+    def _validate(self, prior: Array, corrects: bool) -> Array:
         """Learn the weights, from the first group alone. Returns the held-out logits."""
+        votes = self._votes
         logits, linear = np.zeros((2, *votes.counts.shape), np.float32)
         validated = np.zeros(len(logits), bool)
-        for group, panel in zip(groups, self._panels, strict=True):
+        for group, fitted in zip(self._groups, self._fitted, strict=True):
             folds = votes[group].folds()
             held, rows = folds >= 0, group[folds >= 0]
-            scores = self._complete(np.concatenate([e.held_out[:, held] for e in panel]))
-            if panel is self._panels[0]:
+            scores = np.concatenate([fitted[name].held_out[:, held] for name in self._names])
+            scores = stacking.rescale_scores(scores)
+            if fitted is self._fitted[0]:
                 shares = votes.shares[rows]
-                self._weights = stacking.weigh(scores, shares, prior)
+                self._weights = stacking.weigh(scores, shares, prior) if corrects else prior
                 self._caution = stacking.caution(stacking.pool(self._weights, scores), shares)
                 logits[rows] = stacking.cross_validate(scores, shares, prior, folds[held])
             else:
                 logits[rows] = stacking.pool(self._weights, scores)
-            linear[rows], validated[rows] = panel.linear.held_out[0, held], True
+            linear[rows], validated[rows] = fitted[LINEAR].held_out_ridge[held], True
         self.validated, self.held_out_linear = validated, linear
         return logits
 
 
-def _fit_panel(space: Space, code_norms: Array, votes: Votes) -> _Panel:
-    rows = space.rows[votes.rows]
-    return _Panel(
-        WalkExperts(space.graph, code_norms, rows.first_step, votes),
-        GaussianExperts(rows, votes),
-        TreeExpert(rows, votes),
-        LinearExperts(space, rows, votes),
-        SmoothedExperts(space, rows, votes),
-    )
+class Committees:
+    """A committee for each of a space's parts. The labels say how much each counts.
+
+    It has the attributes of a `Committee`. Those on the walks, and `far`, are the weightiest's.
+    """
+
+    def __init__(self, space: Space, labelled: Rows, votes: Votes, balanced: bool) -> None:
+        pairs = zip(space.parts, labelled.parts, strict=True)
+        self._each = each = [Committee(part, rows, votes, balanced) for part, rows in pairs]
+        self.validated = held = each[0].validated
+        scores = np.array([committee.held_out[held] for committee in each])
+        scores, shares = scores / stacking.logit_scale(scores), votes.shares[held]
+        prior = np.full(len(each), _PART_PRIOR)
+        self._weights = stacking.weigh(scores, shares, prior)
+        self.held_out = np.zeros_like(each[0].held_out)
+        self.held_out[held] = stacking.cross_validate(scores, shares, prior, votes.folds()[held])
+        self.held_out_linear = np.mean([committee.held_out_linear for committee in each], axis=0)
+        self.balance = self._weights @ np.array([committee.balance for committee in each])
+        self._first = int(self._weights.argmax())
+        self.steps, self.walk_share = each[self._first].steps, each[self._first].walk_share
+
+    def logits(self, rows: Rows) -> Array:
+        each = [c.logits(part) for c, part in zip(self._each, rows.parts, strict=True)]
+        return np.tensordot(self._weights.astype(np.float32), each, 1)
+
+    def far(self, rows: Rows) -> Array:
+        return self._each[self._first].far(rows.parts[self._first])
 
 
 def _groups(y: Array) -> list[Array]:

@@ -34,7 +34,7 @@ class Features:
     """Scales the columns as suits the kind of data, and reduces wide rows by PCA.
 
     Columns in mixed units are standardised, word counts become tf-idf, and pictures lose their
-    overall brightness.
+    overall brightness. `kinds` are the encoder's; without them, the numbers must tell.
 
     Attributes
     ----------
@@ -44,7 +44,7 @@ class Features:
         Whether the rows look like word counts or embeddings, in which every direction matters.
     """
 
-    def __init__(self, X: Matrix, rng: np.random.Generator) -> None:
+    def __init__(self, X: Matrix, rng: np.random.Generator, kinds: Array | None = None) -> None:
         self._low, self._high = low, high = column_bounds(X)
         wide = X.shape[1] > DIMENSIONS
         sample = X[sample_rows(np.arange(X.shape[0]), _SAMPLE, rng)]
@@ -70,7 +70,9 @@ class Features:
         scaled = self._scale(sample)
         self._mean = np.asarray(scaled.mean(axis=0, dtype=np.float64), np.float32).ravel()
         self._basis: Array | None = None
-        self.embedded = not self.standardized and (self._sparse or _is_embedding(dense(sample)))
+        self.embedded = (kinds is not None and set(kinds) == {"text"}) or (
+            not self.standardized and (self._sparse or _is_embedding(dense(sample)))
+        )
         if wide:
             self._reduce(scaled)
 
@@ -89,7 +91,7 @@ class Features:
         self._lift = _LIFT * np.sqrt(variances[: self._n_near].sum())
 
     def __call__(self, X: Matrix) -> Array:
-        """The rows as the graph and the Gaussian experts see them."""
+        """The rows as the graph and the Gaussian expert see them."""
         return self.views(X)[0]
 
     def views(self, X: Matrix) -> tuple[Array, Array]:
@@ -160,7 +162,11 @@ def _are_counts(low: Array, high: Array, filled: Array) -> bool:
 
 
 def _is_embedding(X: Array) -> bool:
-    if X.shape[1] <= _SIGNAL_DIMENSIONS or X.min() >= 0:
+    if (
+        X.shape[1] <= _SIGNAL_DIMENSIONS
+        or X.min() >= 0
+        or np.mean(X.min() == X) > _BACKGROUND_SHARE
+    ):
         return False
     X = X[X.any(axis=1)]
     lengths = np.linalg.norm(X / (float(abs(X).max()) or 1), axis=1)

@@ -1,4 +1,4 @@
-"""All that the classifier learns without labels: many atoms, linked by the rows that share them."""
+"""Many atoms, linked by the rows that share them."""
 
 import numpy as np
 from scipy import sparse
@@ -22,7 +22,7 @@ _LONG_WALK_BUDGET = 1.5e9
 _NEIGHBORS = 8
 _SHARPNESS = 5.5
 _LINKS = 20
-_PROBES = 64
+_PROBES = 32
 _LINKING_ROWS = 100_000
 
 
@@ -67,6 +67,22 @@ class AtomGraph:
         nearest, farthest = squares.min(axis=1, keepdims=True), squares.max(axis=1, keepdims=True)
         weights = np.exp(-_SHARPNESS * (squares - nearest) / (farthest + 1e-300))
         return scatter(found, weights / weights.sum(axis=1, keepdims=True), len(self.atoms))
+
+    def average(self, values: Array, steps: int) -> Array:
+        """For each atom, the mean of the atoms' values where a walk from it ends."""
+        roots = np.sqrt(self._walk.degrees).astype(np.float32)[:, None]
+        moved = self.advance(values * roots, steps)
+        return np.divide(moved, roots, out=values.astype(np.float32), where=roots > 0)
+
+    def leakage(self, groups: Array, n_groups: int, steps: int) -> float:
+        """The chance that a walk leaves its group of atoms, as a mean over the groups.
+
+        This is their normalised cut. An empty group counts as losing every walk.
+        """
+        members = np.eye(n_groups, dtype=np.float32)[groups]
+        weighted = members * self._walk.degrees[:, None]
+        staying = np.sum(weighted * self.average(members, steps), axis=0)
+        return float(1 - np.mean(staying / np.maximum(weighted.sum(axis=0), 1e-300)))
 
     def advance(self, columns: Array, steps: int) -> Array:
         """Walk each column, a vector over the atoms."""

@@ -94,7 +94,7 @@ class Votes:
     Attributes
     ----------
     rows : array of shape (distinct,)
-        The position of one labelled copy of each.
+        The position of one labelled copy of each, or -1 for a class's name that stands as a row.
     patterns : array of shape (distinct,)
     counts : array of shape (distinct, classes)
         How many of its copies have each label.
@@ -105,15 +105,24 @@ class Votes:
     counts: Array
 
     @classmethod
-    def gather(cls, patterns: Array, class_index: Array) -> Self:
+    def gather(cls, patterns: Array, class_index: Array, n_classes: int = 0) -> Self:
         """`patterns` has a number for each row, which its copies share."""
         labelled = np.flatnonzero(class_index >= 0)
         _, first, pattern = np.unique(patterns[labelled], return_index=True, return_inverse=True)
-        counts = np.zeros((len(first), class_index.max() + 1))
+        counts = np.zeros((len(first), max(n_classes, class_index.max() + 1)))
         np.add.at(counts, (pattern, class_index[labelled]), 1)
         order = np.argsort(first)
         rows = labelled[first[order]]
         return cls(rows, patterns[rows], counts[order])
+
+    def with_names(self) -> "Votes":
+        """These votes, followed by one for each class's name."""
+        n_classes = self.counts.shape[1]
+        return Votes(
+            np.append(self.rows, np.full(n_classes, -1)),
+            np.append(self.patterns, np.zeros(n_classes, self.patterns.dtype)),
+            np.vstack([self.counts, np.eye(n_classes)]),
+        )
 
     def __getitem__(self, chosen: Array) -> "Votes":
         return Votes(self.rows[chosen], self.patterns[chosen], self.counts[chosen])
@@ -141,7 +150,7 @@ class Votes:
         return [folds == fold for fold in range(folds.max() + 1)]
 
     def folds(self) -> Array:
-        """The fold in which each row is held out, or -1 for the only row of a class.
+        """The fold in which each row is held out, or -1 for a name or a class's only row.
 
         Every fold takes its share of every class. Holding out single rows would tip each model
         against the very class that it is asked for.
@@ -149,7 +158,7 @@ class Votes:
         y = self.majority
         sizes = np.bincount(y)
         n_folds = min(sizes.max(), max(folds for rows, folds in _FOLDS.items() if len(y) < rows))
-        shared = np.flatnonzero(sizes[y] > 1)
+        shared = np.flatnonzero((sizes[y] > 1) & (self.rows >= 0))
         folds = np.full(len(y), -1)
         folds[shared[np.argsort(y[shared], kind="stable")]] = np.arange(len(shared)) % n_folds
         return folds

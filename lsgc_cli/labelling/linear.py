@@ -18,24 +18,32 @@ _SELF_TRAINING_SHARPNESS = 10
 """The logit of a typical row's best class over its mean class, when it teaches the next round."""
 
 
-class LinearExperts:
-    """Ridge regression on the rows, and a pupil that learns from its predictions.
+class Discriminant:
+    """The nearest class mean, with means that come from all rows and not only the labelled ones.
 
-    The pupil gives a row to the nearest class mean. It is fitted to the predictions on a sample
-    of all rows, and then to its own, so it draws on directions that the few labels leave unknown.
-    Here it measures in whitened rows, which makes it a linear discriminant.
+    Ridge regression, the teacher, labels a sample of the rows. Its pupil takes the class means of
+    those predictions, and then of its own, so it draws on directions that the few labels leave
+    unknown. It measures in whitened rows, which makes it a linear discriminant.
+
+    A pupil moves the border towards the middle of the rows, which blurs a rare class. So where all
+    classes are to count alike, the teacher answers.
+
+    Attributes
+    ----------
+    held_out_ridge : array of shape (labelled rows, classes)
+        The teacher's held-out scores.
     """
 
-    _evenings = 0
+    _size_corrections = 0
     """How often a round of self-training pulls the classes' sizes towards those of the labels."""
 
-    def __init__(self, space: Space, rows: Rows, votes: Votes) -> None:
-        self._space = space
-        taught, studied = self._views(space.sample)
+    def __init__(self, space: Space, rows: Rows, votes: Votes, balanced: bool) -> None:
+        self._space, self._by_teacher = space, balanced
+        taught, studied = self._taught(space.sample), self._studied(space.sample)
         self._centre = studied.mean(axis=0)
         studied = studied - self._centre
         metric, ridge = self._metric(studied), _RIDGE * (taught.var(axis=0).sum() or 1)
-        (A, B), targets = self._views(rows), votes.targets.astype(np.float32)
+        A, B, targets = self._taught(rows), self._studied(rows), votes.targets.astype(np.float32)
         members, B = np.eye(targets.shape[1], dtype=np.float32)[votes.majority], B - self._centre
 
         def fit(kept: Array) -> tuple[_Linear, _Linear]:
@@ -43,39 +51,48 @@ class LinearExperts:
             scores = teacher.by_class(taught)
             known_sums, known_sizes = members[kept].T @ B[kept], members[kept].sum(axis=0)
             for _ in range(_SELF_TRAINING_ROUNDS):
-                shares = _soft_labels(scores, known_sizes, self._evenings)
+                shares = _soft_labels(scores, known_sizes, self._size_corrections)
                 sizes = shares.sum(axis=1) + known_sizes + np.float32(1e-10)
                 pupil = _nearest_mean((shares @ studied + known_sums) / sizes[:, None], metric)
                 scores = pupil.by_class(studied)
             scale = 2 * scores.max(axis=0).mean() + np.float32(1e-20)
             return teacher, _Linear(pupil.slopes / scale, pupil.offsets / scale)
 
-        self.held_out = np.zeros((2, *targets.shape))
+        both = np.zeros((2, *targets.shape))
         for held in votes.held_rows():
             teacher, pupil = fit(~held)
-            self.held_out[:, held] = teacher.by_class(A[held]).T, pupil.by_class(B[held]).T
+            both[:, held] = teacher.by_class(A[held]).T, pupil.by_class(B[held]).T
+        self.held_out_ridge, self.held_out = both[0], both[:1] if balanced else both[1:]
         self._teacher, self._pupil = fit(np.ones(len(A), bool))
 
     def scores(self, rows: Rows) -> Array:
-        A, B = self._views(rows)
-        return np.array([self._teacher.by_class(A).T, self._pupil.by_class(B - self._centre).T])
+        if self._by_teacher:
+            return self._teacher.by_class(self._taught(rows)).T[None]
+        return self._pupil.by_class(self._studied(rows) - self._centre).T[None]
 
-    def _views(self, rows: Rows) -> tuple[Array, Array]:
-        """The rows as the teacher and as the pupil see them."""
-        return rows.full, rows.full
+    def _taught(self, rows: Rows) -> Array:
+        """The rows as the teacher sees them."""
+        return rows.full
+
+    def _studied(self, rows: Rows) -> Array:
+        """The rows as the pupil sees them."""
+        return rows.full
 
     def _metric(self, centred: Array) -> Array:
         scatter, identity = centred.T @ centred, np.eye(centred.shape[1], dtype=np.float32)
         return inv(scatter / (scatter.diagonal().mean() or 1) + _WHITENING_RIDGE * identity)
 
 
-class SmoothedExperts(LinearExperts):
+class SmoothedMeans(Discriminant):
     """The same on rows averaged with their neighbours, which fills in what a short text omits."""
 
-    _evenings = 3
+    _size_corrections = 3
 
-    def _views(self, rows: Rows) -> tuple[Array, Array]:
-        return self._space.smoothed(rows), self._space.blended(rows)
+    def _taught(self, rows: Rows) -> Array:
+        return self._space.smoothed(rows)
+
+    def _studied(self, rows: Rows) -> Array:
+        return self._space.blended(rows)
 
     def _metric(self, centred: Array) -> Array:
         return np.eye(centred.shape[1], dtype=np.float32)
@@ -104,13 +121,13 @@ def _nearest_mean(means: Array, metric: Array) -> _Linear:
     return _Linear(slopes - slopes.mean(axis=0), offsets - offsets.mean())
 
 
-def _soft_labels(scores: Array, sizes: Array, evenings: int) -> Array:
+def _soft_labels(scores: Array, sizes: Array, corrections: int) -> Array:
     """Each row's shares in the classes, from centred scores of shape (classes, rows)."""
     best = scores.max(axis=0)
     sharpness = _SELF_TRAINING_SHARPNESS / (abs(best.mean()) + np.float32(1e-20))
     shares = np.exp(np.maximum((scores - best) * sharpness, -30))
     shares /= shares.sum(axis=0)
-    for _ in range(evenings):
+    for _ in range(corrections):
         shares *= (np.maximum(sizes, 1) / shares.sum(axis=1))[:, None]
         shares /= shares.sum(axis=0)
     return shares

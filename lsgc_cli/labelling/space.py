@@ -1,6 +1,6 @@
-"""All that the classifier learns without labels."""
+"""All that is learnt without labels. Classes, numbers and groups share it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from sklearn.preprocessing import normalize
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.coding.base import MAX_ATOMS
+from lsgc_cli.encoding.table import by_kind
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.features import Features
 from lsgc_cli.labelling.graph import AtomGraph
@@ -39,6 +40,8 @@ class Rows:
         A hash, which copies share.
     excess : array of shape (rows,)
         How far a row lies outside the ordinary rows' values, in units of their range.
+    parts : tuple of Rows
+        The same rows in each of the space's `parts`.
     """
 
     raw: Matrix
@@ -47,12 +50,27 @@ class Rows:
     first_step: Matrix
     patterns: Array
     excess: Array
+    parts: tuple["Rows", ...] = ()
 
     def __len__(self) -> int:
         return len(self.near)
 
     def __getitem__(self, chosen: Array | slice) -> "Rows":
-        return Rows(*(getattr(self, field.name)[chosen] for field in fields(self)))
+        raw, near, full, first_step, patterns, excess = (form[chosen] for form in self._forms())
+        parts = tuple(part[chosen] for part in self.parts)
+        return Rows(raw, near, full, first_step, patterns, excess, parts)
+
+    def __add__(self, other: "Rows") -> "Rows":
+        """These rows, followed by the others."""
+        raw, near, full, first_step, patterns, excess = (
+            sparse.vstack(pair, "csr") if sparse.issparse(pair[0]) else np.concatenate(pair)
+            for pair in zip(self._forms(), other._forms(), strict=True)
+        )
+        parts = tuple(a + b for a, b in zip(self.parts, other.parts, strict=True))
+        return Rows(raw, near, full, first_step, patterns, excess, parts)
+
+    def _forms(self) -> tuple[Matrix, ...]:
+        return self.raw, self.near, self.full, self.first_step, self.patterns, self.excess
 
 
 class Space:
@@ -66,7 +84,10 @@ class Space:
         All of X.
     outlying : boolean array of shape (rows,)
     sample : Rows
-        A few thousand ordinary rows, which stand for them all.
+        A few thousand ordinary rows, which stand for them all. `sampled` has their positions.
+    parts : list of Space
+        Where the encoder's `kinds` show text or pictures beside other columns, a space for each
+        kind alone. Only labels can tell how much each should count.
     """
 
     def __init__(
@@ -74,33 +95,46 @@ class Space:
         X: Matrix,
         n_atoms: int | None,
         rng: np.random.Generator,
+        kinds: Array | None = None,
         outlying: Array | None = None,
     ) -> None:
         if max(-float(X.min()), float(X.max())) > _LARGEST_VALUE:
             raise InputError(f"the rows have values beyond ±{_LARGEST_VALUE:g}; scale them down")
-        self._n_atoms, self._rng = n_atoms, rng
+        self._n_atoms, self._rng, self.kinds = n_atoms, rng, kinds
+        if kinds is not None and {"text", "image"} & set(kinds):
+            outlying = np.zeros(X.shape[0], bool)  # The encoder has bounded such rows.
         self.outlying = outlying_rows(X) if outlying is None else outlying
         ordinary = np.flatnonzero(~self.outlying)
         kept = X[ordinary] if self.outlying.any() else X
-        self.features = Features(kept, rng)
+        self.features = Features(kept, rng, kinds)
         near, full = self.features.views(kept)
         n_atoms = n_atoms or min(MAX_ATOMS, max(2, 3 * len(near) // 4))
         self.graph = AtomGraph(near, min(n_atoms, len(near)), rng)
         self._spread_over_atoms(full)
+        self.parts = [
+            Space(part, self._n_atoms, rng, its_kinds, self.outlying)
+            for part, its_kinds in by_kind(X, kinds)
+        ]
         if self.outlying.any():
             self.rows = self.place(X)
         else:
             self.rows = Rows(X, near, full, self.graph.entered, hash_rows(X), np.zeros(len(near)))
-        self.sample = self.rows[sample_rows(ordinary, _SAMPLE, rng)]
+            self.rows = replace(self.rows, parts=tuple(part.rows for part in self.parts))
+        self.sampled = sample_rows(ordinary, _SAMPLE, rng)
+        self.sample = self.rows[self.sampled]
 
     @cached_property
     def whole(self) -> "Space":
         """The space of all rows, for when the outlying ones turn out to be a class."""
-        return Space(self.rows.raw, self._n_atoms, self._rng, np.zeros_like(self.outlying))
+        none = np.zeros_like(self.outlying)
+        return Space(self.rows.raw, self._n_atoms, self._rng, self.kinds, none)
 
     def place(self, X: Matrix) -> Rows:
         near, full = self.features.views(X)
-        return Rows(X, near, full, self.graph.enter(near), hash_rows(X), self.features.excess(X))
+        pairs = zip(self.parts, by_kind(X, self.kinds), strict=True)
+        parts = tuple(space.place(part) for space, (part, _) in pairs)
+        first_step, excess = self.graph.enter(near), self.features.excess(X)
+        return Rows(X, near, full, first_step, hash_rows(X), excess, parts)
 
     def find(self, patterns: Array) -> Array:
         """For each pattern, the position of a fitted row that has it, or -1."""

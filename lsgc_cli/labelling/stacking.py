@@ -1,49 +1,52 @@
 """How much each expert counts: a prior that needs no validation, corrected by held-out scores.
 
-Scores have shape (experts, rows, classes). The walks come first, shortest to longest, and the
-other experts follow in the order of `_PRIOR_WEIGHTS`. The constants were chosen together, on the
-test error and calibration over the development sets that docs/classifier.md lists.
+Scores have shape (variants, rows, classes).
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, softmax
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.labelling.experts import EXPERTS, WALKS, Expert
 
-_PRIOR_WEIGHTS = {
-    # Each expert's weight where the walks are not decisive: (as a rule, for text and embeddings).
-    "all walks": (0.5, 0.6),
-    "plain Gaussian": (0.15, 0.2),
-    "half-whitened Gaussian": (0.2, 0.3),
-    "whitened Gaussian": (0.1, 0.1),
-    "trees": (0.6, 0.2),
-    "ridge": (0.15, 0.15),
-    "ridge's pupil": (1.2, 0.15),
-    "smoothed ridge": (0.1, 0.7),
-    "smoothed ridge's pupil": (0.05, 2.0),
-    "class sizes": (0.25, 0.2),
-}
-_DECISIVE_WALKS_WEIGHT = 2.8
-_DECISIVE_MARGIN = 0.85
-"""At this margin, the walks take half of the prior from the other experts."""
-_STRAY_LABEL_ALLOWANCE = 0.3
-"""Over the labels per class, how much less will do: one stray label can cost a class its region.
-
-Text gets no allowance, since its other experts use the graph too.
-"""
-_MARGIN_SHARPNESS = 9
-"""Log odds between two walks, for each unit by which their margins differ."""
 _LEAST_PRIOR = 0.005
 """Lets validation call on any expert."""
 _WEIGHT_FOLDS = 5
-_SIZE_TRUST = 1.2
-"""Divided by the number of classes, the damping of `size_offsets`; 1 would be none."""
-_TEXT_EVENING = 3.0
-"""Divided by the squared labels per class, the strength of the opposite pull."""
 _SIZE_ROUNDS = 4
 _CHANCE_ROWS = 4
 """A validated error starts from this many imagined rows that were labelled by chance."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How the experts are pooled.
+
+    `python -m benchmarks classifier-ablation` switches off each part, and `classifier-constants`
+    searches for better numbers. A walk's *margin* is the median lead of a row's best class. It
+    nears 1 if most rows lie in a region that the labels of one class have to themselves.
+    """
+
+    experts: tuple[Expert, ...] = EXPERTS
+    decisive_margin: float = 0.85
+    """At this margin, the walks take half of the prior from the other experts."""
+    decisive_weight: float = 2.8
+    """The walks' prior where they have taken it all."""
+    stray_allowance: float = 0.3
+    """Over the labels per class, how much less margin will do: one stray label costs a region.
+
+    Text gets no allowance, since its other experts use the graph too.
+    """
+    margin_odds: float = 9
+    """Log odds between two walks, for each unit by which their margins differ."""
+    size_trust: float = 1.2
+    """Over the number of classes, how far `size_offsets` follows the predicted sizes."""
+    evening_margin: float = 0.8
+    """From this margin on, classes of equal size are tried; see `even_sizes`."""
+    validates: bool = True
+    """Whether held-out labels correct the prior."""
 
 
 def rescale_scores(scores: Array) -> Array:
@@ -53,29 +56,31 @@ def rescale_scores(scores: Array) -> Array:
     return scores / np.sqrt(np.sqrt(squares + np.float32(1e-36)))[:, :, None]
 
 
-def prior_weights(margins: Array, labels_per_class: float, embedded: bool, balanced: bool) -> Array:
-    """The weights before validation, given how decisive each walk is.
+def best_margin(recipe: Recipe, margins: Array, labels_per_class: float, embedded: bool) -> float:
+    """That of the most decisive walk, with the allowance for a stray label."""
+    return float(margins.max()) + (0 if embedded else recipe.stray_allowance / labels_per_class)
 
-    A margin nears 1 if most rows lie in a region that the labels of one class have to themselves.
-    That marks data with clusters, and the length of walk that fills them without spilling over.
-    """
-    prior = {name: weights[embedded] for name, weights in _PRIOR_WEIGHTS.items()}
-    if balanced:
-        # A pupil moves the border towards the middle of the rows, which blurs a rare class.
-        for teacher in ("ridge", "smoothed ridge"):
-            prior[teacher] += prior[f"{teacher}'s pupil"]
-            prior[f"{teacher}'s pupil"] = 0
-    on_walks, *others = prior.values()
-    decisive = _DECISIVE_MARGIN - (0 if embedded else _STRAY_LABEL_ALLOWANCE / labels_per_class)
-    clustered = expit(2 * _MARGIN_SHARPNESS * (margins.max() - decisive))
-    on_walks += clustered * (_DECISIVE_WALKS_WEIGHT - on_walks)
-    walks = on_walks * softmax(_MARGIN_SHARPNESS * margins)
-    return np.append(walks, (1 - clustered) * np.array(others)) + _LEAST_PRIOR
+
+def prior_weights(
+    recipe: Recipe, margins: Array, labels_per_class: float, embedded: bool
+) -> dict[str, Array]:
+    """The weights of each expert's variants before validation, given each walk's margin."""
+    best = best_margin(recipe, margins, labels_per_class, embedded)
+    clustered = expit(2 * recipe.margin_odds * (best - recipe.decisive_margin))
+    weights = {}
+    for expert in recipe.experts:
+        weight = np.array([(1 - clustered) * (expert.text_prior if embedded else expert.prior)])
+        if expert.name == WALKS:
+            weight = (weight + clustered * recipe.decisive_weight) * softmax(
+                recipe.margin_odds * margins
+            )
+        weights[expert.name] = weight + _LEAST_PRIOR
+    return weights
 
 
 def pool(weights: Array, scores: Array) -> Array:
     """Logits of shape (rows, classes). To stand out among more classes takes a larger one."""
-    return np.tensordot((_logit_scale(scores) * weights).astype(scores.dtype), scores, 1)
+    return np.tensordot((logit_scale(scores) * weights).astype(scores.dtype), scores, 1)
 
 
 def weigh(scores: Array, shares: Array, prior: Array) -> Array:
@@ -90,7 +95,7 @@ def weigh(scores: Array, shares: Array, prior: Array) -> Array:
         weights = roots**2
         logs, ratios = log_softmax(pool(weights, scores), axis=1), np.log(weights / prior)
         loss = weights @ ratios - weights.sum() - np.sum(logs * shares)
-        slopes = ratios + _logit_scale(scores) * np.tensordot(scores, np.exp(logs) - shares)
+        slopes = ratios + logit_scale(scores) * np.tensordot(scores, np.exp(logs) - shares)
         return loss, 2 * roots * slopes
 
     if not len(shares):
@@ -119,22 +124,17 @@ def caution(logits: Array, shares: Array) -> float:
     return float(1 + 2 * share_of_chance**2 * np.sqrt(2 / n_classes))
 
 
-def size_offsets(logits: Array, label_counts: Array, embedded: bool) -> Array:
+def size_offsets(logits: Array, label_counts: Array, trust: float) -> Array:
     """What to add to these rows' logits, to correct the sizes that they give the classes.
 
-    Users often label as many rows of a rare class as of a common one. So as a rule a class that is
-    predicted more often than it is labelled gains: the EM algorithm of Saerens, Latinne and
-    Decaestecker (2002), damped. Among texts with a label or two each, a class's predicted size
-    tells more of how typical its labels happen to be, and is pulled the other way.
+    Users often label as many rows of a rare class as of a common one. So a class that is predicted
+    more often than it is labelled gains: the EM algorithm of Saerens, Latinne and Decaestecker
+    (2002), damped.
     """
-    gain = (
-        -_TEXT_EVENING / label_counts.mean() ** 2 if embedded else _SIZE_TRUST / len(label_counts)
-    )
     offsets = np.zeros(len(label_counts))
     for _ in range(_SIZE_ROUNDS):
         sizes = softmax(logits + offsets, axis=1).mean(axis=0) + 1e-4
-        wanted = gain * np.log(sizes * label_counts.sum() / label_counts)
-        offsets += (wanted - offsets) / max(1, 1 - gain)
+        offsets = trust / len(label_counts) * np.log(sizes * label_counts.sum() / label_counts)
     return offsets.astype(np.float32)
 
 
@@ -147,5 +147,5 @@ def assumed_sizes(held_out: Array, label_counts: Array) -> Array:
     return total / total.sum()
 
 
-def _logit_scale(scores: Array) -> float:
+def logit_scale(scores: Array) -> float:
     return float(1 + np.log(scores.shape[2] / 2))

@@ -6,9 +6,15 @@ from typing import Any
 import numpy as np
 
 from lsgc_cli.labelling import classifier
+from lsgc_cli.labelling.space import Space
 from lsgc_cli.methods.base import Method, Outcome, Rows, Shape
 from lsgc_cli.methods.grid import Point
-from lsgc_cli.methods.search import Choice, Search, Trial
+from lsgc_cli.methods.search import Choice, Scores, Search, Trial
+from lsgc_cli.numerics.sampling import generator
+
+
+def space_of(rows: Rows) -> Space:
+    return Space(rows.fitted, None, generator(rows.seed), rows.kinds)
 
 
 class Auto(Method):
@@ -28,7 +34,7 @@ class Auto(Method):
         return 5e-7 * (shape.labelled + 100) * min(shape.rows, 20_000)
 
     def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
-        model = classifier.LSGCClassifier(random_state=rows.seed).prepare(rows.fitted)
+        model = classifier.LSGCClassifier().share(space_of(rows))
         for trial in trials:
             given = np.full(rows.n_fitted, -1)
             given[trial.rows] = trial.labels
@@ -37,4 +43,8 @@ class Auto(Method):
                 predicted = np.append(predicted, model.predict(rows.unseen))
             point = {"steps": model.steps_, "walk_share": round(model.walk_share_, 2)}
             cv = (100 * model.validation_error_,) if model.n_validated_ else ()
-            yield Outcome(Choice(trial, point, cv), predicted)
+            scores = None
+            if rows.wants_scores:
+                unseen = [model.predict_proba(rows.unseen)] if len(rows.unseen) else []
+                scores = Scores(np.vstack([model.label_distributions_, *unseen]), True)
+            yield Outcome(Choice(trial, point, cv), predicted, scores=scores)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.methods.grid import Parameters, Point, Spec
-from lsgc_cli.methods.search import Choice, Search, Trial
+from lsgc_cli.methods.search import Choice, Scores, Search, Trial
 
 Cache = Callable[[dict[str, Any], Callable[[], Array]], Array]
 """Returns the array that a description names, and computes it only if no method has yet."""
@@ -28,6 +28,10 @@ class Rows:
     seed: int
     """For that draw's random choices."""
     cache: Cache
+    wants_scores: bool = False
+    """Whether a metric reads the classes' scores, which otherwise need not be computed."""
+    kinds: Array | None = None
+    """The encoder's kind of each feature, unless preprocessing has mixed them."""
 
     @property
     def fitted(self) -> Array:
@@ -61,6 +65,8 @@ class Outcome(NamedTuple):
     predicted: Array
     measures: Mapping[str, float] = {}
     """Figures of the method's own, by the name of their metric."""
+    scores: Scores | None = None
+    """Over the trial's classes."""
 
 
 class Method(ABC):

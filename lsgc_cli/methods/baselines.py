@@ -11,7 +11,7 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.methods.base import Rows
 from lsgc_cli.methods.grid import Point, Spec
 from lsgc_cli.methods.imported import Imported
-from lsgc_cli.methods.predictors import Model, Predictor
+from lsgc_cli.methods.predictors import Model, Predictor, model_of
 
 
 class Baseline(Predictor):
@@ -45,7 +45,7 @@ class _FromScikitLearn(Baseline):
     def fit(self, rows: Rows, point: Point, seed: int, labelled: Array, labels: Array) -> Model:
         X = rows.X[labelled]
         estimator = self._imported.build(self._adapt(point, X), seed).fit(X, labels)
-        return lambda positions: estimator.predict(rows.X[positions])
+        return model_of(estimator, rows.X)
 
 
 class Logistic(_FromScikitLearn):

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 from lsgc_cli.methods.base import Method, Outcome, Rows, Shape
 from lsgc_cli.methods.codes import Codes
 from lsgc_cli.methods.codings import Coding
 from lsgc_cli.methods.grid import Point, Spec
 from lsgc_cli.methods.linear import LinearModel
-from lsgc_cli.methods.search import Choice, Search, Trial
+from lsgc_cli.methods.search import Choice, Scores, Search, Trial
 from lsgc_cli.numerics.compute import blocks
 
 MAX_TRAINING_VALUES = 100_000_000
@@ -68,10 +69,10 @@ class Coded(OnCodes):
         return 5e-10 * learning + coding * shape.rows * width / shape.sharing
 
     def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
-        by_seed: dict[int, list[Trial]] = {}
+        by_draw: dict[tuple[int, bytes], list[Trial]] = {}
         for trial in trials:
-            by_seed.setdefault(trial.seed, []).append(trial)
-        nested = list(by_seed.values())
+            by_draw.setdefault((trial.seed, trial.drawn.tobytes()), []).append(trial)
+        nested = list(by_draw.values())
         for codes, points in self.coding.fit_grid(rows, search.points):
             for number, point, features in codes.of([same[0].drawn for same in nested], points):
                 learner = self.model.on(features, unit_length=self.coding.is_learnt)
@@ -82,7 +83,7 @@ class Coded(OnCodes):
         for choice in search.choices():
             by_codes.setdefault(choice.model[0], []).append(choice)
         for codes, choices in by_codes.items():
-            yield from _predict_every_row(codes, choices, len(rows.X))
+            yield from _predict_every_row(codes, choices, rows)
 
 
 def _problems(shape: Shape) -> int:
@@ -90,13 +91,20 @@ def _problems(shape: Shape) -> int:
     return shape.folds * (shape.classes or min(shape.labelled, 200))
 
 
-def _predict_every_row(codes: Codes, choices: list[Choice], n_rows: int) -> Iterator[Outcome]:
+def _predict_every_row(codes: Codes, choices: list[Choice], rows: Rows) -> Iterator[Outcome]:
     """Refit each choice on all its labelled rows, and predict block by block."""
     models = [c.model[1].train(c.trial.labels, **c.settings) for c in choices]
-    predictions = [np.empty(n_rows, choice.trial.labels.dtype) for choice in choices]
-    parts, points = blocks(n_rows), {repr(choice.point): choice.point for choice in choices}
+    predictions = [np.empty(len(rows.X), choice.trial.labels.dtype) for choice in choices]
+    scores: list[dict[int, Array]] = [{} for _ in choices]
+    parts, points = blocks(len(rows.X)), {repr(choice.point): choice.point for choice in choices}
     for number, point, features in codes.of(parts, list(points.values())):
-        for choice, model, predicted in zip(choices, models, predictions, strict=True):
+        for choice, model, predicted, kept in zip(
+            choices, models, predictions, scores, strict=True
+        ):
             if choice.point == point:
-                predicted[parts[number]] = model(features)
-    return map(Outcome, choices, predictions)
+                output = model(features)
+                predicted[parts[number]] = output.argmax(axis=1) if output.ndim == 2 else output
+                kept |= {number: output} if rows.wants_scores else {}
+    for choice, predicted, kept in zip(choices, predictions, scores, strict=True):
+        whole = Scores(np.vstack([kept[n] for n in sorted(kept)]), False) if kept else None
+        yield Outcome(choice, predicted, scores=whole)

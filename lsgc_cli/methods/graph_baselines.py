@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import cg
+from sklearn.preprocessing import normalize
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.errors import InputError, unknown
@@ -17,12 +18,16 @@ from lsgc_cli.methods.base import Rows, Shape
 from lsgc_cli.methods.baselines import Baseline
 from lsgc_cli.methods.grid import Point, Spec
 from lsgc_cli.methods.predictors import Model
+from lsgc_cli.methods.search import Scores
 from lsgc_cli.numerics.neighbors import Index, nearest_others
 from lsgc_cli.numerics.rows import scatter
 from lsgc_cli.schema import Count, Grid, Share, validate
 
 _SHARPNESS = 4.0
 """A row's farthest neighbour weighs exp(−this), as in the paper on Poisson learning."""
+_ITERATION = {"solver": "gradient_descent"}
+_MANY_COPIES = 0.1
+"""As a share of the graph's edges."""
 _SPREADING_TOLERANCE = 1e-6
 """On the relative residual. Scores far from any label are tiny, and must still be ordered."""
 
@@ -57,6 +62,7 @@ class GraphBaseline(Baseline):
         count = min(arguments.pop("n_neighbors"), rows.n_fitted - 1)
         graph, part_of_row = self._graph_of(rows, count)
         predicted = np.full(rows.n_fitted, -1)
+        leads = np.zeros((rows.n_fitted, labels.max() + 1))
         for part in np.unique(part_of_row[labelled]):
             members, own = np.flatnonzero(part_of_row == part), part_of_row[labelled] == part
             classes, local = np.unique(labels[own], return_inverse=True)
@@ -66,24 +72,28 @@ class GraphBaseline(Baseline):
                 inside = graph if len(members) == len(predicted) else graph[members][:, members]
                 at = np.searchsorted(members, labelled[own])
                 with np.errstate(invalid="ignore", divide="ignore"):
-                    scores = self.scores(inside, at, local, arguments)
+                    scores = self.scores(inside, at, local, _for_classes(arguments, classes))
                 reached = np.isfinite(scores).all(axis=1) & scores.any(axis=1)
                 predicted[members[reached]] = classes[scores[reached].argmax(axis=1)]
+                leads[np.ix_(members[reached], classes)] = normalize(scores[reached], "l1")
         predicted[labelled] = labels
         if len(lost := np.flatnonzero(predicted < 0)):
             predicted[lost] = labels[Index(rows.X[labelled]).search(rows.X[lost], 1)[0][:, 0]]
+        unscored = ~leads.any(axis=1)
+        leads[unscored, predicted[unscored]] = 1
 
         @cache
-        def with_unseen_rows() -> Array:
+        def with_unseen_rows() -> tuple[Array, Array]:
             """Validation never needs them, and prediction asks for them block by block."""
-            return np.append(predicted, _vote(rows, count, predicted))
+            weights = _weights_of_unseen(rows, count)
+            votes = weights @ np.eye(leads.shape[1])[predicted]
+            means = normalize(weights, "l1") @ leads
+            return np.append(predicted, votes.argmax(axis=1)), np.vstack([leads, means])
 
-        def model(positions: Array) -> Array:
-            if positions.max() < rows.n_fitted:
-                return predicted[positions]
-            return with_unseen_rows()[positions]
+        def known(positions: Array) -> tuple[Array, Array]:
+            return (predicted, leads) if positions.max() < rows.n_fitted else with_unseen_rows()
 
-        return model
+        return Model(lambda at: known(at)[0][at], lambda at: Scores(known(at)[1][at], False))
 
     def _graph_of(self, rows: Rows, count: int) -> tuple[Matrix, Array]:
         """The symmetric weights, and each row's connected part. The last graph is remembered."""
@@ -105,12 +115,21 @@ def _weights(found: Array, n_fitted: int) -> Matrix:
     return scatter(neighbors.astype(np.int32), np.exp(-_SHARPNESS * squares / scale), n_fitted)
 
 
-def _vote(rows: Rows, count: int, predicted: Array) -> Array:
+def _weights_of_unseen(rows: Rows, count: int) -> Matrix:
     def search() -> Array:
         return np.stack(Index(rows.fitted).search(rows.unseen, count))
 
-    weights = _weights(rows.cache({"neighbors of unseen rows": count}, search), rows.n_fitted)
-    return (weights @ np.eye(predicted.max() + 1)[predicted]).argmax(axis=1)
+    return _weights(rows.cache({"neighbors of unseen rows": count}, search), rows.n_fitted)
+
+
+def _for_classes(arguments: Point, classes: Array) -> Point:
+    """The arguments for a part of the graph that has only these classes."""
+    if (priors := arguments.get("class_priors")) is None:
+        return arguments
+    if np.ndim(priors) != 1 or len(priors) <= classes.max():
+        raise InputError("class_priors needs a list within a list: [[a share for each class]]")
+    shares = np.array(priors, float)[classes]
+    return arguments | {"class_priors": shares / shares.sum()}
 
 
 class Spreading(GraphBaseline):
@@ -148,11 +167,19 @@ class _FromGraphLearning(GraphBaseline):
             ) from None
         super().__init__(spec)
 
+    def identity(self) -> dict[str, Any]:
+        """Earlier releases stored results in which `class_priors` had no effect."""
+        return super().identity() | ({"priors": True} if "class_priors" in self.spec.grid else {})
+
     def _further_arguments(self) -> list[str]:
         return list(inspect.signature(self._learner).parameters)[1:]
 
     def scores(self, graph: Matrix, labelled: Array, labels: Array, arguments: Point) -> Array:
-        return self._learner(graph, **arguments).fit(labelled, labels)
+        learner = self._learner(graph, **arguments)
+        scores = learner.fit(labelled, labels)
+        if arguments.get("class_priors") is None:
+            return scores
+        return (scores - scores.min()) * learner.weights  # As in its `predict`.
 
 
 class Laplace(_FromGraphLearning):
@@ -162,21 +189,24 @@ class Laplace(_FromGraphLearning):
 
 
 class Poisson(_FromGraphLearning):
-    """Poisson learning (Calder et al., 2020)."""
+    """Poisson learning (Calder et al., 2020).
 
-    name = "poisson"
+    Its exact solution is as a rule the better. But there one class floods the others if it has
+    more labels, or if many rows are copies. The iteration of the paper stops before that.
+    """
+
+    name, version = "poisson", 2
 
     def fit(self, rows: Rows, point: Point, seed: int, labelled: Array, labels: Array) -> Model:
-        return super().fit(rows, _with_solver(point, labels), seed, labelled, labels)
+        graph = self._graph_of(rows, min(point["n_neighbors"], rows.n_fitted - 1))[0]
+        # Only a copy has the weight 1, which symmetrising may halve.
+        copies = np.mean(np.isin(graph.data, (0.5, 1)))
+        iterates = copies > _MANY_COPIES or np.ptp(np.bincount(labels))
+        return super().fit(rows, _ITERATION | point if iterates else point, seed, labelled, labels)
 
     def scores(self, graph: Matrix, labelled: Array, labels: Array, arguments: Point) -> Array:
         # A balanced draw may still be unbalanced within one part of the graph.
-        return super().scores(graph, labelled, labels, _with_solver(arguments, labels))
-
-
-def _with_solver(arguments: Point, labels: Array) -> Point:
-    """In Poisson learning's exact solution, the classes with more labels flood the others.
-
-    The iteration of its paper stops before that.
-    """
-    return {"solver": "gradient_descent"} | arguments if np.ptp(np.bincount(labels)) else arguments
+        iterates = np.ptp(np.bincount(labels))
+        return super().scores(
+            graph, labelled, labels, _ITERATION | arguments if iterates else arguments
+        )

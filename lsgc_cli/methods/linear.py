@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.svm import LinearSVC
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.methods.search import Validation
+from lsgc_cli.methods.search import Scores, Validation
 from lsgc_cli.methods.svm import SVM
 from lsgc_cli.numerics.rows import dense
 
@@ -20,7 +20,10 @@ class Learner(Protocol):
 
     @property
     def train(self) -> Callable[..., Callable[[Matrix], Array]]:
-        """From y and the validation's settings, a function from features to predictions."""
+        """From y and the validation's settings, a function from features to outputs.
+
+        Those are a score for each class, or a real target.
+        """
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,8 @@ class _PrimalSVM:
         """Raw features have no grid and no dictionary, so there is nothing to choose."""
 
     def train(self, y: Array) -> Callable[[Matrix], Array]:
-        return LinearSVC(C=self.C, dual=False).fit(self.X[: len(y)], y).predict
+        model = LinearSVC(C=self.C, dual=False).fit(self.X[: len(y)], y)
+        return lambda X: Scores.decisions(model.decision_function(X)).values
 
 
 class Ridge:

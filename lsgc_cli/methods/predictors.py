@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,12 +11,30 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.methods.base import Method, Outcome, Rows, Shape
 from lsgc_cli.methods.grid import Point, Spec
 from lsgc_cli.methods.imported import Imported
-from lsgc_cli.methods.search import Choice, Search, Trial, Validation
+from lsgc_cli.methods.search import Choice, Scores, Search, Trial, Validation
 from lsgc_cli.numerics.compute import blocks
 
-Model = Callable[[Array], Array]
-"""From the positions of some rows to their predictions."""
 _PREDICTED_AT_ONCE = 16_384
+
+
+class Model(NamedTuple):
+    """Both functions take the positions of some rows."""
+
+    predict: Callable[[Array], Array]
+    score: Callable[[Array], Scores | None] = lambda positions: None
+
+
+def model_of(estimator: Any, X: Array) -> Model:
+    """A fitted estimator's, with its probabilities or else its decision scores."""
+
+    def score(positions: Array) -> Scores | None:
+        if hasattr(estimator, "predict_proba"):
+            return Scores(np.asarray(estimator.predict_proba(X[positions])), True)
+        if hasattr(estimator, "decision_function"):
+            return Scores.decisions(np.asarray(estimator.decision_function(X[positions])))
+        return None
+
+    return Model(lambda positions: estimator.predict(X[positions]), score)
 
 
 class Predictor(Method):
@@ -45,33 +63,57 @@ class Predictor(Method):
                 )
         for choice in search.choices():
             model = self._fit_part(rows, choice.point, choice.trial, slice(None))
-            positions = np.arange(len(rows.X))
-            parts = blocks(len(positions), _PREDICTED_AT_ONCE)
-            yield Outcome(choice, np.concatenate([model(positions[part]) for part in parts]))
+            parts = [
+                np.arange(len(rows.X))[part] for part in blocks(len(rows.X), _PREDICTED_AT_ONCE)
+            ]
+            predicted = np.concatenate([model.predict(part) for part in parts])
+            scores = _stacked([model.score(part) for part in parts]) if rows.wants_scores else None
+            yield Outcome(choice, predicted, scores=scores)
 
     def _validate(self, rows: Rows, point: Point, trial: Trial) -> Validation:
-        predicted = np.empty_like(trial.labels)
+        predicted, scores = np.empty_like(trial.labels), []
         for held in (trial.folds == fold for fold in np.unique(trial.folds)):
-            predicted[held] = self._fit_part(rows, point, trial, ~held)(trial.rows[held])
-        return Validation(predicted)
+            model = self._fit_part(rows, point, trial, ~held)
+            predicted[held] = model.predict(trial.rows[held])
+            scores.append(model.score(trial.rows[held]) if rows.wants_scores else None)
+        by_fold, places = _stacked(scores), np.argsort(np.argsort(trial.folds, kind="stable"))
+        return Validation(predicted, scores=by_fold.of(places) if by_fold else None)
 
     def _fit_part(self, rows: Rows, point: Point, trial: Trial, part: Any) -> Model:
         fit = partial(self.fit, rows, point, trial.seed, trial.rows[part].copy())
         if trial.classes is None:
             target = fit(trial.labels[part].copy())
-            return lambda positions: _one_each(target(positions), len(positions)).astype(float)
+            return Model(lambda at: _one_each(target.predict(at), len(at)).astype(float))
         classes, labels = np.unique(trial.labels[part], return_inverse=True)
-        if len(classes) == 1:
-            return lambda positions: np.full(len(positions), classes[0])
-        model = fit(labels)
+        n_classes = len(trial.classes)
+        model = fit(labels) if len(classes) > 1 else _ONLY_CLASS
 
         def classify(positions: Array) -> Array:
-            found = _one_each(model(positions), len(positions))
+            found = _one_each(model.predict(positions), len(positions))
             if not np.isin(found, np.arange(len(classes))).all():
                 raise ValueError(f"it predicted something other than a class, 0 to {labels.max()}")
             return classes[found.astype(int)]
 
-        return classify
+        def score(positions: Array) -> Scores | None:
+            if (found := model.score(positions)) is None:
+                return None
+            if found.values.shape != (len(positions), len(classes)):
+                raise ValueError(
+                    f"it gave scores of shape {found.values.shape} for {len(positions)} rows and "
+                    f"{len(classes)} classes"
+                )
+            return found.among(classes, n_classes)
+
+        return Model(classify, score)
+
+
+_ONLY_CLASS = Model(lambda at: np.zeros(len(at)), lambda at: Scores(np.ones((len(at), 1)), True))
+
+
+def _stacked(parts: list[Scores | None]) -> Scores | None:
+    if len(known := [part for part in parts if part]) < len(parts):
+        return None
+    return Scores(np.vstack([p.values for p in known]), all(p.are_probabilities for p in known))
 
 
 def _one_each(predicted: Any, n_rows: int) -> Array:
@@ -94,7 +136,7 @@ class ImportedPredictor(Predictor):
         estimator = self.imported.build(point, seed)
         if not self.semi_supervised:
             estimator.fit(rows.X[labelled], labels)
-            return lambda positions: estimator.predict(rows.X[positions])
+            return model_of(estimator, rows.X)
         is_real = labels.dtype.kind == "f"
         given = np.full(rows.n_fitted, np.nan if is_real else -1)
         given[labelled] = labels
@@ -103,7 +145,7 @@ class ImportedPredictor(Predictor):
         if not is_real:
             inferred[: rows.n_fitted] = getattr(estimator, "transduction_", -1)
 
-        def model(positions: Array) -> Array:
+        def predict(positions: Array) -> Array:
             """What it inferred for its own rows stands. It predicts the others."""
             predicted, others = inferred[positions].astype(float), inferred[positions] < 0
             if others.any():
@@ -111,7 +153,17 @@ class ImportedPredictor(Predictor):
                 predicted[others] = _one_each(found, others.sum())
             return predicted
 
-        return model
+        def score(positions: Array) -> Scores | None:
+            found = model_of(estimator, rows.X).score(positions)
+            if (own := getattr(estimator, "label_distributions_", None)) is None:
+                return found
+            fitted = positions < rows.n_fitted
+            if found and found.are_probabilities:
+                found.values[fitted] = own[positions[fitted]]
+                return found
+            return Scores(own[positions], True) if fitted.all() else found
+
+        return Model(predict, score)
 
 
 class ImportedClusterer(Method):

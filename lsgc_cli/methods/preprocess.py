@@ -12,7 +12,7 @@ from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.numerics.rows import unit_rows
 from lsgc_cli.schema import OneOrMore
 
-_NAMES = ("range", "standardize", "center", "unit", "tfidf")
+_NAMES = ("range", "standardize", "center", "unit", "log", "tfidf")
 
 
 def _check_step(step: Any) -> Any:
@@ -31,8 +31,8 @@ Steps = Annotated[OneOrMore[Annotated[Any, PlainValidator(_check_step)]], Field(
 
 def check_steps(X: Array, steps: Steps) -> None:
     """Refuse what can be seen to fail without running the steps."""
-    if steps[:1] == ["tfidf"] and X.min() < 0:
-        raise InputError("preprocess: tfidf needs counts, but these rows go below zero")
+    if steps[:1] in (["tfidf"], ["log"]) and X.min() < 0:
+        raise InputError(f"preprocess: {steps[0]} needs counts, but these rows go below zero")
 
 
 def preprocess(X: Array, steps: Steps, n_fitted: int | None = None) -> Array:
@@ -49,6 +49,9 @@ def preprocess(X: Array, steps: Steps, n_fitted: int | None = None) -> Array:
         elif step == "tfidf":
             check_steps(X, [step])
             X = TfidfTransformer().fit(fitted).transform(X).astype(np.float32).toarray()
+        elif step == "log":
+            check_steps(X, [step])
+            X = np.log1p(X, dtype=np.float32)
         elif step == "unit":
             X = unit_rows(X)
         else:

@@ -1,8 +1,10 @@
 """The grid search, on a trial's own labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.methods.grid import Point
@@ -21,6 +23,8 @@ class Trial(NamedTuple):
     """The seed's largest draw, which starts with `rows`, so that its trials can share codes."""
     classes: Array | None = None
     """The data's classes that were drawn. A method knows of no others."""
+    tested: Array | None = None
+    """The rows to score, if not all the others."""
 
     @property
     def has_one_class(self) -> bool:
@@ -31,13 +35,37 @@ class Trial(NamedTuple):
         return labels if self.classes is None else self.classes[labels]
 
 
+class Scores(NamedTuple):
+    """How strongly a method favours each class."""
+
+    values: Array
+    """Of shape (rows, classes)."""
+    are_probabilities: bool
+
+    def among(self, classes: Array, n_classes: int) -> "Scores":
+        """With its columns at these places among more classes. The others get the least score."""
+        least = 0 if self.are_probabilities else self.values.min(initial=0) - 1
+        values = np.full((len(self.values), n_classes), least, float)
+        values[:, classes] = self.values
+        return Scores(values, self.are_probabilities)
+
+    def of(self, rows: Array) -> "Scores":
+        return Scores(self.values[rows], self.are_probabilities)
+
+    @classmethod
+    def decisions(cls, values: Array) -> "Scores":
+        """From scikit-learn's `decision_function`, which has one column for two classes."""
+        return cls(np.column_stack([-values, values]) if np.ndim(values) == 1 else values, False)
+
+
 class Criterion(Protocol):
-    """The metric that validation goes by."""
+    """A metric that validation may go by."""
 
     @property
     def lower_is_better(self) -> bool: ...
 
-    def __call__(self, truth: Array, predicted: Array) -> float: ...
+    def __call__(self, truth: Array, predicted: Array, scores: Scores | None) -> float | None:
+        """None if it needs other scores than these."""
 
 
 class Validation(NamedTuple):
@@ -48,6 +76,7 @@ class Validation(NamedTuple):
     """Breaks ties, which with few labels are the rule."""
     settings: Point = {}  # noqa: RUF012  Never changed.
     """What the learner chose for itself, such as a penalty."""
+    scores: Scores | None = None
 
 
 class Choice(NamedTuple):
@@ -66,11 +95,19 @@ class Choice(NamedTuple):
 class Search:
     """Keeps the best of the grid points that a method offers for each trial.
 
-    With `sweep`, it keeps the best for each value of that key.
+    With `sweep`, it keeps the best for each value of that key. The first of the `criteria` that
+    the method can serve decides. They see the data's `n_classes`.
     """
 
-    def __init__(self, points: list[Point], criterion: Criterion, sweep: str | None = None) -> None:
-        self.points, self._criterion, self._sweep = points, criterion, sweep
+    def __init__(
+        self,
+        points: list[Point],
+        criteria: Sequence[Criterion],
+        sweep: str | None = None,
+        n_classes: int = 0,
+    ) -> None:
+        self.points, self._criteria, self._sweep = points, criteria, sweep
+        self._n_classes = n_classes
         self._middle = _middle(points)
         self._best: dict[Any, Choice] = {}
         self._offers = count()
@@ -80,11 +117,7 @@ class Search:
     ) -> None:
         """The score decides, then the loss, then nearness to the grid's middle, then the order."""
         validation = validate() if trial.folds.any() else None
-        cv: tuple[float, ...] = ()
-        if validation:
-            score = self._criterion(trial.decode(trial.labels), trial.decode(validation.predicted))
-            cv = (score,) if validation.loss is None else (score, validation.loss)
-        rank = [-cv[0], *cv[1:]] if cv and not self._criterion.lower_is_better else list(cv)
+        cv, rank = self._judge(trial, validation) if validation else ((), [])
         if len(cv) < 2:
             rank.append(sum(value != self._middle[key] for key, value in point.items()))
         settings = validation.settings if validation else {}
@@ -92,6 +125,17 @@ class Search:
         key = (trial.seed, trial.setting, repr(point.get(self._sweep or "")))
         if key not in self._best or choice.rank < self._best[key].rank:
             self._best[key] = choice
+
+    def _judge(self, trial: Trial, validation: Validation) -> tuple[tuple[float, ...], list[float]]:
+        """The score and the loss; and the same with the lower as the better."""
+        truth, predicted = trial.decode(trial.labels), trial.decode(validation.predicted)
+        scores, loss = validation.scores, [] if validation.loss is None else [validation.loss]
+        if scores and trial.classes is not None:
+            scores = scores.among(trial.classes, self._n_classes)
+        for criterion in self._criteria:
+            if (score := criterion(truth, predicted, scores)) is not None:
+                return (score, *loss), [score if criterion.lower_is_better else -score, *loss]
+        return (), []
 
     def choices(self) -> list[Choice]:
         return list(self._best.values())

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.methods.search import Validation
+from lsgc_cli.methods.search import Scores, Validation
 from lsgc_cli.numerics.compute import kernel, shuffle
 from lsgc_cli.numerics.lanes import (
     WIDTH,
@@ -73,7 +73,7 @@ class SVM:
 
     def train(self, y: Array) -> Callable[[Matrix], Array]:
         weights = self.fit(y)
-        return lambda codes: (codes @ weights).argmax(axis=1)
+        return lambda codes: codes @ weights
 
     def validate(self, y: Array, folds: Array) -> Validation:
         """The loss is the mean squared hinge loss."""
@@ -83,7 +83,8 @@ class SVM:
         in_fold = np.zeros((folds.max() + 1, y.max() + 1), int)
         np.add.at(in_fold, (folds, y), 1)
         scores = np.where((in_fold < in_fold.sum(axis=0))[folds], scores, -np.inf)
-        return Validation(scores.argmax(axis=1), float(loss.mean()))
+        finite = Scores(np.maximum(scores, scores[np.isfinite(scores)].min()), False)
+        return Validation(scores.argmax(axis=1), float(loss.mean()), scores=finite)
 
     def _signs(self, y: Array) -> Array:
         return (2 * np.eye(y.max() + 1, dtype=np.float32) - 1)[y]

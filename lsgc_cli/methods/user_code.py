@@ -11,6 +11,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib import import_module, metadata
@@ -21,8 +22,10 @@ from types import CodeType
 from typing import Any, NamedTuple, Self
 
 from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.methods.live_code import Live
 
 IMPORT_PATH = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)+")
+_IMPORTERS = ("import_module", "__import__")
 _PACKAGE = Path(__file__).parents[1]
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
@@ -38,11 +41,13 @@ class UserCode:
 
     folder: Path = Path()
     sources: dict[str, _Source] = field(default_factory=dict)
+    live: dict[str, Live] = field(default_factory=dict)
+    """What no file defines, by import path."""
 
     @classmethod
-    def freeze(cls, folder: Path, import_paths: Iterable[str]) -> Self:
+    def freeze(cls, folder: Path, import_paths: Iterable[str], live: dict[str, Live]) -> Self:
         folder, modules = folder.resolve(), [path.rpartition(".")[0] for path in import_paths]
-        return cls(folder, _with_imports(modules, partial(_read_own, folder)))
+        return cls(folder, _with_imports(modules, partial(_read_own, folder)), live)
 
     def activate(self) -> None:
         """Have imports in this process find these modules, in place of any frozen before."""
@@ -82,6 +87,8 @@ _finder = _Finder()
 
 def load(import_path: str) -> Any:
     """The class or function at ``module.name``."""
+    if live := _finder.code.live.get(import_path):
+        return live.load()
     module_name, _, name = import_path.rpartition(".")
     try:
         module = import_module(module_name)
@@ -104,6 +111,8 @@ def load(import_path: str) -> Any:
 
 def fingerprint(import_path: str) -> str:
     """An installed package's version, or else a hash of the module and of its local imports."""
+    if live := _finder.code.live.get(import_path):
+        return live.fingerprint
     module = import_path.rpartition(".")[0]
     top = module.partition(".")[0]
     sources = _with_imports([module], _finder.code.sources.get)
@@ -117,6 +126,24 @@ def fingerprint(import_path: str) -> str:
     # Line ends are left out, so that a checkout on Windows shares its keys.
     texts = (name.encode() + s.text.replace(b"\r", b"") for name, s in sorted(sources.items()))
     return hashlib.sha256(b"\0".join(texts)).hexdigest()[:16]
+
+
+@contextmanager
+def noticing_unfollowed() -> Iterator[list[str]]:
+    """Yield a list, which gains a warning of each module that no fingerprint covers.
+
+    Those are the user's own, and are imported within the block in a way that reading cannot tell.
+    """
+    before, warnings = set(sys.modules), list[str]()
+    yield warnings
+    for name in sorted(sys.modules.keys() - before - _finder.code.sources.keys()):
+        file = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or _PACKAGE)
+        is_own = file.is_absolute() and not (_is_library(file) or file.is_relative_to(_PACKAGE))
+        if _finder.code.sources and is_own:
+            warnings.append(
+                f"edits to the module {name} ({file.name}) are not noticed; use --force after "
+                "one, or put it beside the config and import it by name"
+            )
 
 
 def describe(error: BaseException) -> str:
@@ -191,5 +218,7 @@ def _imported_names(module: str, source: _Source) -> Iterator[str]:
             elif isinstance(node, ast.ImportFrom):
                 base = resolve_name("." * node.level + (node.module or ""), package)
                 yield from (f"{base}.{alias.name}" for alias in node.names)
+            elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(_IMPORTERS):
+                yield from (str(a.value) for a in node.args[:1] if isinstance(a, ast.Constant))
     except (SyntaxError, ValueError, ImportError):
         return  # Importing it will report the fault.

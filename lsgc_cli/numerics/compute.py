@@ -1,8 +1,9 @@
 """How kernels are compiled, and how rows are cut into blocks and shared among threads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from math import ceil
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from lsgc_cli.numerics.kernel_cache import KernelCache
 BLOCK = 1024
 
 T = TypeVar("T")
+_threads: ContextVar[int] = ContextVar("threads", default=0)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -64,13 +66,29 @@ def map_blocks(work: Callable[[slice], T], n_rows: int, size: int = BLOCK) -> li
         return list(pool.map(work, parts))
 
 
+@contextmanager
+def threads_by_blocks() -> Iterator[None]:
+    """Leave the threads to `map_blocks`, and give BLAS one.
+
+    numpy and scipy each bring a BLAS. Between small products, the threads of one spin while the
+    other works, which is slower than a single thread.
+    """
+    token = _threads.set(_allowed_threads())
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _threads.reset(token)
+
+
 def _allowed_threads() -> int:
     """BLAS's limit or, where that is hidden, as with Apple's Accelerate, numba's.
 
     numba's is the number of usable cores, unless NUMBA_NUM_THREADS lowers it, as in our workers.
     """
     limits = [library.num_threads for library in _blas().lib_controllers]
-    return min(limits, default=numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    default = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    return _threads.get() or min(limits, default=default)
 
 
 @cache

@@ -6,7 +6,7 @@ from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.numerics.rows import dense
 
 _RATIO = 5
-_SAMPLE_CELLS = 2_000_000
+_SAMPLE_CELLS = 400_000
 _ORDINARY_SPREADS = 2
 """Any row may lie this many spreads from a column's median."""
 

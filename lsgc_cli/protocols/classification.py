@@ -1,6 +1,6 @@
 """Classification from a few labels: Tables II to VI."""
 
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -15,9 +15,19 @@ from lsgc_cli.methods.grid import Spec
 from lsgc_cli.methods.imported import Role
 from lsgc_cli.methods.linear import SVMModel
 from lsgc_cli.protocols.columns import Columns
-from lsgc_cli.protocols.few_labels import AtRandom, FewLabels, PerClass
+from lsgc_cli.protocols.few_labels import AtRandom, PerClass
 from lsgc_cli.protocols.layout import Select
-from lsgc_cli.protocols.metrics import BALANCED_ERROR, ERROR, MACRO_F1, Metric, MetricList
+from lsgc_cli.protocols.metrics import (
+    ACCURACY,
+    BALANCED_ERROR,
+    ERROR,
+    LOG_LOSS,
+    MACRO_F1,
+    ROC_AUC,
+    Metric,
+    MetricList,
+)
+from lsgc_cli.protocols.splits import Splitter
 from lsgc_cli.protocols.supervised import LabelCount, Supervised
 from lsgc_cli.schema import Count, Grid, Positive
 
@@ -28,26 +38,30 @@ class Classification(Supervised):
         Role.CLASSIFIER,
         [Logistic, Neighbors, Trees, Spreading, Laplace, Poisson],
     )
-    METRICS: ClassVar[list[Metric]] = [ERROR, BALANCED_ERROR, MACRO_F1]
+    METRICS: ClassVar[list[Metric]] = [ERROR, BALANCED_ERROR, MACRO_F1, ACCURACY, ROC_AUC, LOG_LOSS]
 
     labels_per_class: Grid[Count] | None = None
     labels: Grid[LabelCount] | None = None
+    label_noise: Annotated[float, Field(strict=True, ge=0, le=1)] | None = None
     C: Positive = 1.0
     metrics: MetricList = Field(default_factory=lambda: ["error"])
 
     @model_validator(mode="after")
     def _has_one_kind_of_labels(self) -> Self:
-        if not self.labels and not self.labels_per_class:
-            raise InputError("the key 'labels_per_class' is required, or 'labels' in its place")
+        if not (self.labels or self.labels_per_class or self.splits):
+            raise InputError(
+                "the key 'labels_per_class' is required, or 'labels' or 'splits' in its place"
+            )
         if self.labels and self.labels_per_class:
             raise InputError("give 'labels_per_class' or 'labels', not both")
         return self
 
     @property
-    def splitter(self) -> FewLabels:
-        if self.labels_per_class:
-            return self.few_labels(PerClass, self.labels_per_class)
-        return self.few_labels(AtRandom, self.labels or [])
+    def splitter(self) -> Splitter:
+        kind = PerClass if self.labels_per_class else AtRandom
+        return self.few_labels(
+            kind, self.labels_per_class or self.labels or [], self.label_noise or 0
+        )
 
     def on_codes(self, spec: Spec, coding: Coding) -> Method:
         return Coded(spec, coding, SVMModel(self.C))
@@ -56,6 +70,11 @@ class Classification(Supervised):
         notes = super().notes(methods, select)
         if self.labels:
             notes.append("Labels are drawn at random; rows of a class that they miss are errors.")
+        if self.label_noise:
+            notes.append(
+                f"{100 * self.label_noise:g}% of the labels are changed to another class, for "
+                "validation too. The scored rows keep theirs."
+            )
         if not any(method.validates_on_folds for method in methods):
             return notes
         counts = self.labels_per_class or []

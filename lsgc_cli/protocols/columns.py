@@ -53,6 +53,10 @@ class Columns:
             common["preprocess"] = validate(Steps, common["preprocess"], "preprocess")
         sweepable = [*resolved.get("params", ()), *resolved, *ATOMS]
         sweepable = [key for key in sweepable if key not in ("params", "semi_supervised")]
+        if isinstance(common.get("sweep"), list):
+            raise InputError(
+                "sweep takes one key; to report every combination of several, use `vary`"
+            )
         if "sweep" in common and common["sweep"] not in sweepable:
             raise InputError(f"sweep: {unknown('key', common['sweep'], sweepable)}")
         return {kinds[0]: name, **resolved, **common}

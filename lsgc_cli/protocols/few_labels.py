@@ -26,6 +26,7 @@ class FewLabels(Splitter):
     holdout: float | None
     seeds: int
     draws: int
+    label_noise: float = 0
 
     counts_labels = True
     is_shared = True
@@ -43,7 +44,8 @@ class FewLabels(Splitter):
         """The labelled rows of the largest setting. Those of the others come first."""
 
     def identity(self) -> dict[str, Any]:
-        return {"setting": self.setting, "folds": self.folds, "holdout": self.holdout}
+        noise = {"label_noise": self.label_noise} if self.label_noise else {}
+        return {"setting": self.setting, "folds": self.folds, "holdout": self.holdout, **noise}
 
     def table_rows(self) -> list[TableRow]:
         return [(str(setting),) for setting in self.settings]
@@ -90,7 +92,7 @@ class FewLabels(Splitter):
     def trials(self, training: Dataset, seed: int) -> list[Trial]:
         drawn = self.draw_rows(training, seed)
         return [
-            splits.make_trial(training, seed, setting, drawn, count, self.folds)
+            splits.make_trial(training, seed, setting, drawn, count, self.folds, self.label_noise)
             for setting, count in zip(self.settings, self.counts(training), strict=True)
         ]
 

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict
 Select = Literal["cv", "test"]
 Rule = Literal["size", "point", "reached"]
 """How the runs that make up a table are chosen; see `selection`."""
+Needs = Literal["probabilities", "scores"]
+"""What a metric reads in place of the predicted classes. Probabilities are scores too."""
 
 
 class Measure(BaseModel):
@@ -18,6 +20,7 @@ class Measure(BaseModel):
     lower_is_better: bool
     is_bounded: bool = True
     """Whether it is a percentage or a count, and not a figure of any scale."""
+    needs: Needs | None = None
 
 
 class Layout(BaseModel):
@@ -38,6 +41,8 @@ class Layout(BaseModel):
     identities: dict[str, dict[str, Any]]
     """What each column ran: its version and, for imported code, a hash of its source."""
     seeds: int
+    seed_noun: str = "seed"
+    """What a seed stands for: "split", where a file gives them."""
     counts: dict[str, int] = {}
     """The number of labelled rows at each setting, which may be a share."""
     atom_counts: dict[float, int] = {}
@@ -46,6 +51,9 @@ class Layout(BaseModel):
     select: Select
     notes: dict[Select, list[str]]
     """Under each choice of `select`, what a reader must know of how the figures were chosen."""
+    published: list[dict[str, Any]] = []
+    """Others' figures, each with a method, setting, metric, mean and std."""
+    published_note: str = ""
 
     @property
     def lead(self) -> str:

@@ -1,9 +1,10 @@
 """Regression from a few labelled rows: Figure 2."""
 
-from typing import ClassVar
+from typing import ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from lsgc_cli.errors import InputError
 from lsgc_cli.methods.base import Method
 from lsgc_cli.methods.baselines import NeighborsRegression, TreesRegression
 from lsgc_cli.methods.coded import Coded
@@ -12,8 +13,9 @@ from lsgc_cli.methods.grid import Spec
 from lsgc_cli.methods.imported import Role
 from lsgc_cli.methods.linear import RidgeModel
 from lsgc_cli.protocols.columns import Columns
-from lsgc_cli.protocols.few_labels import AtRandom, FewLabels
+from lsgc_cli.protocols.few_labels import AtRandom
 from lsgc_cli.protocols.metrics import MAE, R2, RMSE, Metric, MetricList
+from lsgc_cli.protocols.splits import Splitter
 from lsgc_cli.protocols.supervised import LabelCount, Supervised
 from lsgc_cli.schema import Grid, Positive
 
@@ -25,13 +27,19 @@ class Regression(Supervised):
     METRICS: ClassVar[list[Metric]] = [RMSE, MAE, R2]
     REAL_TARGET: ClassVar[bool] = True
 
-    labels: Grid[LabelCount]
+    labels: Grid[LabelCount] | None = None
     metrics: MetricList = Field(default_factory=lambda: ["rmse"])
     penalties: Grid[Positive] = Field(default_factory=lambda: [1e-4, 1e-3, 0.01, 0.1, 1.0, 10.0])
 
+    @model_validator(mode="after")
+    def _has_labels(self) -> Self:
+        if not (self.labels or self.splits):
+            raise InputError("the key 'labels' is required, or 'splits' in its place")
+        return self
+
     @property
-    def splitter(self) -> FewLabels:
-        return self.few_labels(AtRandom, self.labels)
+    def splitter(self) -> Splitter:
+        return self.few_labels(AtRandom, self.labels or [])
 
     def on_codes(self, spec: Spec, coding: Coding) -> Method:
         return Coded(spec, coding, RidgeModel(self.penalties))

@@ -18,6 +18,8 @@ def chosen_runs(
     """One run for each cell and seed. A seed counts only once all its units are done."""
     for method, seeds in unfinished.items():
         runs = runs[(runs["method"] != method) | ~runs["seed"].isin(seeds)]
+    if any(measure.needs for measure in layout.metrics.values()):
+        runs = _scored_on_all_seeds(runs)
     if runs.empty:
         return runs
     if layout.rule == "size":
@@ -25,8 +27,15 @@ def chosen_runs(
     return _best_point(layout, runs) if layout.rule == "point" else _reached_by_all_seeds(runs)
 
 
-def _badness(layout: Layout, values: pd.Series) -> pd.Series:
-    return values if layout.metrics[layout.lead].lower_is_better else -values
+def _scored_on_all_seeds(runs: pd.DataFrame) -> pd.DataFrame:
+    """A method without probabilities still has them where a trial's labels name one class."""
+    scored = runs.groupby(["method", "setting", "metric"])["seed"].transform("nunique")
+    return runs[scored == runs.groupby(["method", "setting"])["seed"].transform("nunique")]
+
+
+def _badness(layout: Layout, values: pd.Series, metrics: pd.Series) -> pd.Series:
+    signs = {name: 1 if m.lower_is_better else -1 for name, m in layout.metrics.items()}
+    return values * metrics.map(signs)
 
 
 def _best_size(layout: Layout, runs: pd.DataFrame, select: Select) -> pd.DataFrame:
@@ -34,19 +43,21 @@ def _best_size(layout: Layout, runs: pd.DataFrame, select: Select) -> pd.DataFra
     trial = ["method", "setting", "seed"]
     # Under a sweep, a size has several runs. The one that validation ranked best comes first.
     runs = runs.drop_duplicates([*trial, "atoms", "metric"])
-    lead = runs[runs["metric"] == layout.lead]
+    # The first metric that a method can serve leads.
+    place = runs["metric"].map({name: number for number, name in enumerate(layout.metrics)})
+    lead = runs[place == place.groupby([runs["method"], runs["setting"]]).transform("min")]
     lead = lead.assign(count=lead["atoms"].map(lambda size: layout.atom_counts.get(size, size)))
     if select == "test":
         means = lead.groupby(["method", "setting", "atoms"], dropna=False)["value"].transform(
             "mean"
         )
-        order = {"mean": _badness(layout, means)}
+        order = {"mean": _badness(layout, means, lead["metric"])}
     else:
         # Without validation, as with one label, the middle size comes first.
         sizes = lead.groupby(trial)["count"]
         aside = (sizes.rank() - 1 - sizes.transform("size") // 2).abs()
         order = {
-            "score": _badness(layout, lead["cv_score"]),
+            "score": _badness(layout, lead["cv_score"], lead["metric"]),
             "loss": lead["cv_loss"],
             "aside": aside,
         }
@@ -59,7 +70,8 @@ def _best_point(layout: Layout, runs: pd.DataFrame) -> pd.DataFrame:
     """One grid point for each method's whole column, and a further row that averages the others."""
     point = runs.groupby(["method", "atoms", "steps", "params"], dropna=False).ngroup()
     means = runs["value"].where(runs["metric"] == layout.lead).groupby(point).transform("mean")
-    best = point[_badness(layout, means).groupby(runs["method"]).idxmin()]
+    means = means if layout.metrics[layout.lead].lower_is_better else -means
+    best = point[means.groupby(runs["method"]).idxmin()]
     chosen = runs[point.isin(best)]
     groups = chosen.groupby(["method", "seed", "metric"], sort=False)
     average = chosen.assign(setting=AVERAGE, value=groups["value"].transform("mean"))

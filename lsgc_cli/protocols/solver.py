@@ -12,7 +12,7 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.methods.base import Method, Outcome, Rows
 from lsgc_cli.methods.preprocess import preprocess
-from lsgc_cli.methods.search import Choice, Search
+from lsgc_cli.methods.search import Choice, Scores, Search
 from lsgc_cli.protocols.shared import SharedWork
 from lsgc_cli.protocols.splits import Split, TableRow
 from lsgc_cli.protocols.task import Task
@@ -40,6 +40,7 @@ class Solver:
         self.task, self.data, self.draw, self.size = task, data, draw or 0, size
         self.metrics, self.splitter, self.shared = task.scoring(), task.splitter, shared
         self.shapes = self.splitter.shapes(data)
+        self.wants_scores = any(metric.needs for metric in self.metrics)
 
     def solve(self, method: Method, wanted: Collection[Wanted]) -> dict[Wanted, list[Scored]]:
         """Each trial's outcomes. Where validation ranks several, the best comes first."""
@@ -50,7 +51,7 @@ class Solver:
             runs = [
                 _run(choice, *score) | conditions for score in self.score(split, outcome).items()
             ]
-            kept = _predictions(split, outcome) if self.task.save_predictions else {}
+            kept = self._predictions(split, outcome) if self.task.save_predictions else {}
             found[trial.seed, split.table_row(trial)].append(Scored(choice.rank, runs, kept))
         return {trial: sorted(scored, key=lambda s: s.rank) for trial, scored in found.items()}
 
@@ -66,11 +67,15 @@ class Solver:
                     if (seed, split.table_row(trial)) not in wanted:
                         continue
                     if trial.has_one_class:
-                        yield split, Outcome(Choice(trial, {}), np.zeros(len(split.data.y), int))
+                        only = np.zeros(len(split.data.y), int)
+                        sure = Scores(np.ones((len(only), 1)), True)
+                        yield split, Outcome(Choice(trial, {}), only, scores=sure)
                     else:
                         trials.append(trial)
             if trials:
-                search = Search(points, self.metrics[0], method.spec.sweep)
+                search = Search(
+                    points, self.metrics, method.spec.sweep, len(self.data.classes or ())
+                )
                 for outcome in method.predict(self._rows(split, method), trials, search):
                     yield split, outcome
 
@@ -78,11 +83,38 @@ class Solver:
         trial = outcome.choice.trial
         tested = split.tested(trial)
         truth, predicted = split.data.y[tested], trial.decode(outcome.predicted[tested])
-        scores = {metric.name: metric(truth, predicted) for metric in self.metrics}
-        for name, value in scores.items():
+        scores = self._scores(outcome, tested)
+        found = {metric.name: metric(truth, predicted, scores) for metric in self.metrics}
+        values = {name: value for name, value in found.items() if value is not None}
+        for name, value in values.items():
             if not math.isfinite(value):
                 raise ValueError(f"the metric {name} came out as {value}")
-        return scores | dict(outcome.measures)
+        return values | dict(outcome.measures)
+
+    def _scores(self, outcome: Outcome, rows: Any) -> Scores | None:
+        """Those of some rows, over all the data's classes."""
+        classes = outcome.choice.trial.classes
+        if outcome.scores is None or classes is None or not self.wants_scores:
+            return None
+        return outcome.scores.of(rows).among(classes, len(self.data.classes or ()))
+
+    def _predictions(self, split: Split, outcome: Outcome) -> dict[str, Array]:
+        trial, y = outcome.choice.trial, split.data.y
+        labelled = np.zeros(len(y), bool)
+        labelled[trial.rows] = True
+        arrays = {
+            "row": np.arange(len(y)) if split.row_numbers is None else split.row_numbers,
+            "labelled": labelled,
+            "tested": split.tested(trial),
+            "truth": y,
+            "predicted": trial.decode(outcome.predicted),
+        }
+        if self.wants_scores:
+            chances = np.full((len(y), len(self.data.classes or ())), np.nan, np.float32)
+            if (scores := self._scores(outcome, slice(None))) and scores.are_probabilities:
+                chances[:] = scores.values
+            arrays["probabilities"] = chances
+        return arrays
 
     def _rows(self, split: Split, method: Method) -> Rows:
         steps, dictionaries = method.spec.preprocess, self.task.dictionaries
@@ -99,6 +131,8 @@ class Solver:
             self.draw,
             split.seed,
             partial(self.shared.get, scope, keep=self.splitter.is_shared),
+            self.wants_scores,
+            split.data.encoder.feature_kinds_ if split.data.encoder and not steps else None,
         )
 
 
@@ -113,17 +147,4 @@ def _run(choice: Choice, metric: str, value: float) -> Run:
         **{name: float(f"{number:.8g}") for name, number in numbers},
         "steps": steps,
         "params": json.dumps({k: v for k, v in point.items() if v is not None}, sort_keys=True),
-    }
-
-
-def _predictions(split: Split, outcome: Outcome) -> dict[str, Array]:
-    trial, y = outcome.choice.trial, split.data.y
-    labelled = np.zeros(len(y), bool)
-    labelled[trial.rows] = True
-    return {
-        "row": np.arange(len(y)) if split.row_numbers is None else split.row_numbers,
-        "labelled": labelled,
-        "tested": split.tested(trial),
-        "truth": y,
-        "predicted": trial.decode(outcome.predicted),
     }

@@ -1,7 +1,7 @@
 """How rows are divided: into those that are fitted and tested, and into labelled rows and folds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,6 +46,8 @@ class Split:
     def tested(self, trial: Trial) -> Array:
         """A mask of the test set or, without one, of all labelled rows but the trial's own."""
         tested = self.data.labelled
+        if trial.tested is not None:
+            return np.isin(np.arange(len(tested)), trial.tested)
         tested[slice(self.n_fitted) if self.data.n_test else trial.rows] = False
         return tested
 
@@ -69,6 +71,10 @@ class Splitter(ABC):
     @abstractmethod
     def shapes(self, data: Dataset) -> list[Shape]:
         """The size of each table row's trials. Refuses data that cannot give them."""
+
+    def seeds_of(self, row: TableRow, count: int) -> Sequence[int]:
+        """The seeds of a row of the table, if the config asks for `count`."""
+        return range(count)
 
     def draw(self, seed: int, method_is_random: bool) -> int | None:
         """The number of the splits and dictionaries that a seed uses, if it matters."""
@@ -129,16 +135,33 @@ def hold_out(data: Dataset, share: float, draw: int) -> Array:
 
 
 def make_trial(
-    data: Dataset, seed: int, setting: Any, drawn: Array, count: int, n_folds: int
+    data: Dataset,
+    seed: int,
+    setting: Any,
+    drawn: Array,
+    count: int,
+    n_folds: int,
+    label_noise: float = 0,
 ) -> Trial:
     """The trial whose labelled rows are the first `count` of those drawn."""
     rows = drawn[:count]
     labels, classes, strata = data.y[rows], None, np.zeros(len(rows), int)
     if data.classes is not None:
+        if label_noise:
+            labels = with_noise(labels, np.unique(data.y[data.labelled]), label_noise, seed)
         classes, labels = np.unique(labels, return_inverse=True)
         strata = labels
     folds = stratified_folds(strata, n_folds, None if data.groups is None else data.groups[rows])
     return Trial(seed, setting, rows, labels, folds, drawn, classes)
+
+
+def with_noise(labels: Array, classes: Array, share: float, seed: int) -> Array:
+    """This share of the labels, changed to other classes. A greater share adds to a smaller."""
+    rng, noisy = random_for("label noise", seed, len(labels)), labels.copy()
+    changed = rng.permutation(len(labels))[: round(share * len(labels))]
+    moved = np.searchsorted(classes, labels) + rng.integers(1, len(classes), len(labels))
+    noisy[changed] = classes[moved[changed] % len(classes)]
+    return noisy
 
 
 def stratified_folds(strata: Array, n_folds: int, groups: Array | None = None) -> Array:

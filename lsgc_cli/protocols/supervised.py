@@ -1,15 +1,18 @@
 """What classification and regression share."""
 
+from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import Field, PlainValidator
+from pydantic import Field, PlainValidator, model_validator
 
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
 from lsgc_cli.methods.base import Method
 from lsgc_cli.protocols.few_labels import FewLabels
+from lsgc_cli.protocols.given_splits import GivenSplits, split_file
 from lsgc_cli.protocols.layout import Rule, Select
+from lsgc_cli.protocols.splits import Splitter
 from lsgc_cli.protocols.task import DictionarySizes, Folds, Task
 from lsgc_cli.schema import Count, Share
 
@@ -34,26 +37,62 @@ class Supervised(Task):
     dictionary: SharedDictionary = Field(default_factory=SharedDictionary)
     folds: Folds = 5
     holdout: Share | None = None
+    splits: Path | None = None
 
-    def few_labels(self, kind: type[FewLabels], settings: list[Any]) -> FewLabels:
-        return kind(settings, self.folds, self.holdout, self.seeds, self.dictionary.draws)
+    @model_validator(mode="before")
+    @classmethod
+    def _take_seeds_from_splits(cls, values: Any) -> Any:
+        """`seeds` may still ask for the first few splits of each setting."""
+        if not isinstance(values, dict) or not isinstance(values.get("splits"), Path):
+            return values
+        if given := [key for key in ("labels", "labels_per_class", "holdout") if values.get(key)]:
+            raise InputError(f"give 'splits' or {given[0]!r}, not both")
+        most = split_file(values["splits"]).most_splits
+        if type(values.get("seeds")) is int and values["seeds"] > most:
+            raise InputError(f"seeds: asks for {values['seeds']} of {most} splits; leave it out")
+        return {"seeds": most} | values
+
+    def few_labels(self, kind: type[FewLabels], settings: list[Any], noise: float = 0) -> Splitter:
+        draws = self.dictionary.draws
+        if self.splits:
+            return GivenSplits(split_file(self.splits), self.folds, draws, noise)
+        return kind(settings, self.folds, self.holdout, self.seeds, draws, noise)
+
+    @property
+    def seed_noun(self) -> str:
+        return "split" if self.splits else "seed"
 
     def notes(self, methods: list[Method], select: Select) -> list[str]:
-        notes, draws = [], self.dictionary.draws
+        notes, draws = self._on_splits(), self.dictionary.draws
         if any(method.has_dictionary and len(method.spec.sizes) > 1 for method in methods):
             notes.append(
                 "Each cell's dictionary size is chosen on TEST error, as in the paper."
                 if select == "test"
-                else "Each seed's dictionary size is chosen by validation."
+                else f"Each {self.seed_noun}'s dictionary size is chosen by validation."
             )
         if draws < self.seeds and any(method.shares_draws for method in methods):
             shared = "one dictionary" if draws == 1 else f"{draws} dictionaries"
-            notes.append(f"The {self.seeds} seeds share {shared} of each size.")
+            notes.append(f"The {self.seeds} {self.seed_noun}s share {shared} of each size.")
         if self.holdout:
             notes.append(f"Tested on a held-out {self.holdout:.0%} of the rows.")
         return notes
 
+    def _on_splits(self) -> list[str]:
+        if not self.splits:
+            return []
+        file = split_file(self.splits)
+        counts = sorted({min(len(splits), self.seeds) for splits in file.splits.values()})
+        which = f"the first {self.seeds}" if self.seeds < file.most_splits else "those"
+        notes = [f"The splits are {which} of {self.splits.name}."]
+        if len(counts) > 1:
+            notes.append(f"A row has from {counts[0]} to {counts[-1]} of them.")
+        if file.lines["test"].any():
+            notes.append("Where a split has test rows, they alone are scored.")
+        return notes
+
     def data_notes(self, data: Dataset) -> list[str]:
+        if self.splits and split_file(self.splits).lines.groupby("split")["test"].any().all():
+            return []
         notes = [f"Tested on a fixed test set of {data.n_test} rows."] if data.n_test else []
         if data.groups is None:
             return notes

@@ -19,6 +19,7 @@ from lsgc_cli.protocols.metrics import Metric, import_metric, resolve_metrics
 from lsgc_cli.protocols.splits import Splitter, TableRow
 from lsgc_cli.schema import Count, Grid, Section
 
+MAX_METHODS = 500
 Folds = Annotated[int, Field(strict=True, ge=2, le=100)]
 
 
@@ -51,7 +52,7 @@ class Task(Section):
 
     preprocess: Steps = Field(default_factory=lambda: ["range"])
     seeds: Count = 20
-    methods: dict[str, Any] = Field(min_length=1, max_length=500)
+    methods: dict[str, Any]
     save_predictions: Annotated[bool, Field(strict=True)] = False
 
     @property
@@ -61,6 +62,10 @@ class Task(Section):
     @abstractmethod
     def notes(self, methods: list[Method], select: Select) -> list[str]:
         """What a reader must know about how the table's figures were chosen."""
+
+    @property
+    def seed_noun(self) -> str:
+        return "seed"
 
     def data_notes(self, data: Dataset) -> list[str]:
         return []
@@ -87,6 +92,8 @@ class Task(Section):
     @field_validator("methods")
     @classmethod
     def _resolve_methods(cls, methods: dict[str, Any]) -> dict[str, Any]:
+        if not 0 < len(methods) <= MAX_METHODS:
+            raise InputError(f"give from 1 to {MAX_METHODS} methods, and not {len(methods)}")
         resolved = {}
         for name, given in methods.items():
             try:
@@ -151,6 +158,7 @@ class Task(Section):
             methods=self.methods,
             identities={name: method.recorded_identity() for name, method in methods.items()},
             seeds=self.seeds,
+            seed_noun=self.seed_noun,
             counts=counts,
             atom_counts={
                 share: self.dictionaries.count_atoms(share, shape.rows) or 0

@@ -1,7 +1,9 @@
 """The look that all plots share, and their way to a file."""
 
 import io
+import logging
 import math
+import warnings
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -23,6 +25,7 @@ _STYLE: Any = {
     "svg.hashsalt": "lsgc",
     "text.parse_math": False,  # A $ in a method's name is a dollar sign.
 }
+_NO_GLYPH = "the font lacks some characters of a name; set font.family in a matplotlibrc file"
 _FOR_PRINT: Any = {"axes.titlesize": 8, "font.size": 8, "legend.fontsize": 7, "savefig.dpi": 300}
 
 
@@ -42,5 +45,11 @@ def render(figure: Figure, kind: str) -> bytes:
     """The figure as PNG, SVG or PDF."""
     out = io.BytesIO()
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-    figure.savefig(out, format=kind, metadata=undated.get(kind))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        figure.savefig(out, format=kind, metadata=undated.get(kind))
+    for text in dict.fromkeys(
+        _NO_GLYPH if "Glyph" in str(w.message) else str(w.message) for w in caught
+    ):
+        logging.getLogger(__name__).warning("%s", text)
     return out.getvalue()

@@ -31,6 +31,8 @@ class Table:
     label: str = ""
     """The name by which LaTeX refers to the table."""
     has_notes: bool = True
+    advice: list[str] = field(default_factory=list)
+    """For the author and not the reader, so no part of the table itself."""
 
     def all_notes(self, mark: str) -> list[str]:
         """The notes, after one that explains the format's way to `mark` a figure."""

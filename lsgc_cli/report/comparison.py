@@ -44,7 +44,9 @@ class Comparison:
         if len(titles) == 1:
             return titles[0]
         where = f" in {min(folders)}" if len(folders) == 1 and min(folders) else ""
-        return f"{len(titles)} {self.experiments[0].config['task']} experiments{where}"
+        first = self.experiments[0]
+        where += f" with {first.conditions}" if first.conditions else ""
+        return f"{len(titles)} {first.config['task']} experiments{where}"
 
     def tables(self, against: str | None = None, digits: int | None = None) -> list[Table]:
         """The ranks across datasets; and with one dataset or `against`, the paired differences."""
@@ -54,6 +56,8 @@ class Comparison:
         if is_across:
             tables.append(ranking.build(self.ranking, against, digits))
             tables[0].title = f"{self.name}: {tables[0].title}"
+            if conditions := self.experiments[0].conditions:
+                tables[0].caption += f", with {conditions}"
             tables[0].notes += self._meaning()
         if self.experiments[0].shows_seconds:
             return self._noted(tables or [timings.build(r, digits) for r in self.experiments])
@@ -87,7 +91,7 @@ class Comparison:
         notes, experiments = [], self.experiments
         if self.left_out:
             names = ", ".join(self.left_out)
-            notes.append(f"Left out, as unfinished or not in every experiment: {names}.")
+            notes.append(f"Left out, as unfinished, blank or not in every experiment: {names}.")
         for name in experiments[0].columns:
             keys = [results.layout.methods[name] for results in experiments]
             kinds = {family(each) + " with steps" * ("steps" in each) for each in keys}
@@ -126,7 +130,7 @@ def arrange(
         remedy = ". --metric names one for all" if one_task else ""
         remarks.append(f"unlike tasks and metrics are compared apart: {unlike}{remedy}")
     comparisons = []
-    for kind in kinds:
+    for kind in (part for each in kinds for part in _grouped(each, lambda r: r.conditions)):
         parts = [_on_shared_columns(group) for group in _with_columns_in_common(kind)]
         if len(parts) > 1:
             remarks.append(
@@ -157,7 +161,8 @@ def _kind(results: Results) -> str:
 
 
 def _finished(results: Results) -> list[str]:
-    return [name for name in results.columns if name not in results.unfinished]
+    names = [name for name in results.columns if name not in results.unfinished]
+    return [name for name in names if not any(results.lacks(name, m) for m in results.metrics)]
 
 
 def _shared(experiments: list[Results]) -> list[str]:

@@ -6,17 +6,20 @@ from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.protocols.selection import summarise
 from lsgc_cli.report import timings
 from lsgc_cli.report.columns import grids, is_number, values_of
-from lsgc_cli.report.results import Results
+from lsgc_cli.report.results import Results, key_called
 
 SETTING, SECONDS = "setting", "seconds"
 
 
 def axis_for(experiments: list[Results], name: str) -> str:
     """What `name` means as an x axis. The setting also goes by its own name."""
-    keys = [key for results in experiments for key in varied_keys(results)]
+    keys = [key for results in experiments for key in swept_keys(results)]
     settings = {results.layout.setting for results in experiments}
-    if name in (SETTING, SECONDS, *keys):
+    varied = [key for results in experiments for key in results.varied]
+    if name in (SETTING, SECONDS):
         return name
+    if found := key_called(name, varied) or (name in keys and name):
+        return found
     if name.replace("_", " ") in settings | {setting.split()[0] for setting in settings}:
         return SETTING
     for results in experiments:
@@ -26,10 +29,10 @@ def axis_for(experiments: list[Results], name: str) -> str:
                     f"only the chosen value of {name} was kept; give {column} a list of values "
                     f"and `sweep: {name}`, and run its config again"
                 )
-    raise unknown("x axis", name, dict.fromkeys([SETTING, SECONDS, *keys]))
+    raise unknown("x axis", name, dict.fromkeys([SETTING, SECONDS, *keys, *varied]))
 
 
-def varied_keys(results: Results) -> dict[str, list[str]]:
+def swept_keys(results: Results) -> dict[str, list[str]]:
     """Each key of which several values have results, with the columns in view that vary it."""
     varied: dict[str, list[str]] = {}
     for name in results.columns:
@@ -45,15 +48,18 @@ def varied_keys(results: Results) -> dict[str, list[str]]:
 def points(results: Results, axis: str) -> pd.DataFrame:
     """The summary's cells in view, each with an `x`: None where it does not depend on the axis."""
     cells = results.summary
+    if axis in results.varied:
+        return cells.assign(x=results.varied[axis])
     if axis == SETTING:
         x = pd.to_numeric(cells["setting"], errors="coerce")
-        if (x < 1).any():
+        x = x if x.notna().any() else cells["setting"]
+        if x.dtype.kind in "if" and x.between(0, 1, "neither").any():
             x = cells["setting"].map(results.layout.counts)  # Shares, as counts.
         return cells.assign(x=x).dropna(subset="x")
     if axis == SECONDS:
         spent = timings.seconds(results)["total"]
         return cells.assign(x=cells["method"].map(spent)).dropna(subset="x")
-    names = varied_keys(results).get(axis, [])
+    names = swept_keys(results).get(axis, [])
     level = cells[~cells["method"].isin(names)].assign(x=None)
     return pd.concat([along(results, axis, names), level]) if names else level[:0]
 

@@ -1,20 +1,21 @@
 """Plots of a metric against a setting, a parameter or time."""
 
 import math
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
+from matplotlib.ticker import FixedLocator, LogLocator
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 from lsgc_cli.report import curves, timings
 from lsgc_cli.report.canvas import COLUMN_WIDTH
 from lsgc_cli.report.columns import base_of, is_number
-from lsgc_cli.report.results import Results
+from lsgc_cli.report.results import Results, in_words, short_names
 
 Look = dict[str, Any]
 
@@ -64,8 +65,13 @@ def plot(experiments: list[Results], axis: str, width: float = COLUMN_WIDTH) -> 
 
     A single panel is `width` inches wide, and several share twice that.
     """
+    joined: dict[str, list[Results]] = {}
+    for results in experiments:
+        joined.setdefault(_name_without(results, axis), []).append(results)
     panels = [
-        panel for results in experiments for panel in _panels(results, axis, len(experiments) > 1)
+        panel
+        for name, members in joined.items()
+        for panel in _panels(members, axis, name if len(joined) > 1 else "")
     ]
     if not panels:
         return None
@@ -96,19 +102,31 @@ def plot(experiments: list[Results], axis: str, width: float = COLUMN_WIDTH) -> 
     return figure
 
 
-def _panels(results: Results, axis: str, is_named: bool) -> list[Panel]:
-    layout, cells = results.layout, curves.points(results, axis)
+def _name_without(results: Results, axis: str) -> str:
+    """Experiments that differ only in the varied key on the axis share a name, and so a panel."""
+    if axis not in results.varied or not results.combination:
+        return results.title if results.combination else results.config["name"]
+    others = {key: value for key, value in results.varied.items() if key != axis}
+    return f"{results.combination.family}: {in_words(others)}".removesuffix(": ")
+
+
+def _panels(members: list[Results], axis: str, name: str) -> list[Panel]:
+    if axis not in members[0].varied and len(members) > 1:
+        return [panel for each in members for panel in _panels([each], axis, each.title)]
+    results, layout = members[0], members[0].layout
+    cells = pd.concat([curves.points(each, axis) for each in members], ignore_index=True)
+    rows = list(dict.fromkeys(row for each in members for row in each.rows))
     keys = [key for key in results.row_keys if not key == axis == curves.SETTING]
-    places = pd.MultiIndex.from_frame(cells[results.row_keys]).map(results.rows.index)
+    places = pd.MultiIndex.from_frame(cells[results.row_keys]).map(rows.index)
     panels = []
     for row, part in cells.iloc[np.argsort(places, kind="stable")].groupby(keys, sort=False):
-        words = ["INCOMPLETE"] * bool(results.unfinished) + [results.config["name"]] * is_named
+        words = ["INCOMPLETE"] * any(each.unfinished for each in members) + [name]
         place = [
             f"{layout.setting if key == 'setting' else key}: {value}"
             for key, value in zip(keys[:-1], row, strict=False)
         ]
         if part["x"].notna().any():
-            title = f"{' '.join(words)}\n{', '.join(place)}".strip()
+            title = f"{' '.join(words).strip()}\n{', '.join(place)}".strip()
             panels.append(Panel(results, title, part))
     return panels
 
@@ -147,7 +165,11 @@ def _axis_label(results: Results, axis: str) -> str:
     if axis == curves.SECONDS:
         is_older = timings.seconds(results)["shared"].isna().any()
         return "processor seconds" + (", including shared work" if is_older else "")
-    return results.layout.setting if axis == curves.SETTING else axis
+    return (
+        results.layout.setting
+        if axis == curves.SETTING
+        else short_names(results.varied).get(axis, axis)
+    )
 
 
 def _lay_out(ax: Axes, x: pd.Series, are_chosen: bool) -> pd.Series:
@@ -155,7 +177,7 @@ def _lay_out(ax: Axes, x: pd.Series, are_chosen: bool) -> pd.Series:
 
     Values that a user has chosen, unlike times, get a tick each where there is room.
     """
-    values = sorted(x.dropna().unique(), key=lambda v: (0, v) if is_number(v) else (1, str(v)))
+    values = sorted(x.dropna().unique(), key=lambda v: (0, v) if is_number(v) else (1, 0))
     if not all(map(is_number, values)):
         ax.set_xticks(range(len(values)), [f"{v:g}" if is_number(v) else v for v in values])
         return x.map({value: place for place, value in enumerate(values)}).astype(float)
@@ -178,6 +200,26 @@ def _lay_out(ax: Axes, x: pd.Series, are_chosen: bool) -> pd.Series:
                 free = place + reach
         ax.set_xticks(ticks, [f"{value:g}" for value in ticks])
     return x.astype(float)
+
+
+def adjust(figure: Figure, logs: Collection[str], labels: dict[str, str | None]) -> None:
+    """Make the axes in `logs`, "x" or "y", logarithmic, and give axes the user's own labels."""
+    for ax in figure.axes:
+        for name, axis in (("x", ax.xaxis), ("y", ax.yaxis)):
+            if labels.get(name) is not None:
+                axis.set_label_text(str(labels[name]))
+            if name not in logs or axis.get_scale() == "log":
+                continue
+            drawn = [getattr(line, f"get_{name}data")() for line in ax.lines]
+            if np.nanmin(np.concatenate(drawn).astype(float)) <= 0:
+                raise InputError(f"the {name} axis has a value of 0 or less, so it cannot be a log")
+            ticks = list(axis.get_ticklocs())
+            ax.set(**{f"{name}scale": "log"})
+            axis.set_major_locator(
+                FixedLocator(ticks) if name == "x" else LogLocator(subs=(1, 2, 5))
+            )
+            axis.set_major_formatter("{x:g}")
+            ax.minorticks_off()
 
 
 def _widest_gap(rising: Array) -> float:

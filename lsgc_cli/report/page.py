@@ -1,14 +1,19 @@
 """The HTML report: one page that loads nothing else."""
 
 import base64
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import jinja2
 from matplotlib.figure import Figure
 
+from lsgc_cli.errors import InputError
 from lsgc_cli.report import canvas, curves, gains, lines, paper, plots, timings
+from lsgc_cli.report.columns import is_number
 from lsgc_cli.report.comparison import Comparison, arrange
+from lsgc_cli.report.crossing import Crossing
 from lsgc_cli.report.diagram import critical_difference
 from lsgc_cli.report.results import Results
 from lsgc_cli.report.table import Detail, build
@@ -30,9 +35,27 @@ def to_html(experiments: list[Results], with_paper: bool, unread: list[str]) -> 
         return environment.get_template("page.html").render(
             unread=unread,
             remarks=remarks,
-            comparisons=[_comparison(c) for c in comparisons if len(c.experiments) > 1],
+            comparisons=[
+                *_families(experiments),
+                *(_comparison(c) for c in comparisons if len(c.experiments) > 1),
+            ],
             sections=[_section(results, with_paper) for results in experiments],
         )
+
+
+def _families(experiments: list[Results]) -> Iterator[dict[str, Any]]:
+    """For each config with `vary`: one table of it all, and a plot against each varied number."""
+    families: dict[Path, list[Results]] = {}
+    for results in filter(lambda results: results.varied and len(results.summary), experiments):
+        families.setdefault(results.folder.resolve().parent, []).append(results)
+    for members in families.values():
+        keys, figures = list(members[0].varied), []
+        for key in keys:
+            if all(is_number(results.varied[key]) for results in members):
+                with suppress(InputError):  # There would be too many panels.
+                    figures.append((lines.plot(members, key, _PLOT_WIDTH), f"By {key}. {_SPREAD}"))
+        table = Crossing.of(members, keys[-1], "method", True).table(Detail(std=True, paper=True))
+        yield {"tables": [table], "pictures": _pictures(figures)}
 
 
 def _comparison(comparison: Comparison) -> dict[str, Any]:
@@ -48,7 +71,7 @@ def _section(results: Results, with_paper: bool) -> dict[str, Any]:
     with_paper = (with_paper or paper.is_reproduced_by(results)) and not paper.comparison(
         results
     ).empty
-    swept = [key for key in curves.varied_keys(results) if _is_swept(results, key)]
+    swept = [key for key in curves.swept_keys(results) if _is_swept(results, key)]
     figures = [
         (lines.plot([results], curves.SETTING, _PLOT_WIDTH), f"Means. {_SPREAD}"),
         *((_sweep(results, key), f"The sweep of {key}. {_SPREAD}") for key in swept),
@@ -65,7 +88,9 @@ def _section(results: Results, with_paper: bool) -> dict[str, Any]:
     return {
         "name": results.title,
         "tables": tables,
-        "paper": build(results, Detail(paper=True)) if with_paper else None,
+        "paper": build(results, Detail(paper=True))
+        if with_paper or results.layout.published
+        else None,
         "gains": gains.build(results),
         "times": timings.build(results),
         "pictures": _pictures(figures),
@@ -80,7 +105,7 @@ def _is_swept(results: Results, key: str) -> bool:
 def _sweep(results: Results, key: str) -> Figure | None:
     """Only the columns that vary the key, by the first metric, in at most six rows."""
     settings = tuple(dict.fromkeys(row[-2] for row in results.rows))[:6]
-    view = View((results.layout.lead,), tuple(curves.varied_keys(results)[key]), settings)
+    view = View((results.layout.lead,), tuple(curves.swept_keys(results)[key]), settings)
     return lines.plot([results.showing(view)], key, _PLOT_WIDTH)
 
 

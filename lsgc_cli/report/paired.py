@@ -48,7 +48,7 @@ def build(experiments: list[Results], against: str, is_given: bool, digits: int 
     others = [name for name in first.columns if name != against]
     settings = dict.fromkeys(results.layout.setting for results in experiments)
     labels = ["experiment"] * several + [*first.layout.conditions, " or ".join(settings)]
-    what = f"{measure.label} less that of {against}, paired by seed"
+    what = f"{measure.label} less that of {against}, paired by {first.layout.seed_noun}"
     table = Table(what if several else f"{first.title}: {what}", labels + others, len(labels))
     table.caption = what[0].upper() + what[1:] + ("" if several else f", on {first.dataset_name}")
 
@@ -74,6 +74,11 @@ def build(experiments: list[Results], against: str, is_given: bool, digits: int 
         f"and {'columns' if is_given else 'pairs of columns'}"
     )
     table.notes = _notes(found, against, is_given, measure.lower_is_better)
+    if any(results.layout.seed_noun == "split" for results in experiments):
+        table.notes.append(
+            "Splits from a file take the seeds' place. If they were not drawn independently, as "
+            "the folds of one partition are not, the intervals are too narrow."
+        )
     return table
 
 

@@ -1,4 +1,4 @@
-"""The figures that the LSGC paper published in its Tables II to VIII."""
+"""Published figures: the LSGC paper's Tables II to VIII, and those that a config names."""
 
 from functools import cache
 from pathlib import Path
@@ -9,6 +9,7 @@ from lsgc_cli.protocols.selection import AVERAGE
 from lsgc_cli.report.columns import Keys
 from lsgc_cli.report.results import Results
 
+MARK = "(published)"
 _CODERS = {"OR": "raw", "Kmeans": "raw", "NCUT": "raw", "SP": "sc", "RSP": "rsc"}
 
 
@@ -51,7 +52,7 @@ def is_reproduced_by(results: Results) -> bool:
         set(layout.methods) == set(whole["method"])
         and {row[-2] for row in layout.rows} - {AVERAGE} == set(whole["setting"])
         and len(published(results)) == len(whole)
-        and not results.config.get("holdout")
+        and not any(map(results.config.get, ("holdout", "label_noise")))
     )
 
 
@@ -60,3 +61,14 @@ def comparison(results: Results) -> pd.DataFrame:
     figures = published(results)[["table", "method", "setting", "metric", "value"]]
     cells = results.summary.merge(figures.rename(columns={"value": "paper"}))
     return cells.assign(difference=cells["mean"] - cells["paper"])
+
+
+def cited(results: Results) -> pd.DataFrame:
+    """The figures in view that the config's `published` has. Each method's name is marked."""
+    columns = ["method", "setting", "metric", "mean", "std"]
+    cells = pd.DataFrame(results.layout.published, columns=columns).astype({"std": float})
+    shown = {row[-2:] for row in results.rows}
+    cells = cells.loc[
+        [pair in shown for pair in zip(cells["setting"], cells["metric"], strict=True)]
+    ]
+    return cells.assign(method=[f"{name} {MARK}" for name in cells["method"]])

@@ -14,7 +14,9 @@ import yaml
 
 from lsgc_cli import result_files
 from lsgc_cli.errors import InputError
-from lsgc_cli.experiment import migration
+from lsgc_cli.experiment import family, migration
+from lsgc_cli.experiment.collect import catch_up
+from lsgc_cli.experiment.vary import Combination
 from lsgc_cli.protocols import selection
 from lsgc_cli.protocols.layout import Layout, Measure, Select
 from lsgc_cli.report.view import SECONDS, View
@@ -37,10 +39,24 @@ def find(paths: Iterable[Path]) -> list[Path]:
         found = {folder for folder, count in counts.items() if count >= 2}
         if path.is_dir():
             found |= {file.parents[1] for file in root.rglob("store/plan.json")}
+        if path.is_dir():
+            found = {folder for folder in found if not _is_outdated(folder, path)}
         if not found:
             raise InputError(f"{path}: no results here; `lsgc run CONFIG` makes some")
-        folders += sorted(found)
+        folders += sorted(found, key=_place)
     return list(dict.fromkeys(folders))
+
+
+def _is_outdated(folder: Path, named: Path) -> bool:
+    """Whether the folder's config has since gained `vary`, or lost this combination."""
+    siblings = family.members(folder.parent) if folder != named else None
+    return bool(family.members(folder)) or (siblings is not None and folder.name not in siblings)
+
+
+def _place(folder: Path) -> tuple[Path, int]:
+    """The combinations of a `vary` keep their config's order."""
+    siblings = list(family.members(folder.parent) or ())
+    return (folder.parent, siblings.index(folder.name)) if folder.name in siblings else (folder, 0)
 
 
 def _require(record: Any, *keys: str) -> None:
@@ -95,10 +111,31 @@ class Results:
         if self.within:
             return self.folder.relative_to(self.within).as_posix()
         return (
-            self.folder.resolve().name
+            (self.name if self.combination else self.folder.resolve().name)
             if self.folder.is_absolute() or not self.folder.name
             else self.folder.as_posix()
         )
+
+    @cached_property
+    def combination(self) -> Combination | None:
+        folder = self.folder.resolve()
+        return (family.members(folder.parent) or {}).get(folder.name)
+
+    @property
+    def varied(self) -> dict[str, Any]:
+        """The value of each key that its config varies."""
+        return self.combination.values if self.combination else {}
+
+    @property
+    def conditions(self) -> str:
+        """Those values in words, less the ones that choose the dataset."""
+        of_data = self.combination.dataset_keys if self.combination else ()
+        return in_words({key: v for key, v in self.varied.items() if key not in of_data})
+
+    @property
+    def name(self) -> str:
+        own = self.config["name"]
+        return f"{self.combination.family}/{own}" if self.combination else own
 
     @property
     def dataset(self) -> dict[str, Any]:
@@ -108,6 +145,8 @@ class Results:
 
     @property
     def dataset_name(self) -> str:
+        if self.combination and self.combination.dataset_keys:
+            return ", ".join(str(self.varied[key]) for key in self.combination.dataset_keys)
         return self.dataset.get("name") or Path(self.dataset["path"]).stem
 
     def showing(self, view: View) -> Self:
@@ -165,9 +204,42 @@ class Results:
     def summary(self) -> pd.DataFrame:
         return selection.summarise(self.layout, self.chosen)
 
+    def lacks(self, method: str, metric: str) -> bool:
+        """Whether a finished method could not give the scores that a metric needs."""
+        cells = self.summary
+        found = (cells["method"] == method) & (cells["metric"] == metric)
+        return bool(self.measures[metric].needs) and not (found.any() or method in self.unfinished)
+
     @property
     def notes(self) -> list[str]:
         return self.layout.notes[self.select or self.layout.select]
+
+
+def short_names(keys: Iterable[str]) -> dict[str, str]:
+    """Each dotted key's last part or, where that is not unique, the whole."""
+    last = {key: key.rpartition(".")[2] for key in keys}
+    uses = Counter(last.values())
+    return {key: name if uses[name] == 1 else key for key, name in last.items()}
+
+
+def key_called(name: str, keys: Iterable[str]) -> str | None:
+    """The key that has this name, or ends with it."""
+    keys = list(dict.fromkeys(keys))
+    found = [name] if name in keys else [key for key in keys if key.endswith(f".{name}")]
+    if len(found) > 1:
+        raise InputError(f"{name!r} may be {' or '.join(found)}; give the whole key")
+    return found[0] if found else None
+
+
+def in_words(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name} {values[key]}" for key, name in short_names(values).items())
+
+
+def read_current(folder: Path, select: Select | None = None) -> Results:
+    """Read an experiment, first taking in what its store has gained."""
+    if os.access(folder, os.W_OK):
+        catch_up(folder)
+    return Results.read(folder, select)
 
 
 def titled_apart(experiments: list[Results]) -> list[Results]:

@@ -1,7 +1,7 @@
 """Tests of whether methods differ: within a dataset by draw, and across datasets by rank.
 
-The tests across datasets are those of Demšar, "Statistical Comparisons of Classifiers over
-Multiple Data Sets" (JMLR, 2006).
+Across datasets, Friedman's test comes first, as Demšar recommends (JMLR, 2006). Pairs then get
+Wilcoxon's test with Holm's correction, as Benavoli, Corani and Mangili do (JMLR, 2016).
 """
 
 import math
@@ -66,9 +66,14 @@ def friedman(losses: pd.DataFrame) -> float:
 
 
 def wilcoxon(differences: Array) -> float:
-    """The two-sided p-value of the signed-rank test. Zeros are left out."""
+    """The exact two-sided p-value of the signed-rank test, ties included. Zeros are left out."""
     differences = differences[differences != 0]
-    return float(stats.wilcoxon(differences).pvalue) if len(differences) else 1.0
+    ranks = (2 * stats.rankdata(abs(differences))).astype(int)  # Doubled, a tied rank is whole.
+    chances = np.ones(1)
+    for rank in ranks:
+        chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
+    smaller = min(ranks[differences > 0].sum(), ranks[differences < 0].sum())
+    return min(1.0, 2 * float(chances[: smaller + 1].sum()))
 
 
 def fewest_datasets(n_tests: int) -> int:

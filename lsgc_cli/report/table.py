@@ -1,10 +1,12 @@
 """One experiment's table of means."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from lsgc_cli.protocols.layout import Measure
 from lsgc_cli.protocols.selection import AVERAGE
 from lsgc_cli.report import grid_ends, paper, timings
 from lsgc_cli.report.cells import Cell, Table, counted, number
@@ -34,19 +36,31 @@ def build(results: Results, detail: Detail | None = None) -> Table:
     compared = paper.comparison(results) if detail.paper else results.summary[:0]
     if len(compared):
         labels.append("source")
-    table = Table("", [*labels, *results.columns], len(labels))
+    cited = paper.cited(results) if detail.paper else results.summary[:0]
+    cited_names = list(dict.fromkeys(cited["method"]))
+    table = Table("", [*labels, *results.columns, *cited_names], len(labels))
     table.title, table.caption = _titles(results, metrics, beside_paper=len(compared) > 0)
     ours, theirs = (_by_row(frame, results.row_keys) for frame in (results.summary, compared))
+    others = _by_row(cited, ["setting", "metric"])
     for key in results.rows:
         names = [Cell(text) for text in key[:-1]]
         names += [Cell(layout.metrics[key[-1]].label)] if len(metrics) > 1 else []
         figures = _figures(results, ours.get(key, {}), key[-1], detail)
+        found = others.get(key[-2:], {})
+        measure = layout.metrics[key[-1]]
+        figures += [
+            cell_of(found[n], measure, detail) if n in found else Cell() for n in cited_names
+        ]
         rows = table.footer if key[-2] == AVERAGE else table.rows
         if any(cell.figure for cell in figures):
             rows.append([*names, *([Cell("ours")] if len(compared) else []), *figures])
         if key in theirs:
-            rows += _paper_rows(results, names, theirs[key], detail.digits)
-    table.notes = _notes(results, detail) + (_verdict(results, compared) if len(compared) else [])
+            added = _paper_rows(results, names, theirs[key], detail.digits)
+            rows += [row + [Cell()] * len(cited_names) for row in added]
+    table.notes = notes_of(results, detail) + (_verdict(results, compared) if len(compared) else [])
+    table.advice = grid_ends.note(results)
+    if detail.paper and not (len(compared) or len(cited)):
+        table.advice.append(f"{results.title}: no published figure matches; a config can name some")
     return table
 
 
@@ -61,8 +75,9 @@ def _titles(results: Results, metrics: list[str], beside_paper: bool) -> tuple[s
     """The title, which names the folder, and the caption, which names the dataset."""
     what = " and ".join(results.layout.metrics[metric].label for metric in metrics)
     state = "INCOMPLETE " if results.unfinished else ""
-    how = f"mean of {counted(results.layout.seeds, 'seed')}"
-    caption = f"{state}{what[0].upper()}{what[1:]} on {results.dataset_name}, {how}"
+    how = f"mean of {counted(results.layout.seeds, results.layout.seed_noun)}"
+    where = ", ".join(filter(None, [results.dataset_name, results.conditions]))
+    caption = f"{state}{what[0].upper()}{what[1:]} on {where}, {how}"
     if (is_whole := paper.is_reproduced_by(results)) or beside_paper:
         numeral = paper.published(results)["table"].iloc[0]
         how += f", {'laid out as' if is_whole else 'beside'} the paper's Table {numeral}"
@@ -71,28 +86,40 @@ def _titles(results: Results, metrics: list[str], beside_paper: bool) -> tuple[s
 
 def _figures(results: Results, cells: dict[str, Any], metric: str, detail: Detail) -> list[Cell]:
     measure = results.layout.metrics[metric]
-
-    def show(value: float) -> str:
-        return number(value, measure, detail.digits)
-
     whole = [cell["mean"] for name, cell in cells.items() if name not in results.unfinished]
-    best = show((min if measure.lower_is_better else max)(whole)) if whole else None
     figures = []
     for name in results.columns:
         if name not in cells:
             figures.append(Cell("missing" if name in results.unfinished else ""))
-            continue
-        cell, suffix = cells[name], ""
-        if detail.std and pd.notna(cell["std"]):
-            suffix += f" ± {show(cell['std'])}"
-        if detail.steps and pd.notna(cell["steps"]):
-            suffix += f" ({cell['steps']:.0f})"
-        figure = show(cell["mean"])
-        if name in results.unfinished:
-            figures.append(Cell(figure, f"{suffix} [{cell['seeds']}/{results.layout.seeds}]"))
+        elif name in results.unfinished:
+            figures.append(cell_of(cells[name], measure, detail, of_seeds=results.layout.seeds))
         else:
-            figures.append(Cell(figure, suffix, figure == best))
+            figures.append(cell_of(cells[name], measure, detail, rivals=whole))
     return figures
+
+
+def cell_of(
+    cell: dict[str, Any],
+    measure: Measure,
+    detail: Detail,
+    rivals: Sequence[float] = (),
+    of_seeds: int = 0,
+) -> Cell:
+    """A row of the summary. It is marked if it looks the same as the best of `rivals`.
+
+    `of_seeds` is how many seeds an unfinished cell should have.
+    """
+
+    def show(value: float) -> str:
+        return number(value, measure, detail.digits)
+
+    suffix = f" ± {show(cell['std'])}" if detail.std and pd.notna(cell["std"]) else ""
+    if detail.steps and pd.notna(cell.get("steps")):
+        suffix += f" ({cell['steps']:.0f})"
+    if of_seeds:
+        suffix += f" [{cell['seeds']:.0f}/{of_seeds}]"
+    best = show((min if measure.lower_is_better else max)(rivals)) if len(rivals) else None
+    return Cell(show(cell["mean"]), suffix, show(cell["mean"]) == best)
 
 
 def _paper_rows(
@@ -110,7 +137,7 @@ def _paper_rows(
     ]
 
 
-def _notes(results: Results, detail: Detail) -> list[str]:
+def notes_of(results: Results, detail: Detail) -> list[str]:
     notes = []
     if results.unfinished:
         notes.append(
@@ -120,8 +147,15 @@ def _notes(results: Results, detail: Detail) -> list[str]:
     if detail.steps and results.summary["steps"].notna().any():
         notes.append("In brackets: the steps of the walk most often chosen.")
     if detail.std:
-        notes.append("± is the standard deviation over seeds.")
-    return notes + results.notes + grid_ends.note(results)
+        notes.append(f"± is the standard deviation over {results.layout.seed_noun}s.")
+    for metric in results.metrics:
+        measure = results.measures[metric]
+        if measure.needs and (lacking := [n for n in results.columns if results.lacks(n, metric)]):
+            notes.append(f"{measure.label} is blank without {measure.needs}: {', '.join(lacking)}.")
+    if detail.paper and len(paper.cited(results)):
+        notes.append(f"Figures marked {paper.MARK} are others', and never count as the best.")
+        notes += filter(None, [results.layout.published_note])
+    return notes + results.notes
 
 
 def _verdict(results: Results, compared: pd.DataFrame) -> list[str]:

@@ -6,7 +6,7 @@ import pytest
 from lsgc_cli import yaml_file
 from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.experiment.config import Config
-from lsgc_cli.experiment.experiment import Experiment
+from lsgc_cli.experiment.plan import make_plan
 
 HEAD = "task: classification\ndataset: digit\nlabels_per_class: 5\n"
 SC = HEAD + "methods: {m: {coder: sc}}\n"
@@ -25,7 +25,7 @@ def load(tmp_path, monkeypatch):
 
 
 def keys(config):
-    return {unit.key for unit in Experiment.prepare(config, Path(), Path()).plan.units}
+    return {unit.key for unit in make_plan(config, config.dataset.load(Path())).units}
 
 
 def test_an_exponent_is_the_same_number_as_its_decimal(load):
@@ -96,18 +96,18 @@ def test_bad_input_is_named_in_one_line_before_any_work(load, lsgc, text, messag
 def test_every_shipped_config_plans_on_its_data(lsgc, root, data_dir, tmp_path, need, monkeypatch):
     need(find_spec("graphlearning"), "needs the extra `peers`")
     configs = {path: Config.load(path) for path in sorted((root / "configs").rglob("*.yaml"))}
-    assert len({config.name for config in configs.values()}) == len(configs)
-    paths = [path for path, config in configs.items() if not config.dataset.embed]
+    assert len({config.title for config in configs.values()}) == len(configs)
+    paths = list(configs)
     loaded, load = {}, DatasetSpec.load
 
     def load_once(spec, *arguments):
         if repr(spec) not in loaded:
-            loaded[repr(spec)] = load(spec, *arguments)
+            loaded[repr(spec)] = load(spec.model_copy(update={"embed": None}), *arguments)
         return loaded[repr(spec)]
 
     monkeypatch.setattr(DatasetSpec, "load", load_once)
     output = lsgc("run", *paths, "--dry-run", "--data-dir", data_dir, "--results", tmp_path).stdout
-    assert output.count("0 stored") == len(paths) > 10
+    assert output.count("0 stored") == len(paths) + 2 * 19
     assert not list(tmp_path.iterdir())
 
 

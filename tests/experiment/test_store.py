@@ -13,7 +13,8 @@ import pytest
 from sklearn.svm import LinearSVC
 
 from lsgc_cli.coding.base import Coder
-from lsgc_cli.experiment import local
+from lsgc_cli.experiment import running
+from lsgc_cli.experiment.config import Config
 from lsgc_cli.experiment.experiment import prepare_all
 from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit, batches, pack, total_cost
@@ -185,15 +186,21 @@ def test_a_key_holds_only_what_its_method_uses(config, lsgc, monkeypatch):
 
 def test_two_runs_in_one_folder_each_print_their_own_table(config, lsgc, monkeypatch, caplog):
     alone = lsgc("run", config(), "--results=alone").stdout.replace("alone/", "results/")
-    execute = local.execute
+    execute = running.execute
 
     def overtaken(*arguments):
         execute(*arguments)
-        monkeypatch.setattr(local, "execute", execute)
-        (other,) = prepare_all([Path("small.yaml")], ["C=99"], (), (0, 1), Path("results"), Path())
+        monkeypatch.setattr(running, "execute", execute)
+        (other,) = prepare_all(
+            [("small.yaml", Config.load_all(Path("small.yaml"), ["C=99"]))],
+            (),
+            (0, 1),
+            Path("results"),
+            Path(),
+        )
         other.begin()
 
-    monkeypatch.setattr(local, "execute", overtaken)
+    monkeypatch.setattr(running, "execute", overtaken)
     assert lsgc("run", "small.yaml").stdout == alone
     assert runs() == runs("alone") and "another run" in caplog.text
 

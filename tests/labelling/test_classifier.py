@@ -7,7 +7,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.datasets.synthetic import ring_of_classes
 from lsgc_cli.labelling import committee
-from lsgc_cli.labelling.experts import WalkExperts
+from lsgc_cli.labelling.experts import Walks
 from lsgc_cli.labelling.graph import AtomGraph
 from lsgc_cli.labelling.labels import Votes
 from lsgc_cli.labelling.space import Space
@@ -110,7 +110,7 @@ def test_walk_experts_are_kernel_ridge_on_walked_codes(X, digit, rng):
     space, y = Space(X, 200, rng), np.where(np.arange(len(X)) < 60, digit.y[: len(X)], -1)
     graph, votes = space.graph, Votes.gather(space.rows.patterns, y)
     norms = graph.code_norms(10, 60)
-    experts = WalkExperts(graph, norms, graph.entered[:60], votes)
+    experts = Walks(space, space.rows[:60], votes, False)
     power = np.linalg.matrix_power(graph._transition.toarray(), 8)
     codes, model = unit_rows(graph.entered @ power), KernelRidge(alpha=0.3)
     held_out = cross_val_predict(

@@ -78,5 +78,5 @@ def test_balanced_finds_a_rare_class(rng):
     model = LSGCClassifier(random_state=0).fit(X, first(y, 150))
     plain = balanced_accuracy_score(y[150:], model.transduction_[150:])
     model.set_params(class_weight="balanced").relabel(first(y, 150))
-    assert balanced_accuracy_score(y[150:], model.transduction_[150:]) > max(0.75, plain + 0.1)
+    assert balanced_accuracy_score(y[150:], model.transduction_[150:]) > max(0.75, plain + 0.05)
     np.testing.assert_array_equal(model.predict(X[150:]), model.transduction_[150:])

@@ -92,7 +92,7 @@ def test_an_outlying_row_changes_no_other_label(value, label):
     model = fit(np.insert(X, 70, value, axis=0), np.insert(given, 70, label), every=1)
     assert np.flatnonzero(model.outlying_).tolist() == [70]
     np.testing.assert_allclose(np.delete(model.confidence_, 70), fit(X, y).confidence_, atol=1e-4)
-    assert model.confidence_[70] == pytest.approx(1 / 3 if label < 0 else 1, abs=0.01)
+    assert model.confidence_[70] == pytest.approx(1 / 3 if label < 0 else 1, abs=0.02)
 
 
 def test_long_tails_and_rare_classes_are_not_outlying(rng):

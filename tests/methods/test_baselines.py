@@ -22,7 +22,9 @@ def predict(need):
         keys = {"estimator": name, "params": params}
         method = Classification(labels=9, methods={"m": keys}).method("m")
         rows = Rows(X, n_fitted or len(X), None, 0, 0, 0, lambda _, compute: compute())
-        return method.fit(rows, method.points(None)[0], 0, labelled, y[labelled])(np.arange(len(X)))
+        return method.fit(rows, method.points(None)[0], 0, labelled, y[labelled]).predict(
+            np.arange(len(X))
+        )
 
     return run
 
@@ -89,3 +91,22 @@ def test_poisson_stops_early_where_the_labels_are_unbalanced(predict, X, digit):
     solvers = ({}, {"solver": "gradient_descent"}, {"solver": "conjugate_gradient"})
     default, early, exact = (predict("poisson", X, y, rows, n_neighbors=30, **s) for s in solvers)
     assert list(default) == list(early) != list(exact)
+
+
+@pytest.mark.parametrize("name", GRAPH[1:])
+def test_class_priors_set_the_classes_sizes(predict, rng, name):
+    X = rng.normal(size=(300, 2)).astype(np.float32)
+    y, labelled = (X[:, 0] > 0).astype(int), np.argsort(X[:, 0])[[10, 30, 270, 290]]
+    assert predict(name, X, y, labelled, class_priors=[[0.2, 0.8]]).mean() == pytest.approx(
+        0.8, abs=0.02
+    )
+
+
+def test_poisson_stops_early_where_many_rows_are_copies(predict, rng):
+    X = np.vstack([rng.normal(size=(300, 2)), np.tile([0.0, 1.5], (200, 1))]).astype(np.float32)
+    y, labelled = (X[:, 0] > 1).astype(int), np.argsort(X[:, 0])[[10, 100, 400, 460, 490, 495]]
+    default, iterated, exact = (
+        predict("poisson", X, y, labelled, **solver)
+        for solver in ({}, {"solver": "gradient_descent"}, {"solver": "conjugate_gradient"})
+    )
+    assert (default == iterated).all() and (default != exact).any()

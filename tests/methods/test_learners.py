@@ -37,7 +37,7 @@ def test_ridge_matches_a_grid_search(X, rng):
         scoring="neg_mean_squared_error",
     ).fit(X[:50], y)
     ridge = Ridge(X, penalties)
-    _, loss, chosen = ridge.validate(y, folds)
+    _, loss, chosen, _ = ridge.validate(y, folds)
     assert (loss, chosen["penalty"]) == (
         pytest.approx(-search.best_score_),
         search.best_params_["alpha"],

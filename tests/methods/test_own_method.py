@@ -213,7 +213,22 @@ def test_a_coders_own_walk_is_the_papers(X):
 
 
 def test_a_config_in_the_checkout_does_not_take_lsgc_for_the_users_code(root):
-    assert list(UserCode.freeze(root, ["benchmarks.plain.errors"]).sources) == [
+    assert list(UserCode.freeze(root, ["benchmarks.plain.errors"], {}).sources) == [
         "benchmarks.plain",
         "benchmarks",
     ]
+
+
+def test_a_module_that_is_imported_by_a_trick_is_followed_or_named(config, finish):
+    Path("src").mkdir()
+    for path in ("near.py", "src/far.py"):
+        Path(path).write_text("K = 1\n")
+    Path("tricks.py").write_text(
+        "import importlib, sys\nfrom sklearn.neighbors import KNeighborsClassifier\n"
+        f"sys.path.insert(0, {str(Path('src').resolve())!r})\nimport far\n"
+        "def make():\n    return KNeighborsClassifier(importlib.import_module('near').K)\n"
+    )
+    path = config(methods={"m": {"estimator": "tricks.make"}}, seeds=1)
+    assert "edits to the module far (far.py) are not noticed" in finish("run", path, "--jobs=1")
+    Path("near.py").write_text("K = 3\n")
+    assert "0 stored" in finish("run", path, "--dry-run")

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 FROZEN = Path(__file__).with_name("format2")
-CHANGED = set()
+CHANGED = {"auto"}
 """The methods whose version has risen since."""
 
 

@@ -1,5 +1,6 @@
 """The committed results."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -20,8 +21,9 @@ def test_a_reference_is_whole_and_belongs_to_its_shipped_config(name, root):
     assert list(results.summary["mean"]) == pytest.approx(list(stored["mean"]))
     # A config in a subfolder may bear the subfolder's name before its own, to be unique.
     subfolder = Path(name).parent
-    shipped = root / "configs" / subfolder / f"{folder.name.removeprefix(f'{subfolder}-')}.yaml"
-    assert Config.load(folder / "config.yaml") == Config.load(shipped)
+    stem = subfolder / folder.name.removeprefix(f"{subfolder}-")
+    shipped = Config.load_all(root / "configs" / f"{subfolder if results.varied else stem}.yaml")
+    assert Config.load(folder / "config.yaml") in [replace(c, combination=None) for c in shipped]
 
 
 def test_all_seven_tables_show_beside_the_paper(lsgc):

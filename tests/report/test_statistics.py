@@ -60,3 +60,10 @@ def test_a_clique_holds_no_pair_that_differs():
     apart = [{"A", "C"}, {"A", "D"}, {"D", "E"}]
     found = statistics.cliques(list("ABCDE"), lambda *pair: set(pair) in apart)
     assert found == [["A", "B"], ["B", "C", "D"]]
+
+
+def test_wilcoxons_p_is_exact_with_ties(rng):
+    assert statistics.wilcoxon(np.array([1.0, *range(1, 14)])) == pytest.approx(2**-13)
+    differences = np.array([1, -1, 2, 2, -2, 3, 0, 5, 4, 4.0])
+    exact = stats.wilcoxon(differences[differences != 0], method=stats.PermutationMethod())
+    assert statistics.wilcoxon(differences) == pytest.approx(exact.pvalue)

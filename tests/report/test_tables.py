@@ -85,9 +85,11 @@ def test_a_gain_is_the_walks_only_where_something_walked(config, lsgc):
     ]
 
 
-def test_a_grid_that_ends_too_soon_gets_a_footnote(lsgc, root):
+def test_a_grid_that_ends_too_soon_gets_advice_outside_the_table(lsgc, root):
     def notes(name):
-        return " ".join(lsgc("table", root / "results/reference" / name).stdout.split())
+        printed = lsgc("table", root / "results/reference" / name, "--format=latex")
+        assert "longer grid" not in printed.stdout
+        return printed.stderr
 
     assert "better: steps 15 for LSGC+SAC (3 of 4 rows), LSGC+LLC, LSGC+SC;" in notes("coil20")
     assert "steps 15" not in notes("letter") and "grid's largest" not in notes("digit-clustering")

@@ -1,0 +1,46 @@
+"""A config's `published`: figures that others report, to be shown beside ours."""
+
+import logging
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from pydantic import model_validator
+
+from lsgc_cli.protocols.config_tables import numbers, read_columns, refuse, tidy_names
+from lsgc_cli.protocols.layout import Layout
+from lsgc_cli.schema import Section
+
+log = logging.getLogger(__name__)
+
+
+class Published(Section):
+    path: Path
+    note: str = ""
+    """What a reader must know to compare them, such as that their features differ."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, value: Any) -> Any:
+        return value if isinstance(value, dict) else {"path": value}
+
+    def added_to(self, layout: Layout, dataset_names: Collection[str]) -> Layout:
+        """The layout with the figures of this dataset and of the layout's metrics."""
+        path = self.path
+        cells = read_columns(path, ["method", "setting", "metric", "mean"], ["std", "dataset"])
+        cells = cells.reindex(columns=[*cells.columns.union(["std", "dataset"])], fill_value="")
+        cells = cells.assign(
+            setting=tidy_names(cells["setting"]),
+            mean=numbers(path, cells["mean"]),
+            std=numbers(path, cells["std"]),
+        )
+        cells = cells[cells["dataset"].isin(["", *dataset_names])].drop(columns="dataset")
+        twice = cells.duplicated(["method", "setting", "metric"])
+        refuse(path, twice, "{} has a figure for this setting and metric already", cells["method"])
+        usable = cells["metric"].isin(layout.metrics)
+        usable &= cells["setting"].isin({row[-2] for row in layout.rows})
+        if len(cells) and not usable.any():
+            log.warning("%s: no line has both a setting and a metric of the config", path)
+        kept = cells[usable].astype(object)
+        figures = kept.where(kept.notna(), None).to_dict("records")
+        return layout.model_copy(update={"published": figures, "published_note": self.note})

@@ -1,0 +1,52 @@
+"""The small tables that a config names: its splits, and published figures."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.tables.cells import as_text, plain
+from lsgc_cli.tables.layout import TableFormat
+from lsgc_cli.tables.readers import read_grid
+
+
+def read_columns(path: Path, required: Sequence[str], optional: Sequence[str]) -> pd.DataFrame:
+    """The cells as text, without blank lines. The index holds each line's number."""
+    grid = read_grid(path, TableFormat())
+    names = [plain(name).lower() for name in grid.header]
+    for name in names:
+        # An index that pandas wrote has no name.
+        if name and name not in (*required, *optional):
+            raise InputError(f"{path}: {unknown('column', name, [*required, *optional])}")
+    for name in (*required, *optional):
+        if names.count(name) > 1 or (name in required and name not in names):
+            raise InputError(f"{path}: it needs one column {name!r}")
+    cells = pd.DataFrame({name: as_text(grid.cells[at]) for at, name in enumerate(names) if name})
+    cells = cells[(cells != "").any(axis=1)]
+    if cells.empty:
+        raise InputError(f"{path}: no rows under the header")
+    for name in required:
+        refuse(path, cells[name] == "", f"{name} is empty")
+    return cells
+
+
+def refuse(path: Path, faulty: pd.Series, problem: str, values: pd.Series | None = None) -> None:
+    """Name the first faulty line. Its entry of `values` takes the place of {} in `problem`."""
+    if faulty.any():
+        line = faulty.idxmax()
+        problem = problem if values is None else problem.replace("{}", f"{values[line]!s:.40}")
+        raise InputError(f"{path}, line {line}: {problem}")
+
+
+def numbers(path: Path, column: pd.Series) -> pd.Series:
+    """With NaN for an empty cell."""
+    values = pd.to_numeric(column.str.replace(",", "."), errors="coerce").astype(float)
+    refuse(path, (column != "") & ~np.isfinite(values), f"{column.name} {{}} is no number", column)
+    return values
+
+
+def tidy_names(column: pd.Series) -> pd.Series:
+    """Names in which 5.0, as a program may have written it, is 5."""
+    return column.str.replace(r"^(\d+)[.,]0*$", r"\1", regex=True)
