@@ -67,7 +67,7 @@ def ours(trial: Trial) -> Iterator[Array]:
     for total in trial.totals:
         given = trial.given(rows)
         batch = suggester.choose(
-            total - len(rows), given >= 0, doubt_of(trial.model, given), among=among
+            total - len(rows), given >= 0, _doubt(trial.model, given), among=among
         )
         rows = np.append(rows, batch)
         yield rows
@@ -132,3 +132,8 @@ ON_GRAPH: dict[str, Strategy] = {
     name: partial(_acquire, getattr(active_learning, name))
     for name in ("unc_sampling", "var_opt", "sigma_opt", "model_change", "model_change_var_opt")
 }
+
+
+def _doubt(model: LSGCClassifier, given: Array) -> Array:
+    has_model = len(set(given[given >= 0])) > 1
+    return doubt_of(model.relabel(given)) if has_model else np.ones(len(given))

@@ -21,6 +21,8 @@ __all__ = [  # noqa: F405
     "Coder",
     "GraphSparseCoding",
     "LSGCClassifier",
+    "LSGCClustering",
+    "LSGCRegressor",
     "RunError",
     "SoftAssignment",
     "SparseCoding",

@@ -12,4 +12,6 @@ from lsgc_cli.embedding.baselines import DAGDNE, DNE, MFA
 from lsgc_cli.embedding.sdcr import SDCRDAGE
 from lsgc_cli.labelling.audit import audit
 from lsgc_cli.labelling.classifier import LSGCClassifier
+from lsgc_cli.labelling.clustering import LSGCClustering
+from lsgc_cli.labelling.regressor import LSGCRegressor
 from lsgc_cli.labelling.suggestion import suggest

@@ -6,7 +6,7 @@ import pytest
 
 LAYERS = [
     *("numerics", "tables", "encoding", "coding", "embedding", "labelling", "worksheet"),
-    *("datasets", "methods", "protocols", "experiment", "report", "figures", "cli"),
+    *("datasets", "methods", "protocols", "experiment", "report", "figures", "web", "cli"),
 ]
 
 

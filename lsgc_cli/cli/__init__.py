@@ -12,7 +12,19 @@ from typing import Any
 
 import click
 
-from lsgc_cli.cli import audit, cluster, export, figure, label, run, setup, show, suggest
+from lsgc_cli.cli import (
+    audit,
+    cluster,
+    export,
+    figure,
+    group,
+    label,
+    run,
+    setup,
+    show,
+    suggest,
+    web,
+)
 from lsgc_cli.errors import InputError, is_out_of_memory
 
 
@@ -88,7 +100,8 @@ def main() -> None:
 for _command in (
     *(run.run, cluster.submit, cluster.status),
     *(show.table, show.compare, figure.plot, show.report, figure.figure),
-    *(suggest.suggest, label.label, audit.audit, setup.data, setup.init),
+    *(suggest.suggest, label.label, audit.audit, group.group, web.web),
+    *(setup.data, setup.init),
 ):
     main.add_command(_command)
 setup.data.add_command(export.export)

@@ -11,9 +11,10 @@ import click
 
 from lsgc_cli.cli.findings import say_trend
 from lsgc_cli.cli.options import say
-from lsgc_cli.cli.row_view import RowView, printable
+from lsgc_cli.cli.row_view import printable, show_row
 from lsgc_cli.tables.cells import plain
 from lsgc_cli.worksheet.output import Output
+from lsgc_cli.worksheet.row_content import RowContent
 from lsgc_cli.worksheet.session import Session
 from lsgc_cli.worksheet.sheet import Worksheet
 from lsgc_cli.worksheet.target import Fit
@@ -30,7 +31,7 @@ class Interview:
     """Asks for labels, and saves the table after each answer. Without a fit, it offers none."""
 
     def __init__(self, sheet: Worksheet, output: Output, fit: Fit | None) -> None:
-        self._sheet, self._view = sheet, RowView(sheet)
+        self._sheet, self._content = sheet, RowContent(sheet)
         self._session = Session(sheet, output, fit)
         self._asked: list[int] = []
         shortcuts = ", or #1 for the first likely one" if fit else ""
@@ -38,6 +39,8 @@ class Interview:
             f"Type a class, old or new (Tab completes){shortcuts}; or else skip, undo or quit. Put "
             'a class in quotes if it has such a name: "skip".'
         )
+        if sheet.target.kind == "numbers":
+            self._help = "Type a number; or else skip, undo or quit."
 
     def suggest(self, count: int) -> None:
         """Ask about the rows most worth labelling, until so many are labelled."""
@@ -63,10 +66,10 @@ class Interview:
         _complete_with(session.known)
         click.echo(self._help)
         try:
-            with _on_signals(signal.default_int_handler), suppress(EOFError):
+            with on_signals(signal.default_int_handler), suppress(EOFError):
                 self._ask_all(next_row, count)
         finally:
-            with _on_signals(signal.SIG_IGN):
+            with on_signals(signal.SIG_IGN):
                 session.close()
             with suppress(OSError):  # The terminal may have been closed.
                 say("\n".join(["", *session.messages]))
@@ -75,8 +78,9 @@ class Interview:
     def _ask_all(self, next_row: Callable[[], int | None], count: int) -> None:
         session, row = self._session, next_row()
         while row is not None:
-            click.echo(f"\n{self._view.title(row)}, for label {session.n_new + 1} of {count}")
-            click.echo(self._view.show(row))
+            title = "Picture " * self._sheet.table.is_folder + printable(self._content.title(row))
+            click.echo(f"\n{title}, for label {session.n_new + 1} of {count}")
+            click.echo(show_row(self._content, row))
             command, label = self._read(self._offer(row))
             if command == "quit":
                 return
@@ -121,13 +125,13 @@ class Interview:
                 return "skip", None
             elif not (answer and reply.isprintable()) or re.fullmatch(r"\?|#\d", reply):
                 click.echo(self._help)
-            elif not self._session.output.can_hold(answer):
-                click.echo(f"The output's encoding cannot hold {answer!r}; spell it another way.")
+            elif fault := self._session.fault_of(answer):
+                click.echo(f"{fault[0].upper()}{fault[1:]}.")
             elif reply == answer != queried and (doubt := self._doubt(answer, shortcuts)):
                 click.echo(f"{doubt}. Type it again if you mean it, or else type what you meant.")
                 queried = answer
             else:
-                if answer not in self._session.known():
+                if answer not in self._session.known() and self._sheet.target.kind == "classes":
                     click.echo(f"New class {answer!r}.")
                 return "label", answer
 
@@ -139,7 +143,7 @@ class Interview:
 
 
 @contextmanager
-def _on_signals(handler: Any) -> Iterator[None]:
+def on_signals(handler: Any) -> Iterator[None]:
     """Handle alike Ctrl-C, `kill`, and the closing of the terminal."""
     names = [name for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
     before = {name: signal.signal(getattr(signal, name), handler) for name in names}

@@ -36,7 +36,7 @@ def print_findings(findings: Findings) -> None:
 def say_trend(sheet: Worksheet) -> None:
     """How the estimated error has moved, which tells when more labels no longer pay."""
     if rounds := sheet.history.rounds[-_ROUNDS_SHOWN:]:
-        steps = ", ".join(f"{sheet.target.error_text(error)} at {n}" for n, error in rounds)
+        steps = ", ".join(f"{sheet.target.figure_text(error)} at {n}" for n, error in rounds)
         say(
             f"Estimated error: {steps} labels. Stop when it levels off; for a figure to quote, "
             "run `lsgc label` and then `lsgc audit`."
@@ -60,8 +60,10 @@ def print_audit(report: AuditReport, sheet: Worksheet, style: str) -> None:
         table = Table(title, ["", "estimate", "95% from", "to"], 1, notes=report.notes, marked="")
         table.caption = f"An audit of {report.n_checked:,} guesses, with 95% intervals"
         for quantity, name, *values in figures.itertuples(index=False):
-            row = printable(f"{quantity} of {name}" if isinstance(name, str) else quantity)
-            table.rows.append([Cell(row), *(Cell(sheet.target.error_text(v)) for v in values)])
+            row = report.name_of(quantity, name)
+            table.rows.append(
+                [Cell(printable(row)), *(Cell(sheet.target.figure_text(v)) for v in values)]
+            )
         click.echo(render([table], style), nl=False)
     for warning in report.warnings:
         say(f"warning: {warning}")

@@ -1,6 +1,7 @@
 """The options that describe a user's table, shared by every command that reads one."""
 
 import logging
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,7 +54,35 @@ table_format = together(
     _switch("--no-settings", "Ignore the settings that were saved beside the table."),
 )
 seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="[default: 0]")
+
+
+def _read_classes(
+    ctx: click.Context, parameter: click.Parameter, text: str | None
+) -> list[str] | None:
+    if text is None:
+        return None
+    if os.path.isfile(text):
+        try:
+            lines = Path(text).read_text("utf-8-sig").replace("\t", ": ").splitlines()
+        except UnicodeDecodeError:
+            raise click.BadParameter(f"{text} is not UTF-8; save it as that") from None
+    else:
+        lines = text.split(",")
+    if len(names := [line.strip() for line in lines if line.strip()]) < 2:
+        raise click.BadParameter("give two or more with commas, or a file with one on each line")
+    return names
+
+
 learning = together(
+    click.option(
+        "--as", "take_as", type=click.Choice(["classes", "numbers"]), help="[default: detected]"
+    ),
+    click.option(
+        "--classes",
+        metavar="A,B|FILE",
+        callback=_read_classes,
+        help="The classes there are. In a file, a line may be `name: description`.",
+    ),
     click.option(
         "--learn-from", type=PATH, metavar="FILE", help="Also learn from this table's labels."
     ),
@@ -77,13 +106,15 @@ def setting_keys(flags: dict[str, Any]) -> dict[str, Any]:
     return keys
 
 
-def open_sheet(path: Path, flags: dict[str, Any], **how: bool) -> "Worksheet":
+def open_sheet(
+    path: Path, flags: dict[str, Any], adds_labels: bool = True, **how: bool
+) -> "Worksheet":
     """Read a table by the flags, and say how it was taken."""
     from lsgc_cli.worksheet.sheet import Worksheet
 
     keys = setting_keys(flags)
     sheet = Worksheet(path, keys, use_saved=keys.pop("settings", True), **how)
-    for note in sheet.notes:
+    for note in [*sheet.notes, *(sheet.new_column() if adds_labels else ())]:
         say(note)
     for doubt in sheet.doubts:
         log.warning("%s", doubt)

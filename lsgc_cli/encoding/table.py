@@ -118,11 +118,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def transform_texts(self, texts: Sequence[str]) -> Array | None:
         """Features of rows that have these texts and no other cell, if a model embeds text."""
-        names = [name for name in self._encoders if self.kinds_[name] == "text"]
-        if not (names and isinstance(self._encoders[names[0]], columns.Pretrained)):
+        if not self.embeds_text:
             return None
-        cells = {name: list(texts) if name in names else np.nan for name in self._encoders}
+        cells = {n: list(texts) if self.kinds_[n] == "text" else np.nan for n in self._encoders}
         return self.transform(pd.DataFrame(cells))
+
+    @property
+    def embeds_text(self) -> bool:
+        return bool(self.embed) and "image" not in self.kinds_.values()
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Such as "weight", "colour_red" and "remark_0". Ignores `input_features`."""

@@ -37,10 +37,16 @@ def fitting(
     from lsgc_cli.schema import validate
     from lsgc_cli.tables.readers import is_table
     from lsgc_cli.tables.sources import format_of
+    from lsgc_cli.tables.table import Table
 
     dataset = {"path": path, **layout}
     spec, counters = validate(DatasetSpec, dataset), []
     if is_table(path, spec):
+        if task == "clustering" and not any(Table(path, spec, label_optional=True).labels):
+            raise InputError(
+                f"{path} has no labels to score clusters against; name their column with --label. "
+                "To find groups without labels, use `lsgc group`"
+            )
         tables = read_tables([path, *filter(None, [spec.test])], spec)
         if counters := tables[0].drop_counters():
             dataset["ignore"] = [*spec.ignore, *counters]
@@ -98,6 +104,7 @@ def _protocol(task: str, n_rows: int, n_features: int, counts: list[int]) -> dic
                 "Kmeans": {"coder": "raw"},
                 "NCUT": {"coder": "raw", "clusterer": "ncut"},
                 "LSGC+LLC": {"coder": "llc", "neighbors": 3, "steps": 15},
+                "auto": {"coder": "auto"},
             },
         }
     methods = {
@@ -108,6 +115,7 @@ def _protocol(task: str, n_rows: int, n_features: int, counts: list[int]) -> dic
     }
     if task == "regression":
         labels = up_to(max(2, counts[0] // 2), 20, 50, 100, 200)
+        methods |= {"auto": {"coder": "auto"}} if labels[0] > 2 else {}
         return {"labels": labels, "dictionary": dictionary, "methods": methods}
     return {
         "labels_per_class": up_to(min(counts) * 2 // 3, 2, 5, 10, 20)[-3:],

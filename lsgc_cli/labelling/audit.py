@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv, ndtri
+from scipy.special import betaincinv, ndtri, stdtrit
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
@@ -14,6 +14,7 @@ from lsgc_cli.errors import InputError
 COLUMNS = ["quantity", "class", "estimate", "low", "high"]
 _TAIL = 0.025
 """Of a 95% interval, on each side."""
+_FEWEST_NUMBERS, _RESAMPLES = 5, 2000
 
 
 def audit(guesses: ArrayLike, answers: ArrayLike, given: ArrayLike = ()) -> pd.DataFrame:
@@ -103,3 +104,28 @@ def _objects(values: Any) -> Array:
 
 def _blank(labels: Array) -> Array:
     return pd.isna(labels) | pd.Index(labels).isin([""])
+
+
+def audit_numbers(guesses: Array, answers: Array, given: Array) -> pd.DataFrame:
+    """As `audit`: the mean absolute error, and the mean of all rows. NaN marks no answer."""
+    checked = ~np.isnan(answers)
+    misses, n_rows = answers[checked] - guesses[checked], len(guesses) + len(given)
+    mean = (guesses.sum() + given.sum() + len(guesses) * _mean_with_interval(misses)) / n_rows
+    rows = [["error", None, *_mean_with_interval(abs(misses)).clip(0)], ["mean", None, *mean]]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _mean_with_interval(sample: Array) -> Array:
+    """Student's interval, widened to the studentised bootstrap's, which heeds a long tail."""
+    n, mean = len(sample), sample.mean()
+    if n < _FEWEST_NUMBERS:
+        return np.array([mean, -np.inf, np.inf])
+    rng, pivots = np.random.default_rng(0), []
+    for _ in range(_RESAMPLES // 100):
+        draws = rng.choice(sample, (100, n))
+        spreads = draws.std(axis=1, ddof=1)
+        pivots += ((draws.mean(axis=1) - mean)[spreads > 0] / spreads[spreads > 0]).tolist()
+    student = stdtrit(n - 1, 1 - _TAIL) / np.sqrt(n)
+    least, most = np.quantile(pivots or [0], [_TAIL, 1 - _TAIL])
+    reach = np.array([0, -max(student, most), max(student, -least)])
+    return mean + reach * sample.std(ddof=1)

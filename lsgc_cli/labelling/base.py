@@ -49,9 +49,7 @@ class SpaceEstimator(BaseEstimator):
         self.__dict__.pop("_model", None)
 
     def _make_space(self, rows: Matrix) -> Self:
-        kinds = self.encoder_.feature_kinds_ if self.encoder_ else None
-        with threads_by_blocks():
-            self.space_ = Space(rows, self.n_atoms, generator(self.random_state), kinds)
+        self.space_ = make_space(rows, self.encoder_, self.random_state, self.n_atoms)
         return self
 
     def _read_first(self, X: Any) -> Matrix:
@@ -78,6 +76,14 @@ class SpaceEstimator(BaseEstimator):
             ensure_all_finite="allow-nan" if has_gaps else True,
         )
         return _fill_gaps(dense(rows), self.space_.rows.raw) if has_gaps else rows
+
+
+@threads_by_blocks()
+def make_space(
+    X: Matrix, encoder: TableEncoder | None, seed: Seed, n_atoms: int | None = None
+) -> Space:
+    """`encoder` is what made X, if anything did."""
+    return Space(X, n_atoms, generator(seed), encoder.feature_kinds_ if encoder else None)
 
 
 def _as_table(X: Any) -> Any:

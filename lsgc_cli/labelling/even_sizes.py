@@ -12,12 +12,13 @@ from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.labelling.graph import AtomGraph
 from lsgc_cli.labelling.labels import Votes
 from lsgc_cli.labelling.space import Rows, Space
 
 _FEWEST_CLASSES = 5
 """Fewer classes often have an even cut by chance."""
-_STEPS = 8
+STEPS = 8
 """Of the walk that spreads the predictions."""
 _SHARPENING = 12
 """The log odds that an atom gives a class which has all its surroundings."""
@@ -37,22 +38,12 @@ def even_sizes(space: Space, chances: Array, labelled: Rows, votes: Votes) -> Ar
     graph, n_classes = space.graph, chances.shape[1]
     if n_classes < _FEWEST_CLASSES:
         return None
-    rows_per_atom = np.asarray(normalize(graph.entered, "l1").sum(axis=0), np.float32).ravel()
     start = graph.average(space.sample.first_step.T @ chances.astype(np.float32), 2) + 1e-20
-    start = normalize(start.clip(0), "l1")
-
-    def advance(shares: Array) -> Array:
-        return softmax(_SHARPENING * graph.average(shares, _STEPS), axis=1)
-
-    even, free = _scaled_evenly(start**3 + 1e-9, rows_per_atom), start
-    for _ in range(_EVEN_ROUNDS):
-        even = _scaled_evenly(advance(even), rows_per_atom)
-    for _ in range(_FREE_ROUNDS):
-        even, free = advance(even), advance(free)
+    even, free = sharpened(graph, normalize(start.clip(0), "l1"))
     leakage, contradicted = np.transpose(
         [
             (
-                graph.leakage(shares.argmax(axis=1), n_classes, _STEPS),
+                graph.leakage(shares.argmax(axis=1), n_classes, STEPS),
                 np.mean((labelled.first_step @ shares).argmax(axis=1) != votes.majority),
             )
             for shares in (even, free)
@@ -61,6 +52,21 @@ def even_sizes(space: Space, chances: Array, labelled: Rows, votes: Votes) -> Ar
     fits_graph = leakage[0] <= _LEAKAGE_TOLERANCE * leakage[1]
     fits_labels = contradicted[0] - contradicted[1] <= 1 / len(labelled) + _LABEL_TOLERANCE
     return even if fits_graph and fits_labels else None
+
+
+def sharpened(graph: AtomGraph, start: Array) -> tuple[Array, Array]:
+    """The atoms' shares in each class, after rounds with the constraint and without it."""
+    rows_per_atom = np.asarray(normalize(graph.entered, "l1").sum(axis=0), np.float32).ravel()
+
+    def advance(shares: Array) -> Array:
+        return softmax(_SHARPENING * graph.average(shares, STEPS), axis=1)
+
+    even, free = _scaled_evenly(start**3 + 1e-9, rows_per_atom), start
+    for _ in range(_EVEN_ROUNDS):
+        even = _scaled_evenly(advance(even), rows_per_atom)
+    for _ in range(_FREE_ROUNDS):
+        even, free = advance(even), advance(free)
+    return even, free
 
 
 def _scaled_evenly(shares: Array, rows_per_atom: Array) -> Array:

@@ -42,6 +42,8 @@ class Features:
         Whether the columns were found to be in mixed units.
     embedded : bool
         Whether the rows look like word counts or embeddings, in which every direction matters.
+    by_direction : bool
+        Whether a row's pattern tells more than its amount, so that rows are scaled to one length.
     """
 
     def __init__(self, X: Matrix, rng: np.random.Generator, kinds: Array | None = None) -> None:
@@ -55,14 +57,13 @@ class Features:
         if not self.standardized:
             self._low, self._high = np.full_like(low, low.min()), np.full_like(low, high.max())
         self._weights = (high > low).astype(np.float32)
-        # Where the pattern of a row tells more than its amount.
-        self._by_direction = False
+        self.by_direction = False
         scaled = self._scale(sample)
         if self._counts:
             self._weights *= 1 - np.log(filled + 1 / len(filled)) if high.max() > 1 else 1
         elif self.standardized:
             self._weights = _standardizing_weights(scaled, low, high)
-        self._by_direction = self._counts or (
+        self.by_direction = self._counts or (
             wide
             and not self.standardized
             and (self._sparse or np.mean(scaled == 0) > _BACKGROUND_SHARE)
@@ -104,7 +105,7 @@ class Features:
 
     def excess(self, X: Matrix) -> Array:
         """How far each row lies outside the fitted rows' values, in units of their range."""
-        if self._by_direction:
+        if self.by_direction:
             return np.zeros(X.shape[0])
         low = self._low * self._inverse_ranges() if self._sparse else 0
 
@@ -150,7 +151,7 @@ class Features:
             scaled.data *= self._weights[scaled.indices]
         else:
             scaled *= self._weights
-        if self._by_direction:
+        if self.by_direction:
             return unit_rows(scaled)
         return scaled.astype(np.float32, copy=False)
 

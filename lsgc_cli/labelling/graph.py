@@ -23,23 +23,28 @@ _NEIGHBORS = 8
 _SHARPNESS = 5.5
 _LINKS = 20
 _PROBES = 32
+_SKETCH = 128
 _LINKING_ROWS = 100_000
 
 
 class AtomGraph:
     """LSGC's walk, on links that come from the rows' local codes."""
 
-    def __init__(self, Z: Array, n_atoms: int, rng: np.random.Generator) -> None:
-        self.atoms = _learn_atoms(Z, n_atoms, rng)
+    def __init__(self, Z: Array, atoms: Array, rng: np.random.Generator) -> None:
+        self.atoms, n_atoms = atoms, len(atoms)
         self._index = Index(self.atoms)
         local = self._local(Z)
         self._walk = Walk(_relation(local[sample_rows(np.arange(len(Z)), _LINKING_ROWS, rng)]))
         self._transition = sparse.csr_matrix(self._walk.transition, dtype=np.float32)
         self._powers = Powers(self._transition)
+        self.degrees = self._walk.degrees
         self.n_edges = self._transition.nnz
         self.entered = self._walk.enter(local).astype(np.float32)
         self._probes = rng.choice(np.array([-1, 1], np.float32), (n_atoms, _PROBES))
         self._norms: list[Array] = []
+        self._sketches = {
+            0: rng.spawn(1)[0].choice(np.array([-1, 1], np.float32), (n_atoms, _SKETCH))
+        }
 
     def code_norms(self, n_classes: int, n_labels: int) -> Array:
         """For each length worth walking, the norm of each atom's walked code, by random probes.
@@ -57,6 +62,16 @@ class AtomGraph:
                 self._norms.append(np.sqrt(np.mean(self._probes**2, axis=1)))
         return np.column_stack(self._norms)
 
+    def sketch(self, steps: int) -> Array:
+        """The atoms' walked codes, projected onto random directions, which keeps their products.
+
+        It goes on from the longest shorter walk that was asked for.
+        """
+        if steps not in self._sketches:
+            start = max(length for length in self._sketches if length < steps)
+            self._sketches[steps] = self.advance(self._sketches[start], steps - start)
+        return self._sketches[steps]
+
     def enter(self, Z: Array) -> Matrix:
         """The first step, from rows to atoms. `entered` holds it for the fitted rows."""
         return self._walk.enter(self._local(Z)).astype(np.float32)
@@ -70,7 +85,7 @@ class AtomGraph:
 
     def average(self, values: Array, steps: int) -> Array:
         """For each atom, the mean of the atoms' values where a walk from it ends."""
-        roots = np.sqrt(self._walk.degrees).astype(np.float32)[:, None]
+        roots = np.sqrt(self.degrees).astype(np.float32)[:, None]
         moved = self.advance(values * roots, steps)
         return np.divide(moved, roots, out=values.astype(np.float32), where=roots > 0)
 
@@ -80,7 +95,7 @@ class AtomGraph:
         This is their normalised cut. An empty group counts as losing every walk.
         """
         members = np.eye(n_groups, dtype=np.float32)[groups]
-        weighted = members * self._walk.degrees[:, None]
+        weighted = members * self.degrees[:, None]
         staying = np.sum(weighted * self.average(members, steps), axis=0)
         return float(1 - np.mean(staying / np.maximum(weighted.sum(axis=0), 1e-300)))
 
@@ -120,7 +135,7 @@ def _strongest(starts: Array, values: Array, count: int) -> Array:
     return kept
 
 
-def _learn_atoms(Z: Array, n_atoms: int, rng: np.random.Generator) -> Array:
+def learn_atoms(Z: Array, n_atoms: int, rng: np.random.Generator) -> Array:
     """k-means++ and one Lloyd step. With so few rows to an atom, more changes little."""
     rows = sample_rows(Z, 2 * n_atoms, rng)
     atoms = rows[seed_rows(Index(rows), n_atoms, rng, trials=2)]

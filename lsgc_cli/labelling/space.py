@@ -1,7 +1,9 @@
 """All that is learnt without labels. Classes, numbers and groups share it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,12 +15,13 @@ from lsgc_cli.coding.base import MAX_ATOMS
 from lsgc_cli.encoding.table import by_kind
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.features import Features
-from lsgc_cli.labelling.graph import AtomGraph
+from lsgc_cli.labelling.graph import AtomGraph, learn_atoms
 from lsgc_cli.numerics.compute import kernel, map_blocks
 from lsgc_cli.numerics.rows import product, unit_rows
 from lsgc_cli.numerics.sampling import sample_rows
 from lsgc_cli.numerics.units import outlying_rows
 
+T = TypeVar("T")
 _SAMPLE = 4000
 _LARGEST_VALUE = 1e305
 """Differences of larger values would overflow."""
@@ -100,6 +103,7 @@ class Space:
     ) -> None:
         if max(-float(X.min()), float(X.max())) > _LARGEST_VALUE:
             raise InputError(f"the rows have values beyond ±{_LARGEST_VALUE:g}; scale them down")
+        self._learnt: dict[Any, Any] = {}
         self._n_atoms, self._rng, self.kinds = n_atoms, rng, kinds
         if kinds is not None and {"text", "image"} & set(kinds):
             outlying = np.zeros(X.shape[0], bool)  # The encoder has bounded such rows.
@@ -109,7 +113,7 @@ class Space:
         self.features = Features(kept, rng, kinds)
         near, full = self.features.views(kept)
         n_atoms = n_atoms or min(MAX_ATOMS, max(2, 3 * len(near) // 4))
-        self.graph = AtomGraph(near, min(n_atoms, len(near)), rng)
+        self.graph = AtomGraph(near, learn_atoms(near, min(n_atoms, len(near)), rng), rng)
         self._spread_over_atoms(full)
         self.parts = [
             Space(part, self._n_atoms, rng, its_kinds, self.outlying)
@@ -128,6 +132,12 @@ class Space:
         """The space of all rows, for when the outlying ones turn out to be a class."""
         none = np.zeros_like(self.outlying)
         return Space(self.rows.raw, self._n_atoms, self._rng, self.kinds, none)
+
+    def learnt(self, kind: Callable[["Space"], T]) -> T:
+        """What `kind` makes of this space. It is made only once."""
+        if kind not in self._learnt:
+            self._learnt[kind] = kind(self)
+        return self._learnt[kind]
 
     def place(self, X: Matrix) -> Rows:
         near, full = self.features.views(X)

@@ -6,9 +6,11 @@ over the rows and weighted by how much the classifier doubts each. That variance
 where the labels are, so a whole batch can be chosen before any of its answers is known.
 """
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.linalg import cholesky, solve_triangular
 from sklearn.metrics.pairwise import rbf_kernel
@@ -26,8 +28,6 @@ from lsgc_cli.numerics.sampling import generator, sample_rows
 # The kernel and the noise were chosen on the datasets that docs/suggest.md names.
 _LENGTHS = (8, 32, 128, 512)
 """The steps of the walks that the kernel averages. Long ones see whole clusters."""
-_PROBES = 128
-"""The random directions onto which walked codes are projected, which keeps their products."""
 _GAUSSIAN_SHARE = 1 / 3
 """The share of the kernel that needs no walk, for data without clusters."""
 _BANDWIDTH = 0.25
@@ -38,6 +38,9 @@ _SKIP_NOISE = 1.0
 """A skipped row counts as a vague label, so that a region of unusable rows is soon left alone."""
 _LEAST_DOUBT = 1e-3
 """Keeps regions in play of which the classifier is sure, since it knows no unseen class."""
+_ENOUGH_LABELS = 1
+_UNSEEN_DOUBT = 3
+"""Times the share of the classes that cannot be predicted, the doubt of a row far from labels."""
 _SAMPLE = 2000
 """The most rows that stand for the open ones, and for the answered. It bounds time and memory."""
 _BATCH = 500
@@ -51,6 +54,8 @@ def suggest(
     random_state: Seed = 0,
     *,
     skip: ArrayLike = (),
+    classes: Sequence[Any] | Mapping[Any, str] | None = None,
+    embed: str | None = None,
 ) -> Array:
     """The positions of the rows most worth labelling next, best first.
 
@@ -65,22 +70,34 @@ def suggest(
     skip : array of positions, or a mask
         Rows that could not be labelled. Like labelled rows, neither they nor their copies are
         suggested.
+    classes, embed
+        As for `LSGCClassifier`. Classes that lack labels are sought out.
     """
     check_count(n, "n")
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)  # type: ignore[arg-type]
-    class_index = np.full(n_rows, -1) if y is None else encode_labels(y)[1]
+    y = np.full(n_rows, -1) if y is None else y
+    known, class_index = encode_labels(y)
     check_consistent_length(range(n_rows), class_index)
     skipped = _as_mask(skip, n_rows)
-    model = LSGCClassifier(random_state=random_state).prepare(X)
-    suggester = Suggester(model.space_, random_state)
-    return suggester.choose(n, class_index >= 0, doubt_of(model, class_index), skipped)
+    model = LSGCClassifier(random_state=random_state, classes=classes, embed=embed).prepare(X)
+    has_names = classes is not None and model.encoder_ and model.encoder_.embeds_text
+    doubt = doubt_of(model.relabel(y)) if len(known) > 1 or has_names else np.ones(n_rows)
+    return Suggester(model.space_, random_state).choose(n, class_index >= 0, doubt, skipped)
 
 
-def doubt_of(model: LSGCClassifier, class_index: Array) -> Array:
-    """Refit a prepared classifier, and give the chance that it errs at each row."""
-    if len(np.unique(class_index[class_index >= 0])) < 2:
-        return np.ones(len(class_index))
-    return 1 - model.relabel(class_index).label_distributions_.max(axis=1)
+def doubt_of(model: LSGCClassifier) -> Array:
+    """The chance that a fitted classifier errs at each row.
+
+    Where its `classes` are named, the chance of a class that has too few labels is added.
+    """
+    chances = model.label_distributions_
+    doubt = 1 - chances.max(axis=1)
+    if model.classes is None:
+        return doubt
+    index = pd.Index(model.classes_).get_indexer(pd.Index(model.transduction_[model.labelled_]))
+    few = np.bincount(index, minlength=len(model.classes_)) < _ENOUGH_LABELS
+    unseen = 1 - len(model.classes_) / len(model.classes)
+    return doubt + chances @ few + _UNSEEN_DOUBT * unseen * model.far_
 
 
 class Suggester:
@@ -89,12 +106,7 @@ class Suggester:
     def __init__(self, space: Space, random_state: Seed) -> None:
         self._rows, self._outlying = space.rows, space.outlying
         self._rng = generator(random_state)
-        n_atoms = self._rows.first_step.shape[1]
-        probes = self._rng.choice(np.array([-1, 1], np.float32), (n_atoms, _PROBES))
-        self._walked_probes = []
-        for steps in np.diff((0, *_LENGTHS)).tolist():
-            probes = space.graph.advance(probes, steps)
-            self._walked_probes.append(probes)
+        self._walked_probes = [space.graph.sketch(steps) for steps in _LENGTHS]
         mean_square = 2 * space.sample.near.var(axis=0, dtype=np.float64).sum()
         self._gamma = 1 / (_BANDWIDTH * mean_square or 1.0)
         self._order = self._rng.permutation(len(self._rows))

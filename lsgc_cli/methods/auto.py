@@ -1,11 +1,12 @@
-"""`LSGCClassifier` as a column."""
+"""`{coder: auto}`: the classifier, the regressor or the clustering as a column."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from lsgc_cli.labelling import classifier
+from lsgc_cli.errors import InputError
+from lsgc_cli.labelling import classifier, clustering, regressor
 from lsgc_cli.labelling.space import Space
 from lsgc_cli.methods.base import Method, Outcome, Rows, Shape
 from lsgc_cli.methods.grid import Point
@@ -48,3 +49,42 @@ class Auto(Method):
                 unseen = [model.predict_proba(rows.unseen)] if len(rows.unseen) else []
                 scores = Scores(np.vstack([model.label_distributions_, *unseen]), True)
             yield Outcome(Choice(trial, point, cv), predicted, scores=scores)
+
+
+class AutoRegression(Auto):
+    version = regressor.VERSION
+
+    def check(self, shape: Shape, atoms: int | None) -> None:
+        if not regressor.FEWEST_LABELS <= shape.labelled <= regressor.MAX_LABELS:
+            raise InputError(
+                f"it takes from {regressor.FEWEST_LABELS} to {regressor.MAX_LABELS} labels"
+            )
+
+    def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
+        model = regressor.LSGCRegressor(rows.seed).share(space_of(rows))
+        for trial in trials:
+            if not np.ptp(trial.labels):
+                yield Outcome(Choice(trial, {}), np.full(len(rows.X), trial.labels[0]))
+                continue
+            given = np.full(rows.n_fitted, np.nan)
+            given[trial.rows] = trial.labels
+            predicted = model.relabel(given).transduction_
+            if len(rows.unseen):
+                predicted = np.append(predicted, model.predict(rows.unseen))
+            yield Outcome(Choice(trial, {"walk_share": round(model.walk_share_, 2)}), predicted)
+
+
+class AutoClustering(Auto):
+    """It is told the number of clusters."""
+
+    version = clustering.VERSION
+
+    def check(self, shape: Shape, atoms: int | None) -> None:
+        if shape.classes > clustering.MAX_GROUPS:
+            raise InputError(f"it finds at most {clustering.MAX_GROUPS} clusters")
+
+    def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
+        space = space_of(rows)
+        for trial in trials:
+            model = clustering.LSGCClustering(trial.setting, rows.seed).share(space)
+            yield Outcome(Choice(trial, {}), model.regroup().labels_)

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Method, Shape
+from lsgc_cli.methods.auto import AutoClustering
+from lsgc_cli.methods.base import Family, Method, Shape
 from lsgc_cli.methods.clustered import CLUSTERER, Clustered
 from lsgc_cli.methods.codings import CODINGS, Coding
 from lsgc_cli.methods.grid import Size, Spec
@@ -75,7 +76,9 @@ class ClusteringDictionary(DictionarySizes):
 
 
 class Clustering(Task):
-    COLUMNS: ClassVar[Columns] = Columns(CODINGS, Role.CLUSTERER, after_coding=CLUSTERER)
+    COLUMNS: ClassVar[Columns] = Columns(
+        {**CODINGS, "auto": Family(AutoClustering)}, Role.CLUSTERER, after_coding=CLUSTERER
+    )
     METRICS: ClassVar[list[Metric]] = [NMI, AC]
     RULE: ClassVar[Rule] = "point"
 

@@ -66,7 +66,8 @@ class Columns:
             if IMPORT_PATH.fullmatch(name) or self._baseline(name):
                 raise InputError(f"write {{estimator: {name}}}")
             raise unknown("coder", name, self.coders)
-        return grid.resolve({**self.coders[name].parameters, **self.after_coding}, keys)
+        after = self.after_coding if isinstance(self.coders[name], Coding) else {}
+        return grid.resolve({**self.coders[name].parameters, **after}, keys)
 
     def _resolve_estimator(self, name: str, keys: dict[str, Any]) -> dict[str, Any]:
         baseline = self._baseline(name)

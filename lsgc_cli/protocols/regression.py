@@ -5,7 +5,8 @@ from typing import ClassVar, Self
 from pydantic import Field, model_validator
 
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Method
+from lsgc_cli.methods.auto import AutoRegression
+from lsgc_cli.methods.base import Family, Method
 from lsgc_cli.methods.baselines import NeighborsRegression, TreesRegression
 from lsgc_cli.methods.coded import Coded
 from lsgc_cli.methods.codings import CODINGS, Coding
@@ -22,7 +23,9 @@ from lsgc_cli.schema import Grid, Positive
 
 class Regression(Supervised):
     COLUMNS: ClassVar[Columns] = Columns(
-        CODINGS, Role.REGRESSOR, [NeighborsRegression, TreesRegression]
+        {**CODINGS, "auto": Family(AutoRegression)},
+        Role.REGRESSOR,
+        [NeighborsRegression, TreesRegression],
     )
     METRICS: ClassVar[list[Metric]] = [RMSE, MAE, R2]
     REAL_TARGET: ClassVar[bool] = True

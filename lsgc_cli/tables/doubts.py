@@ -68,7 +68,8 @@ def doubtful_labels(labels: Array) -> Iterator[str]:
         if (quantities % 1 != 0).any() or (many and not numbered_classes):
             yield (
                 f"the labels look like a quantity, not classes: {counts.total()} of them have "
-                f"{len(counts)} values. For a quantity, see `lsgc init --task regression`"
+                f"{len(counts)} values. For a quantity, give `lsgc label --as numbers`, or "
+                "see `lsgc init --task regression`"
             )
             return
     spellings: dict[str, str] = {}

@@ -44,6 +44,8 @@ class Grid:
     """The number of the header's row in a workbook, or 0 if it has none."""
     arrow: pa.Table | None = None
     """A Parquet file as it was read, with its exact types and metadata."""
+    content: bytes = b""
+    """A workbook's file as it was read. An output is a changed copy of it."""
     warnings: list[str] = field(default_factory=list)
 
     @classmethod

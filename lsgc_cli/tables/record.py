@@ -16,7 +16,8 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.cells import as_text, plain, unguarded
-from lsgc_cli.tables.own_columns import AUDIT, CONFIDENCE, GUESS, NEXT, SKIPPED
+from lsgc_cli.tables.number_style import agree
+from lsgc_cli.tables.own_columns import AUDIT, CONFIDENCE, GUESS, HIGH, LOW, NEXT, SKIPPED
 
 _LEAST_SURE, _SUREST = 0.001, 0.999
 """Of a guess. Only a person's label has confidence 1."""
@@ -39,6 +40,8 @@ class Record:
     skipped: Array
     audit: Array
     """The numbers of the rows that were drawn for an audit, or 0."""
+    bounds: Array
+    """Of shape (rows, 2): the ends of a guessed number's interval, as text."""
     filled: bool = False
     """Whether the blanks have been filled since the table was read."""
 
@@ -54,11 +57,11 @@ class Record:
     def copy(self) -> Self:
         return type(self)(*(copy(getattr(self, each.name)) for each in fields(self)))
 
-    def set_guesses(self, rows: Array, guesses: Any, confidence: Any) -> None:
+    def set_guesses(self, rows: Array, guesses: Any, confidence: Any, bounds: Any = "") -> None:
         """Fill these rows or, with empty text, empty them. That ends an audit of the old ones."""
         if len(self.guess[rows]):
             self.audit[:] = 0
-        self.guess[rows] = guesses
+        self.guess[rows], self.bounds[rows] = guesses, bounds
         self.shown[rows] = self.guess[rows] != ""
         self.set_confidence(rows, confidence)
 
@@ -95,6 +98,9 @@ class RecordColumns:
         guesses = record.guess if record.audit.any() else np.where(guessed, record.guess, "")
         if GUESS in self.names or record.filled or (guesses != "").any():
             columns[GUESS] = guesses
+        for name, ends in zip((LOW, HIGH), record.bounds.T, strict=True):
+            if name in self.names or (ends != "").any():
+                columns[name] = np.where(guessed, ends, "")
         for name, numbers in ((NEXT, record.next), (AUDIT, record.audit)):
             if name in self.names or numbers.any():
                 columns[name] = np.where(numbers > 0, numbers.astype(object), "")
@@ -132,6 +138,9 @@ def read_record(
     unsure, labelled = confidence < 1, labels != ""
     if GUESS in cells:
         guess = _spelt_as(labels, label_texts(cells[GUESS]))
+        if LOW in cells:
+            for row in np.flatnonzero(labelled & (guess != "") & (guess != labels) & (audit == 0)):
+                guess[row] = labels[row] if agree(labels[row], guess[row]) else guess[row]
         vouched = ~unsure & ~percentages & bool(ours)
         _refuse_foreign_guesses(guess, labelled | (audit > 0), ours)
     else:
@@ -150,6 +159,12 @@ def read_record(
         next=next_,
         skipped=np.zeros(n_rows, bool) | skipped,
         audit=np.where(guess != "", audit, 0),
+        bounds=np.column_stack(
+            [
+                label_texts(cells[n]) if n in cells else np.full(n_rows, "", object)
+                for n in (LOW, HIGH)
+            ]
+        ),
     )
     confirmed, corrected = outside & ~shown & (labels == guess), outside & (labels != guess)
     rivals = [name for name in shares if name != ours]

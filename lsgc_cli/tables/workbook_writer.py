@@ -1,5 +1,6 @@
 """Writing an .xlsx file: a new one, or the user's own with some cells changed."""
 
+import io
 import math
 import re
 import zipfile
@@ -75,8 +76,8 @@ def _edited(draft: Draft) -> Any:
     from openpyxl import load_workbook
 
     grid = draft.grid
-    with reading(grid.path), zipfile.ZipFile(grid.path) as archive:
-        book, parts = load_workbook(grid.path), archive.namelist()
+    with reading(grid.path), zipfile.ZipFile(io.BytesIO(grid.content)) as archive:
+        book, parts = load_workbook(io.BytesIO(grid.content)), archive.namelist()
     for start, loss in _NOT_COPIED.items():
         if any(part.startswith(start) for part in parts):
             draft.lose(loss)

@@ -20,7 +20,8 @@ _BINARY_STARTS = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04")
 def read_workbook(path: Path, layout: TableFormat) -> Grid:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    with CalamineWorkbook.from_filelike(_unpacked(path)) as book:
+    content = _unpacked(path).getvalue()
+    with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
         sheets = [s for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         visible = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible]
         sheet = layout.sheet or (visible or book.sheet_names)[0]
@@ -34,7 +35,16 @@ def read_workbook(path: Path, layout: TableFormat) -> Grid:
     index = range(above + 1, len(rows) + 1)
     cells = pd.DataFrame(rows[above:], index, range(len(header)), dtype=object)
     cells = cells.mask(cells == "", None).infer_objects()
-    return Grid(path, "workbook", header, cells, sheet=sheet, other_sheets=others, header_row=above)
+    return Grid(
+        path,
+        "workbook",
+        header,
+        cells,
+        sheet=sheet,
+        other_sheets=others,
+        header_row=above,
+        content=content,
+    )
 
 
 def _unpacked(path: Path) -> io.BytesIO:

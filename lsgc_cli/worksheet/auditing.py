@@ -24,6 +24,12 @@ class AuditReport:
     notes: list[str]
     warnings: list[str]
 
+    def name_of(self, quantity: str, name: object) -> str:
+        """A line of the figures, in words."""
+        if quantity == "error" and "mean" in self.figures["quantity"].to_numpy():
+            return "mean absolute error"
+        return f"{quantity} of {name}" if isinstance(name, str) else quantity
+
 
 def draw(sheet: Worksheet, count: int) -> Array:
     """Add up to so many rows to the sample, uniformly, and empty their guessed labels."""

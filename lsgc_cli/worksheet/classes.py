@@ -1,22 +1,25 @@
 """Labels that are classes."""
 
-from collections.abc import Callable, Iterable, Iterator
-from copy import copy
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.labelling.audit import audit, checks_to_halve
+from lsgc_cli.tables.cells import plain
 from lsgc_cli.tables.doubts import doubtful_labels, near_miss
 from lsgc_cli.tables.record import Record
 from lsgc_cli.worksheet.settings import Settings
 from lsgc_cli.worksheet.target import Findings, Suspect
 
 if TYPE_CHECKING:
+    from lsgc_cli.encoding import TableEncoder
     from lsgc_cli.labelling.classifier import LSGCClassifier
+    from lsgc_cli.labelling.space import Space
 
+_NAMES_SHOWN = 5
 _ENOUGH_IN_ALL = 30
 _ENOUGH_PER_CLASS = 3
 _MANY_FAR = (0.12, 0.05)
@@ -27,47 +30,77 @@ the weight and all of it. Without clusters, up to a tenth of the rows are far by
 class Classes:
     """The `Target` whose labels are names."""
 
+    kind = "classes"
     audit = staticmethod(audit)
     checks_to_halve = staticmethod(checks_to_halve)
 
-    def __init__(self, settings: Settings) -> None:
-        self._weight = "balanced" if settings.balanced else None
+    def __init__(self, settings: Settings, labels: Array, embeds_text: bool) -> None:
+        self._weight, given = "balanced" if settings.balanced else None, set(labels)
+        parts = [
+            (line, "", "") if line in given else line.partition(": ") for line in settings.classes
+        ]
+        self._described = {plain(name): text.strip() for name, _, text in parts}
+        self.offered = list(self._described)
+        self._has_names = embeds_text and len(self.offered) > 1
 
-    def doubts(self, labels: Array) -> Iterable[str]:
-        return doubtful_labels(labels)
+    def doubts(self, labels: Array) -> Iterator[str]:
+        if not self.offered:
+            yield from doubtful_labels(labels)
+        elif stray := sorted(set(labels) - {"", *self.offered}):
+            for name in stray[:_NAMES_SHOWN]:
+                yield f"{self.query(name, [])}; it counts as a class all the same"
 
     def check(self, labels: Array) -> None:
         from lsgc_cli.labelling.labels import check_classes
 
-        check_classes(len(labels), len(set(labels) - {""}), "; `lsgc suggest` chooses the rows")
+        classes = {*labels, *(self.offered if self._has_names else ())} - {""}
+        check_classes(len(labels), len(classes), "; `lsgc suggest` chooses the rows")
 
-    def fit(self, space: Any, labels: Array) -> "ClassesFit":
-        given, class_index = labels != "", np.full(len(labels), -1)
-        names, class_index[given] = np.unique(labels[given], return_inverse=True)
-        model = copy(space).set_params(class_weight=self._weight)
-        return ClassesFit(labels, names, model.relabel(class_index) if len(names) > 1 else None)
+    def fit(self, space: "Space", encoder: "TableEncoder", labels: Array) -> "ClassesFit":
+        from lsgc_cli.labelling.classifier import LSGCClassifier
+
+        given = set(labels) - {""}
+        names = np.array(sorted({*given, *self.offered}), object)
+        if len(given) < 2 and not self._has_names:
+            return ClassesFit(labels, names, None)
+        texts = [self._described.get(name) or name.replace("_", " ") for name in names]
+        classes = dict(enumerate(texts)) if self.offered else None
+        model = LSGCClassifier(class_weight=self._weight, classes=classes)  # type: ignore[arg-type]
+        model.share(space, encoder).relabel(pd.Index(names).get_indexer(pd.Index(labels)))
+        return ClassesFit(labels, names, model)
+
+    def fault_of(self, answer: str) -> str | None:
+        return None
 
     def query(self, answer: str, known: list[str]) -> str | None:
-        if answer in known or not (twin := near_miss(answer, known)):
+        if answer in known or answer in self.offered:
             return None
-        return f"{answer!r} would be a new class, beside {twin!r}"
+        twin = near_miss(answer, [*known, *self.offered])
+        if self.offered:
+            return f"{answer!r} is not among --classes" + (f", but {twin!r} is" if twin else "")
+        return f"{answer!r} would be a new class, beside {twin!r}" if twin else None
 
-    def error_text(self, error: float) -> str:
-        return f"{error:.1%}"
+    def figure_text(self, value: float) -> str:
+        return f"{value:.1%}"
 
 
 class ClassesFit:
     """The classifier's `Fit`. With under two classes there is no model, and nothing is guessed."""
 
+    bounds: Array | None = None
+
     def __init__(self, labels: Array, names: Array, model: "LSGCClassifier | None") -> None:
-        self.labels, self._names, self._model = labels, names, model
+        from lsgc_cli.labelling.suggestion import doubt_of
+
+        self.labels, self._every_name, self._model = labels, names, model
+        self._names = names if model is None else names[model.classes_]
         self.expected_errors: Array | None = None
         self.guesses, self.confidence = labels, np.ones(len(labels))
         self._chances, self.doubt = np.ones((len(labels), len(names))), np.ones(len(labels))
         if model is not None:
             self.guesses, self.confidence = names[model.transduction_], model.confidence_
             self._chances, self.expected_errors = model.label_distributions_, 1 - self.confidence
-            self.doubt = 1 - self._chances.max(axis=1)
+            self.doubt = doubt_of(model)
 
     def likely(self, row: int, most: int) -> list[tuple[str, float | None]]:
         chances = self._chances[row]
@@ -85,20 +118,24 @@ class ClassesFit:
             "given": given,
             "filled": pd.Series(record.guess[filled], dtype=object).value_counts(),
         }
-        table = pd.DataFrame(counts).fillna(0).astype(int).sort_index()
+        table = pd.DataFrame(counts, sorted({*self._every_name, *counts["filled"].index}))
+        table = table.fillna(0).astype(int)
         if model is None:
             return Findings(table.assign(recall=np.nan), [], [])
         table["recall"] = pd.Series(model.validation_.recall, pd.Index(self._names, object))
         suspects = [
-            Suspect(int(row), describe(row), self.labels[row], self._names[likelier])
+            Suspect(int(row), describe(row), self.labels[row], self._every_name[likelier])
             for row, likelier in zip(model.suspects_, model.likelier_, strict=True)
         ]
         patterns = model.space_.rows.patterns
         n_copies = int(np.isin(patterns[filled], patterns[model.labelled_]).sum())
         n_copies *= n_copies > len(filled) / 2
         statements = _statements(model, record.confidence[filled], n_copies, chosen)
-        warnings = _warnings(model, given, filled, describe, typical=not (chosen or n_copies))
-        return Findings(table, list(statements), suspects, list(warnings))
+        warnings = [*_warnings(model, given, filled, describe, typical=not (chosen or n_copies))]
+        if len(unseen := sorted({*self._every_name} - {*self._names})):
+            named = ", ".join(unseen[:_NAMES_SHOWN]) + ", …" * (len(unseen) > _NAMES_SHOWN)
+            warnings.append(f"{len(unseen)} class(es) have no label, so no row gets them: {named}")
+        return Findings(table, list(statements), suspects, warnings)
 
 
 def _statements(

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 from lsgc_cli.files import refuse_overwriting, replacing
 from lsgc_cli.tables import writers
-from lsgc_cli.tables.own_columns import GUESS, NEXT
+from lsgc_cli.tables.folders import files_below
+from lsgc_cli.tables.own_columns import GROUP, GUESS, NEXT, RESERVED
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.table import Table
 from lsgc_cli.worksheet.settings import FILE_KEYS, Saved, Settings, save_settings, settings_path
@@ -27,16 +29,24 @@ class Output:
     """A table that is written, with its settings beside it. Making one refuses a bad choice.
 
     An existing file is refused if it is a later round of the input, replaced if it is as lsgc
-    wrote it and took no answers, and otherwise first copied to a backup.
+    wrote it and took no answers, and otherwise first copied to a backup. If someone else changes
+    it between two saves, it is left as it is, and `path` becomes a new name.
+
+    With `resumes`, the worksheet is that of the output itself.
     """
 
-    def __init__(self, sheet: Worksheet, path: Path) -> None:
-        self._sheet, self.path = sheet, path
+    def __init__(self, sheet: Worksheet, path: Path, resumes: bool = False) -> None:
+        self._sheet, self.path, self._resumes = sheet, path, resumes
         writers.check_output(sheet.table, path)
-        refuse_overwriting(path, [table.path for table in sheet.tables])
+        refuse_overwriting(path, [table.path for table in sheet.tables[resumes:]])
         self._replaceable = {hashlib.sha256().hexdigest()}
         """The digests of the contents that need no backup."""
-        if not path.is_file():
+        self._is_ours = resumes
+        if resumes:
+            self._replaceable.add(_digest(path))
+        else:
+            sheet.remember(source=_source_digest(sheet.table.path))
+        if resumes or not path.is_file():
             return
         try:
             saved = Saved.beside(path)
@@ -54,15 +64,21 @@ class Output:
         encoding = (is_text and self._sheet.settings.encoding) or "utf-8"
         return text.encode(encoding, "ignore").decode(encoding) == text
 
-    def save(self, record: Record | None = None) -> list[str]:
-        """Write the table and its settings. Returns what the user should be told of that."""
+    def save(self, record: Record | None = None, groups: Array | None = None) -> list[str]:
+        """Write the table and its settings. Returns what the user should be told of that.
+
+        `groups` numbers each row's group.
+        """
         sheet, messages = self._sheet, []
         table, record = sheet.table, record or sheet.record
         if self.path.is_file() and _digest(self.path) not in self._replaceable:
-            messages.append(f"kept the earlier {self.path} as {self._back_up()}")
+            messages.append(self._step_aside() if self._is_ours else self._back_up())
         columns = table.own.cells(record)
+        if groups is not None:
+            columns = {name: cells for name, cells in columns.items() if name in table.names}
+            columns[GROUP] = groups.astype(object)
         # Under --no-header, a column of ours is what shows that the output has a header.
-        if not table.layout.header and len(columns) == 1:
+        if not table.layout.header and not columns.keys() & {*RESERVED}:
             columns[NEXT] = np.full(len(sheet), "")
         withheld = bool(np.any((record.audit > 0) & (record.given == "")))
         hidden = (
@@ -76,11 +92,11 @@ class Output:
             messages.append(
                 "the guesses have changed, which ends the audit; its answers are labels"
             )
-        self._replaceable = {digest := _digest(self.path)}
+        self._replaceable, self._is_ours = {digest := _digest(self.path)}, True
         state = {
             "sha256": digest,
             "labels": int(np.sum(record.given != "")),
-            "answered": bool(np.any(record.given != table.labels)),
+            "answered": self._resumes or bool(np.any(record.given != table.labels)),
         }
         save_settings(self.path, self._settings(), sheet.history.model_copy(update=state))
         return messages
@@ -93,6 +109,8 @@ class Output:
             "folder_labels": True,
             "image_folder": None,
         }
+        if self._sheet.target.kind == "numbers":
+            changes["take_as"] = "numbers"
         if self.path.suffix.lower() != ".xlsx":
             changes["sheet"] = None
         if self.path.suffix.lower() not in writers.TEXT_SUFFIXES:
@@ -125,14 +143,38 @@ class Output:
                 "To go on from there, give it as DATA and name a new output."
             )
 
-    def _back_up(self) -> Path:
-        names = (f"{self.path.stem}.backup-{number}{self.path.suffix}" for number in count(1))
-        backup = next(path for path in map(self.path.with_name, names) if not path.exists())
+    def _free_name(self, word: str) -> Path:
+        names = (f"{self.path.stem}.{word}-{number}{self.path.suffix}" for number in count(1))
+        return next(path for path in map(self.path.with_name, names) if not path.exists())
+
+    def _back_up(self) -> str:
+        backup = self._free_name("backup")
         for source, copy in ((self.path, backup), map(settings_path, (self.path, backup))):
             if source.is_file():
                 with replacing(copy) as temporary:
                     shutil.copy2(source, temporary)
-        return backup
+        return f"kept the earlier {self.path} as {backup}"
+
+    def _step_aside(self) -> str:
+        changed, self.path = self.path, self._free_name("answers")
+        return (
+            f"warning: {changed} was changed elsewhere, and is left as it is; your answers here "
+            f"are saved in {self.path}"
+        )
+
+
+def is_made_from(output: Path, source: Path) -> bool:
+    """Whether lsgc wrote the output from this input, as it now is. It may have been edited."""
+    if not (output.is_file() and source.exists()) or output.samefile(source):
+        return False
+    return Saved.beside(output).history.source == _source_digest(source)
+
+
+def _source_digest(path: Path) -> str:
+    """Of a file's content, or of the names in a folder."""
+    if path.is_dir():
+        return hashlib.sha256(os.fsencode("\0".join(files_below(path)))).hexdigest()[:16]
+    return _digest(path)[:16]
 
 
 def _digest(path: Path) -> str:

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
@@ -12,11 +12,12 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.files import write_text
 from lsgc_cli.result_files import FORMAT
 from lsgc_cli.schema import Section, validate, with_typed_text
-from lsgc_cli.tables.layout import KINDS, TableFormat
+from lsgc_cli.tables.layout import KINDS, Name, TableFormat
 
 FILE_KEYS = ("header", "sheet", "encoding", "separator", "decimal", "image_folder", "folder_labels")
 """The settings that describe one file, and not its columns or the fit."""
 _COLUMN_KEYS = ("ignore", *KINDS)
+_NAMES_SHOWN = 10
 _PATH_KEYS = ("image_folder", "learn_from", "embed")
 
 
@@ -24,6 +25,9 @@ class Settings(TableFormat):
     learn_from: Path | None = None
     learn_from_format: TableFormat = TableFormat()
     """The `FILE_KEYS` of that table."""
+    take_as: Literal["classes", "numbers"] | None = None
+    classes: list[Name] = Field(default_factory=list)
+    """Each is a name, or "name: description"."""
     balanced: bool = False
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
@@ -38,6 +42,8 @@ class History(Section):
 
     sha256: str = ""
     """Of the table as lsgc wrote it."""
+    source: str = ""
+    """A digest of the input that it was made from."""
     labels: int = 0
     """How many labels a person had given by then."""
     answered: bool = False
@@ -162,7 +168,9 @@ def _unless_overridden(saved: dict[str, Any], flags: dict[str, Any]) -> dict[str
 
 def _using(table: Path, values: dict[str, Any]) -> list[str]:
     def shown(value: Any) -> str:
-        return ",".join(value) if isinstance(value, list) else str(value)
+        if not isinstance(value, list):
+            return str(value)
+        return ",".join(value[:_NAMES_SHOWN]) + ",…" * (len(value) > _NAMES_SHOWN)
 
     used = [
         f"{key}: {shown(value)}" for key, value in values.items() if not isinstance(value, dict)

@@ -12,16 +12,19 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.layout import TableFormat
-from lsgc_cli.tables.own_columns import GUESS, NEXT
+from lsgc_cli.tables.number_style import NumberStyle
+from lsgc_cli.tables.own_columns import GUESS, LOW, NEXT
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.sources import naming
 from lsgc_cli.tables.table import Table
 from lsgc_cli.worksheet.classes import Classes
+from lsgc_cli.worksheet.numbers import Numbers, look_like_numbers
 from lsgc_cli.worksheet.settings import FILE_KEYS, Resolved
 from lsgc_cli.worksheet.target import Findings, Fit, Target
 
 if TYPE_CHECKING:
     from lsgc_cli.encoding import TableEncoder
+    from lsgc_cli.labelling.space import Space
     from lsgc_cli.labelling.suggestion import Suggester
 
 _NOT_CLASSES = "if the subfolders are not classes, give --no-folder-labels"
@@ -85,8 +88,11 @@ class Worksheet:
             )
             self._counters, self.tables = self.table.drop_counters(), [self.table]
         self.record = self.table.own.record.copy()
-        self.target: Target = Classes(settings)
-        self.notes = [*resolved.notes, *self._new_column(), *self._changes()]
+        with naming(path):
+            self.target = self._find_target()
+        self.notes = [*resolved.notes, *self._changes()]
+        if self.target.kind == "numbers" and not settings.take_as:
+            self.notes.append("the labels are taken as numbers; --as classes says otherwise")
         self.doubts = [f"{each.path}: {doubt}" for each in self.tables for doubt in each.doubts()]
         self.doubts += [f"{path}: {doubt}" for doubt in self.target.doubts(self.labels())]
         own = self.table.own
@@ -161,9 +167,9 @@ class Worksheet:
 
     def fit(self, record: Record | None = None) -> Fit:
         """Learn from a person's labels. One thread at a time may do this."""
-        space = self._space
+        space = self.space
         with naming(self.table.path):
-            return self.target.fit(space, self.labels(record))
+            return self.target.fit(space, self.encoder, self.labels(record))
 
     def fill(self, fit: Fit, refill: bool = False) -> None:
         """Put guesses in the blanks and, with `refill`, in place of the earlier guesses."""
@@ -172,7 +178,8 @@ class Worksheet:
         if refill:
             record.audit[:] = 0
         rows, record.filled = np.flatnonzero(blank), True
-        record.set_guesses(rows, fit.guesses[rows], fit.confidence[rows])
+        bounds = "" if fit.bounds is None else fit.bounds[rows]
+        record.set_guesses(rows, fit.guesses[rows], fit.confidence[rows], bounds)
         if len(rows := np.flatnonzero(record.guessed & np.isnan(record.confidence))):
             record.set_confidence(rows, fit.confidence_of(rows, record.guess[rows]))
 
@@ -223,22 +230,42 @@ class Worksheet:
         self.remember(chosen=True)
 
     @cached_property
-    def _space(self) -> Any:
-        from lsgc_cli.labelling.classifier import LSGCClassifier
+    def space(self) -> "Space":
+        """All that is learnt without labels."""
+        from lsgc_cli.labelling.base import make_space
 
         X = self.X
         with naming(self.table.path):
             if len(X) < 2:
                 raise InputError("there is only one row")
-            return LSGCClassifier(random_state=self.settings.seed).prepare(X)
+            return make_space(X, self.encoder, self.settings.seed)
+
+    def _find_target(self) -> Target:
+        settings, labels, table = self.settings, self.labels(), self.tables[-1]
+
+        def style_of(labels: Array) -> NumberStyle:
+            if table.grid.form != "text":
+                return NumberStyle.of(labels, None, settings.decimal or ".")
+            presumed = table.decimal or (None if table.grid.separator == ";" else ".")
+            return NumberStyle.of(labels, settings.decimal, presumed)
+
+        are_numbers = settings.take_as == "numbers"
+        if not (settings.take_as or settings.classes or table.is_folder):
+            style = NumberStyle.of(labels, None, table.decimal or ".")
+            are_numbers = look_like_numbers(labels, style) or LOW in self.table.cells
+        if not are_numbers:
+            return Classes(settings, labels, bool(settings.embed) and not table.picture_columns)
+        if settings.classes or settings.balanced:
+            raise InputError("--classes and --balanced are for classes, and these are numbers")
+        return Numbers(style_of, labels, settings.seed)
 
     @cached_property
     def _suggester(self) -> "Suggester":
         from lsgc_cli.labelling.suggestion import Suggester
 
-        return Suggester(self._space.space_, self.settings.seed)
+        return Suggester(self.space, self.settings.seed)
 
-    def _new_column(self) -> Iterator[str]:
+    def new_column(self) -> Iterator[str]:
         """A mistyped name would silently make a feature of the real labels."""
         table = self.table
         if table.label not in table.cells and len(self.tables) == 1:

@@ -29,6 +29,8 @@ class SortedFolder:
         self._sheet, self.path = sheet, path
         if not sheet.table.picture_columns:
             raise InputError(f"{path}/: only pictures are sorted into folders; name a table")
+        if sheet.target.kind == "numbers":
+            raise InputError(f"{path}/: only classes make folders, and these labels are numbers")
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} is a file; name a folder")
         for table in sheet.tables:
@@ -63,7 +65,7 @@ class SortedFolder:
         for inside, source in copies.items():
             with replacing(self.path / inside) as temporary:
                 shutil.copy2(source, temporary)
-        kept = self._sheet.settings.model_dump(include={"embed", "balanced", "seed"})
+        kept = self._sheet.settings.model_dump(include={"embed", "balanced", "seed", "classes"})
         save_settings(self.path, Settings(**kept), History(chosen=self._sheet.history.chosen))
         messages = [f"copied {len(copies)} picture(s) into {len(folders)} folder(s)"]
         messages += [f"the class {k!r} is the folder {v!r}" for k, v in folders.items() if k != v]

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.tables.record import Record
+
+if TYPE_CHECKING:
+    from lsgc_cli.encoding import TableEncoder
+    from lsgc_cli.labelling.space import Space
 
 
 class Suspect(NamedTuple):
@@ -33,12 +37,18 @@ class Fit(Protocol):
     """What was learnt from one set of labels. Each array covers the rows of all tables."""
 
     labels: Array
-    guesses: Array
     confidence: Array
     doubt: Array
-    """How much a label would be worth at each row, from 0 to 1."""
+    """How much a label would be worth at each row, from 0 to about 1."""
     expected_errors: Array | None
     """None if the labels are too few to guess from."""
+
+    @property
+    def guesses(self) -> Array: ...
+
+    @property
+    def bounds(self) -> Array | None:
+        """Of shape (rows, 2): the ends of each guess's interval, if it is a number."""
 
     def likely(self, row: int, most: int) -> list[tuple[str, float | None]]:
         """Answers to offer for a row, with their probabilities."""
@@ -53,18 +63,27 @@ class Fit(Protocol):
 class Target(Protocol):
     """A kind of label. Labels are text here, as in the table's cells, and empty for none."""
 
+    kind: str
+    """As `--as` names it."""
+    offered: list[str]
+    """The answers that the user has named beforehand."""
+
     def doubts(self, labels: Array) -> Iterable[str]:
         """Warnings of labels that are probably not meant."""
 
     def check(self, labels: Array) -> None:
         """Refuse labels from which nothing can be filled."""
 
-    def fit(self, space: Any, labels: Array) -> Fit: ...
+    def fit(self, space: "Space", encoder: "TableEncoder", labels: Array) -> Fit: ...
+
+    def fault_of(self, answer: str) -> str | None:
+        """Why an answer cannot be a label, if it cannot."""
 
     def query(self, answer: str, known: list[str]) -> str | None:
         """Why a person should be asked whether they meant this answer, if they should."""
 
-    def error_text(self, error: float) -> str: ...
+    def figure_text(self, value: float) -> str:
+        """An error, or another figure of an audit."""
 
     def audit(self, guesses: Array, answers: Array, given: Array) -> pd.DataFrame:
         """As `lsgc_cli.audit`."""

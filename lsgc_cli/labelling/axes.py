@@ -1,0 +1,77 @@
+"""The features on which the regressor's process measures lengths. They need no labels."""
+
+import numpy as np
+from sklearn.decomposition import PCA
+
+from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.labelling.space import Rows, Space
+from lsgc_cli.numerics.rows import dense
+
+_MOST_COLUMNS = 40
+"""Up to so many measurements keep their own axes. More are turned into principal components."""
+_COMPONENTS = 64
+_MOST_DEVIATIONS = 6
+_WHITENING = 0.5
+"""A component's deviation is raised to this power, so that quiet ones can matter too."""
+_RICH = {"text", "image"}
+
+
+class Axes:
+    """Standardised features, in groups of which each gets one length.
+
+    A measurement is a group. So are all the categories together, and bands of components that
+    double in width.
+    """
+
+    def __init__(self, space: Space) -> None:
+        self._blocks = [_Block(part) for part in space.parts or [space]]
+        groups: list[int] = []
+        for block in self._blocks:
+            groups += (max(groups, default=-1) + 1 + block.groups).tolist()
+        self.groups = np.array(groups)
+
+    def __call__(self, rows: Rows) -> Array:
+        pairs = zip(self._blocks, rows.parts or [rows], strict=True)
+        return np.hstack([block(part) for block, part in pairs])
+
+
+class _Block:
+    def __init__(self, space: Space) -> None:
+        sample, kinds = space.sample, space.kinds
+        self._is_rich = space.features.by_direction or (
+            kinds is not None and bool(_RICH & {*kinds})
+        )
+        X = self._values(sample)
+        self._unit = np.where(X.any(axis=0), abs(X).max(axis=0), 1)  # Squares might overflow.
+        X = X / self._unit
+        self._mean, spread = X.mean(axis=0), X.std(axis=0)
+        self._flags = np.isin(X, (0, 1)).all(axis=0) | (spread == 0)
+        self._spread = np.where(self._flags, 1, spread)
+        self._pca = None
+        if self._is_rich or np.sum(~self._flags) > _MOST_COLUMNS:
+            if self._is_rich:
+                self._spread = 1 / self._unit
+            self._pca = PCA(min(_COMPONENTS, *X.shape), random_state=0)
+            deviations = self._pca.fit_transform((X - self._mean) / self._spread).std(axis=0)
+            deviations = np.maximum(deviations / (deviations[0] or 1), 1e-6)
+            first = np.sqrt(self._pca.explained_variance_[0]) or 1
+            self._factors = deviations ** (_WHITENING - 1) / first
+            self.groups = np.ceil(np.log2(np.arange(len(deviations)) + 1)).astype(int)
+        else:
+            self._ordered = np.sort(X[:, ~self._flags], axis=0)
+            self.groups = np.unique(np.cumsum(~self._flags) * ~self._flags, return_inverse=True)[1]
+
+    def __call__(self, rows: Rows) -> Array:
+        X = (self._values(rows) / self._unit).clip(-1e6, 1e6)
+        Z = (X - self._mean) / self._spread
+        if self._pca:
+            return self._pca.transform(Z) * self._factors
+        Z = Z.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+        # Halfway to their ranks, a skewed column's small values are told apart too.
+        for column, ordered in zip(np.flatnonzero(~self._flags), self._ordered.T, strict=True):
+            ranks = sum(np.searchsorted(ordered, X[:, column], side) for side in ("left", "right"))
+            Z[:, column] = (Z[:, column] + np.sqrt(3) * (ranks / len(ordered) - 1)) / 2
+        return Z
+
+    def _values(self, rows: Rows) -> Matrix:
+        return (rows.full if self._is_rich else dense(rows.raw)).astype(np.float64)

@@ -1,0 +1,82 @@
+// The page: its header, the choice of view, and the watch on the server.
+
+import { counted, empty, fill, number, sentence, waiting } from "./dom.js";
+import { groupsView } from "./groups.js";
+import { labelView } from "./label.js";
+import { resultView } from "./result.js";
+import { reviewView } from "./review.js";
+import { call, server, take } from "./server.js";
+
+const VIEWS = {
+  label: labelView,
+  groups: groupsView,
+  review: reviewView,
+  result: resultView,
+  audit: (main) => labelView(main, true),
+};
+const POLL_MS = 400;
+const main = document.querySelector("main");
+const [count, saved, alarm] = ["count", "saved", "alarm"].map((id) => document.getElementById(id));
+let view = null;
+
+const isSaved = () => !server.unsent && server.state?.saved === server.state?.changes;
+
+function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+function showHeader() {
+  const { state, lost } = server;
+  const problem = lost || (state?.problem && `Not saved: ${sentence(state.problem)} Trying again.`);
+  const warnings = (state?.messages ?? []).map((text) => text.replace(/^warning: /, ""));
+  setText(alarm, problem || warnings.join(". "));
+  alarm.hidden = !alarm.textContent;
+  alarm.className = problem ? "fault" : "";
+  if (!state || state.loading) return;
+  setText(count, `${counted(state.labels, "label")} of ${number(state.rows)} rows${state.fitting ? " · learning…" : ""}`);
+  setText(saved, problem ? "Not saving" : isSaved() ? `Saved in ${state.output}` : "Saving…");
+  saved.className = problem ? "fault" : isSaved() ? "good" : "quiet";
+}
+
+function open() {
+  const name = Object.hasOwn(VIEWS, location.hash.slice(1)) ? location.hash.slice(1) : "label";
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.hash === `#${name === "audit" ? "result" : name}` ? "page" : null;
+  }
+  if (!server.state || server.state.loading) return;
+  view?.leave();
+  fill(main);
+  view = VIEWS[name](main);
+  view.update?.();
+}
+
+async function poll() {
+  const state = await call("state").catch(() => null);
+  if (state) {
+    take(state);
+    const { work, done, total, failure } = state.loading ?? {};
+    if (failure) fill(main, empty("The data cannot be used", sentence(failure)));
+    else if (work) fill(main, waiting(sentence(work).slice(0, -1), done, total));
+    else if (view) view.update?.();
+    else open();
+  }
+  setTimeout(poll, POLL_MS);
+}
+
+addEventListener("keydown", (event) => {
+  const link = event.altKey && document.querySelectorAll("nav a")[event.code.replace("Digit", "") - 1];
+  const undoes = (event.ctrlKey || event.metaKey) && event.key === "z";
+  if (link) link.click();
+  else if (undoes && !event.target.matches("input[type=text]:not(:placeholder-shown)")) view?.undo?.();
+  else return view?.press?.(event);
+  event.preventDefault();
+});
+addEventListener("hashchange", open);
+addEventListener("beforeunload", (event) => {
+  if (server.unsent || server.state?.problem) event.preventDefault();
+});
+server.onchange = showHeader;
+// The cookie has the token now, so it need not stay in the address or the history.
+history.replaceState(null, "", `/${location.hash}`);
+open();
+poll();

@@ -1,0 +1,120 @@
+"""The groups of a table's rows, and what sets each apart."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_extraction.text import CountVectorizer
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.labelling.clustering import LSGCClustering
+from lsgc_cli.tables.cells import without_gaps
+from lsgc_cli.tables.dates import to_days
+from lsgc_cli.tables.sources import naming
+from lsgc_cli.worksheet.row_content import RowContent
+from lsgc_cli.worksheet.sheet import Worksheet
+
+_MOST_TRAITS, _MOST_WORDS = 3, 5
+_LEAST_EFFECT = 0.5
+"""A trait's mean in the group departs from that of all rows by so many deviations or more."""
+_DESCRIBED_ROWS = 20_000
+_TYPICAL_SHARE = 0.3
+"""A group's examples are spread over this most typical share of it, so that they differ."""
+_WORD = r"[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]{2,}"
+
+Trait = tuple[Array, list[str]]
+"""For each group, how strongly something sets it apart, and that in words."""
+
+
+@dataclass(frozen=True)
+class Group:
+    size: int
+    traits: list[str]
+    typical: list[int]
+
+
+@dataclass(frozen=True)
+class Groups:
+    numbers: Array
+    """Each row's group, from 1, the largest."""
+    groups: list[Group]
+    is_clear: bool
+
+
+def find_groups(sheet: Worksheet, count: int | None, n_typical: int) -> Groups:
+    model = LSGCClustering(count, sheet.settings.seed)
+    space = sheet.space
+    with naming(sheet.table.path):
+        model.share(space, sheet.encoder).regroup()
+    labels, typicality = model.labels_[: len(sheet)], model.typicality_[: len(sheet)]
+    traits, groups = list(_traits(sheet, labels, model.n_clusters_)), []
+    for group in range(model.n_clusters_):
+        rows = np.flatnonzero(labels == group)
+        ranked = rows[np.argsort(-typicality[rows], kind="stable")]
+        ranked = ranked[np.sort(np.unique(space.rows.patterns[ranked], return_index=True)[1])]
+        typical = ranked[:: max(1, int(_TYPICAL_SHARE * len(ranked)) // n_typical)][:n_typical]
+        best = sorted(traits, key=lambda trait: -trait[0][group])[:_MOST_TRAITS]
+        words = [texts[group] for effects, texts in best if effects[group] >= _LEAST_EFFECT]
+        groups.append(Group(len(rows), words, typical.tolist()))
+    return Groups(labels + 1, groups, model.is_clear_)
+
+
+def _traits(sheet: Worksheet, labels: Array, count: int) -> Iterator[Trait]:
+    some = slice(None, None, 1 + len(labels) // _DESCRIBED_ROWS)
+    labels, pixels = labels[some], set(RowContent(sheet).pixels)
+    for name, kind in sheet.encoder.kinds_.items():
+        column = sheet.table.features[name].iloc[some].reset_index(drop=True)
+        if kind == "number" and name not in pixels:
+            yield _level(pd.to_numeric(column, errors="coerce"), labels, count, ("low", "high"))
+        elif kind == "date":
+            days = pd.Series(to_days(column, sheet.settings.dates or "day-first"), name=name)
+            yield _level(days, labels, count, ("early", "late"), shows_values=False)
+        elif kind in ("category", "boolean"):
+            yield _value(column, labels, count)
+        elif kind == "text":
+            yield _words(column, labels, count)
+
+
+def _level(
+    column: pd.Series, labels: Array, count: int, words: tuple[str, str], shows_values: bool = True
+) -> Trait:
+    means, overall = column.groupby(labels).mean().reindex(range(count)), column.mean()
+    texts = [
+        f"{column.name} {words[int(mean > overall)]}"
+        + f" ({_about(mean)}, against {_about(overall)})" * shows_values
+        for mean in means
+    ]
+    return ((means - overall).abs() / (column.std() or 1)).fillna(0).to_numpy(), texts
+
+
+def _about(value: float) -> str:
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def _value(column: pd.Series, labels: Array, count: int) -> Trait:
+    cells = without_gaps(column)
+    cells = cells.where(cells.isin(cells.value_counts().index[:100]), "…").replace("", "empty")
+    shares = pd.crosstab(labels, cells, normalize="index").reindex(range(count), fill_value=0)
+    overall = cells.value_counts(normalize=True)
+    effects = (shares - overall) / np.sqrt(overall * (1 - overall) + 0.05)
+    texts = [
+        f"{column.name} {value} ({shares.at[group, value]:.0%}, against {overall[value]:.0%})"
+        for group, value in effects.idxmax(axis=1).items()
+    ]
+    return effects.max(axis=1).to_numpy(), texts
+
+
+def _words(column: pd.Series, labels: Array, count: int) -> Trait:
+    counter = CountVectorizer(token_pattern=_WORD, binary=True, max_features=5000)
+    # The made-up text keeps the vocabulary from being empty.
+    present = counter.fit_transform([*without_gaps(column), "xx"])[:-1]
+    members, overall = np.eye(count)[labels], np.asarray(present.mean(axis=0)).ravel()
+    shares = (present.T @ members).T / members.sum(axis=0).clip(1)[:, None]
+    effects = (shares - overall) / np.sqrt(overall * (1 - overall) + 0.02)
+    best, names = np.argsort(-effects)[:, :_MOST_WORDS], counter.get_feature_names_out()
+    texts = [
+        f"{column.name}: {', '.join(names[found[effect[found] > effect.max() / 4]])}"
+        for found, effect in zip(best, effects, strict=True)
+    ]
+    return effects.max(axis=1), texts

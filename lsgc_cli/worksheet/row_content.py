@@ -1,0 +1,87 @@
+"""What a person is shown of a row, in the terminal or on the page."""
+
+import os
+from functools import cached_property
+from math import isqrt
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.encoding.pictures import open_picture
+from lsgc_cli.tables.cells import as_text, cell_text
+from lsgc_cli.tables.own_columns import RESERVED
+from lsgc_cli.worksheet.sheet import Worksheet
+
+_LEAST_PIXELS = 64
+"""A square number of numeric columns, if at least this many, is drawn as a picture."""
+_CROWD = 40
+"""Among more columns, those that are not numbers come first, since they tell a reader most."""
+_MOST_SEARCHED = 100
+
+
+class RowContent:
+    """A row's cells, ignored ones included, and its pictures. Never its label or a guess.
+
+    Attributes
+    ----------
+    columns : list of str
+        Those whose cells are shown.
+    pixels : list of str
+        Those that are drawn as a square instead.
+    """
+
+    def __init__(self, sheet: Worksheet) -> None:
+        self._table = table = sheet.table
+        numbers = [name for name, kind in table.features.dtypes.items() if kind.kind == "f"]
+        square = len(numbers) >= _LEAST_PIXELS and isqrt(len(numbers)) ** 2 == len(numbers)
+        self.pixels = numbers if square else []
+        hidden = {table.label, *RESERVED, table.own.confidence, *self.pixels}
+        shown = [name for name in table.cells if name not in hidden]
+        crowded = set(numbers) if len(shown) > _CROWD else set()
+        self.columns = sorted(shown, key=crowded.__contains__)
+        self._cells = table.cells[self.columns]
+        self._paths = table.features[table.picture_columns]
+        self._pixel_values = [table.features[name].to_numpy() for name in self.pixels]
+
+    def title(self, row: int) -> str:
+        if self._table.is_folder:
+            return str(self._cells["path"].iloc[row])
+        return f"Row {self._cells.index[row]}"
+
+    def cells(self, row: int, most: int) -> dict[str, str]:
+        return {
+            name: cell_text(self._cells.iat[row, at]) for at, name in enumerate(self.columns[:most])
+        }
+
+    def paths(self, row: int) -> dict[str, str]:
+        """The absolute paths of its pictures, by column."""
+        return {
+            name: os.fspath(cell.iloc[row]) for name, cell in self._paths.items() if cell.iloc[row]
+        }
+
+    def n_pictures(self, row: int) -> int:
+        return len(self.paths(row)) + bool(self.pixels)
+
+    def picture(self, row: int, number: int, side: int) -> Image.Image:
+        """A file may be shrunk, though not below `side`. Numbers become greys, from the least."""
+        if number < len(paths := list(self.paths(row).values())):
+            return open_picture(paths[number], side)
+        values = np.nan_to_num([column[row] for column in self._pixel_values])
+        greys = (values - values.min()) / (np.ptp(values) or 1) * 255
+        return Image.fromarray(greys.round().astype(np.uint8).reshape(isqrt(len(greys)), -1))
+
+    def matching(self, words: str) -> Array:
+        """A mask of the rows whose cells hold each of the words, in any letter case."""
+        found = np.ones(len(self._cells), bool)
+        for word in words.lower().split():
+            found &= self._text.str.contains(word, regex=False).to_numpy(bool)
+        return found
+
+    @cached_property
+    def _text(self) -> pd.Series:
+        text = as_text(self._cells.index.to_series())
+        for name in self.columns[:_MOST_SEARCHED]:
+            text += " " + as_text(self._cells[name])
+        return text.str.lower()

@@ -1,0 +1,50 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_blobs, make_moons
+
+from lsgc_cli import LSGCClustering
+from lsgc_cli.protocols.metrics import matched_accuracy
+
+
+def test_digits_are_grouped_and_new_rows_placed(digit):
+    model = LSGCClustering(10, random_state=0).fit(digit.X[:2000])
+    assert matched_accuracy(digit.y[:2000], model.labels_) > 85 and model.is_clear_
+    assert (np.diff(np.bincount(model.labels_)) <= 0).all()
+    model = pickle.loads(pickle.dumps(model))
+    assert (model.predict(digit.X[:2000]) == model.labels_).all()
+    assert matched_accuracy(digit.y[2000:], model.predict(digit.X[2000:])) > 85
+    assert 9 <= model.set_params(n_clusters=None).regroup().n_clusters_ <= 15
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        make_blobs(900, centers=[[0, 0], [9, 0], [0, 9]], random_state=0),
+        make_blobs([600, 150, 60], 30, random_state=0),
+        make_moons(800, noise=0.06, random_state=0),
+    ],
+)
+def test_plain_groups_are_counted_and_found(data):
+    model = LSGCClustering(random_state=0).fit(data[0])
+    assert matched_accuracy(data[1], model.labels_) > 98 and model.is_clear_
+
+
+@pytest.mark.parametrize("width", [1, 2, 10, 50])
+def test_one_cloud_has_no_clear_groups(rng, width):
+    assert not LSGCClustering(random_state=0).fit(rng.normal(size=(800, width))).is_clear_
+
+
+def test_more_groups_than_rows_are_refused():
+    with pytest.raises(ValueError, match="5 groups are more than the 4 rows"):
+        LSGCClustering(5).fit(np.eye(4))
+    with pytest.raises(ValueError, match="than the 2 distinct rows"):
+        LSGCClustering(3).fit(np.tile(np.eye(2), (9, 1)))
+
+
+def test_auto_is_a_column_in_clustering(config, lsgc):
+    keys = {"labels_per_class": None, "dictionary": None, "clusters": 4, "seeds": 2}
+    lsgc("run", config(task="clustering", methods={"auto": {"coder": "auto"}}, **keys))
+    assert pd.read_csv("results/small/table.csv")["auto"].min() > 75

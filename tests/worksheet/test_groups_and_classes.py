@@ -1,0 +1,55 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lsgc_cli.report import canvas
+
+
+def test_groups_are_written_described_and_drawn(tmp_path, monkeypatch, rng, lsgc, read):
+    monkeypatch.chdir(tmp_path)
+    figures, render = [], canvas.render
+    monkeypatch.setattr(canvas, "render", lambda *given: figures.append(given[0]) or render(*given))
+    kind = (np.arange(150) % 3 == 0).astype(int)
+    table = pd.DataFrame(
+        {"mass": rng.normal(50 + 30 * kind, 2).round(1), "age": rng.normal(9, 1, 150).round(1)}
+    )
+    table.assign(coat=np.array(["brown", "white"])[kind]).to_csv("a.csv", index=False)
+    said = lsgc("group", "a.csv", "-o", "out.csv", "--plot", "map.png").stdout
+    out = read("out.csv")
+    assert (
+        list(out) == ["mass", "age", "coat", "label_group"]
+        and (out["label_group"] == (kind + 1).astype(str)).all()
+    )
+    second = said.partition("Group 2: 50 rows")[2]
+    assert "mass high" in second and "coat white (100%" in second and "age" not in second
+    assert "no clear" not in said
+    assert [len(dots.get_offsets()) for dots in figures[0].axes[0].collections] == [100, 50]
+    assert lsgc("group", "out.csv", "-o", "again.csv").stdout == said
+    assert (
+        "more than the 150"
+        in lsgc("group", "a.csv", "--groups=200", "-o", "x.csv", status=2).stderr
+    )
+    assert "`lsgc group`" in lsgc("init", "--data=a.csv", "--task=clustering", status=2).stderr
+
+
+def test_texts_are_told_apart_by_words_and_a_cloud_is_called_one(tmp_path, monkeypatch, rng, lsgc):
+    monkeypatch.chdir(tmp_path)
+    topics = [["card", "lost", "stolen", "block"], ["refund", "money", "back", "shop"]]
+    texts = [f"please help {' '.join(rng.choice(topics[n % 2], 4))} {n}" for n in range(120)]
+    pd.DataFrame({"text": texts}).to_csv("texts.csv", index=False)
+    said = lsgc("group", "texts.csv", "--groups=2", "-o", "out.csv").stdout
+    words = [set(line[8:].split(", ")) for line in said.splitlines() if line.startswith("  text: ")]
+    assert sorted(words, key=min) == [set(topics[1]), set(topics[0])]
+    pd.DataFrame(rng.normal(size=(500, 3)), columns=list("abc")).to_csv("cloud.csv", index=False)
+    assert "no clear groups" in lsgc("group", "cloud.csv", "-o", "out.csv").stdout
+
+
+def test_named_classes_are_remembered_and_others_queried(truth, lsgc, monkeypatch, caplog):
+    Path("classes.txt").write_text("\ufeffcat: a small feline\r\ndog\r\n\r\nfox\r\n", "utf-8")
+    said = lsgc("label", "a.csv", "--classes=classes.txt", "-o", "out.csv").stderr
+    assert "'eel' is not among --classes" in caplog.text and "no row gets them: fox" in said
+    replies = iter(["foxx", "fox", "quit"])
+    monkeypatch.setattr("builtins.input", lambda prompt: next(replies))
+    asked = lsgc("suggest", "out.csv", "--ask", "-o", "asked.csv").stdout
+    assert "'foxx' is not among --classes, but 'fox' is" in asked and "New class" not in asked
