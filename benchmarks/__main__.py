@@ -8,7 +8,21 @@ import click
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from benchmarks import classifier, coders, memory, reading, suggest, sweeps, tables
+from benchmarks import (
+    ablation,
+    audit,
+    classifier,
+    coders,
+    groups,
+    memory,
+    numbers,
+    page,
+    reading,
+    suggest,
+    sweeps,
+    tables,
+    texts,
+)
 from lsgc_cli.experiment.provenance import environment
 
 CASES = {
@@ -23,7 +37,18 @@ CASES = {
     "jobs": (sweeps.jobs, (2,)),
     "scaling": (memory.scaling, (1, 2)),
     "memory": (memory.peaks, (2,)),
-    "reading": (reading.growth, (1,)),
+    "reading": (reading.beside_pandas, (1,)),
+    "pictures": (reading.pictures, (2,)),
+    "page": (page.waits, (2,)),
+    "audit-classes": (audit.classes, (1,)),
+    "audit-numbers": (audit.numbers, (1,)),
+    "numbers": (numbers.errors, (1,)),
+    "numbers-ablation": (numbers.ablation, (1,)),
+    "numbers-size": (numbers.size, (1,)),
+    "groups": (groups.beside_umap, (1,)),
+    "classifier-ablation": (ablation.ablation, (1,)),
+    "classifier-constants": (ablation.constants, (1,)),
+    "classifier-texts": (texts.errors, (1,)),
     "classifier-time": (classifier.times, (1, 2)),
     "classifier-estimates": (classifier.estimates, (1,)),
     "classifier-balanced": (classifier.balanced, (1,)),

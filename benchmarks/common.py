@@ -5,8 +5,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from lsgc_cli.datasets.dataset import Dataset, DatasetSpec
@@ -58,3 +60,24 @@ def lsgc(*arguments: object) -> float:
     start = time.perf_counter()
     subprocess.run(command(*arguments), check=True, capture_output=True)
     return time.perf_counter() - start
+
+
+def peak_gb() -> float:
+    """This process's peak memory, on Linux. Unlike getrusage, it does not start at the parent's."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+
+
+def processor_seconds(work: Callable[..., T], *arguments: Any) -> tuple[float, T]:
+    """Of one call, and its result."""
+    start = time.process_time()
+    result = work(*arguments)
+    return time.process_time() - start, result
+
+
+@contextmanager
+def release(commit: str) -> Iterator[Path]:
+    """A folder with the source of an earlier commit, to put on PYTHONPATH."""
+    with TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", commit], cwd=CONFIGS.parent)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        yield Path(folder)

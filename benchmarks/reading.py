@@ -1,20 +1,26 @@
-"""Time and memory of reading, encoding and writing a mixed CSV file. Linux only."""
+"""Time and memory of reading tables and pictures. Linux only."""
 
+import io
 import multiprocessing
-import time
+import os
+import subprocess
+import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import psutil
-from lsgc_cli.datasets.partly_labelled import PartlyLabelled
+import pyarrow
+from PIL import Image
 
-from benchmarks.common import Rows
+from benchmarks.common import CONFIGS, Rows, peak_gb, processor_seconds, race, release
 from lsgc_cli.tables.layout import TableFormat
-from lsgc_cli.tables.writers import write_table
+from lsgc_cli.tables.table import Table
+
+_RELEASE = "67e2f80"
 
 
 def mixed_table(n_rows: int) -> pd.DataFrame:
@@ -34,30 +40,68 @@ def mixed_table(n_rows: int) -> pd.DataFrame:
     )
 
 
-def _measure(path: Path, ignore: list[str]) -> dict[str, Any]:
-    before = psutil.Process().memory_info().rss
-    clock = [time.process_time()]
-    rows = PartlyLabelled.read(path, TableFormat(label="kind", ignore=ignore))
-    clock.append(time.process_time())
-    n_rows, width = rows.encode().X.shape
-    clock.append(time.process_time())
-    filled = {"kind": ["x"] * n_rows, "confidence": [0.5] * n_rows}
-    write_table(rows.table, path.with_name("filled.csv"), filled)
-    clock.append(time.process_time())
-    # Unlike getrusage, this peak does not start at the parent's.
-    kilobytes = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
-    stages = ("read_seconds", "encode_seconds", "write_seconds")
-    seconds = dict(zip(stages, np.diff(clock), strict=True))
-    return {"features": width, **seconds, "added_gb": (kilobytes * 1024 - before) / 1e9}
+def _measure(path: Path, is_ours: bool) -> tuple[float, float]:
+    """Processor seconds, and the gigabytes that reading adds."""
+    pyarrow.set_cpu_count(1)
+    before = psutil.Process().memory_info().rss / 1e9
+    if is_ours:
+        seconds = processor_seconds(Table, path, TableFormat(label="kind"))[0]
+    else:
+        seconds = processor_seconds(partial(pd.read_csv, dtype=str), path)[0]
+    return seconds, peak_gb() - before
 
 
-def growth(threads: int) -> Rows:
-    """Processor time, and the memory added to a fresh process, at 100,000 and 1,000,000 rows."""
-    for n_rows in (100_000, 1_000_000):
+def beside_pandas(threads: int) -> Rows:
+    """From a file to typed columns and labels, beside `pandas.read_csv(dtype=str)`."""
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(20_000, 500)).round(4))
+    tables = {"mixed": mixed_table(1_000_000), "wide": wide.add_prefix("x").assign(kind="x")}
+    for work, table in tables.items():
         with TemporaryDirectory() as folder:
-            path = Path(folder, "mixed.csv")
-            mixed_table(n_rows).to_csv(path, index=False)
-            for work, ignore in (("without text", ["remark"]), ("with text", [])):
+            table.to_csv(path := Path(folder, "table.csv"), index=False)
+            found = []
+            for is_ours in (True, False):
                 with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-                    measured = fresh.submit(_measure, path, ignore).result()
-                yield {"work": work, "rows": n_rows, **measured}
+                    found.append(fresh.submit(_measure, path, is_ours).result())
+        (seconds, added), (peer_seconds, peer_added) = found
+        yield race(work, seconds, "pandas", peer_seconds) | {"gb": added, "peer_gb": peer_added}
+
+
+def write_photos(folder: Path, count: int, size: tuple[int, int]) -> list[Path]:
+    """JPEG files with a photograph's grain, in ten tints. Pictures repeat, but no file does."""
+    rng, encoded = np.random.default_rng(0), []
+    grain = rng.integers(0, 12, (*size[::-1], 3), np.uint8)
+    for number in range(min(count, 40)):
+        tint = np.random.default_rng(number % 10).integers(0, 140, 3)
+        coarse = Image.fromarray((tint + rng.integers(0, 100, (12, 16, 3))).astype(np.uint8))
+        picture, out = np.asarray(coarse.resize(size, Image.Resampling.BICUBIC)), io.BytesIO()
+        Image.fromarray(picture.clip(0, 240) + grain).save(out, "jpeg", quality=90)
+        encoded.append(out.getvalue())
+    paths = [folder / f"{number:04}.jpg" for number in range(count)]
+    for number, path in enumerate(paths):
+        path.write_bytes(encoded[number % len(encoded)] + str(number).encode())
+    return paths
+
+
+_EMBEDDING = """
+import glob, sys, time
+import pandas as pd
+from lsgc_cli.encoding import TableEncoder
+frame = pd.DataFrame({"path": sorted(glob.glob(sys.argv[1] + "/*.jpg"))})
+encoder = TableEncoder(image=["path"], embed="facebook/dinov2-small").fit(frame)
+times = [time.perf_counter()]
+for rows in (frame[:1], frame[1:2], frame[2:]):
+    encoder.transform(rows)
+    times.append(time.perf_counter())
+print((len(frame) - 3) / (times[3] - 2 * times[2] + times[1]))
+"""
+
+
+def pictures(threads: int) -> Rows:
+    """12-megapixel JPEG files embedded per second by DINOv2, less the time to load the model."""
+    with TemporaryDirectory() as folder, release(_RELEASE) as earlier:
+        write_photos(Path(folder), 99, (4000, 3000))
+        for name, source in (("lsgc", CONFIGS.parent), (_RELEASE, earlier)):
+            settings = {"PYTHONPATH": str(source), "LSGC_CACHE_DIR": f"{folder}/{name}"}
+            command = [sys.executable, "-c", _EMBEDDING, folder]
+            printed = subprocess.check_output(command, env=os.environ | settings, cwd=folder)
+            yield {"code": name, "pictures_per_second": float(printed)}

@@ -23,7 +23,7 @@ _PIECES, _ATOMS_PER_PIECE = 200, 6
 _RESOLUTION = 0.2
 """Of the modularity that chooses the number of groups. A higher one finds more."""
 _FEW_DIMENSIONS = 12
-"""In so few, modularity cuts even one cloud into pieces, and the eigenvalues must choose."""
+"""In so few, chance gaps part the many atoms of one cloud, and a coarser graph must decide."""
 _CLOUD_ROWS, _ROWS_PER_COARSE_ATOM = 1500, 4
 _SLOWEST_RATE = 1e-4
 
@@ -34,25 +34,34 @@ def find_groups(space: Space, count: int, rng: np.random.Generator) -> Array:
     k-means on the graph's leading eigenvectors and the atoms' features gives a start, which is
     then spread and sharpened as the classifier's classes are.
     """
-    graph, features = space.graph, space.features
-    vectors, kept = _eigenvectors(graph, count, rng)
-    own = graph.average(normalize(graph.entered.T, "l1") @ space.rows.full[~space.outlying], 2)
-    on_surfaces = own.shape[1] > _FEWEST_VECTORS and not (
-        features.standardized or features.embedded
-    )
-    weight = _FEATURE_WEIGHT["surfaces" if on_surfaces else "other"]
-    weight *= kept[count - 1] < _UNBROKEN or kept[count] > _WORN  # Separate groups need no help.
-    both = [_of_unit_variance(unit_rows(vectors * kept)), weight * _of_unit_variance(own)]
-    start = np.eye(count, dtype=np.float32)[
-        kmeans(np.hstack(both, dtype=np.float32), count, rng, starts=max(2, min(10, 200 // count)))[
-            1
-        ]
-    ]
+    graph, features, rows = space.graph, space.features, space.sample.near
+    if rows.shape[1] > _FEW_DIMENSIONS or len(rows) < 4 * _ROWS_PER_COARSE_ATOM * count:
+        kind = "other" if features.standardized or features.embedded else "surfaces"
+        start = _start(graph, space.rows.full[~space.outlying], count, _FEATURE_WEIGHT[kind], rng)
+    else:
+        coarse = _coarse_graph(rows, rng)
+        start = _start(coarse, rows, count, _FEATURE_WEIGHT["other"], rng)
+        start = np.eye(count, dtype=np.float32)[(coarse.enter(graph.atoms) @ start).argmax(axis=1)]
     even, free = sharpened(graph, graph.average(start, STEPS).clip(1e-6))
     leaks = [graph.leakage(shares.argmax(axis=1), count, STEPS) for shares in (even, free)]
     best = even if leaks[0] <= _EVEN_TOLERANCE * leaks[1] else free
     # Sharpening can swallow a group whole.
     return best if len(np.unique(best.argmax(axis=1))) == count else start
+
+
+def _start(
+    graph: AtomGraph, rows: Array, count: int, weight: float, rng: np.random.Generator
+) -> Array:
+    """Each atom's group, one-hot. `rows` are the features of those that the graph was made from."""
+    vectors, kept = _eigenvectors(graph, count, rng)
+    if kept[count - 1] > _UNBROKEN > _WORN > kept[count]:
+        weight = 0  # Separate groups need no help.
+    own = graph.average(normalize(graph.entered.T, "l1") @ rows, 2)
+    both = [_of_unit_variance(unit_rows(vectors * kept)), weight * _of_unit_variance(own)]
+    starts = max(2, min(10, 200 // count))
+    return np.eye(count, dtype=np.float32)[
+        kmeans(np.hstack(both, dtype=np.float32), count, rng, starts=starts)[1]
+    ]
 
 
 def count_groups(space: Space, rng: np.random.Generator) -> int:
@@ -97,10 +106,14 @@ def _some_rows(space: Space, rng: np.random.Generator) -> Array:
     return rows - rows.mean(axis=0)
 
 
+def _coarse_graph(Z: Array, rng: np.random.Generator) -> AtomGraph:
+    Z = Z.astype(np.float32)
+    return AtomGraph(Z, learn_atoms(Z, max(2, len(Z) // _ROWS_PER_COARSE_ATOM), rng), rng)
+
+
 def _mixing_rates(Z: Array, rng: np.random.Generator) -> Array:
     """The eigenvalues of a coarse graph's Laplacian, rising. Each separate group has one near 0."""
-    Z = Z.astype(np.float32)
-    graph = AtomGraph(Z, learn_atoms(Z, max(2, len(Z) // _ROWS_PER_COARSE_ATOM), rng), rng)
+    graph = _coarse_graph(Z, rng)
     transition = graph.advance(np.eye(len(graph.atoms), dtype=np.float32), 1)
     return (1 - np.linalg.eigvalsh(transition)[::-1]).clip(0) + _SLOWEST_RATE
 

@@ -22,14 +22,14 @@ def mixed_units(X: Matrix) -> bool:
 
     A narrow column that is mostly constant, such as a pixel at an image's edge, does not count
     unless most columns are narrow. Rows that all have length one, such as embeddings, have been
-    scaled on purpose.
+    scaled on purpose, and principal components share the unit of the columns that they came from.
     """
     low, high = column_bounds(X)
     ranges = high - low
     if not ranges.any():
         return False
     sample = _sample(X)
-    if X.shape[1] > 1 and _are_directions(sample):
+    if (X.shape[1] > 1 and _are_directions(sample)) or _are_components(sample):
         return False
     lower, upper = np.percentile(sample, [25, 75], axis=0)
     narrow = ranges[upper > lower].min(initial=np.median(ranges[ranges > 0]))
@@ -61,6 +61,14 @@ def outlying_rows(X: Matrix) -> Array:
 def _are_directions(X: Array) -> bool:
     lengths = np.linalg.norm(X.clip(-2, 2), axis=1)
     return bool(np.allclose(lengths[X.any(axis=1)], 1, atol=1e-3))
+
+
+def _are_components(X: Array) -> bool:
+    """Whether five or more columns are centred, and none varies much more than the last."""
+    X = X / (abs(X).max() or 1)
+    spreads = X.std(axis=0)
+    is_centred = np.all(abs(X.mean(axis=0)) <= 0.2 * spreads)
+    return bool(X.shape[1] >= 5 and is_centred and np.all(spreads[1:] <= 1.2 * spreads[:-1]))
 
 
 def _sample(X: Matrix) -> Array:

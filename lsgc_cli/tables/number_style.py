@@ -77,14 +77,14 @@ class NumberStyle:
     def about(self, value: float) -> str:
         """To three significant digits or, if it has more before the mark, to a whole number."""
         size = int(np.floor(np.log10(abs(value)))) if value and np.isfinite(value) else 2
-        return self._text(value, max(0, 2 - size, self.decimals * (size > 1) * self.is_padded))
+        return self._text(value, max(0, 2 - size))
 
     def _text(self, value: float, decimals: int | None = None) -> str:
         digits = f"{abs(value):,.{self.decimals if decimals is None else decimals}f}"
         if "." in digits and decimals is None and not self.is_padded:
             digits = digits.rstrip("0").removesuffix(".")
         digits = digits.translate({ord(","): self.thousands, ord("."): self.mark})
-        return f"{'-' * (value < 0)}{self.before}{digits}{self.after}"
+        return f"{'-' if value < 0 else ''}{self.before}{digits}{self.after}"
 
     def _value(self, text: str) -> Decimal | None:
         if not (match := _QUANTITY.fullmatch(text)):

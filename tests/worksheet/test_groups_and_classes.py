@@ -27,7 +27,7 @@ def test_groups_are_written_described_and_drawn(tmp_path, monkeypatch, rng, lsgc
     assert [len(dots.get_offsets()) for dots in figures[0].axes[0].collections] == [100, 50]
     assert lsgc("group", "out.csv", "-o", "again.csv").stdout == said
     assert (
-        "more than the 150"
+        "200 groups are more"
         in lsgc("group", "a.csv", "--groups=200", "-o", "x.csv", status=2).stderr
     )
     assert "`lsgc group`" in lsgc("init", "--data=a.csv", "--task=clustering", status=2).stderr
@@ -36,7 +36,9 @@ def test_groups_are_written_described_and_drawn(tmp_path, monkeypatch, rng, lsgc
 def test_texts_are_told_apart_by_words_and_a_cloud_is_called_one(tmp_path, monkeypatch, rng, lsgc):
     monkeypatch.chdir(tmp_path)
     topics = [["card", "lost", "stolen", "block"], ["refund", "money", "back", "shop"]]
-    texts = [f"please help {' '.join(rng.choice(topics[n % 2], 4))} {n}" for n in range(120)]
+    texts = [
+        f"please help {' '.join(rng.choice(topics[n % 2], 3 + n % 3))} {n}" for n in range(120)
+    ]
     pd.DataFrame({"text": texts}).to_csv("texts.csv", index=False)
     said = lsgc("group", "texts.csv", "--groups=2", "-o", "out.csv").stdout
     words = [set(line[8:].split(", ")) for line in said.splitlines() if line.startswith("  text: ")]
