@@ -2,63 +2,50 @@
 
 import json
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import click
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from benchmarks import (
-    ablation,
-    audit,
-    classifier,
-    coders,
-    groups,
-    memory,
-    numbers,
-    page,
-    reading,
-    suggest,
-    sweeps,
-    tables,
-    texts,
-)
 from lsgc_cli.experiment.provenance import environment
 
 CASES = {
-    "lasso": (coders.lasso, (1, 2)),
-    "refinement": (coders.refinement, (1, 2)),
-    "lcc": (coders.lcc, (1, 2)),
-    "local": (coders.local, (1, 2)),
-    "kmeans": (coders.dictionary, (1, 2)),
-    "walk": (coders.walk, (1, 2)),
-    "sweep": (sweeps.sweep, (1, 2)),
-    "tables": (tables.against_first_release, (2,)),
-    "jobs": (sweeps.jobs, (2,)),
-    "scaling": (memory.scaling, (1, 2)),
-    "memory": (memory.peaks, (2,)),
-    "reading": (reading.beside_pandas, (1,)),
-    "pictures": (reading.pictures, (2,)),
-    "page": (page.waits, (2,)),
-    "audit-classes": (audit.classes, (1,)),
-    "audit-numbers": (audit.numbers, (1,)),
-    "numbers": (numbers.errors, (1,)),
-    "numbers-ablation": (numbers.ablation, (1,)),
-    "numbers-size": (numbers.size, (1,)),
-    "groups": (groups.beside_umap, (1,)),
-    "classifier-ablation": (ablation.ablation, (1,)),
-    "classifier-constants": (ablation.constants, (1,)),
-    "classifier-texts": (texts.errors, (1,)),
-    "classifier-time": (classifier.times, (1, 2)),
-    "classifier-estimates": (classifier.estimates, (1,)),
-    "classifier-balanced": (classifier.balanced, (1,)),
-    "suggest-signals": (suggest.signal_errors, (1,)),
-    "suggest-tables": (suggest.table_errors, (1,)),
-    "suggest-discovery": (suggest.discovery, (1,)),
-    "suggest-suspects": (suggest.suspects, (1,)),
-    "suggest-cost": (suggest.cost, (1,)),
-    "suggest-waits": (suggest.waits, (1,)),
+    "lasso": ("coders.lasso", (1, 2)),
+    "refinement": ("coders.refinement", (1, 2)),
+    "lcc": ("coders.lcc", (1, 2)),
+    "local": ("coders.local", (1, 2)),
+    "kmeans": ("coders.dictionary", (1, 2)),
+    "walk": ("coders.walk", (1, 2)),
+    "sweep": ("sweeps.sweep", (1, 2)),
+    "tables": ("tables.against_first_release", (2,)),
+    "jobs": ("sweeps.jobs", (2,)),
+    "scaling": ("memory.scaling", (1, 2)),
+    "memory": ("memory.peaks", (2,)),
+    "reading": ("reading.beside_pandas", (1,)),
+    "pictures": ("reading.pictures", (2,)),
+    "page": ("page.waits", (2,)),
+    "audit-classes": ("audit.classes", (1,)),
+    "audit-numbers": ("audit.numbers", (1,)),
+    "numbers": ("numbers.errors", (1,)),
+    "numbers-ablation": ("numbers.ablation", (1,)),
+    "numbers-size": ("numbers.size", (1,)),
+    "groups": ("groups.beside_umap", (1,)),
+    "classifier-ablation": ("ablation.ablation", (1,)),
+    "classifier-constants": ("ablation.constants", (1,)),
+    "classifier-texts": ("texts.errors", (1,)),
+    "classifier-time": ("classifier.times", (1, 2)),
+    "classifier-estimates": ("classifier.estimates", (1,)),
+    "classifier-balanced": ("classifier.balanced", (1,)),
+    "suggest-signals": ("suggest.signal_errors", (1,)),
+    "suggest-tables": ("suggest.table_errors", (1,)),
+    "suggest-discovery": ("suggest.discovery", (1,)),
+    "suggest-suspects": ("suggest.suspects", (1,)),
+    "suggest-cost": ("suggest.cost", (1,)),
+    "suggest-waits": ("suggest.waits", (1,)),
 }
+"""Each is imported only to run, so it needs no other's peers. The numbers are of threads."""
 
 
 @click.command(help=__doc__)
@@ -67,7 +54,9 @@ def main(names: tuple[str, ...]) -> None:
     folder, agreed = Path(__file__).with_name("results"), True
     folder.mkdir(exist_ok=True)
     for name in names or CASES:
-        (case, thread_counts), rows, origin = CASES[name], [], json.dumps(environment())
+        (path, thread_counts), rows, origin = CASES[name], [], json.dumps(environment())
+        module, function = path.split(".")
+        case = getattr(import_module(f"benchmarks.{module}"), function)
         for threads in thread_counts:
             with threadpool_limits(threads):
                 rows += [{"threads": threads} | row for row in case(threads)]

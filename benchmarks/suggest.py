@@ -1,4 +1,4 @@
-"""`suggest` and `suspects_` beside their peers. docs/suggest.md states the protocols."""
+"""`suggest` and `suspects_` beside their peers. docs/measurements.md states the protocols."""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""Print the tables of docs/suggest.md and draw its plot, from the stored results."""
+"""Print the tables of docs/measurements.md and draw its plot, from the stored results."""
 
 from pathlib import Path
 

@@ -25,7 +25,7 @@ from lsgc_cli.numerics.checks import check_count
 from lsgc_cli.numerics.rows import unit_rows
 from lsgc_cli.numerics.sampling import generator, sample_rows
 
-# The kernel and the noise were chosen on the datasets that docs/suggest.md names.
+# The kernel and the noise were chosen on the datasets that docs/measurements.md names.
 _LENGTHS = (8, 32, 128, 512)
 """The steps of the walks that the kernel averages. Long ones see whole clusters."""
 _GAUSSIAN_SHARE = 1 / 3

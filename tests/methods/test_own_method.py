@@ -1,6 +1,7 @@
 """A user's modules beside the config."""
 
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -70,6 +71,18 @@ def test_the_guides_example_runs_on_a_named_dataset_and_on_a_fixed_split(mine, l
     split = "--set=dataset=" + re.search(r"`dataset: (\{.*?\})`", guide)[1]
     printed = lsgc("run", "mine.yaml", split, "--set=dictionary.sizes=128", *quick).stdout
     assert "fixed test set of 200 rows" in printed and table("mine").loc[5].max() < 30
+
+
+def test_the_guide_leads_to_a_table_an_ablation_and_a_plot(mine, lsgc, root):
+    guide = (root / "docs/own-method.md").read_text("utf-8")
+    Path("mine.py").write_text(re.search("```python\n(.*?)```", guide, re.DOTALL)[1])
+    section = guide.partition("## From there to a paper")[2]
+    config, commands = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[:2]
+    Path("paper.yaml").write_text(config.replace("seeds: 3", "seeds: 2"))
+    printed = [lsgc(*shlex.split(line)[1:]).stdout for line in commands.splitlines() if line]
+    assert re.search(r"method & digit & synthetic.*Mine & .*Logistic & ", printed[1], re.DOTALL)
+    assert re.search(r"k +steps 1 +steps 8\n-+\n3 +[\d.]+ +[\d.]+\n20 ", printed[3])
+    assert Path("noise.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_an_edit_recomputes_its_own_column_alone(mine, config, lsgc):
