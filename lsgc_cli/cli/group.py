@@ -58,4 +58,6 @@ def group(path: Path, output: Path, count: int | None, plot: Path | None, **flag
         figure.save(
             plot, lambda: group_map.draw(sheet.space.rows.near[rows], found.numbers[rows], names)
         )
-    say(f"To see the groups and name them: lsgc web {shlex.quote(str(path))} -o labelled.csv")
+    say(
+        f"To see the groups and name them: lsgc web {shlex.quote(str(destination.path))} -o labelled.csv"
+    )

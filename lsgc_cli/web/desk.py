@@ -214,9 +214,17 @@ class Desk:
                 rows = np.flatnonzero((record.given == "") & (fit.labels[: len(sheet)] == ""))
                 record.set_guesses(rows, fit.guesses[rows], fit.confidence[rows])
             found = fit.findings(record, sheet.history.chosen, sheet.describe)
-            counts = [] if found.counts is None else found.counts[["given", "filled"]].itertuples()
+            counts = [] if found.counts is None else found.counts.itertuples()
             return {
-                "counts": [[name, int(given), int(filled)] for name, given, filled in counts],
+                "counts": [
+                    [
+                        name,
+                        f"{given:,}",
+                        f"{filled:,}",
+                        "–" if np.isnan(recall) else f"{recall:.0%}",
+                    ]
+                    for name, given, filled, recall in counts
+                ],
                 "statements": found.statements,
                 "warnings": found.warnings,
                 "rounds": [[n, error, text(error)] for n, error in sheet.history.rounds],

@@ -1,6 +1,6 @@
 // The view of counts, errors and the audit, from which the filled table is saved.
 
-import { button, counted, el, empty, fill, notify, number, sentence } from "./dom.js";
+import { button, counted, el, empty, fill, notify, sentence } from "./dom.js";
 import { call, complain, server, settled, take } from "./server.js";
 
 const table = (header, rows) => el("table", {},
@@ -84,7 +84,7 @@ export function resultView(main) {
           found.statements.map((text) => el("p", {}, text)),
           found.warnings.map((text) => el("p", { class: "warning" }, sentence(text)))),
         found.counts.length > 0 && el("section", {}, el("h2", {}, "Classes"),
-          table(["class", "given", "guessed"], found.counts.map(([name, ...sizes]) => [name, ...sizes.map(number)])))),
+          table(["class", "given", "guessed", "recall"], found.counts))),
       el("div", {}, auditPart(found), savePart(found))));
   }
 
