@@ -35,8 +35,9 @@ def web(path: Path, output: Path, port: int, no_browser: bool, **flags: Any) -> 
 
     if resumes := is_made_from(output, path):
         say(f"going on with {output}")
+        of_data = {*FILE_KEYS} - {"decimal"}  # The output has its own encoding, header and sheet.
         flags = {
-            key: value for key, value in flags.items() if key.removeprefix("no_") not in FILE_KEYS
+            key: value for key, value in flags.items() if key.removeprefix("no_") not in of_data
         }
     sheet = table_options.open_sheet(output if resumes else path, flags, label_optional=True)
     desk = Desk(sheet, Output(sheet, output, resumes))

@@ -1,6 +1,5 @@
 """A table that is about to be written: its cells, the changes, and the types that they may take."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -11,12 +10,11 @@ import pandas as pd
 
 from lsgc_cli.tables.cells import TEXT, as_text, cell_text
 from lsgc_cli.tables.grid import Grid
-from lsgc_cli.tables.own_columns import GUESS, HIGH, LOW, is_own
+from lsgc_cli.tables.own_columns import GUESS, is_own
 from lsgc_cli.tables.record import label_texts
 from lsgc_cli.tables.table import Table
 
 _CHUNK_VALUES = 500_000
-_PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
 _SAFE_DIGITS = 15
 """A float64, and so a spreadsheet, keeps every number of no more digits than this."""
 
@@ -44,12 +42,14 @@ class Draft:
         draft = cls(table.grid, [*table.grid.header, *added], decimal=table.decimal)
         for name, values in columns.items():
             cells = pd.Series(values, table.cells.index, object).dropna()
-            if name in (table.label, GUESS, LOW, HIGH) and table.label in table.cells:
+            if not all(isinstance(cell, str) for cell in cells):
+                draft.quantities.add(names.index(name))
+            elif name in (table.label, GUESS) and table.label in table.cells:
                 cells = _as_in_column(cells, table.cells[table.label])
             draft.changes[names.index(name)] = cells.mask(cells == "", None)
         numeric = {name for name, kind in table.features.dtypes.items() if kind == np.float64}
         numeric |= {name for name in names if is_own(name) and name not in (table.label, GUESS)}
-        draft.quantities = {at for at, name in enumerate(names) if name in numeric}
+        draft.quantities |= {at for at, name in enumerate(names) if name in numeric}
         return draft
 
     def lose(self, what: str, at: int | None = None) -> None:
@@ -125,11 +125,9 @@ def _as_in_column(labels: pd.Series, column: pd.Series) -> pd.Series:
     first = column[~as_text(column).duplicated()][::-1]
     cells = [cell.strip() if isinstance(cell, str) else cell for cell in first.tolist()]
     known = dict(zip(label_texts(first), cells, strict=True))
-    filled = [cell for cell in cells if cell_text(cell)]
-    if column.dtype.kind in "iuf" or (filled and all(type(c) in (int, float) for c in filled)):
-        for new in set(labels) - set(known):
-            if _PLAIN_NUMBER.fullmatch(new) and cell_text(float(new)) == new:
-                known[new] = float(new) if "." in new else int(new)
+    for new in set(labels) - set(known) if column.dtype.kind in "iuf" else ():
+        if (number := _as_numbers(pd.Series([new], dtype=TEXT), ".", False)) is not None:
+            known[new] = number.iloc[0]
     return pd.Series([label and known.get(label, label) for label in labels], labels.index, object)
 
 

@@ -19,6 +19,9 @@ _QUANTITY = re.compile(
     r"(?P<digits>[.,]?\d(?:[\d.,\s'’]*\d)?(?:[eE][-+]?\d+)?)"
     r"(?P<after>\s?[^\d\s.,:+'-][^\d\s]{0,6}[23]?|)"
 )
+_MULTIPLIERS = ("k", "K", "m", "M", "bn", "B", "%", "‰")
+"""Such a unit changes a number's size, so a few labels cannot have it while the others do not."""
+_MANY_ROUNDED = 0.2
 _MOST_DECIMALS = 10
 _DISTINCT_STEPS = 100
 """Fractions get enough decimals for so many steps between the least label and the greatest."""
@@ -35,11 +38,21 @@ class NumberStyle:
     decimals: int = 0
     is_padded: bool = False
     """Whether 1.5 is written 1.50."""
+    exact: frozenset[str] = frozenset()
+    """Labels that a file holds as true numbers, and not as text with marks."""
 
     @classmethod
-    def of(cls, labels: Array, mark: str | None, presumed: str | None) -> Self:
+    def of(
+        cls,
+        labels: Array,
+        mark: str | None,
+        presumed: str | None,
+        exact: frozenset[str] = frozenset(),
+    ) -> Self:
         """The style of most labels. `mark` is the user's, and `presumed` the rest of the file's."""
-        found = [match for text in labels if (match := _QUANTITY.fullmatch(text))]
+        found = [
+            match for text in labels if text not in exact and (match := _QUANTITY.fullmatch(text))
+        ]
         digits = pd.Series([match["digits"] for match in found], dtype=TEXT, name="label")
         digits.index += 1
         try:
@@ -52,7 +65,10 @@ class NumberStyle:
             mark = presumed
         units = Counter((m["before"], m["after"]) for m in found if m["before"] or m["after"])
         groups = Counter(c for text in digits for c in re.findall(rf"\d([^\deE{mark}+-])\d", text))
-        style = cls(mark, *max(units, key=units.__getitem__, default=("", "")))
+        before, after = max(units, key=units.__getitem__, default=("", ""))
+        if after.strip() in _MULTIPLIERS and units[before, after] <= len(found) / 2:
+            after = ""
+        style = cls(mark, before, after, exact=exact)
         values = [value for text in labels if (value := style._value(text)) is not None]
         shown = [max(0, -int(value.as_tuple().exponent)) for value in values] or [0]
         decimals = int(np.quantile(shown, 0.9, method="higher"))
@@ -61,7 +77,7 @@ class NumberStyle:
         tiny = max(map(abs, values), default=1) < 1e-6
         decimals = decimals if tiny else min(decimals, _MOST_DECIMALS)
         thousands = max(groups, key=groups.__getitem__, default="")
-        return cls(mark, style.before, style.after, thousands, decimals, set(shown) == {decimals})
+        return cls(mark, before, after, thousands, decimals, set(shown) == {decimals}, exact)
 
     def read(self, labels: Array) -> Array:
         """With NaN for empty text, and for any that is no number in this style."""
@@ -87,11 +103,13 @@ class NumberStyle:
         return f"{'-' if value < 0 else ''}{self.before}{digits}{self.after}"
 
     def _value(self, text: str) -> Decimal | None:
+        if text in self.exact:
+            return Decimal(text)
         if not (match := _QUANTITY.fullmatch(text)):
             return None
         units = {match["before"].strip(), match["after"].strip()}
         whole, _, fraction = match["digits"].partition(self.mark)
-        is_grouped = re.fullmatch(r"\d{1,3}(\D\d{3})+|\d*([eE][-+]?\d+)?", whole)
+        is_grouped = re.fullmatch(r"[1-9]\d{0,2}(\D\d{3})+|\d*([eE][-+]?\d+)?", whole)
         if not (is_grouped and units <= {"", self.before.strip(), self.after.strip()}):
             return None
         digits = re.sub(r"[.,\s'’]", "", whole) + (f".{fraction}" if fraction else "")
@@ -100,19 +118,42 @@ class NumberStyle:
         return Decimal("-" * bool(match["sign"].strip("+") or match["inner"]) + digits)
 
 
-def agree(label: str, guess: str) -> bool:
-    """Whether two cells show one number, at the precision of the coarser and by either mark."""
+def agreeing(labels: Array, guesses: Array) -> Array:
+    """Which labels show the number of their guess, at the precision of the label's cell.
+
+    A label with more digits is a correction, unless so many are that the guesses were rounded.
+    """
+    as_label, as_guess = np.array([*map(_agree, labels, guesses)], bool).reshape(-1, 2).T
+    return (
+        as_label | as_guess
+        if np.sum(as_guess & ~as_label) > _MANY_ROUNDED * len(labels) + 2
+        else as_label
+    )
+
+
+def _agree(label: str, guess: str) -> tuple[bool, bool]:
+    """At the precision of each cell, and by either decimal mark."""
+    if label == guess:
+        return True, True
     if not (match := _QUANTITY.fullmatch(label)) or not (other := _QUANTITY.fullmatch(guess)):
-        return False
+        return False, False
+    if len({m["after"].strip() for m in (match, other)} - {""}) > 1:
+        return False, False
     ones, others = (
         [NumberStyle(mark, m["before"], m["after"])._value(m.string) for mark in ".,"]
         for m in (match, other)
     )
-    pairs = list(zip(ones, others, strict=True))
     # Only if no mark suits both has a program rewritten one column with the other mark.
-    pairs = [p for p in pairs if None not in p] or list(zip(ones, others[::-1], strict=True))
-    return any(
-        2 * abs(a - b) <= Decimal(10) ** max(int(a.as_tuple().exponent), int(b.as_tuple().exponent))
-        for a, b in pairs
-        if a is not None and b is not None
-    )
+    for theirs in (others, others[::-1]):
+        if pairs := [
+            (a, b) for a, b in zip(ones, theirs, strict=True) if a is not None and b is not None
+        ]:
+            return any(_rounds_to(b, a) for a, b in pairs), any(_rounds_to(a, b) for a, b in pairs)
+    return False, False
+
+
+def _rounds_to(value: Decimal, shown: Decimal) -> bool:
+    step = max(
+        Decimal(10) ** int(shown.as_tuple().exponent), abs(shown) / 10**12
+    )  # A float's noise.
+    return 2 * abs(value - shown) <= step

@@ -16,7 +16,7 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.cells import as_text, plain, unguarded
-from lsgc_cli.tables.number_style import agree
+from lsgc_cli.tables.number_style import agreeing
 from lsgc_cli.tables.own_columns import AUDIT, CONFIDENCE, GUESS, HIGH, LOW, NEXT, SKIPPED
 
 _LEAST_SURE, _SUREST = 0.001, 0.999
@@ -139,8 +139,9 @@ def read_record(
     if GUESS in cells:
         guess = _spelt_as(labels, label_texts(cells[GUESS]))
         if LOW in cells:
-            for row in np.flatnonzero(labelled & (guess != "") & (guess != labels) & (audit == 0)):
-                guess[row] = labels[row] if agree(labels[row], guess[row]) else guess[row]
+            rows = np.flatnonzero(labelled & (guess != "") & (audit == 0))
+            rows = rows[agreeing(labels[rows], guess[rows])]
+            guess[rows] = labels[rows]
         vouched = ~unsure & ~percentages & bool(ours)
         _refuse_foreign_guesses(guess, labelled | (audit > 0), ours)
     else:

@@ -108,6 +108,7 @@ class Desk:
                 "run": self._run,
                 "output": self.output.path.name,
                 "kind": sheet.target.kind,
+                "named": bool(sheet.target.offered),
                 "column": sheet.table.label,
                 "rows": len(sheet),
                 "labels": int(np.sum(record.given != "")),

@@ -30,7 +30,7 @@ the weight and all of it. Without clusters, up to a tenth of the rows are far by
 class Classes:
     """The `Target` whose labels are names."""
 
-    kind = "classes"
+    kind, decimal = "classes", None
     audit = staticmethod(audit)
     checks_to_halve = staticmethod(checks_to_halve)
 
@@ -69,7 +69,10 @@ class Classes:
         model.share(space, encoder).relabel(pd.Index(names).get_indexer(pd.Index(labels)))
         return ClassesFit(labels, names, model)
 
-    def fault_of(self, answer: str) -> str | None:
+    def typed(self, labels: Array) -> Array | None:
+        return None
+
+    def fault_of(self, answer: str, known: list[str]) -> str | None:
         return None
 
     def query(self, answer: str, known: list[str]) -> str | None:

@@ -82,11 +82,29 @@ class Numbers:
             model = LSGCRegressor(self._seed).share(space, encoder).relabel(values)
         return NumbersFit(labels, style, model)
 
-    def fault_of(self, answer: str) -> str | None:
-        if not np.isnan(self._style.read(np.array([answer], object))[0]):
+    @property
+    def decimal(self) -> str:
+        return self._style.mark
+
+    def typed(self, labels: Array) -> Array | None:
+        if self._style.before or self._style.after:
             return None
-        example = f"{self._style.before}1250{self._style.mark}5{self._style.after}"
-        return f"{answer!r} is not a number such as {example}"
+        values = self._style.read(labels).tolist()
+        cells = ["" if v != v else int(v) if v % 1 == 0 and abs(v) < 1e15 else v for v in values]
+        return np.array(cells, object)
+
+    def fault_of(self, answer: str, known: list[str]) -> str | None:
+        """It must be a number, and leave the others as they are."""
+        labels = np.array([answer, *known], object)
+        try:
+            values = (style := self._style_of(labels)).read(labels)
+        except InputError:
+            return f"the mark in {answer!r} may be decimal or not; leave out a thousands mark"
+        if np.isnan(values[0]) or (values[1:] != self._style_of(labels[1:]).read(labels[1:])).any():
+            old = self._style
+            return f"{answer!r} is not a number such as {old.before}1250{old.mark}5{old.after}"
+        self._style = style
+        return None
 
     def query(self, answer: str, known: list[str]) -> str | None:
         value, *others = self._style.read(np.array([answer, *known], object))

@@ -15,7 +15,8 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.files import refuse_overwriting, replacing
 from lsgc_cli.tables import writers
 from lsgc_cli.tables.folders import files_below
-from lsgc_cli.tables.own_columns import GROUP, GUESS, NEXT, RESERVED
+from lsgc_cli.tables.kinds import PICTURE_SUFFIXES
+from lsgc_cli.tables.own_columns import GROUP, GUESS, HIGH, LOW, NEXT, RESERVED
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.table import Table
 from lsgc_cli.worksheet.settings import FILE_KEYS, Saved, Settings, save_settings, settings_path
@@ -74,6 +75,11 @@ class Output:
         if self.path.is_file() and _digest(self.path) not in self._replaceable:
             messages.append(self._step_aside() if self._is_ours else self._back_up())
         columns = table.own.cells(record)
+        if table.grid.form != "text" or self.path.suffix.lower() not in writers.TEXT_SUFFIXES:
+            texts = columns | {table.label: record.labels}
+            for name in columns.keys() & {table.label, GUESS, LOW, HIGH}:
+                typed = sheet.target.typed(texts[name])
+                columns[name] = columns[name] if typed is None else typed
         if groups is not None:
             columns = {name: cells for name, cells in columns.items() if name in table.names}
             columns[GROUP] = groups.astype(object)
@@ -111,6 +117,8 @@ class Output:
         }
         if self._sheet.target.kind == "numbers":
             changes["take_as"] = "numbers"
+        if self._sheet.target.decimal == "," and table.decimal != ".":
+            changes["decimal"] = ","
         if self.path.suffix.lower() != ".xlsx":
             changes["sheet"] = None
         if self.path.suffix.lower() not in writers.TEXT_SUFFIXES:
@@ -171,9 +179,10 @@ def is_made_from(output: Path, source: Path) -> bool:
 
 
 def _source_digest(path: Path) -> str:
-    """Of a file's content, or of the names in a folder."""
+    """Of a file's content, or of the names of a folder's pictures."""
     if path.is_dir():
-        return hashlib.sha256(os.fsencode("\0".join(files_below(path)))).hexdigest()[:16]
+        names = [name for name in files_below(path) if name.lower().endswith(PICTURE_SUFFIXES)]
+        return hashlib.sha256(os.fsencode("\0".join(names))).hexdigest()[:16]
     return _digest(path)[:16]
 
 

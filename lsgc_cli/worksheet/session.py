@@ -61,7 +61,7 @@ class Session:
         """Why an answer cannot be kept, if it cannot."""
         if not self.output.can_hold(answer):
             return f"the output's encoding cannot hold {answer!r}; spell it another way"
-        return self.sheet.target.fault_of(answer)
+        return self.sheet.target.fault_of(answer, self.known())
 
     def answer(self, rows: Sequence[int], label: str | None) -> None:
         """Give rows a label or, with None, skip them."""

@@ -11,6 +11,7 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
+from lsgc_cli.tables.cells import TEXT, cell_text
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.number_style import NumberStyle
 from lsgc_cli.tables.own_columns import GUESS, LOW, NEXT
@@ -243,15 +244,19 @@ class Worksheet:
     def _find_target(self) -> Target:
         settings, labels, table = self.settings, self.labels(), self.tables[-1]
 
+        typed = (each.cells[each.label] for each in self.tables if each.label in each.cells)
+        cells = (cell for c in typed if c.dtype != TEXT for cell in c.dropna().unique().tolist())
+        exact = frozenset(cell_text(cell) for cell in cells if type(cell) in (int, float))
+
         def style_of(labels: Array) -> NumberStyle:
             if table.grid.form != "text":
-                return NumberStyle.of(labels, None, settings.decimal or ".")
+                return NumberStyle.of(labels, None, settings.decimal or ".", exact)
             presumed = table.decimal or (None if table.grid.separator == ";" else ".")
             return NumberStyle.of(labels, settings.decimal, presumed)
 
         are_numbers = settings.take_as == "numbers"
         if not (settings.take_as or settings.classes or table.is_folder):
-            style = NumberStyle.of(labels, None, table.decimal or ".")
+            style = NumberStyle.of(labels, None, table.decimal or ".", exact)
             are_numbers = look_like_numbers(labels, style) or LOW in self.table.cells
         if not are_numbers:
             return Classes(settings, labels, bool(settings.embed) and not table.picture_columns)

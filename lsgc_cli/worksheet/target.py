@@ -68,6 +68,10 @@ class Target(Protocol):
     offered: list[str]
     """The answers that the user has named beforehand."""
 
+    @property
+    def decimal(self) -> str | None:
+        """The labels' decimal mark, if they are numbers."""
+
     def doubts(self, labels: Array) -> Iterable[str]:
         """Warnings of labels that are probably not meant."""
 
@@ -76,7 +80,10 @@ class Target(Protocol):
 
     def fit(self, space: "Space", encoder: "TableEncoder", labels: Array) -> Fit: ...
 
-    def fault_of(self, answer: str) -> str | None:
+    def typed(self, labels: Array) -> Array | None:
+        """The cells for a file that has types, unless they are to be spelt as the column's are."""
+
+    def fault_of(self, answer: str, known: list[str]) -> str | None:
         """Why an answer cannot be a label, if it cannot."""
 
     def query(self, answer: str, known: list[str]) -> str | None:

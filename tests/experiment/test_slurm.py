@@ -303,3 +303,12 @@ def test_a_task_imports_the_users_module_as_it_was_submitted(
     subprocess.run(["scontrol", "update", f"job={job}", "partition=main"], check=True)
     wait_for(lambda: not queue())
     assert "2 done" in lsgc("status", "results").stdout
+
+
+def test_the_combinations_of_vary_queue_their_shared_work_once(cluster, config, lsgc):
+    methods = {"kNN": {"estimator": "knn"}, "LR": {"estimator": "logistic"}}
+    vary, one_task = {"methods.kNN.params.n_neighbors": [1, 3]}, {"max_tasks": 1, "cpus": 1}
+    path = config(methods=methods, vary=vary, seeds=2, labels_per_class=3, slurm=one_task)
+    assert re.findall(r"(\d+) units in", lsgc("submit", path, "--wait").stdout) == ["4", "2"]
+    assert lsgc("status", "results").stdout.count("4 done") == 2
+    assert "INCOMPLETE" not in lsgc("table", "results", "--across=n_neighbors").stdout

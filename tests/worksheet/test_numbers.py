@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from lsgc_cli.labelling.audit import audit_numbers
-from lsgc_cli.tables.number_style import NumberStyle, agree
+from lsgc_cli.tables.number_style import NumberStyle, agreeing
 from lsgc_cli.worksheet.numbers import look_like_numbers
 
 
@@ -126,9 +126,38 @@ def test_which_labels_are_numbers(labels, expected):
     assert look_like_numbers(labels, NumberStyle.of(labels, None, ".")) == expected
 
 
-def test_numbers_agree_at_the_coarser_precision():
-    assert agree("12.5", "12.50") and agree("$1,235", "1234.56") and agree("12,5", "12.46")
-    assert not (agree("12.6", "12.50") or agree("-3", "3") or agree("cat", "3"))
+def test_a_rounded_label_is_its_guess_and_a_finer_one_a_correction():
+    same = [
+        ("12.5", "12.50"),
+        ("$1,235", "1234.56"),
+        ("12,5", "12.46"),
+        ("0.30000000000000004", "0.3"),
+    ]
+    other = [("12.6", "12.50"), ("-3", "3"), ("cat", "3"), ("38.4", "38"), ("12 lb", "12 kg")]
+    assert agreeing(*np.transpose(same + other)).tolist() == [True] * 4 + [False] * 5
+    assert agreeing([f"{n}.4" for n in range(20)], [str(n) for n in range(20)]).all()
+
+
+@pytest.mark.parametrize(("usual", "odd"), [("{}000", "45k"), ("0,{}", "0.125"), ("0.{}", "5%")])
+def test_one_label_on_another_scale_is_no_number(usual, odd):
+    labels = np.array([*map(usual.format, range(11, 30)), odd], object)
+    assert np.isnan(NumberStyle.of(labels, None, ".").read(labels)).tolist() == [False] * 19 + [
+        True
+    ]
+
+
+@pytest.mark.parametrize("unit", ["", " kg"])
+def test_a_decimal_comma_survives_a_round_in_a_workbook(prices, lsgc, unit):
+    truth = prices(lambda value: f"{value / 1000:.3f}{unit}".replace(".", ","), sep=";") / 1000
+    lsgc("suggest", "a.csv", "--decimal=,", "-o", "round.xlsx")
+    table = pd.read_excel("round.xlsx").astype({"label": object})
+    table.loc[50, "label"] = round(truth[50], 2)
+    table.to_excel("round.xlsx", index=False)
+    lsgc("label", "round.xlsx", "-o", "out.xlsx")
+    filled = pd.read_excel("out.xlsx")["label"]
+    assert unit or filled.dtype == "float64"
+    values = filled.astype(str).str.removesuffix(unit).str.replace(",", ".").astype(float)
+    assert (values - truth).abs().mean() < 0.1
 
 
 def test_the_audits_intervals_hold_for_errors_with_a_long_tail(rng):

@@ -5,7 +5,7 @@ import { groupsView } from "./groups.js";
 import { labelView } from "./label.js";
 import { resultView } from "./result.js";
 import { reviewView } from "./review.js";
-import { call, server, take } from "./server.js";
+import { call, forgetAnswers, server, take } from "./server.js";
 
 const VIEWS = {
   label: labelView,
@@ -45,6 +45,7 @@ function open() {
   }
   if (!server.state || server.state.loading) return;
   view?.leave();
+  forgetAnswers();
   fill(main);
   view = VIEWS[name](main);
   view.update?.();
@@ -65,7 +66,7 @@ async function poll() {
 
 addEventListener("keydown", (event) => {
   const link = event.altKey && document.querySelectorAll("nav a")[event.code.replace("Digit", "") - 1];
-  const undoes = (event.ctrlKey || event.metaKey) && event.key === "z";
+  const undoes = (event.ctrlKey || event.metaKey) && event.key === "z" && !event.repeat;
   if (link) link.click();
   else if (undoes && !event.target.matches("input[type=text]:not(:placeholder-shown)")) view?.undo?.();
   else return view?.press?.(event);

@@ -10,25 +10,24 @@ export function labelView(main, isAudit = false) {
   // The next cards are here before they are needed, so that a key shows one at once.
   let current = null, ahead = [], left = null, asked = 0, fitted = -1, isOver = false;
   const passed = new Set();
+  let passedOver = [];  // In an audit, the rows skipped since the last answer. Nothing records those.
   const stage = el("section", { class: "stage" }), title = el("h2", { dir: "auto" });
   const progress = el("p", { class: "quiet" });
   const box = labelBox((label, meant) => give(label, meant), { listed: true });
   const actions = {
     skip: () => give(null).catch(complain),
     async undo() {
-      const cards = await undo().catch(complain);
-      if (cards?.length === 1 && seen.has(cards[0])) goBack(cards[0]);
+      const cards = passedOver.length ? [passedOver.pop()] : await undo().catch(complain);
+      if (cards) goBack(cards[0]);
       await refresh();
     },
   };
-  const seen = new WeakSet();
 
   function show(card) {
     current = card;
     title.textContent = card?.title ?? "";
     box.offer(card?.likely);
     if (card) {
-      seen.add(card);
       fill(stage, content(card, "large"));
       stage.scrollTop = 0;
     } else if (left === 0 || (isAudit && left !== null && left <= passed.size)) {
@@ -54,7 +53,8 @@ export function labelView(main, isAudit = false) {
     const advance = () => current === card && show(ahead.shift() ?? null);
     if (isKnown) advance();
     try {
-      if (!(isAudit && label === null)) await answer([card], label, { meant, audit: isAudit });
+      passedOver = isAudit && label === null ? [...passedOver, card] : [];
+      if (!passedOver.length) await answer([card], label, { meant, audit: isAudit });
       if (isAudit && label !== null) passed.delete(card.row);
       advance();
     } catch (error) {

@@ -37,7 +37,7 @@ export function tile(card, isChosen, onchange, ...caption) {
 // `give(label, isMeant)` keeps an answer. If the server queries it, the same answer once more stands.
 export function labelBox(give, { listed = false, placeholder } = {}) {
   const isNumber = server.state.kind === "numbers";
-  let likely = [], offers = [], at = -1, queried = null;
+  let likely = [], offers = [], at = -1, queried = null, match;
   const list = el("div", { class: listed ? "offers" : "offers floating" });
   const input = el("input", {
     type: "text",
@@ -50,38 +50,43 @@ export function labelBox(give, { listed = false, placeholder } = {}) {
   });
   // Where classes start with digits, a digit is typed and does not pick.
   const hasShortcuts = () => listed && !input.value && !server.state.classes.some((name) => /^\d/.test(name));
-  const areKeys = () => server.state.classes.length > 1 && server.state.classes.every((name) => /^\d$/.test(name));
+  const areKeys = () => server.state.named && server.state.classes.every((name) => /^\d$/.test(name));
 
   function show() {
     const typed = input.value.trim(), words = typed.toLowerCase().split(/[\s_]+/);
     const chances = new Map(likely);
     let names = [...new Set([...chances.keys(), ...server.state.classes])];
+    const rank = (name) => (name === typed ? 0 : name.toLowerCase().startsWith(words[0]) ? 1 : 2);
     if (typed) {
-      const rank = (name) => (name === typed ? 0 : name.toLowerCase().startsWith(words[0]) ? 1 : 2);
       names = names.filter((name) => words.every((word) => name.toLowerCase().includes(word)));
       names.sort((a, b) => rank(a) - rank(b));
     }
     offers = typed || listed ? names.slice(0, MOST_OFFERS) : [];
+    match = typed ? offers[0] : undefined;
+    // Enter takes what was typed, since "male" is no slip for "female", unless the classes are named.
     const isNew = typed && !isNumber && !names.includes(typed);
-    // A number such as 1 is meant as it stands, and not as the start of 10.
-    if (isNew) offers.splice(/^\d+$/.test(typed) ? 0 : offers.length, 0, typed);
+    const completes = server.state.named && match && rank(match) < 2 && !/^\d+$/.test(typed);
+    if (isNew) offers.splice(completes ? offers.length : 0, 0, typed);
     at = typed && offers.length ? 0 : -1;
     fill(list, offers.map((name, place) => el("button", {
       type: "button", tabindex: -1, class: place === at ? "current" : "", onclick: () => submit(name),
     },
-      hasShortcuts() && key(String(place + 1)),
+      hasShortcuts() && key(String(place + 1)), name === match && name !== typed && key("Tab"),
       el("span", { dir: "auto" }, name),
       el("small", {}, isNew && name === typed ? "new class"
         : chances.get(name) == null ? "" : `${Math.min(99, Math.round(100 * chances.get(name)))}%`))));
   }
 
   async function submit(label) {
-    const isMeant = label === queried;
+    const isMeant = label === queried, hasMatch = Boolean(match);
     input.value = "";
     queried = null;
     show();
     input.focus();
     try {
+      if (hasMatch && !isMeant && !server.state.classes.includes(label)) {
+        throw Object.assign(new Error(`'${label}' would be a new class`), { status: 422 });
+      }
       await give(label, isMeant);
     } catch (error) {
       if ([400, 422].includes(error.status)) input.value = label;
@@ -104,6 +109,7 @@ export function labelBox(give, { listed = false, placeholder } = {}) {
     let label;
     if (step && offers.length) highlight((Math.max(at, step < 0 ? 0 : -1) + step + offers.length) % offers.length);
     else if (event.key === "Enter") label = offers[at] ?? input.value.trim();
+    else if (event.key === "Tab" && match && !event.shiftKey) label = match;
     else if (event.key === "Escape") { input.value = ""; show(); }
     else if (hasShortcuts() && offers[event.key - 1]) label = offers[event.key - 1];
     else if (listed && !input.value && areKeys() && server.state.classes.includes(event.key)) label = event.key;

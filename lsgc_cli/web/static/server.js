@@ -6,7 +6,7 @@ export const server = { state: null, lost: "", unsent: 0, onchange: () => {} };
 
 const GONE =
   "The server is gone, so nothing more is saved. Run the same command again, and open its address.";
-const undoable = [];
+let undoable = [];
 let sending = Promise.resolve();
 
 export async function call(name, body) {
@@ -69,12 +69,16 @@ export async function answer(cards, labelOf, options = {}) {
   }
 }
 
-// Take back this tab's last answer, and give its cards.
+// An answer that was given in another view is out of sight, and must not be undone unseen.
+export const forgetAnswers = () => { undoable = []; };
+
+// Take back this view's last answer, and give its cards.
 export async function undo() {
   if (!undoable.length) throw new Error("there is nothing to undo");
   const { cards, changes, options } = undoable.pop();
   const back = changes.map(({ row, was, label }, at) => (
     { row, was: label.normalize(), label: was, skipped: cards[at].skipped }));
   await send({ ...options, changes: back, meant: true });
+  notify(`Took back the answer for ${cards.length === 1 ? cards[0].title : `${cards.length} rows`}.`);
   return cards;
 }
