@@ -148,6 +148,7 @@ def run(
     data = Path(data_dir or environ.get("LSGC_DATA_DIR", "data"))
     experiments = prepare_all([(source, configs)], methods, (0, 1), Path(results), data)
     failures: list[str] = []
+    running.begin_families(experiments)
     with Workers() as workers:
         for each in experiments:
             store, selected = each.store, each.select(methods)

@@ -2,11 +2,13 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 
 import pandas as pd
 import pytest
 
 import lsgc_cli
+from lsgc_cli.methods import live_code
 
 SCRIPT = """
 import lsgc_cli
@@ -86,3 +88,23 @@ def test_the_notebook_runs(root, need, tmp_path):
     assert any("units" in str(output) for output in outputs)
     tables = [o["data"]["text/plain"] for o in outputs if o["output_type"] == "execute_result"]
     assert len(tables) == 2 and tables[0] != tables[1]
+
+
+@pytest.mark.parametrize(
+    "use", ["partial(step, 1)", "cache(step)", "FunctionTransformer(step)", "helper"]
+)
+def test_a_live_class_changes_with_all_that_it_reads(use, tmp_path):
+    def fingerprint(number):
+        (helper := ModuleType("helper")).__file__ = str(tmp_path / "helper.py")
+        Path(helper.__file__).write_text(f"K = {number}")
+        cell = {"__name__": "__main__", "helper": helper}
+        exec(
+            "from functools import cache, partial\n"
+            "from sklearn.preprocessing import FunctionTransformer\n"
+            f"def step(x): return x + {number}\nused = {use}\n"
+            "class Mine:\n    def fit(self): return used",
+            cell,
+        )
+        return live_code._fingerprint(cell["Mine"])
+
+    assert fingerprint(1) == fingerprint(1) != fingerprint(2)

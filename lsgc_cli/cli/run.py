@@ -39,16 +39,15 @@ def run(
     from lsgc_cli.cli import progress
     from lsgc_cli.experiment.config import Config
     from lsgc_cli.experiment.experiment import prepare_all
-    from lsgc_cli.experiment.running import compute
+    from lsgc_cli.experiment.running import begin_families, compute
 
     loaded = [(path, Config.load_all(path, overrides)) for path in configs]
     experiments, work = prepare_all(loaded, only, shard, results, data_dir), []
     for experiment in experiments:
         selected = experiment.select(only, shard)
         work.append((experiment, selected, selected if force else experiment.missing(selected)))
-        # All begin at once, so that `lsgc status` knows of those that are yet to come.
-        if not dry_run and experiment.siblings:
-            experiment.begin()
+    if not dry_run:
+        begin_families(experiments)
     failed = False
     for experiment, selected, todo in work:
         progress.introduce(experiment, selected, todo, dry_run)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -164,7 +165,22 @@ def _override(values: dict[str, Any], override: str, as_text: bool) -> dict[str,
             raise InputError("write KEY=VALUE")
         key, value, varied = key.strip(), yaml_file.parse(text, as_text), values.get("vary")
         if isinstance(varied, dict) and isinstance(varied.get(key), list):
-            return values | {"vary": varied | {key: [value]}}  # Or `vary` would undo it.
+            values = values | {"vary": varied | {key: [value]}}  # Or `vary` would undo it.
+            with suppress(InputError):  # Its section may be one that `vary` sets.
+                values = with_value(values, key, value)
+            return values
+        for name, cases in varied.items() if isinstance(varied, dict) else ():
+            if isinstance(cases, dict) and not key.startswith("vary"):
+                cases = {case: _overridden(changes, key, value) for case, changes in cases.items()}
+                values = values | {"vary": values["vary"] | {name: cases}}
         return with_value(values, key, value)
     except InputError as error:
         raise InputError(f"--set {override:.60}: {error}") from None
+
+
+def _overridden(changes: Any, key: str, value: Any) -> Any:
+    """A named case of `vary`, which no longer undoes an override."""
+    if not isinstance(changes, dict):
+        return changes
+    kept = {own: v for own, v in changes.items() if not f"{own}.".startswith(f"{key}.")}
+    return kept | {key: value} if any(key.startswith(f"{own}.") for own in kept) else kept

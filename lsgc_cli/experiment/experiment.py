@@ -146,7 +146,7 @@ def prepare_all(
 
 def _prepare_family(configs: list[Config], results: Path, data_dir: Path) -> list[Experiment]:
     siblings = [config.combination for config in configs if config.combination]
-    experiments, planned, source = [], set[Unit](), None
+    experiments, planned, source = [], set[tuple[str, str]](), None
     for config in configs:
         try:
             if source != (config.dataset, config.task.REAL_TARGET):
@@ -155,9 +155,10 @@ def _prepare_family(configs: list[Config], results: Path, data_dir: Path) -> lis
             experiment = Experiment.prepare(config, data, results, data_dir)
         except InputError as error:
             raise InputError(f"{config.name}: {error}" if siblings else str(error)) from None
-        borrowed = frozenset(planned.intersection(experiment.plan.units))
+        units = experiment.plan.units
+        borrowed = frozenset(unit for unit in units if (unit.key, unit.method) in planned)
         experiments.append(replace(experiment, siblings=siblings, borrowed=borrowed))
-        planned.update(experiment.plan.units)
+        planned.update((unit.key, unit.method) for unit in units)
         if len(planned) > MAX_UNITS:
             raise InputError(f"vary: the combinations are over the limit of {MAX_UNITS:,} units")
     return experiments

@@ -14,6 +14,13 @@ from lsgc_cli.experiment.units import Unit
 from lsgc_cli.experiment.workers import Workers, usable_cores
 
 
+def begin_families(experiments: list[Experiment]) -> None:
+    """Begin all combinations of a `vary` at once, so that none shows an old config's results."""
+    for experiment in experiments:
+        if experiment.siblings:
+            experiment.begin()
+
+
 def compute(
     experiment: Experiment,
     units: list[Unit],

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 from lsgc_cli.errors import InputError
 from lsgc_cli.experiment.units import digest
+from lsgc_cli.result_files import run_columns
 
 MAX_COMBINATIONS = 1000
 _LONGEST_FOLDER = 100
 _DATASET_KEYS = {"dataset", "dataset.name", "dataset.path"}
 _FIXED_KEYS = ("name", "vary")
-_OWN_COLUMNS = ("method", "setting", "metric", "experiment", "seed", "value", "mean", "std")
+_OWN_COLUMNS = {*run_columns(()), "chosen", "experiment", "mean", "source", "std"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def combinations(
     if not isinstance(vary, dict) or not vary:
         raise InputError("vary: write dotted keys, each with a list of values")
     cases = {
-        key: _cases(key, given, text, list(typed["vary"]))
+        key: _cases(str(key), given, text, list(typed["vary"]))
         for (key, text), given in zip(typed["vary"].items(), vary.values(), strict=True)
     }
     if (count := math.prod(map(len, cases.values()))) > MAX_COMBINATIONS:
@@ -98,7 +99,7 @@ def _cases(key: str, given: Any, typed: Any, keys: list[str]) -> list[_Case]:
             cases.append(_Case(shown, folder, {key: value}, {key: text}))
     elif isinstance(given, dict) and given and all(isinstance(c, dict) for c in given.values()):
         cases = [
-            _Case(name, name, dict(zip(text, changes.values(), strict=True)), text)
+            _Case(str(name), str(name), dict(zip(text, changes.values(), strict=True)), text)
             for (name, text), changes in zip(typed.items(), given.values(), strict=True)
         ]
     else:

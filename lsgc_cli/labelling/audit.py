@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv, ndtri, stdtrit
+from scipy.special import betaincinv, stdtrit
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
@@ -21,7 +21,7 @@ def audit(guesses: ArrayLike, answers: ArrayLike, given: ArrayLike = ()) -> pd.D
     """The guesses' error, and each class's share of all rows, with 95% intervals.
 
     The error has Clopper and Pearson's interval. A share is that among all the guesses, corrected
-    by the sample, with Bonett and Price's interval for the correction.
+    by what the sample shows of each guess, with an interval that combines two such intervals.
 
     Parameters
     ----------
@@ -55,7 +55,7 @@ def audit(guesses: ArrayLike, answers: ArrayLike, given: ArrayLike = ()) -> pd.D
     index, classes = pd.factorize(labels, sort=True)
     guess, other, answer = np.split(index, [len(guesses), len(guesses) + len(given)])
     n_wrong, n = int(np.sum(guess[checked] != answer)), len(answer)
-    error = ["error", None, n_wrong / n, *error_interval(n_wrong, n)]
+    error = ["error", None, n_wrong / n, *exact_interval(n_wrong, n)]
     counts = _class_sizes(guess, guess[checked], answer, len(classes))
     shares = (counts + np.bincount(other, minlength=len(classes))) / (len(guess) + len(other))
     rows = [["share", name, *figures] for name, figures in zip(classes, shares.T, strict=True)]
@@ -63,18 +63,18 @@ def audit(guesses: ArrayLike, answers: ArrayLike, given: ArrayLike = ()) -> pd.D
     return table.astype(dict.fromkeys(COLUMNS[2:], float))
 
 
-def error_interval(n_wrong: float, n: float) -> tuple[float, float]:
-    """Clopper and Pearson's, which covers at least 95% of the time at any error."""
-    low = betaincinv(n_wrong, n - n_wrong + 1, _TAIL) if n_wrong > 0 else 0.0
-    high = betaincinv(n_wrong + 1, n - n_wrong, 1 - _TAIL) if n_wrong < n else 1.0
-    return float(low), float(high)
+def exact_interval(count: Any, n: Any) -> tuple[Any, Any]:
+    """Clopper and Pearson's, which covers a rate at least 95% of the time, however small it is."""
+    low = np.where(count > 0, betaincinv(count, n - count + 1, _TAIL), 0)
+    high = np.where(count < n, betaincinv(count + 1, n - count, 1 - _TAIL), 1)
+    return low[()], high[()]
 
 
 def checks_to_halve(error: float, n: int) -> int:
     """How many more checks would halve the error's interval, if they showed the same error."""
 
     def width(size: int) -> float:
-        low, high = error_interval(error * size, size)
+        low, high = exact_interval(error * size, size)
         return high - low
 
     return bisect_left(range(n, 10 * n + 10), True, key=lambda size: width(size) <= width(n) / 2)
@@ -82,17 +82,24 @@ def checks_to_halve(error: float, n: int) -> int:
 
 def _class_sizes(guesses: Array, sampled: Array, answers: Array, n_classes: int) -> Array:
     """How many of the guessed rows each class has: estimates, lows and highs, as three rows."""
-    n, wrong = len(answers), sampled != answers
-    guessed, missed, mistaken, seen = (
+    n, right = len(answers), sampled == answers
+    guessed, checked, seen, hits = (
         np.bincount(rows, minlength=n_classes)
-        for rows in (guesses, answers[wrong], sampled[wrong], answers)
+        for rows in (guesses, sampled, answers, answers[right])
     )
-    # Bonett and Price (2012) add one row to each kind of disagreement, and then use Wald's form.
-    gain, loss = (missed + 1) / (n + 2), (mistaken + 1) / (n + 2)
-    margin = ndtri(1 - _TAIL) * np.sqrt((gain + loss - (gain - loss) ** 2) / (n + 2))
-    corrections = np.array([(missed - mistaken) / n, gain - loss - margin, gain - loss + margin])
+    # A checked row stands for an equal part of the rows with its guess. Unchecked guesses stand.
+    estimates = np.bincount(answers, guessed[sampled] / checked[sampled], n_classes)
+    estimates += guessed * (checked == 0)
+    # A class's rows are those guessed rightly, and those among the other guesses.
+    sizes, found = np.array([guessed, len(guesses) - guessed]), np.array([hits, seen - hits])
+    tried = np.array([checked, n - checked])
+    rates = np.where(tried > 0, found / np.maximum(tried, 1), [[1], [0]])
+    # Zou and Donner (2008) combine the two rates' intervals, each side by itself.
+    below, above = (np.hypot(*(sizes * (end - rates))) for end in exact_interval(found, tried))
+    centres = np.sum(sizes * rates, axis=0)
+    ends = np.minimum(centres - below, estimates), np.maximum(centres + above, estimates)
     # The checked rows are known for certain.
-    return np.clip(guessed + len(guesses) * corrections, seen, seen + len(guesses) - n)
+    return np.clip([estimates, *ends], seen, seen + len(guesses) - n)
 
 
 def _objects(values: Any) -> Array:

@@ -79,6 +79,8 @@ class Committee:
         pooled = self._pool(self._sample_scores)
         trust = 0 if self._balanced or embedded else recipe.size_trust
         self._offsets = stacking.size_offsets(pooled, sizes, trust)
+        if embedded and (self._votes.rows < 0).any():
+            self._offsets = stacking.name_offsets(pooled, sizes)
         self.held_out = (held_out + self._offsets) * self.validated[:, None] / self._caution
         assumed = stacking.assumed_sizes(held_out[self.validated], sizes)
         self.balance = -np.log(assumed) / self._caution * self._balanced

@@ -16,6 +16,7 @@ _LEAST_PRIOR = 0.005
 """Lets validation call on any expert."""
 _WEIGHT_FOLDS = 5
 _SIZE_ROUNDS = 4
+_NAME_PULL, _NAME_ROUNDS = 6, 20
 _CHANCE_ROWS = 4
 """A validated error starts from this many imagined rows that were labelled by chance."""
 
@@ -135,6 +136,15 @@ def size_offsets(logits: Array, label_counts: Array, trust: float) -> Array:
     for _ in range(_SIZE_ROUNDS):
         sizes = softmax(logits + offsets, axis=1).mean(axis=0) + 1e-4
         offsets = trust / len(label_counts) * np.log(sizes * label_counts.sum() / label_counts)
+    return offsets.astype(np.float32)
+
+
+def name_offsets(logits: Array, label_counts: Array) -> Array:
+    """The opposite pull, where names stand for labels: how many rows one draws is mostly chance."""
+    offsets, pull = np.zeros(len(label_counts)), _NAME_PULL / label_counts.mean()
+    for _ in range(_NAME_ROUNDS):
+        sizes = softmax(logits + offsets, axis=1).mean(axis=0) * len(offsets) + 1e-3
+        offsets -= (pull * np.log(sizes) + offsets) / (1 + pull)
     return offsets.astype(np.float32)
 
 

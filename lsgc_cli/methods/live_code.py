@@ -2,20 +2,25 @@
 
 import hashlib
 import inspect
+import io
+import pickle
 import re
 import sys
+import sysconfig
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from os import PathLike, fspath
+from pathlib import Path
 from types import CodeType
 from typing import Any
 
 import cloudpickle
-import joblib
 import numpy as np
 
 from lsgc_cli.errors import InputError
 
+PACKAGE = Path(__file__).parents[1]
+STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 _CLASS_CLUTTER = {"__dict__", "__weakref__", "__slotnames__", "_abc_impl", "__firstlineno__"}
 
 
@@ -31,6 +36,16 @@ class Live:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Live, (self.fingerprint, self.pickled)
+
+
+def is_library(path: Path) -> bool:
+    installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    return installed or path.is_relative_to(STANDARD_LIBRARY)
+
+
+def is_users(path: Path) -> bool:
+    """Whether a file of source is neither a library's nor lsgc's."""
+    return path.is_absolute() and not (is_library(path) or path.is_relative_to(PACKAGE))
 
 
 def plain_values(value: Any, live: dict[str, Live], key: str = "") -> Any:
@@ -76,7 +91,12 @@ def _describe(value: Any, seen: dict[int, Any]) -> Iterator[str]:
     if value is None or isinstance(value, str | bytes | int | float):
         yield repr(value)
     elif inspect.ismodule(value):
-        yield f"{value.__name__} {getattr(value, '__version__', '')}"
+        file = Path(getattr(value, "__file__", None) or "")
+        is_own = is_users(file) and file.is_file()
+        parts = [
+            value.__name__,
+            file.read_bytes() if is_own else str(getattr(value, "__version__", "")),
+        ]
     elif isinstance(value, list | tuple):
         parts = [len(value), *value]
     elif isinstance(value, set | frozenset):
@@ -95,7 +115,8 @@ def _describe(value: Any, seen: dict[int, Any]) -> Iterator[str]:
 def _parts(value: Any) -> list[Any]:
     is_code = inspect.isclass(value) or inspect.isfunction(value)
     if is_code and (value.__module__ == "builtins" or _is_importable(value)):
-        return [value.__qualname__, sys.modules[value.__module__.partition(".")[0]]]
+        modules = (value.__module__, value.__module__.partition(".")[0])
+        return [value.__qualname__, *map(sys.modules.get, modules)]
     if inspect.isclass(value):
         # scikit-learn adds its own descriptors to each subclass.
         own = {
@@ -118,10 +139,27 @@ def _parts(value: Any) -> list[Any]:
         return [value.fget, value.fset]
     if not _is_importable(type(value)) and hasattr(value, "__dict__"):
         return [type(value), vars(value)]
+    if inspect.isfunction(wrapped := getattr(value, "__wrapped__", None)):
+        return [wrapped]
     try:
-        return [joblib.hash(value)]
-    except Exception:  # Only cloudpickle can take it. That hash changes when it need not.
+        (pickler := _Pickler(out := io.BytesIO())).dump(value)
+    except Exception:  # Only cloudpickle can take it. Those bytes change when they need not.
         return [cloudpickle.dumps(value)]
+    return [hashlib.sha256(out.getvalue()).digest(), pickler.code]
+
+
+class _Pickler(pickle.Pickler):
+    """Sets aside the classes and functions within an object, which pickle would only name."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.code: list[Any] = []
+
+    def persistent_id(self, obj: Any) -> int | None:
+        if not (inspect.isclass(obj) or inspect.isfunction(obj)):
+            return None
+        self.code.append(obj)
+        return len(self.code)
 
 
 def _names(code: CodeType) -> list[str]:

@@ -8,7 +8,6 @@ import ast
 import hashlib
 import re
 import sys
-import sysconfig
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -22,12 +21,10 @@ from types import CodeType
 from typing import Any, NamedTuple, Self
 
 from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.methods.live_code import Live
+from lsgc_cli.methods.live_code import PACKAGE, STANDARD_LIBRARY, Live, is_library, is_users
 
 IMPORT_PATH = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)+")
 _IMPORTERS = ("import_module", "__import__")
-_PACKAGE = Path(__file__).parents[1]
-_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
 
 class _Source(NamedTuple):
@@ -117,8 +114,8 @@ def fingerprint(import_path: str) -> str:
     top = module.partition(".")[0]
     sources = _with_imports([module], _finder.code.sources.get)
     if not sources:
-        file = Path(getattr(sys.modules[module], "__file__", None) or _STANDARD_LIBRARY)
-        if _is_library(file) and top != _PACKAGE.name:
+        file = Path(getattr(sys.modules[module], "__file__", None) or STANDARD_LIBRARY)
+        if is_library(file) and top != PACKAGE.name:
             return f"{top} {_version(top)}"
         # It is on PYTHONPATH, editable, or lsgc itself, so it may change without a new version.
         root = file.parents[module.count(".") + (file.stem == "__init__")]
@@ -137,9 +134,8 @@ def noticing_unfollowed() -> Iterator[list[str]]:
     before, warnings = set(sys.modules), list[str]()
     yield warnings
     for name in sorted(sys.modules.keys() - before - _finder.code.sources.keys()):
-        file = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or _PACKAGE)
-        is_own = file.is_absolute() and not (_is_library(file) or file.is_relative_to(_PACKAGE))
-        if _finder.code.sources and is_own:
+        file = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or PACKAGE)
+        if _finder.code.sources and is_users(file):
             warnings.append(
                 f"edits to the module {name} ({file.name}) are not noticed; use --force after "
                 "one, or put it beside the config and import it by name"
@@ -159,15 +155,7 @@ def describe(error: BaseException) -> str:
 
 
 def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
-    def is_users(path: Path) -> bool:
-        return path.is_absolute() and not _is_library(path) and not path.is_relative_to(_PACKAGE)
-
     return [f for f in traceback.extract_tb(error.__traceback__) if is_users(Path(f.filename))]
-
-
-def _is_library(path: Path) -> bool:
-    installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-    return installed or path.is_relative_to(_STANDARD_LIBRARY)
 
 
 @cache
@@ -188,9 +176,9 @@ def _read(folder: Path, module: str) -> _Source | None:
 def _read_own(folder: Path, module: str) -> _Source | None:
     """A file that is named like a library does not replace that library."""
     top = module.partition(".")[0]
-    libraries = [entry for entry in sys.path if _is_library(Path(entry))]
+    libraries = [entry for entry in sys.path if is_library(Path(entry))]
     installed = PathFinder.find_spec(top, libraries)
-    if top in (_PACKAGE.name, *sys.stdlib_module_names) or (installed and installed.origin):
+    if top in (PACKAGE.name, *sys.stdlib_module_names) or (installed and installed.origin):
         return None
     return _read(folder, module)
 

@@ -19,6 +19,8 @@ from lsgc_cli.schema import OneOrMore, Section, validate
 
 MetricList = Annotated[OneOrMore[Any], Field(min_length=1, max_length=20)]
 """A config's `metrics`. Its task resolves them."""
+_FREE_NAMES = ("accuracy", "roc_auc", "log_loss")
+"""A user's function may have these, as it could before they were built in."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ def resolve_metrics(metrics: list[Any], known: list[str]) -> list[Any]:
         if isinstance(metric, dict):
             given = validate(_UsersMetric, metric)
             name = given.name or given.function.rpartition(".")[2]
-            if name in (*resolved, *known, "seconds"):
+            reserved = [each for each in known if each in metrics or each not in _FREE_NAMES]
+            if name in (*resolved, *reserved, "seconds"):
                 raise InputError(f"the name {name!r} is taken; give {given.function} a `name`")
             resolved[name] = given.model_dump(exclude_none=True) | {"name": name}
         elif metric in known:

@@ -131,6 +131,8 @@ class Crossing:
         return rivals
 
     def _cell(self, cell: dict[str, Any], rivals: dict[Any, list[float]], detail: Detail) -> Cell:
+        if pd.isna(cell["mean"]):
+            return Cell("missing")
         measure = self.experiments[cell["source"]].layout.metrics[cell["metric"]]
         others = rivals.get(self._contest(cell), [])
         competes = len(others) > 1 and not (cell["is_published"] or cell["of_seeds"])
@@ -189,15 +191,12 @@ def _key(name: str, keys: Iterable[str]) -> str:
 
 def _cells(results: Results, number: int, with_paper: bool) -> pd.DataFrame:
     """In the order of the experiment's own table."""
-    ours = results.summary
-    places = [
-        (
-            results.rows.index(tuple(cell[key] for key in results.row_keys)),
-            results.columns.index(cell["method"]),
-        )
-        for cell in ours.to_dict("records")
-    ]
-    ours = ours.iloc[sorted(range(len(ours)), key=places.__getitem__)]
+    keys = [*results.row_keys, "method"]
+    every = pd.DataFrame(
+        [(*row, name) for row in results.rows for name in results.columns], columns=keys
+    )
+    ours = every.merge(results.summary.astype(dict.fromkeys(keys, str)), "left", keys)
+    ours = ours[ours["mean"].notna() | ours["method"].isin(results.unfinished)]
     of_seeds = ours["method"].isin(results.unfinished) * results.layout.seeds
     parts = [ours.assign(is_published=False, of_seeds=of_seeds)]
     if with_paper:

@@ -21,6 +21,7 @@ Look = dict[str, Any]
 
 _MARKERS = "os^DvXP<>*ph"
 _BELOW: Any = "outside lower center"  # matplotlib's annotations lack it.
+_SETTING_KEYS = {"labels_per_class", "labels", "clusters", "dimensions"}
 _MOST_PANELS = 36
 _DIGITS_ACROSS = 72
 """How many digits fit side by side under the panels of a figure two columns wide."""
@@ -102,21 +103,28 @@ def plot(experiments: list[Results], axis: str, width: float = COLUMN_WIDTH) -> 
     return figure
 
 
+def _varied_along(results: Results, axis: str) -> set[str]:
+    return results.varied.keys() & (_SETTING_KEYS if axis == curves.SETTING else {axis})
+
+
 def _name_without(results: Results, axis: str) -> str:
     """Experiments that differ only in the varied key on the axis share a name, and so a panel."""
-    if axis not in results.varied or not results.combination:
+    if not (results.combination and _varied_along(results, axis)):
         return results.title if results.combination else results.config["name"]
-    others = {key: value for key, value in results.varied.items() if key != axis}
+    others = {k: v for k, v in results.varied.items() if k not in _varied_along(results, axis)}
     return f"{results.combination.family}: {in_words(others)}".removesuffix(": ")
 
 
 def _panels(members: list[Results], axis: str, name: str) -> list[Panel]:
-    if axis not in members[0].varied and len(members) > 1:
+    if not _varied_along(members[0], axis) and len(members) > 1:
         return [panel for each in members for panel in _panels([each], axis, each.title)]
     results, layout = members[0], members[0].layout
     cells = pd.concat([curves.points(each, axis) for each in members], ignore_index=True)
     rows = list(dict.fromkeys(row for each in members for row in each.rows))
-    keys = [key for key in results.row_keys if not key == axis == curves.SETTING]
+    is_setting = axis == curves.SETTING or (
+        axis in _SETTING_KEYS and results.layout.setting == axis.replace("_", " ")
+    )
+    keys = [key for key in results.row_keys if not (key == curves.SETTING and is_setting)]
     places = pd.MultiIndex.from_frame(cells[results.row_keys]).map(rows.index)
     panels = []
     for row, part in cells.iloc[np.argsort(places, kind="stable")].groupby(keys, sort=False):
@@ -127,7 +135,8 @@ def _panels(members: list[Results], axis: str, name: str) -> list[Panel]:
         ]
         if part["x"].notna().any():
             title = f"{' '.join(words).strip()}\n{', '.join(place)}".strip()
-            panels.append(Panel(results, title, part))
+            having = next(each for each in members if row[-1] in each.layout.metrics)
+            panels.append(Panel(having, title, part))
     return panels
 
 

@@ -33,6 +33,8 @@ def by_dataset(experiments: list[Results]) -> dict[str, list[Results]]:
     for place, (_, members) in enumerate(groups, 1):
         # Two files may both be called train.csv.
         name = members[0].dataset_name if uses[members[0].dataset_name] == 1 else members[0].title
+        if members[0].combination:
+            name = " + ".join(dict.fromkeys([name, *(each.dataset_name for each in members[1:])]))
         named[f"{name} ({place})" if name in named else name] = members
     return dict(sorted(named.items()))
 

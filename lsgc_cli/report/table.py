@@ -154,6 +154,7 @@ def notes_of(results: Results, detail: Detail) -> list[str]:
             notes.append(f"{measure.label} is blank without {measure.needs}: {', '.join(lacking)}.")
     if detail.paper and len(paper.cited(results)):
         notes.append(f"Figures marked {paper.MARK} are others', and never count as the best.")
+        notes += ["They do not follow the varied keys."] * bool(results.conditions)
         notes += filter(None, [results.layout.published_note])
     return notes + results.notes
 

@@ -135,3 +135,18 @@ def test_a_cases_name_cannot_leave_the_folder(varied, lsgc):
 def test_a_sweep_of_two_keys_points_to_vary(config, lsgc):
     path = config(methods={"m": {"coder": "llc", "sweep": ["neighbors", "ridge"]}})
     assert "`vary`" in lsgc("run", path, status=2).stderr
+
+
+def test_set_overrides_a_named_case_and_unstarted_work_shows_as_missing(varied, lsgc):
+    path = varied({"v": {"a": {"seeds": 3}, "b": {"seeds": 2, "folds": 2}}})
+    assert n_computed(lsgc("run", path, "--set=seeds=1", "--only=kNN").stderr) == 2
+    assert re.search(r"LR +missing +missing", lsgc("table", "results", "--across=v").stdout)
+    assert lsgc_cli.load("results").table("method", "v").loc["LR"].isna().all()
+
+
+def test_a_varied_number_of_labels_makes_one_curve(varied, lsgc):
+    lsgc("run", varied({"labels_per_class": [2, 4, 6]}, seeds=2))
+    experiments = [Results.read(folder) for folder in find([Path("results")])]
+    for name in ("setting", "labels_per_class"):
+        (ax,) = lines.plot(experiments, curves.axis_for(experiments, name)).axes
+        assert [list(line.get_xdata()) for line in ax.lines] == [[2, 4, 6]] * 2

@@ -21,7 +21,7 @@ def test_shares_are_corrected_by_the_sample_and_given_labels_count_exactly():
     answers[:100] = np.repeat([0, 1], [90, 10])
     shares = audit(guesses, answers, given=[2] * 200).iloc[1:]
     assert shares["class"].tolist() == [0, 1, 2]
-    assert np.allclose(shares["estimate"], [0.52, 0.28, 0.2]) and shares["low"].iloc[2] == 0.2
+    assert np.allclose(shares["estimate"], [0.54, 0.26, 0.2]) and shares["low"].iloc[2] == 0.2
 
 
 def test_a_full_check_leaves_no_doubt_of_the_shares():

@@ -44,3 +44,13 @@ def test_metrics_on_probabilities_are_scikit_learns_or_blank(config, lsgc, lead)
     printed = re.sub(r"\s+", " ", lsgc("table", "results", "--metric=log_loss").stdout)
     assert "blank without probabilities: LLC, SVC, Spreading" in printed
     assert "Left out" in lsgc("compare", "results", "--metric=log_loss").stdout
+
+
+def test_a_users_function_may_still_be_called_accuracy(config, lsgc):
+    Path("own.py").write_text(
+        "def accuracy(truth, predicted):\n    return (truth == predicted).mean()\n"
+    )
+    own = {"function": "own.accuracy", "lower_is_better": False}
+    lsgc("run", config(methods={"kNN": {"estimator": "knn"}}, metrics=[own], seeds=1))
+    assert pd.read_csv("results/small/table.csv")["kNN"].between(0.5, 1).all()
+    assert "is taken" in lsgc("run", config(metrics=[own, "accuracy"]), status=2).stderr

@@ -62,7 +62,7 @@ def test_numbers_are_filled_as_the_column_has_them(
 def test_a_reformatted_guess_stays_one_and_a_correction_does_not(prices, lsgc, given):
     prices("{:.2f}".format)
     lsgc("label", "a.csv", "-o", "out.xlsx")
-    out = pd.read_excel("out.xlsx")
+    out = pd.read_excel("out.xlsx", engine="openpyxl")
     assert (out.dtypes[["label", "label_guess", "label_low"]] == "float64").all()
     out.loc[40:, "label"] = out["label"][40:].round(1)
     out.loc[50, "label"] += 3
@@ -150,11 +150,11 @@ def test_one_label_on_another_scale_is_no_number(usual, odd):
 def test_a_decimal_comma_survives_a_round_in_a_workbook(prices, lsgc, unit):
     truth = prices(lambda value: f"{value / 1000:.3f}{unit}".replace(".", ","), sep=";") / 1000
     lsgc("suggest", "a.csv", "--decimal=,", "-o", "round.xlsx")
-    table = pd.read_excel("round.xlsx").astype({"label": object})
+    table = pd.read_excel("round.xlsx", engine="openpyxl").astype({"label": object})
     table.loc[50, "label"] = round(truth[50], 2)
     table.to_excel("round.xlsx", index=False)
     lsgc("label", "round.xlsx", "-o", "out.xlsx")
-    filled = pd.read_excel("out.xlsx")["label"]
+    filled = pd.read_excel("out.xlsx", engine="openpyxl")["label"]
     assert unit or filled.dtype == "float64"
     values = filled.astype(str).str.removesuffix(unit).str.replace(",", ".").astype(float)
     assert (values - truth).abs().mean() < 0.1
