@@ -25,6 +25,8 @@ CASES = {
     "memory": ("memory.peaks", (2,)),
     "reading": ("reading.beside_pandas", (1,)),
     "pictures": ("reading.pictures", (2,)),
+    "waits-fits": ("waits.fits", (2,)),
+    "waits-commands": ("waits.commands", (2,)),
     "page": ("page.waits", (2,)),
     "audit-classes": ("audit.classes", (1,)),
     "audit-numbers": ("audit.numbers", (1,)),

@@ -17,6 +17,7 @@ from lsgc_cli.methods.preprocess import preprocess
 T = TypeVar("T")
 Rows = Iterator[dict[str, Any]]
 CONFIGS = Path(__file__).parents[1] / "configs"
+RELEASE = "67e2f80"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 DATA_DIR = Path(os.environ.get("LSGC_DATA_DIR", "data"))
 

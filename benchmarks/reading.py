@@ -16,11 +16,9 @@ import psutil
 import pyarrow
 from PIL import Image
 
-from benchmarks.common import CONFIGS, Rows, peak_gb, processor_seconds, race, release
+from benchmarks.common import CONFIGS, RELEASE, Rows, peak_gb, processor_seconds, race, release
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.table import Table
-
-_RELEASE = "67e2f80"
 
 
 def mixed_table(n_rows: int) -> pd.DataFrame:
@@ -98,9 +96,9 @@ print((len(frame) - 3) / (times[3] - 2 * times[2] + times[1]))
 
 def pictures(threads: int) -> Rows:
     """12-megapixel JPEG files embedded per second by DINOv2, less the time to load the model."""
-    with TemporaryDirectory() as folder, release(_RELEASE) as earlier:
+    with TemporaryDirectory() as folder, release(RELEASE) as earlier:
         write_photos(Path(folder), 99, (4000, 3000))
-        for name, source in (("lsgc", CONFIGS.parent), (_RELEASE, earlier)):
+        for name, source in (("lsgc", CONFIGS.parent), (RELEASE, earlier)):
             settings = {"PYTHONPATH": str(source), "LSGC_CACHE_DIR": f"{folder}/{name}"}
             command = [sys.executable, "-c", _EMBEDDING, folder]
             printed = subprocess.check_output(command, env=os.environ | settings, cwd=folder)

@@ -8,6 +8,7 @@ import click
 
 from lsgc_cli.cli import options, table_options
 from lsgc_cli.cli.options import say
+from lsgc_cli.startup import preload
 
 
 @click.command()
@@ -22,6 +23,7 @@ def label(path: Path, output: str, refill: bool, **flags: Any) -> None:
     The output is CSV, TSV, xlsx, Parquet or JSON lines, as its name says. One that ends in / is a
     folder, which gets copies of the pictures, sorted by class.
     """
+    preload("lsgc_cli.labelling.suggestion")
     from lsgc_cli.cli.findings import print_findings
     from lsgc_cli.tables.writers import SUFFIXES
     from lsgc_cli.worksheet.output import Output
