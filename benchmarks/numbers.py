@@ -81,7 +81,7 @@ def ablation(threads: int) -> Rows:
     for name in DEVELOPED_ON:
         X, y = load(name)
         space, found = LSGCRegressor(random_state=1000).prepare(X).space_, []
-        for count, seed in ((n, seed) for n in (30, 100) for seed in range(1000, 1003)):
+        for count, seed in ((n, seed) for n in (30, 100) for seed in range(1000, 1008)):
             (rows, tested), rmse = _draw(len(y), count, seed), []
             for left_out in (None, *PARTS):
                 parts = tuple(part for part in PARTS if part != left_out)

@@ -20,7 +20,7 @@ _UNBROKEN = 0.98
 _EVEN_TOLERANCE = 1.3
 """Groups of even size are preferred unless they lose this many times as many walks."""
 _PIECES, _ATOMS_PER_PIECE = 200, 6
-_RESOLUTION = 0.2
+_RESOLUTION = 0.35
 """Of the modularity that chooses the number of groups. A higher one finds more."""
 _FEW_DIMENSIONS = 12
 """In so few, chance gaps part the many atoms of one cloud, and a coarser graph must decide."""

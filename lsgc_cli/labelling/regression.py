@@ -21,7 +21,7 @@ from lsgc_cli.labelling.smooth_walks import smooth_walks
 from lsgc_cli.labelling.space import Rows, Space
 from lsgc_cli.numerics.compute import map_blocks
 
-PARTS = ("plain", "root", "linear", "walk", "trees")
+PARTS = ("root", "linear", "walk", "trees")
 _TREES, _TREE_SHARE = 100, 0.3
 _TREE_ALLOWANCE = 2
 """The trees lose their share as their squared error passes this many times the processes'."""
@@ -96,7 +96,7 @@ class Regression:
         Z, members = axes(rows), {}
         is_skewable = y.min() >= 0 and y.max() > _ROOT_SPAN * y.min()
         for name, power in {"plain": 1, "root": 0.5}.items():
-            if name in parts and (power == 1 or is_skewable or "plain" not in parts):
+            if power == 1 or (name in parts and is_skewable):
                 scale = _Scale.of(y, power)
                 members[name] = _Member(Matern(Z, scale.forward(y), axes.groups), scale, axes)
         if "linear" in parts:
