@@ -28,6 +28,7 @@ def _umap(Z: Array, seed: int) -> Array:
 def beside_umap(threads: int) -> Rows:
     """Accuracy in percent given the number of classes, and adjusted mutual information without."""
     _umap(np.random.default_rng(0).normal(size=(4200, 5)).astype(np.float32), 0)  # Compiles it.
+    LSGCClustering(10, 0).fit(DatasetSpec(name="digit").load(DATA_DIR).X[:1000])  # And ours.
     for name in (*DEVELOPED_ON, *HELD_OUT):
         text = {"part": "test", "embed": MINILM} if name == "banking77" else {}
         data = DatasetSpec(name=name, **text).load(DATA_DIR)

@@ -65,6 +65,7 @@ def test_faults_are_exceptions(config, lsgc):
     assert list(caught.value.results.summary["method"]) == ["kNN"]
 
 
+@pytest.mark.extra
 def test_a_script_needs_no_guard_and_a_change_to_its_class_is_noticed(config):
     Path("script.py").write_text(SCRIPT)
     first, again = (

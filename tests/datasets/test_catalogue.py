@@ -83,12 +83,12 @@ def test_a_damaged_file_is_named(served, lsgc, tmp_path):
 )
 def test_each_dataset_has_its_listed_size(name, request, tmp_path):
     built_in = catalogue.availability(name, tmp_path) == "built in"
-    data = DatasetSpec(name=name).load(
-        tmp_path if built_in else request.getfixturevalue("data_dir")
-    )
+    is_real = catalogue.CATALOGUE[name].size.endswith("a real target")
+    folder = tmp_path if built_in else request.getfixturevalue("data_dir")
+    data = DatasetSpec(name=name).load(folder, is_real)
     width = len(data.encoder.kinds_) if data.encoder else data.X.shape[1]
-    size = f"{len(data.X)} × {width}, {len(data.classes)} classes"
-    assert size == catalogue.CATALOGUE[name].size
+    target = "a real target" if is_real else f"{len(data.classes)} classes"
+    assert f"{len(data.X)} × {width}, {target}" == catalogue.CATALOGUE[name].size
 
 
 def test_a_fixed_split_gives_a_test_set_or_one_part(data_dir, monkeypatch):

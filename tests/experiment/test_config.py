@@ -93,6 +93,7 @@ def test_bad_input_is_named_in_one_line_before_any_work(load, lsgc, text, messag
     assert not Path("results").exists()
 
 
+@pytest.mark.extra
 def test_every_shipped_config_plans_on_its_data(lsgc, root, data_dir, tmp_path, need, monkeypatch):
     need(find_spec("graphlearning"), "needs the extra `peers`")
     configs = {path: Config.load(path) for path in sorted((root / "configs").rglob("*.yaml"))}

@@ -155,6 +155,7 @@ def test_workers_that_a_refused_run_never_used_end_with_it(config, spawn):
     assert process.returncode == 2 and "Traceback" not in messages
 
 
+@pytest.mark.extra
 def test_it_gives_the_same_numbers_where_no_cache_can_be_written(
     config, finish, root, tmp_path, runs
 ):

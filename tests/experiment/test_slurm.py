@@ -125,6 +125,7 @@ def share_done(task):
     return len({path.stem for path in store.glob("units/*.json")} & set(keys)) / len(keys)
 
 
+@pytest.mark.extra
 def test_requeued_warned_and_cancelled_tasks_end_with_the_local_numbers(
     cluster, config, lsgc, submit, hold, wait_for, runs, export
 ):
@@ -305,6 +306,7 @@ def test_a_task_imports_the_users_module_as_it_was_submitted(
     assert "2 done" in lsgc("status", "results").stdout
 
 
+@pytest.mark.extra
 def test_the_combinations_of_vary_queue_their_shared_work_once(cluster, config, lsgc):
     methods = {"kNN": {"estimator": "knn"}, "LR": {"estimator": "logistic"}}
     vary, one_task = {"methods.kNN.params.n_neighbors": [1, 3]}, {"max_tasks": 1, "cpus": 1}

@@ -8,7 +8,7 @@ from lsgc_cli import LSGCClassifier
 from lsgc_cli.datasets.synthetic import ring_of_classes
 from lsgc_cli.labelling import committee
 from lsgc_cli.labelling.experts import Walks
-from lsgc_cli.labelling.graph import AtomGraph
+from lsgc_cli.labelling.graph import AtomGraph, learn_atoms
 from lsgc_cli.labelling.labels import Votes
 from lsgc_cli.labelling.space import Space
 from lsgc_cli.numerics.rows import unit_rows
@@ -128,6 +128,6 @@ def test_walk_experts_are_kernel_ridge_on_walked_codes(X, digit, rng):
 
 @pytest.mark.parametrize("steps", [1, 6, 512, 8192])
 def test_a_walk_equals_the_power_of_the_transition_matrix(X, rng, steps):
-    graph = AtomGraph(X, 100, rng)
+    graph = AtomGraph(X, learn_atoms(X, 100, rng), rng)
     power = np.linalg.matrix_power(graph._transition.toarray().astype(float), steps)
     np.testing.assert_allclose(graph.advance(np.eye(100), steps), power, atol=1e-4)

@@ -73,6 +73,7 @@ def test_the_guides_example_runs_on_a_named_dataset_and_on_a_fixed_split(mine, l
     assert "fixed test set of 200 rows" in printed and table("mine").loc[5].max() < 30
 
 
+@pytest.mark.extra
 def test_the_guide_leads_to_a_table_an_ablation_and_a_plot(mine, lsgc, root):
     guide = (root / "docs/own-method.md").read_text("utf-8")
     Path("mine.py").write_text(re.search("```python\n(.*?)```", guide, re.DOTALL)[1])

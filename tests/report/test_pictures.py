@@ -19,6 +19,7 @@ PROBE = """<script>onload = () => { document.title = [
     performance.getEntriesByType("resource").length].join(" ") }</script>"""
 
 
+@pytest.mark.extra
 def test_the_report_renders_offline_in_a_browser(config, lsgc, need, root, tmp_path):
     need(shutil.which("chromium"), "needs chromium")
     walk = {"coder": "llc", "steps": [1, 4]}

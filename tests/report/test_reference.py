@@ -33,6 +33,7 @@ def test_all_seven_tables_show_beside_the_paper(lsgc):
         assert f"laid out as the paper's Table {number}\n" in output
 
 
+@pytest.mark.extra
 def test_a_seed_of_table_ii_comes_out_as_stored(lsgc, root, data_dir, tmp_path):
     """Another processor rounds differently, and can tip k-means to other atoms."""
     trial = ["--set=seeds=2", "--set=dictionary.sizes=512", "--only=OR", "--only=LSGC+LLC"]
