@@ -30,6 +30,8 @@ def rows_of_data(grid: Grid, has_header: bool) -> tuple[Array, list[str]]:
             used[at] = False
             warnings.append(f"row {grid.cells.index[at]} looks like more header, and is not used")
     last = _texts(grid, rows[-2 * _NEIGHBOURS :])
+    if 2 * sum(sum(map(bool, row)) == 1 for row in last) > max(len(last), _NEIGHBOURS):
+        return used, warnings  # A lone cell is the usual row, as with texts that lack a label.
     for at in rows[::-1]:
         if len(last) < 2 or not _is_note(last.pop(), last[-_NEIGHBOURS:]):
             break
