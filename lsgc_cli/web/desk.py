@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from lsgc_cli import progress
+from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.cells import plain
 from lsgc_cli.worksheet import auditing
@@ -189,8 +190,7 @@ class Desk:
             elif fit.expected_errors is None:
                 rows = np.zeros(0, int)
             else:
-                is_guess = (record.given == "") & (fit.labels[: len(sheet)] == "")
-                rows = np.flatnonzero(is_guess & (record.audit == 0))
+                rows = np.flatnonzero(self._is_guessed(fit) & (record.audit == 0))
                 rows = rows[np.argsort(-fit.expected_errors[rows], kind="stable")]
             if name:
                 rows = rows[(guesses if show == "guesses" else record.given)[rows] == name]
@@ -212,7 +212,7 @@ class Desk:
             sheet, fit, text = self.sheet, self._fit(), self.sheet.target.figure_text
             record = sheet.record.copy()
             if fit.expected_errors is not None:
-                rows = np.flatnonzero((record.given == "") & (fit.labels[: len(sheet)] == ""))
+                rows = np.flatnonzero(self._is_guessed(fit))
                 record.set_guesses(rows, fit.guesses[rows], fit.confidence[rows])
             found = fit.findings(record, sheet.history.chosen, sheet.describe)
             counts = [] if found.counts is None else found.counts.itertuples()
@@ -283,6 +283,10 @@ class Desk:
         fit = self.session.fit
         assert fit
         return fit
+
+    def _is_guessed(self, fit: Fit) -> Array:
+        """A mask of the rows that have no label now, and had none when `fit` was made."""
+        return (self.sheet.record.given == "") & (fit.labels[: len(self.sheet)] == "")
 
     def _watch_saving(self) -> None:
         """After a failure, try again each time that the page asks."""
