@@ -89,7 +89,8 @@ def near_miss(name: str, classes: Iterable[str]) -> str | None:
     classes = list(classes)
     twins = [other for other in classes if _bare(other) == _bare(name)]
     if not twins and not re.search(r"\d", name):
-        twins = get_close_matches(name, classes, 1, cutoff=0.8)
+        # A slip is a letter or two, however long the name.
+        twins = get_close_matches(name, classes, 1, cutoff=1 - 2 / max(10, len(name)))
     return twins[0] if twins else None
 
 

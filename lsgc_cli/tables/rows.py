@@ -30,10 +30,8 @@ def rows_of_data(grid: Grid, has_header: bool) -> tuple[Array, list[str]]:
             used[at] = False
             warnings.append(f"row {grid.cells.index[at]} looks like more header, and is not used")
     last = _texts(grid, rows[-2 * _NEIGHBOURS :])
-    if 2 * sum(sum(map(bool, row)) == 1 for row in last) > max(len(last), _NEIGHBOURS):
-        return used, warnings  # A lone cell is the usual row, as with texts that lack a label.
     for at in rows[::-1]:
-        if len(last) < 2 or not _is_note(last.pop(), last[-_NEIGHBOURS:]):
+        if len(last) < 2 or not _is_note(last.pop(), last):
             break
         used[at] = False
         warnings.append(f"row {grid.cells.index[at]} looks like a note, and is not used")
@@ -89,6 +87,10 @@ def _holds_measurements(cells: list[str]) -> bool:
 def _is_note(row: list[str], above: list[list[str]]) -> bool:
     """Whether a row is a remark under a table, such as "Source: ..."."""
     filled = [at for at, cell in enumerate(row) if cell]
+    n_lone = 1 + sum(sum(map(bool, other)) == 1 for other in above)
+    if 2 * n_lone > max(1 + len(above), _NEIGHBOURS):
+        return False  # A lone cell is the usual row, as with texts that lack a label.
+    above = above[-_NEIGHBOURS:]
     widths = [width for other in above if (width := sum(map(bool, other))) > 1]
     if len(filled) != 1 or not widths:
         return False
