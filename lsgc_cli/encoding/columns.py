@@ -5,13 +5,13 @@ from typing import Protocol
 
 import numpy as np
 import pandas as pd
-from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.encoding import pretrained
 from lsgc_cli.encoding.pictures import common_depth, open_picture, read_ahead
+from lsgc_cli.numerics.columns import moments, principal_axes
 from lsgc_cli.progress import counting
 from lsgc_cli.tables.cells import TEXT, without_gaps
 from lsgc_cli.tables.dates import DateOrder, date_order, to_days
@@ -56,8 +56,8 @@ class Numbers:
         low, high = np.percentile(known if len(known) else 0, [1, 99], method="nearest")
         core = np.nan_to_num(values, nan=self._median)
         core = core.clip(low, high) if high > low else core
-        unit = np.abs(core).max() or 1.0  # Squares of 1e160 would overflow.
-        self.mean, self.spread = core.mean(), (core / unit).std() * unit or 1.0
+        (self.mean,), (spread,) = moments(core[:, None])
+        self.spread = spread or 1.0
 
     def _values(self, column: pd.Series) -> Array:
         return to_numbers(column)
@@ -137,9 +137,8 @@ class Words(_Vectors):
             max_features=_VOCABULARY,
             dtype=np.float32,
         )
-        weights = self._tfidf.fit_transform(sample)
-        self.width = min(_TEXT_WIDTH, *weights.shape)
-        self._directions = TruncatedSVD(self.width, random_state=0).fit(weights).components_.T
+        self._directions = principal_axes(self._tfidf.fit_transform(sample), _TEXT_WIDTH, rounds=5)
+        self.width = self._directions.shape[1]
 
     def __call__(self, column: pd.Series) -> Array:
         index, distinct = pd.factorize(without_gaps(column))

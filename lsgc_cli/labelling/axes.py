@@ -1,10 +1,10 @@
 """The features on which the regressor's process measures lengths. They need no labels."""
 
 import numpy as np
-from sklearn.decomposition import PCA
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.labelling.space import Rows, Space
+from lsgc_cli.numerics.columns import moments, principal_axes
 from lsgc_cli.numerics.rows import dense
 
 _MOST_COLUMNS = 40
@@ -42,20 +42,21 @@ class _Block:
             kinds is not None and bool(_RICH & {*kinds})
         )
         X = self._values(sample)
-        self._unit = np.where(X.any(axis=0), abs(X).max(axis=0), 1)  # Squares might overflow.
+        self._unit = np.where(X.any(axis=0), abs(X).max(axis=0), 1)
         X = X / self._unit
-        self._mean, spread = X.mean(axis=0), X.std(axis=0)
+        self._mean, spread = moments(X)
         self._flags = np.isin(X, (0, 1)).all(axis=0) | (spread == 0)
         self._spread = np.where(self._flags, 1, spread)
-        self._pca = None
+        self._basis: Array | None = None
         if self._is_rich or np.sum(~self._flags) > _MOST_COLUMNS:
             if self._is_rich:
                 self._spread = 1 / self._unit
-            self._pca = PCA(min(_COMPONENTS, *X.shape), random_state=0)
-            deviations = self._pca.fit_transform((X - self._mean) / self._spread).std(axis=0)
-            deviations = np.maximum(deviations / (deviations[0] or 1), 1e-6)
-            first = np.sqrt(self._pca.explained_variance_[0]) or 1
-            self._factors = deviations ** (_WHITENING - 1) / first
+            Z = (X - self._mean) / self._spread
+            axes = principal_axes(Z, _COMPONENTS, rounds=7)
+            deviations = moments(Z @ axes)[1]
+            first = deviations[0] or 1
+            deviations = np.maximum(deviations / first, 1e-6)
+            self._basis = axes * deviations ** (_WHITENING - 1) / first
             self.groups = np.ceil(np.log2(np.arange(len(deviations)) + 1)).astype(int)
         else:
             self._ordered = np.sort(X[:, ~self._flags], axis=0)
@@ -64,8 +65,8 @@ class _Block:
     def __call__(self, rows: Rows) -> Array:
         X = (self._values(rows) / self._unit).clip(-1e6, 1e6)
         Z = (X - self._mean) / self._spread
-        if self._pca:
-            return self._pca.transform(Z) * self._factors
+        if self._basis is not None:
+            return Z @ self._basis
         Z = Z.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         # Halfway to their ranks, a skewed column's small values are told apart too.
         for column, ordered in zip(np.flatnonzero(~self._flags), self._ordered.T, strict=True):

@@ -23,7 +23,7 @@ from lsgc_cli.numerics.compute import threads_by_blocks
 
 __all__ = ["VERSION", "LSGCClassifier", "check_classes"]
 
-VERSION = 4
+VERSION = 5
 """Raise this whenever the predictions change, so that stored `auto` columns are computed again."""
 _HALVING_EXCESS = 0.25
 """A row's logits are halved if it lies this share of a column's range outside the fitted rows."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
 
 from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.numerics.columns import idf, moments, principal_axes
 from lsgc_cli.numerics.compute import BLOCK, map_blocks
 from lsgc_cli.numerics.rows import dense, unit_rows
 from lsgc_cli.numerics.sampling import sample_rows
@@ -60,7 +60,7 @@ class Features:
         self.by_direction = False
         scaled = self._scale(sample)
         if self._counts:
-            self._weights *= 1 - np.log(filled + 1 / len(filled)) if high.max() > 1 else 1
+            self._weights *= idf(sample) if high.max() > 1 else 1
         elif self.standardized:
             self._weights = _standardizing_weights(scaled, low, high)
         self.by_direction = self._counts or (
@@ -83,13 +83,10 @@ class Features:
             self._columns = np.union1d(scaled.indices, [0])
             scaled, self._mean = scaled[:, self._columns], self._mean[self._columns]
         centred = scaled if self._sparse else scaled - self._mean
-        rank = min(DIMENSIONS, *centred.shape)
-        axes = randomized_svd(centred, rank, n_iter=3, random_state=0)[2]
-        self._basis = np.ascontiguousarray(axes.T)
+        self._basis = principal_axes(centred, DIMENSIONS, rounds=3)
         self._mean = self._mean @ self._basis
         self._n_near = DIMENSIONS if self.embedded else _SIGNAL_DIMENSIONS
-        variances = (scaled @ self._basis).var(axis=0)
-        self._lift = _LIFT * np.sqrt(variances[: self._n_near].sum())
+        self._lift = _LIFT * np.sqrt((scaled @ self._basis[:, : self._n_near]).var(axis=0).sum())
 
     def __call__(self, X: Matrix) -> Array:
         """The rows as the graph and the Gaussian expert see them."""
@@ -176,12 +173,8 @@ def _is_embedding(X: Array) -> bool:
 
 def _standardizing_weights(shares: Matrix, low: Array, high: Array) -> Array:
     """What to multiply each column's shares of its range by."""
-    squares = shares.multiply(shares) if sparse.issparse(shares) else shares**2
-    mean, mean_square = (
-        np.asarray(part.mean(axis=0, dtype=float)).ravel() for part in (shares, squares)
-    )
-    variances = np.maximum(mean_square - mean**2, 0)
-    weights = 1 / np.maximum(np.sqrt(variances), 1 / _MOST_DEVIATIONS)
+    deviations = moments(shares)[1]
+    weights = 1 / np.maximum(deviations, 1 / _MOST_DEVIATIONS)
     # Standardised, a rare category would outweigh every measurement.
     if not sparse.issparse(shares):
         weights[((shares == 0) | (shares > 0.9999)).all(axis=0)] = 1
@@ -189,6 +182,6 @@ def _standardizing_weights(shares: Matrix, low: Array, high: Array) -> Array:
     block = (low >= -1) & (high <= 1)
     if block.sum() > max(DIMENSIONS, len(block) / 2):
         ranges = (high - low)[block] / ((high - low)[block].max() or 1)
-        total = variances[block] @ ranges**2
+        total = np.sum((deviations[block] * ranges) ** 2)
         weights[block] = ranges * np.sqrt(max(1, int(np.sum(~block))) / (total or 1))
     return (weights * (high > low)).astype(np.float32)

@@ -17,7 +17,7 @@ from lsgc_cli.labelling.space import Rows
 from lsgc_cli.numerics.compute import threads_by_blocks
 from lsgc_cli.numerics.sampling import generator
 
-VERSION = 1
+VERSION = 2
 """Raise this whenever the predictions change, so that stored `auto` columns are computed again."""
 FEWEST_LABELS, MAX_LABELS = 3, 5000
 LEVEL = 0.9

@@ -4,11 +4,10 @@ from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field, PlainValidator
-from sklearn.decomposition import PCA
-from sklearn.feature_extraction.text import TfidfTransformer
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.numerics.columns import idf, moments, principal_axes
 from lsgc_cli.numerics.rows import unit_rows
 from lsgc_cli.schema import OneOrMore
 
@@ -43,12 +42,12 @@ def preprocess(X: Array, steps: Steps, n_fitted: int | None = None) -> Array:
             low = float(fitted.min())
             X = _affine(X, low, float(fitted.max()) - low)
         elif step == "standardize":
-            X = _affine(X, fitted.mean(axis=0, dtype=float), fitted.std(axis=0, dtype=float))
+            X = _affine(X, *moments(fitted))
         elif step == "center":
             X = _affine(X, fitted.mean(axis=0, dtype=float), 1.0)
         elif step == "tfidf":
             check_steps(X, [step])
-            X = TfidfTransformer().fit(fitted).transform(X).astype(np.float32).toarray()
+            X = unit_rows(_affine(X, 0, 1 / idf(fitted)))
         elif step == "log":
             check_steps(X, [step])
             X = np.log1p(X, dtype=np.float32)
@@ -56,9 +55,7 @@ def preprocess(X: Array, steps: Steps, n_fitted: int | None = None) -> Array:
             X = unit_rows(X)
         else:
             X = _affine(X, fitted.mean(axis=0, dtype=float), 1.0)
-            solver = "covariance_eigh" if len(fitted) > X.shape[1] else "full"
-            pca = PCA(min(step["pca"], *fitted.shape), svd_solver=solver)
-            X = pca.fit(X[:n_fitted]).transform(X)
+            X = X @ principal_axes(X[:n_fitted], step["pca"])
     return np.ascontiguousarray(X, np.float32)
 
 
