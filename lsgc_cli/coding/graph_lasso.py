@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.numerics.compute import blocks, kernel, shuffle
+from lsgc_cli.numerics.compute import blocks, inlined, kernel, shuffle
 from lsgc_cli.numerics.lanes import WIDTH, fill, largest, load, magnitude, maximum, store, total
 from lsgc_cli.numerics.panels import aligned_vectors, padded, subtract_rows
 
@@ -157,7 +157,7 @@ def _solve_rows(
     return end, objective
 
 
-@kernel
+@inlined
 def _descend(
     problem: Problem,
     ridge: float,
@@ -207,7 +207,7 @@ def _descend(
     return size
 
 
-@kernel
+@inlined
 def _slope(table: Array, is_narrow: bool, linear: Array, running: Array, j: int) -> float:
     """Entry j of `linear` − Gc."""
     if not is_narrow:
@@ -218,7 +218,7 @@ def _slope(table: Array, is_narrow: bool, linear: Array, running: Array, j: int)
     return linear[j] + total(products)
 
 
-@kernel
+@inlined
 def _list_candidates(code: Array, gradient: Array, penalty: float, working: Array) -> int:
     """List the atoms that are in the code or would enter it, and count them."""
     size = 0
@@ -231,7 +231,7 @@ def _list_candidates(code: Array, gradient: Array, penalty: float, working: Arra
     return size
 
 
-@kernel
+@inlined
 def _add_row(sums: Array, rows: _Rows, i: int) -> None:
     for a in range(np.uint64(rows.starts[i]), np.uint64(rows.stops[i])):
         sums[np.uint32(rows.columns[a])] += rows.values[a]

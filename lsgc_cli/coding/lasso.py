@@ -18,7 +18,7 @@ from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.numerics.checks import check_count
-from lsgc_cli.numerics.compute import kernel
+from lsgc_cli.numerics.compute import inlined, kernel
 from lsgc_cli.numerics.lanes import WIDTH_64, fill_64, load, store
 from lsgc_cli.numerics.panels import aligned_vectors, padded, subtract_rows
 from lsgc_cli.numerics.products import Products
@@ -137,7 +137,7 @@ def _solve(
     return values[: starts[-1]].copy(), atoms[: starts[-1]].copy(), starts
 
 
-@kernel
+@inlined
 def _make_active(n_atoms: int, room: int) -> _Active:
     """An empty set, whose factor has room for this many atoms."""
     length = n_atoms + _GROUPS
@@ -149,7 +149,7 @@ def _make_active(n_atoms: int, room: int) -> _Active:
     return _Active(atoms, work[0], work[1], factor, work[2], work[3], work[4], lanes[2:], lanes[:2])
 
 
-@kernel
+@inlined
 def _resume(start: tuple[Array, ...], i: int, active: _Active) -> int:
     """Make candidates of row i of the CSR matrix `start`, and count them.
 
@@ -168,7 +168,7 @@ def _resume(start: tuple[Array, ...], i: int, active: _Active) -> int:
     return size
 
 
-@kernel
+@inlined
 def _screen(screen: Array, q: Array, active: _Active, size: int, gradient: Array) -> None:
     """Set `gradient` to q − Gc for inactive atoms and to zero for active ones."""
     for j in range(len(q)):
@@ -178,7 +178,7 @@ def _screen(screen: Array, q: Array, active: _Active, size: int, gradient: Array
         gradient[active.atoms[a]] = 0
 
 
-@kernel
+@inlined
 def _nominate(penalty: Array, gradient: Array, keys: Array, active: _Active, size: int) -> int:
     """Make a candidate of the worst violator in each group of atoms. Returns where they end."""
     K = len(penalty)
@@ -209,7 +209,7 @@ def _nominate(penalty: Array, gradient: Array, keys: Array, active: _Active, siz
     return size
 
 
-@kernel
+@inlined
 def _admit(gram: Array, q: Array, penalty: Array, active: _Active, size: int, end: int) -> int:
     """Make candidates active in turn, and return the new size.
 
@@ -235,7 +235,7 @@ def _admit(gram: Array, q: Array, penalty: Array, active: _Active, size: int, en
     return size
 
 
-@kernel
+@inlined
 def _project(gram: Array, active: _Active, size: int, first: int, count: int) -> None:
     """Set `columns` and `sums` for `count` candidates from `first` on."""
     columns, atoms = active.columns, active.atoms
@@ -254,7 +254,7 @@ def _project(gram: Array, active: _Active, size: int, first: int, count: int) ->
     store(active.sums, (1, 0), squares)
 
 
-@kernel
+@inlined
 def _append(
     gram: Array,
     active: _Active,
@@ -283,7 +283,7 @@ def _append(
     store(sums, (1, 0), load(sums, (1, 0)) + row * row)
 
 
-@kernel
+@inlined
 def _descend(active: _Active, size: int) -> int:
     """Move to the minimum over the active atoms, dropping those that would change sign."""
     target, values = active.target, active.values
@@ -303,7 +303,7 @@ def _descend(active: _Active, size: int) -> int:
         size -= 1
 
 
-@kernel
+@inlined
 def _drop(active: _Active, size: int, leaving: int) -> None:
     """Delete a column of the factor, and make it triangular again by Givens rotations."""
     factor, forward = active.factor, active.forward

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from lsgc_cli.arrays import Array, Matrix, Seed
 from lsgc_cli.coding.base import SAMPLE, Coder
 from lsgc_cli.numerics.checks import check_count, check_real
-from lsgc_cli.numerics.compute import kernel
+from lsgc_cli.numerics.compute import inlined, kernel
 from lsgc_cli.numerics.neighbors import Index, nearest_others
 from lsgc_cli.numerics.rows import scatter
 
@@ -118,7 +118,7 @@ def _weights(found: Array, squares: Array, between: Array, ridge: float) -> Arra
     return weights
 
 
-@kernel
+@inlined
 def _multiply(triangle: Array, x: Array, out: Array) -> None:
     """A symmetric matrix times x. `triangle` has its rows up to the diagonal, which is zero."""
     start = np.uint64(0)

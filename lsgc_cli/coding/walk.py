@@ -13,7 +13,7 @@ from lsgc_cli.arrays import Array, Matrix, Seed
 from lsgc_cli.coding.base import Coder, CodeTransformer
 from lsgc_cli.coding.llc import LLC
 from lsgc_cli.numerics.checks import check_count
-from lsgc_cli.numerics.compute import kernel
+from lsgc_cli.numerics.compute import inlined, kernel
 from lsgc_cli.numerics.rows import NEGLIGIBLE, product, stack_dense, sum_rows
 
 _DENSE_SHARE = 0.1
@@ -135,7 +135,7 @@ def _finish_rows(codes: Array, scales: Array, normalize: bool) -> Array:
     return out
 
 
-@kernel
+@inlined
 def _finish(code: Array, scale: float, normalize: bool, out: Array) -> None:
     """Give a code unit length, or else its scale, and drop its negligible entries."""
     length = 0.0

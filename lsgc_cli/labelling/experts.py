@@ -58,9 +58,8 @@ class Walks:
         self._best_margin = 1 / (1 + _WALK_RIDGE * targets.shape[1] / len(targets))
         self.held_out = np.zeros((len(lengths), *targets.shape))
         self._votes = np.zeros((len(lengths), first_step.shape[1], targets.shape[1]), np.float32)
-        walked, folds = first_step.T.toarray(), votes.held_rows()
-        for e, steps in enumerate(np.diff((0, *lengths)).tolist()):
-            walked = graph.advance(walked, steps)
+        folds = votes.held_rows()
+        for e, walked in enumerate(graph.advance_each(first_step.T.toarray(), lengths)):
             codes = unit_rows(walked.T)
             inverse = inv(codes @ codes.T + _WALK_RIDGE * np.eye(len(targets)))
             duals = inverse @ targets

@@ -1,5 +1,7 @@
 """Many atoms, linked by the rows that share them."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
 
@@ -103,6 +105,10 @@ class AtomGraph:
         """Walk each column, a vector over the atoms."""
         return self._powers.apply(columns, steps)
 
+    def advance_each(self, columns: Array, lengths: tuple[int, ...]) -> Iterator[Array]:
+        """`advance` for several lengths, in the time of the longest."""
+        return self._powers.apply_each(columns, lengths)
+
 
 def _relation(local: Matrix) -> Matrix:
     """The strongest entries in each row of LᵀL, squared.
@@ -111,7 +117,9 @@ def _relation(local: Matrix) -> Matrix:
     """
     shared = (local.T @ local).tocsr()
     relation = shared - sparse.diags(shared.diagonal())
-    relation.data = np.where(_strongest(relation.indptr, relation.data, _LINKS), relation.data, 0)
+    kept = np.zeros(relation.nnz, bool)
+    _mark_strongest(relation.indptr, relation.data, np.empty(_LINKS + 1, np.int64), kept)
+    relation.data *= kept
     relation.eliminate_zeros()
     relation.data **= 2
     relation.sort_indices()
@@ -119,9 +127,11 @@ def _relation(local: Matrix) -> Matrix:
 
 
 @kernel
-def _strongest(starts: Array, values: Array, count: int) -> Array:
-    """A mask of the `count` greatest entries in each row of a CSR matrix. Ties go to the first."""
-    kept, best = np.zeros(len(values), np.bool_), np.empty(count + 1, np.int64)
+def _mark_strongest(starts: Array, values: Array, best: Array, kept: Array) -> None:
+    """Mark the greatest entries in each row of a CSR matrix, one fewer than `best` has room for.
+
+    Ties go to the first.
+    """
     for i in range(len(starts) - 1):
         size = 0
         for entry in range(starts[i], starts[i + 1]):
@@ -129,10 +139,10 @@ def _strongest(starts: Array, values: Array, count: int) -> Array:
             while at > 0 and values[entry] > values[best[at - 1]]:
                 best[at] = best[at - 1]
                 at -= 1
-            best[at], size = entry, min(size + 1, count)
+            best[at] = entry
+            size += size < len(best) - 1
         for at in range(size):
             kept[best[at]] = True
-    return kept
 
 
 def learn_atoms(Z: Array, n_atoms: int, rng: np.random.Generator) -> Array:

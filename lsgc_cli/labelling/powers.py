@@ -1,22 +1,21 @@
 """High powers of a walk's sparse transition matrix, applied to many vectors at once."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
 from scipy.sparse.csgraph import reverse_cuthill_mckee
-from scipy.stats import binom
+from scipy.special import gammaln
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.numerics.compute import kernel, map_blocks
+from lsgc_cli.numerics.lanes import fill, load, magnitude, maximum, store, where_positive
+from lsgc_cli.numerics.panels import aligned_zeros, from_panels, to_panels
 
 _ERROR = 1e-6
 """The sum of the coefficients that a Chebyshev series may leave out."""
-_GROUP = 8
-"""How many entries of a row `_next_term` takes at once."""
-_STRIP = 16
-"""Columns are padded to a multiple of this many, which fill whole vector registers."""
-_PANEL_STRIPS = 4
-"""The strips that are walked together, by one thread. More would not stay in the cache."""
+_GROUP = 4
+"""How many entries of a row `_sum_series` takes at once."""
 
 
 class Powers:
@@ -28,39 +27,36 @@ class Powers:
     def __init__(self, matrix: Matrix) -> None:
         # With linked rows close together, a product finds most of what it reads in the cache.
         self._order = reverse_cuthill_mckee(matrix, symmetric_mode=True)
+        self._places = np.argsort(self._order)
         self._groups = _in_groups(matrix[self._order][:, self._order])
 
     def apply(self, columns: Array, exponent: int) -> Array:
         """That power of the matrix times the columns, in float32."""
-        series, out = _chebyshev_series(exponent), np.empty(columns.shape, np.float32)
+        return next(self.apply_each(columns, (exponent,)))
 
-        def apply_to_panel(strips: slice) -> None:
-            panel = slice(strips.start * _STRIP, strips.stop * _STRIP)
-            out[self._order, panel] = self._sum(series, columns[self._order, panel])
+    def apply_each(self, columns: Array, exponents: tuple[int, ...]) -> Iterator[Array]:
+        """`apply` for several exponents, whose series share their terms."""
+        series, panels = _chebyshev_series(exponents), to_panels(columns[self._order])
+        totals = aligned_zeros(len(panels), len(exponents), *panels.shape[1:])
 
-        map_blocks(apply_to_panel, -(-columns.shape[1] // _STRIP), _PANEL_STRIPS)
-        return out
+        def apply_to(part: slice) -> None:
+            for panel, sums in zip(panels[part], totals[part], strict=True):
+                _sum_series(*self._groups, series, panel, aligned_zeros(*panel.shape), sums)
 
-    def _sum(self, series: Array, columns: Array) -> Array:
-        width = columns.shape[1]
-        term = np.pad(np.ascontiguousarray(columns, np.float32), ((0, 0), (0, -width % _STRIP)))
-        earlier, total = np.zeros_like(term), series[0] * term
-        for degree, coefficient in enumerate(series[1:]):
-            factor = np.float32(2 if degree else 1)
-            _next_term(*self._groups, factor, term, earlier, coefficient, total)
-            term, earlier = earlier, term
-        # What is left below the series' own error is noise, and would pass for a faint vote.
-        sizes = abs(total)
-        total *= sizes >= _ERROR * sizes.max(axis=0)
-        return total[:, :width]
+        map_blocks(apply_to, len(panels), 1)
+        for number in range(len(exponents)):
+            yield from_panels(totals[:, number], columns.shape[1])[self._places]
 
 
 @cache
-def _chebyshev_series(power: int) -> Array:
-    """The coefficients of x to this power, without the negligible last ones."""
-    degrees = np.arange(power + 1)
-    series = binom.pmf((power - degrees) / 2, power, 0.5) * np.where(degrees, 2, 1)
-    return series[np.cumsum(series[::-1])[::-1] > _ERROR].astype(np.float32)
+def _chebyshev_series(powers: tuple[int, ...]) -> Array:
+    """A column with the coefficients of x to each power, without the negligible last ones."""
+    degrees, n = np.arange(max(powers) + 1)[:, None], np.array(powers)
+    half = np.maximum(n - degrees, 0) // 2
+    binomial = np.exp(gammaln(n + 1) - gammaln(half + 1) - gammaln(n - half + 1) - n * np.log(2))
+    series = binomial * (degrees + 2 * half == n) * np.where(degrees, 2, 1)
+    kept = np.cumsum(series[::-1], axis=0)[::-1] > _ERROR
+    return (series * kept)[kept.any(axis=1)].astype(np.float32)
 
 
 def _in_groups(matrix: Matrix) -> tuple[Array, Array, Array]:
@@ -70,36 +66,49 @@ def _in_groups(matrix: Matrix) -> tuple[Array, Array, Array]:
     places = np.arange(matrix.nnz) + np.repeat(_GROUP * starts[:-1] - matrix.indptr[:-1], counts)
     indices, values = (np.zeros((starts[-1], _GROUP), kind) for kind in (np.uint32, np.float32))
     indices.flat[places], values.flat[places] = matrix.indices, matrix.data
-    return starts, indices, values
+    return starts.astype(np.uint64), indices, values
 
 
 @kernel
-def _next_term(
+def _sum_series(
     starts: Array,
     indices: Array,
     values: Array,
-    factor: float,
+    series: Array,
     term: Array,
-    out: Array,
-    coefficient: float,
-    total: Array,
+    earlier: Array,
+    totals: Array,
 ) -> None:
-    """Set `out` to factor × matrix × term − `out`, and add a multiple of that to `total`."""
-    sums = np.zeros(out.shape[1], np.float32)
-    for i in range(len(out)):
-        for group in range(starts[i], starts[i + 1]):
-            # Read into variables, or the loop over the columns would not vectorise.
-            a, b, c, d, e, f, g, h = indices[group]
-            va, vb, vc, vd, ve, vf, vg, vh = values[group]
-            for j in range(len(sums)):
-                sums[j] += (
-                    va * term[a, j] + vb * term[b, j] + vc * term[c, j] + vd * term[d, j]
-                ) + (ve * term[e, j] + vf * term[f, j] + vg * term[g, j] + vh * term[h, j])
-        for j in range(len(sums)):
-            value = factor * sums[j] - out[i, j]
+    """Set `totals` to each series of the matrix, times the panel `term`. `earlier` starts at zero.
+
+    Each term is twice the matrix times the last, less the one before.
+    """
+    for s in range(len(totals)):
+        for i in range(len(term)):
+            store(totals, (s, i, 0), series[0, s] * load(term, (i, 0)))
+    for degree in range(1, len(series)):
+        factor = 2 if degree > 1 else 1
+        for i in range(len(term)):
+            # Two sums, so that an addition need not wait for the one before.
+            one = other = fill(0)
+            for group in range(starts[i], starts[i + 1]):
+                one += values[group, 0] * load(term, (indices[group, 0], 0))
+                other += values[group, 1] * load(term, (indices[group, 1], 0))
+                one += values[group, 2] * load(term, (indices[group, 2], 0))
+                other += values[group, 3] * load(term, (indices[group, 3], 0))
+            new = factor * (one + other) - load(earlier, (i, 0))
             # Denormals are slow.
-            out[i, j] = value if abs(value) > np.float32(1e-18) else np.float32(0)
-            sums[j] = 0
-        if coefficient:
-            for j in range(len(sums)):
-                total[i, j] += coefficient * out[i, j]
+            store(earlier, (i, 0), where_positive(magnitude(new) - 1e-18, new, 0))
+        term, earlier = earlier, term
+        for s in range(len(totals)):
+            coefficient = series[degree, s]
+            for i in range(len(term) if coefficient else 0):
+                store(totals, (s, i, 0), load(totals, (s, i, 0)) + coefficient * load(term, (i, 0)))
+    # What is left below a series' own error is noise, and would pass for a faint vote.
+    for s in range(len(totals)):
+        largest = fill(0)
+        for i in range(len(term)):
+            largest = maximum(largest, magnitude(load(totals, (s, i, 0))))
+        for i in range(len(term)):
+            total = load(totals, (s, i, 0))
+            store(totals, (s, i, 0), where_positive(_ERROR * largest - magnitude(total), 0, total))

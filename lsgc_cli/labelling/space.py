@@ -16,7 +16,7 @@ from lsgc_cli.encoding.table import by_kind
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.features import Features
 from lsgc_cli.labelling.graph import AtomGraph, learn_atoms
-from lsgc_cli.numerics.compute import kernel, map_blocks
+from lsgc_cli.numerics.compute import inlined, kernel, map_blocks
 from lsgc_cli.numerics.rows import product, unit_rows
 from lsgc_cli.numerics.sampling import sample_rows
 from lsgc_cli.numerics.units import outlying_rows
@@ -181,36 +181,35 @@ def _average(weights: Matrix, values: Array) -> Array:
 def hash_rows(X: Matrix) -> Array:
     """Equal rows get equal hashes, whatever the type or the layout of X."""
 
-    def hash_block(rows: slice) -> Array:
+    def hash_block(rows: slice) -> None:
         if sparse.issparse(X):
             block = X[rows].astype(np.float64)
-            return _hash_sparse(block.indptr, block.indices, block.data.view(np.uint64))
-        return _hash_dense(np.array(X[rows], np.float64, order="C").view(np.uint64))
+            _hash_sparse(block.indptr, block.indices, block.data.view(np.uint64), hashes[rows])
+        else:
+            _hash_dense(np.array(X[rows], np.float64, order="C").view(np.uint64), hashes[rows])
 
-    return np.concatenate(map_blocks(hash_block, X.shape[0], 256))
-
-
-@kernel
-def _hash_sparse(starts: Array, columns: Array, bits: Array) -> Array:
-    hashes = np.zeros(len(starts) - 1, np.uint64)
-    for i in range(len(hashes)):
-        for a in range(starts[i], starts[i + 1]):
-            hashes[i] += _hash_entry(bits[a], columns[a])
+    hashes = np.zeros(X.shape[0], np.uint64)
+    map_blocks(hash_block, len(hashes), 256)
     return hashes
 
 
 @kernel
-def _hash_dense(bits: Array) -> Array:
-    hashes = np.empty(len(bits), np.uint64)
+def _hash_sparse(starts: Array, columns: Array, bits: Array, hashes: Array) -> None:
+    for i in range(len(hashes)):
+        for a in range(starts[i], starts[i + 1]):
+            hashes[i] += _hash_entry(bits[a], columns[a])
+
+
+@kernel
+def _hash_dense(bits: Array, hashes: Array) -> None:
     for i in range(len(hashes)):
         total = np.uint64(0)
         for column in range(bits.shape[1]):
             total += _hash_entry(bits[i, column], column)
         hashes[i] = total
-    return hashes
 
 
-@kernel
+@inlined
 def _hash_entry(bits: np.uint64, column: int) -> np.uint64:
     """A float64's bits scrambled with its column, or 0 for ±0. A row's hash is the sum of these."""
     odd, half = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)

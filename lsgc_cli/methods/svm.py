@@ -13,7 +13,7 @@ from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.methods.search import Scores, Validation
-from lsgc_cli.numerics.compute import kernel, shuffle
+from lsgc_cli.numerics.compute import inlined, kernel, shuffle
 from lsgc_cli.numerics.lanes import (
     WIDTH,
     Lanes,
@@ -106,7 +106,7 @@ class SVM:
         return from_panels(duals, problems), from_panels(scores, problems)
 
 
-@kernel
+@inlined
 def _update(
     signs: Array, duals: Array, i: int, score: Lanes, square: float, ridge: float
 ) -> tuple[Lanes, Lanes]:
@@ -151,7 +151,7 @@ def _descend_sparse(
             store(scores, (p, i, 0), _sparse_score(rows, i, weights[p]))
 
 
-@kernel
+@inlined
 def _sparse_score(rows: tuple[Array, Array, Array], i: int, weights: Array) -> Lanes:
     starts, atoms, values = rows
     # Two sums, so that an addition need not wait for the one before.
@@ -207,7 +207,7 @@ def _descend_dense(
                 store(scores, (p, tile[a], 0), products[a])
 
 
-@kernel
+@inlined
 def _find_overlaps(rows: Array, is_gram: bool, tile: tuple[int, ...], overlaps: Array) -> None:
     """Fill the lower triangle with the inner products of the tile's codes."""
     for a in range(TILE):

@@ -10,12 +10,15 @@ from typing import Any, TypeVar
 
 import numba
 import scipy.linalg  # noqa: F401  Loads the BLAS that kernels call, so that `_blas` finds it.
+from numba.extending import register_jitable
 from threadpoolctl import ThreadpoolController
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.numerics.kernel_cache import KernelCache
 
 BLOCK = 1024
+
+_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 T = TypeVar("T")
 _threads: ContextVar[int] = ContextVar("threads", default=0)
@@ -24,22 +27,24 @@ _threads: ContextVar[int] = ContextVar("threads", default=0)
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile with numba, and cache the machine code if any folder can be written.
 
-    A kernel may call those of its own file and of `numerics`: the cache notices no other change.
-    Inner loops count from zero or with unsigned integers, because numba cannot vectorise a loop
-    whose index might be negative. A counter that is passed on starts as an `np.int64`, or the
-    kernel that takes it would be compiled once more, for the constant.
+    A kernel may call what is `inlined` in its own file or in `numerics`: the cache notices no other
+    change. Inner loops count from zero or with unsigned integers, because numba cannot vectorise a
+    loop whose index might be negative. Each numpy function that a kernel calls is compiled with it,
+    so those that a first `lsgc label` waits for are handed all their arrays.
     """
-    options: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
-    # A kernel that is called, and not inlined, rounds one way when fresh and another when cached.
-    options["forceinline"] = True
-    options["no_cfunc_wrapper"] = True  # Nothing calls a kernel from C, and compiling is slow.
-    compiled = numba.njit(**options)(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):
         compiled._cache = KernelCache(function)
     return compiled
 
 
-@kernel
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A part of kernels. It compiles sooner than one, since Python needs no way in."""
+    # If it were called, and not inlined, it would round one way when fresh and another when cached.
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+@inlined
 def shuffle(order: Array, state: int) -> int:
     """Shuffle in place with a linear congruential generator, and return its next state."""
     for i in range(len(order) - 1, 0, -1):

@@ -16,6 +16,7 @@ from typing import Any
 
 import numba
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 
 from lsgc_cli.files import replacing
 
@@ -33,6 +34,12 @@ class KernelCache(caching.FunctionCache):
         version = (numba.__version__, self._impl.locator.get_source_stamp(), _SHARED_CODE)
         files: Any = _Files(Path(self.cache_path), self._impl.filename_base, version)
         self._cache_file = files
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """numba would first load its whole compiler, which takes longer than a small fit."""
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         """On a full disk the kernel still runs, and the next process compiles it again."""

@@ -12,7 +12,6 @@ from lsgc_cli.numerics.panels import (
     multiply,
     multiply_tile,
     tile_of,
-    to_panels,
 )
 
 _POOL = 256
@@ -25,7 +24,7 @@ def kmeans(
 ) -> tuple[Array, Array]:
     """The centres and the rows' clusters from the start that ends with the least inertia."""
     index = Index(X)
-    points, panels = index.points, to_panels(index.points.T)
+    points, panels = index.points, index.panels
     for_seeding = panels if k <= _FEW_CENTRES else None
     runs = (
         _lloyd(points, panels, points[seed_rows(index, k, rng, panels=for_seeding)], iterations)
@@ -90,7 +89,9 @@ def _choose(
         if tried == trials:
             own = halves[pool[best]]
             for i in range(len(nearest)):
-                nearest[i] = max(zero, min(nearest[i], halves[i] + own - products[best, i]))
+                new = halves[i] + own - products[best, i]
+                new = new if new < nearest[i] else nearest[i]
+                nearest[i] = new if new > zero else zero
             chosen[count] = pool[best]
             count, tried, best_gain = count + 1, 0, -1.0
     return count

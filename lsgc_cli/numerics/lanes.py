@@ -14,7 +14,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
 WIDTH_64 = 8
@@ -161,15 +161,37 @@ def total(builder: Any, lanes: Any) -> Any:
     return _call(builder, "vector.reduce.fadd", lanes.type.element, lanes.type.element(0), lanes)
 
 
-def _define_arithmetic(function: Callable[..., Any], name: str) -> None:
-    compute = _instruction()(lambda builder, a, b: getattr(builder, name)(a, b, flags=_FAST))
+@_instruction(lambda dtype: types.intp)
+def at_most(builder: Any, lanes: Any, bound: Any) -> Any:
+    """``at_most(lanes, bound)``: an integer with a bit for each lane, set where that holds."""
+    marks = builder.fcmp_ordered("<=", lanes, bound)
+    return builder.zext(builder.bitcast(marks, ir.IntType(lanes.type.count)), cgutils.intp_t)
 
-    @overload(function, jit_options={"forceinline": True})
-    def choose(a: Any, b: Any) -> Any:
-        def implementation(a: Any, b: Any) -> Any:
-            return compute(a, b)
 
-        return implementation if isinstance(a, _LanesType) or isinstance(b, _LanesType) else None
+def _trailing_zeros(typing_context: Any, bits: Any) -> Any:
+    return bits(bits), lambda context, builder, _, values: builder.cttz(*values, cgutils.true_bit)
+
+
+trailing_zeros: Any = intrinsic(_trailing_zeros)
+"""``trailing_zeros(bits)``: the place of an integer's lowest set bit."""
+
+
+def _define_arithmetic(function: Callable[..., Any], instruction: str) -> None:
+    """Emit it in place: an overload would be compiled as a function for each pair of types."""
+
+    def result(a: Any, b: Any) -> Any:
+        vectors = {kind for kind in (a, b) if not isinstance(kind, types.Number)}
+        kind = vectors.pop() if len(vectors) == 1 else None
+        return kind if isinstance(kind, _LanesType) else None
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        dtype, given = signature.return_type.dtype, zip(signature.args, values, strict=True)
+        operands = [_vector(context, builder, dtype, *operand) for operand in given]
+        return getattr(builder, instruction)(*operands, flags=_FAST)
+
+    type_callable(function)(lambda context: result)
+    for kinds in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
+        lower_builtin(function, *kinds)(generate)
 
 
 for _verb in ("add", "sub", "mul"):

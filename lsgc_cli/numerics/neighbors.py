@@ -1,22 +1,23 @@
 """Exact nearest neighbours by float32 matrix products."""
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.numerics.compute import BLOCK, blocks, kernel, map_blocks
+from lsgc_cli.numerics.compute import BLOCK, blocks, inlined, kernel, map_blocks
+from lsgc_cli.numerics.lanes import WIDTH, Lanes, at_most, load, store, trailing_zeros
+from lsgc_cli.numerics.panels import TILE, multiply_tile, tile_of, to_panels
 from lsgc_cli.numerics.products import Products, is_mostly_blank
 from lsgc_cli.numerics.rows import as_floats, scatter
 
 _CHUNK = 1024
-_LANES = 128
-_DEPTH = 4
-"""How many points a lane takes in for each time that its minimum is stored."""
 _FEW = 32
-_WIDE = 128
-"""With this many features, transposing products takes far less time than computing them."""
+_WIDE = 256
+"""From so many features on, storing products takes far less time than computing them."""
+_NEVER = np.finfo(np.float32).max
+"""A score that enters no list of the best."""
 
 
 class Index:
@@ -32,6 +33,7 @@ class Index:
         self.scale = 2.0 ** float(np.frexp(spread)[1])
         self.points = self.place(points)
         self.halves = 0.5 * np.einsum("ij,ij->i", self.points, self.points)
+        self.is_wide = points.shape[1] >= _WIDE
         zeros = self.place(np.zeros_like(self.centre)[None])[0]
         # Measuring from a zero that lies far outside the points would cost precision.
         self._blanks = np.where(abs(zeros) <= 1, zeros, np.float32(0))
@@ -39,7 +41,19 @@ class Index:
 
     def place(self, X: Array) -> Array:
         """X in the coordinates of `points`."""
-        return _place(as_floats(X), self.centre, 1 / self.scale)
+        with np.errstate(over="ignore"):
+            placed = as_floats(X) - self.centre
+            placed /= self.scale
+            return placed.astype(np.float32, copy=False)
+
+    @cached_property
+    def panels(self) -> Array:
+        """The points as columns."""
+        return to_panels(self.points.T)
+
+    @cached_property
+    def _padded_halves(self) -> Array:
+        return np.append(self.halves, np.full(-len(self.halves) % WIDTH, _NEVER))
 
     def _multiply(self, X: Array, part: slice) -> Array:
         """The products of placed rows with some of the points."""
@@ -64,12 +78,21 @@ class Index:
             products = self._multiply(X, slice(0, len(self.points)))
             order = np.argpartition(self.halves - products, k - 1, axis=1)
             found = np.sort(order[:, :k].astype(np.int32), axis=1)
+        elif not self.is_wide:
+            found, best = _empty_lists(len(X), k)
+            _search(X, np.arange(len(X)), self.panels, self._padded_halves, found, best, _spare())
         else:
-            found = np.zeros((len(X), k), np.int32)
-            best = np.full((len(X), k), np.finfo(np.float32).max)
+            found, best = _empty_lists(len(X), k)
             for part in blocks(len(self.points), _CHUNK):
-                _keep_best(self._multiply(X, part), self.halves[part], part.start, found, best)
-        return found, _distances_to(X, self.points, found) * self.scale**2
+                self._merge(self._multiply(X, part), part, found, best)
+        return found, self._distances_to(X, found)
+
+    def _merge(self, products: Array, part: slice, found: Array, best: Array) -> None:
+        _keep_best(products, self.halves[part], part.start, found, best, _spare())
+
+    def _distances_to(self, X: Array, found: Array) -> Array:
+        _measure(X, self.points, found, squares := np.empty(found.shape))
+        return squares * self.scale**2
 
     def search(self, X: Array, k: int) -> tuple[Array, Array]:
         """`nearest` for any number of rows."""
@@ -79,16 +102,14 @@ class Index:
 
     def search_own(self, k: int) -> tuple[Array, Array]:
         """`search` for the points themselves. The product of two blocks of them serves both."""
-        points, halves, parts = self.points, self.halves, blocks(len(self.points), _CHUNK)
-        found = np.zeros((len(points), k), np.int32)
-        best = np.full((len(points), k), np.finfo(np.float32).max)
+        points, parts = self.points, blocks(len(self.points), _CHUNK)
+        found, best = _empty_lists(len(points), k)
 
         def compare(one: slice, other: slice) -> None:
             products = self._multiply(points[one], other)
-            _keep_best(products, halves[other], other.start, found[one], best[one])
+            self._merge(products, other, found[one], best[one])
             if one != other:
-                products = _transposed(products)
-                _keep_best(products, halves[one], one.start, found[other], best[other])
+                self._merge(_transposed(products), one, found[other], best[other])
 
         def compare_pairs(total: int, numbers: slice) -> None:
             for number in range(numbers.start, numbers.stop):
@@ -98,14 +119,15 @@ class Index:
         # The pairs whose numbers have the same total share no block, so threads can share them out.
         for total in range(len(parts)):
             map_blocks(partial(compare_pairs, total), len(parts), 1)
-        return found, _distances_to(points, points, found) * self.scale**2
+        return found, self._distances_to(points, found)
 
 
 def nearest_others(points: Array, k: int) -> tuple[Array, Array]:
     """Each point's k nearest among the other points, and their squared distances."""
     k = min(k, len(points) - 1)
-    index, is_wide = Index(points), points.shape[1] >= _WIDE and k < _FEW
-    found, squares = index.search_own(k + 1) if is_wide else index.search(points, k + 1)
+    index = Index(points)
+    by_pairs = index.is_wide and k < _FEW
+    found, squares = index.search_own(k + 1) if by_pairs else index.search(points, k + 1)
     drop = found == np.arange(len(points))[:, None]
     # Among many equal points, a point may not find itself.
     drop[~drop.any(axis=1), -1] = True
@@ -118,18 +140,18 @@ def binary_graph(neighbors: Array) -> Matrix:
     return sparse.csr_matrix(edges.maximum(edges.T))
 
 
-@kernel
-def _place(X: Array, centre: Array, factor: float) -> Array:
-    out = np.empty(X.shape, np.float32)
-    for i in range(len(X)):
-        for f in range(len(centre)):
-            out[i, f] = (X[i, f] - centre[f]) * factor
-    return out
+def _empty_lists(n_rows: int, k: int) -> tuple[Array, Array]:
+    """For each row, its best points so far and their scores ½‖p‖² − x·p: sorted, ties by index."""
+    return np.zeros((n_rows, k), np.int32), np.full((n_rows, k), _NEVER / 2)
+
+
+def _spare() -> Array:
+    return np.empty(WIDTH, np.float32)
 
 
 @kernel
 def _transposed(matrix: Array) -> Array:
-    """A copy, made in strips that stay in the cache."""
+    """A copy, made in squares that stay in the cache."""
     out = np.empty(matrix.shape[::-1], np.float32)
     for start in range(0, len(matrix), 8):
         for j in range(len(out)):
@@ -139,59 +161,57 @@ def _transposed(matrix: Array) -> Array:
 
 
 @kernel
-def _keep_best(products: Array, halves: Array, first: int, found: Array, best: Array) -> None:
-    """Merge a chunk of points into each row's list of least ½‖p‖² − x·p, sorted, ties by index.
+def _search(
+    X: Array, rows: Array, panels: Array, halves: Array, found: Array, best: Array, spare: Array
+) -> None:
+    """Fill the rows' lists. A product is judged while it is in a register, and never stored."""
+    for first in range(0, len(panels), _CHUNK // WIDTH):
+        for start in range(0, len(rows), TILE):
+            tile = tile_of(rows, start)
+            for p in range(first, min(first + _CHUNK // WIDTH, len(panels))):
+                products, own = multiply_tile(X, tile, panels[p]), load(halves, (p * WIDTH,))
+                for a in range(min(TILE, len(rows) - start)):
+                    _take_in(own - products[a], p * WIDTH, start + a, found, best, spare)
 
-    The points are dealt into lanes, whose minima vectorise. Few lanes then need a closer look.
-    """
-    last, least = found.shape[1] - 1, np.empty(_LANES, np.float32)
-    bounds = np.empty(last + 1, np.float32)
+
+@kernel
+def _keep_best(
+    products: Array, halves: Array, first: int, found: Array, best: Array, spare: Array
+) -> None:
+    """Merge the rows' products with a chunk of points, from point `first` on, into their lists."""
+    whole = len(halves) - len(halves) % WIDTH
     for i in range(len(products)):
-        _lane_minima(halves, products[i], least)
-        # The list's new last entry is no worse than if it took in only the lanes' minima.
-        for at in range(last + 1):
-            bounds[at] = best[i, at]
-        for score in least:
-            if score < bounds[last]:
-                for at in range(last + 1):
-                    bounds[at], score = min(bounds[at], score), max(bounds[at], score)
-        bound = bounds[last]
-        for lane in range(_LANES):
-            if least[lane] > bound:
-                continue
-            for point in range(lane, len(halves), _LANES):
-                entry, at = (halves[point] - products[i, point], first + point), last + 1
-                if entry[0] > bound:
-                    continue
-                while at > 0 and entry < (best[i, at - 1], found[i, at - 1]):
-                    at -= 1
-                    if at < last:
-                        best[i, at + 1], found[i, at + 1] = best[i, at], found[i, at]
-                    best[i, at], found[i, at] = entry
+        for j in range(0, whole, WIDTH):
+            _take_in(load(halves, (j,)) - load(products, (i, j)), first + j, i, found, best, spare)
+        store(spare, (0,), _NEVER)
+        for j in range(whole, len(halves)):
+            spare[j - whole] = halves[j] - products[i, j]
+        _take_in(load(spare, (0,)), first + whole, i, found, best, spare)
+
+
+@inlined
+def _take_in(scores: Lanes, first: int, row: int, found: Array, best: Array, spare: Array) -> None:
+    """Merge the scores of some points, from point `first` on, into a row's list."""
+    i, last = np.uint64(row), np.uint64(found.shape[1] - 1)
+    marks = at_most(scores, best[i, last])
+    if marks:
+        store(spare, (0,), scores)
+    while marks:
+        lane = np.uint64(trailing_zeros(marks))
+        score, point = spare[lane], first + np.int64(lane)
+        marks &= marks - 1
+        for at in range(found.shape[1] - 1, -1, -1):
+            here, other = np.uint64(at), best[i, np.uint64(at)]
+            if other < score or (other == score and found[i, here] < point):
+                break
+            if here < last:
+                best[i, at + 1], found[i, at + 1] = other, found[i, here]
+            best[i, here], found[i, here] = score, point
 
 
 @kernel
-def _lane_minima(halves: Array, products: Array, least: Array) -> None:
-    """Set `least` to the minima of `halves` − `products` over every `_LANES`-th point."""
-    least[:] = np.finfo(np.float32).max
-    whole = len(halves) - len(halves) % (_DEPTH * _LANES)
-    for start in range(0, whole, _DEPTH * _LANES):
-        for lane in range(_LANES):
-            score = least[lane]
-            for turn in range(_DEPTH):
-                j = np.uint64(start + turn * _LANES + lane)
-                score = min(score, halves[j] - products[j])
-            least[lane] = score
-    for start in range(whole, len(halves), _LANES):
-        for lane in range(min(_LANES, len(halves) - start)):
-            j = np.uint64(start + lane)
-            least[lane] = min(least[lane], halves[j] - products[j])
-
-
-@kernel
-def _distances_to(X: Array, points: Array, found: Array) -> Array:
+def _measure(X: Array, points: Array, found: Array, squares: Array) -> None:
     """Squared distances from differences, which unlike products are accurate near zero."""
-    squares = np.empty(found.shape)
     for i in range(len(X)):
         for j in range(found.shape[1]):
             point, total = found[i, j], np.float32(0)
@@ -199,4 +219,3 @@ def _distances_to(X: Array, points: Array, found: Array) -> Array:
                 gap = X[i, f] - points[point, f]
                 total += gap * gap
             squares[i, j] = total
-    return squares

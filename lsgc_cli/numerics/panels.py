@@ -9,7 +9,7 @@ from math import prod
 import numpy as np
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.numerics.compute import kernel
+from lsgc_cli.numerics.compute import inlined, kernel
 from lsgc_cli.numerics.lanes import WIDTH, Lanes, fill, load, store
 
 TILE = 6
@@ -24,7 +24,7 @@ def aligned_zeros(*shape: int) -> Array:
     return spare[start : start + size].reshape(shape)
 
 
-@kernel
+@inlined
 def aligned_vectors(count: int, length: int) -> Array:
     """`aligned_zeros` for kernels."""
     spare = np.zeros(count * length + WIDTH, np.float32)
@@ -54,7 +54,7 @@ def from_panels(panels: Array, n_columns: int) -> Array:
     return panels.swapaxes(0, 1).reshape(panels.shape[1], -1)[:, :n_columns]
 
 
-@kernel
+@inlined
 def tile_of(rows: Array, start: int) -> tuple[int, ...]:
     """`TILE` of these row numbers, from `start`. Past the end, the last is repeated."""
     last = len(rows) - 1
@@ -68,7 +68,7 @@ def tile_of(rows: Array, start: int) -> tuple[int, ...]:
     )
 
 
-@kernel
+@inlined
 def multiply_tile(A: Array, tile: tuple[int, ...], panel: Array) -> tuple[Lanes, ...]:
     """The rows of ``A[tile, : len(panel)] @ panel``."""
     r0, r1, r2, r3, r4, r5 = _unsigned(tile)
@@ -96,7 +96,7 @@ def multiply(A: Array, rows: Array, panels: Array) -> Array:
     return out
 
 
-@kernel
+@inlined
 def add_tile(A: Array, tile: tuple[int, ...], factors: Array, panel: Array) -> None:
     """``panel += A[tile].T @ factors``"""
     r0, r1, r2, r3, r4, r5 = _unsigned(tile)
@@ -107,14 +107,14 @@ def add_tile(A: Array, tile: tuple[int, ...], factors: Array, panel: Array) -> N
         store(panel, (j, 0), row + A[r3, j] * f3 + A[r4, j] * f4 + A[r5, j] * f5)
 
 
-@kernel
+@inlined
 def _unsigned(tile: tuple[int, ...]) -> tuple[np.uint64, ...]:
     """numba tests a signed index for being negative, wherever it is used."""
     a, b, c, d, e, f = tile
     return np.uint64(a), np.uint64(b), np.uint64(c), np.uint64(d), np.uint64(e), np.uint64(f)
 
 
-@kernel
+@inlined
 def subtract_rows(vector: Array, table: Array, rows: Array, weights: Array) -> None:
     """``vector -= weights @ table[rows]``, for a `padded` table."""
     whole = len(vector) - len(vector) % (4 * WIDTH)

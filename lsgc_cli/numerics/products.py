@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.numerics.compute import kernel, map_blocks
-from lsgc_cli.numerics.lanes import WIDTH, fill, load, store
-from lsgc_cli.numerics.panels import to_panels
+from lsgc_cli.numerics.compute import inlined, kernel, map_blocks
+from lsgc_cli.numerics.lanes import WIDTH, load, store
+from lsgc_cli.numerics.panels import aligned_vectors, to_panels
 
 _FILLED_SHARE = 0.3
 """Below this share of entries that are not blank, skipping the blank ones is faster than BLAS."""
@@ -19,7 +19,9 @@ _PROBES = 16
 """How many rows are looked at to judge that share."""
 _ROWS = 256
 """The rows that are packed at once, and stay in the cache while the points pass by."""
-_PANEL = 2 * WIDTH
+_PANEL = 4 * WIDTH
+_BAND = 112
+"""So many features of a panel fit in the fastest cache."""
 
 
 class Products:
@@ -55,35 +57,47 @@ def is_mostly_blank(X: Array, blanks: Array) -> bool:
 
 @kernel
 def _multiply(X: Array, blanks: Array, panels: Array, offsets: Array, out: Array) -> None:
-    size = _ROWS * (len(blanks) + 2)
+    size, n_bands = _ROWS * len(blanks) + 1, -(-len(blanks) // _BAND)
     values, features = np.empty(size, np.float32), np.empty(size, np.uint32)
-    starts, one = np.zeros(_ROWS + 1, np.uint64), np.uint64(1)
+    starts = np.empty((n_bands, _ROWS + 1), np.uint64)
+    sums = aligned_vectors(_ROWS, _PANEL)
     for first in range(0, len(X), _ROWS):
         rows = X[first : first + _ROWS]
         _pack(rows, blanks, values, features, starts)
         for p in range(len(panels)):
             for i in range(len(rows)):
-                left, right = load(offsets, (p, 0, 0)), load(offsets, (p, 0, WIDTH))
-                # Two entries at once, so that an addition need not wait for the one before.
-                other_left = other_right = fill(0)
-                for a in range(starts[i], starts[i + 1], one + one):
-                    left += values[a] * load(panels, (p, features[a], 0))
-                    right += values[a] * load(panels, (p, features[a], WIDTH))
-                    other_left += values[a + one] * load(panels, (p, features[a + one], 0))
-                    other_right += values[a + one] * load(panels, (p, features[a + one], WIDTH))
-                store(out, (first + i, p * _PANEL), left + other_left)
-                store(out, (first + i, p * _PANEL + WIDTH), right + other_right)
+                for j in range(0, _PANEL, WIDTH):
+                    store(sums, (i, j), load(offsets, (p, 0, j)))
+            for band in range(n_bands):
+                for i in range(len(rows)):
+                    s0, s1 = load(sums, (i, 0)), load(sums, (i, WIDTH))
+                    s2, s3 = load(sums, (i, 2 * WIDTH)), load(sums, (i, 3 * WIDTH))
+                    for a in range(starts[band, i], starts[band, i + 1]):
+                        value, f = values[a], features[a]
+                        s0 += value * load(panels, (p, f, 0))
+                        s1 += value * load(panels, (p, f, WIDTH))
+                        s2 += value * load(panels, (p, f, 2 * WIDTH))
+                        s3 += value * load(panels, (p, f, 3 * WIDTH))
+                    store(sums, (i, 0), s0)
+                    store(sums, (i, WIDTH), s1)
+                    store(sums, (i, 2 * WIDTH), s2)
+                    store(sums, (i, 3 * WIDTH), s3)
+            for i in range(len(rows)):
+                for j in range(0, _PANEL, WIDTH):
+                    store(out, (first + i, p * _PANEL + j), load(sums, (i, j)))
 
 
-@kernel
+@inlined
 def _pack(X: Array, blanks: Array, values: Array, features: Array, starts: Array) -> None:
-    """Write X less the blanks as CSR. A zero makes each row's count even."""
+    """Write X less the blanks as CSR, one band of features after another."""
     end = np.uint64(0)
-    for i in range(len(X)):
-        for f in range(len(blanks)):
-            # Every entry is written, and a blank is overwritten: there is no branch to guess.
-            values[end], features[end] = X[i, f] - blanks[f], f
-            end += np.uint64(X[i, f] != blanks[f])
-        values[end], features[end] = 0, 0
-        end += end % np.uint64(2)
-        starts[i + 1] = end
+    for band in range(len(starts)):
+        starts[band, 0] = end
+        for i in range(len(X)):
+            for f in range(
+                np.uint64(band * _BAND), np.uint64(min(len(blanks), (band + 1) * _BAND))
+            ):
+                # Every entry is written, and a blank is overwritten: there is no branch to guess.
+                values[end], features[end] = X[i, f] - blanks[f], f
+                end += np.uint64(X[i, f] != blanks[f])
+            starts[band, i + 1] = end

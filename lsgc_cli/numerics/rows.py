@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.numerics.compute import kernel, map_blocks
+from lsgc_cli.numerics.compute import inlined, kernel, map_blocks
 
 NEGLIGIBLE = 1e-7
 """Entries under this share of their row's scale are flushed to zero: denormals are slow."""
@@ -18,12 +18,12 @@ def unit_rows(X: Matrix) -> Matrix:
         lengths = np.sqrt(np.asarray(X.multiply(X).sum(axis=1)).ravel())
         scale = np.repeat(_inverse(lengths), np.diff(X.indptr))
         return sparse.csr_matrix(((X.data * scale).astype("f4"), X.indices, X.indptr), X.shape)
-    return _unit_rows(as_floats(X))
+    _unit_rows(as_floats(X), out := np.empty(X.shape, np.float32))
+    return out
 
 
 @kernel
-def _unit_rows(X: Array) -> Array:
-    out = np.empty(X.shape, np.float32)
+def _unit_rows(X: Array, out: Array) -> None:
     for i in range(len(X)):
         square = 0.0
         for j in range(X.shape[1]):
@@ -31,7 +31,6 @@ def _unit_rows(X: Array) -> Array:
         scale = 1 / np.sqrt(square) if square > 0 else 0.0
         for j in range(X.shape[1]):
             out[i, j] = X[i, j] * scale
-    return out
 
 
 def as_floats(X: Array) -> Array:
@@ -75,7 +74,10 @@ def compressed(X: Matrix) -> Matrix:
     """X as CSR. From an array, this is several times faster than scipy."""
     if sparse.issparse(X):
         return sparse.csr_matrix(X)
-    return sparse.csr_matrix(compress(np.ascontiguousarray(X)), X.shape)
+    size = count_filled(X := np.ascontiguousarray(X))
+    values, columns = np.empty(size + 1, X.dtype), np.empty(size + 1, np.int32)
+    _compress(X, values, columns, starts := np.zeros(len(X) + 1, np.int64))
+    return sparse.csr_matrix((values[:size], columns[:size], starts), X.shape)
 
 
 @kernel
@@ -89,18 +91,14 @@ def count_filled(X: Array) -> int:
 
 
 @kernel
-def compress(X: Array) -> tuple[Array, Array, Array]:
-    """The values, columns and row starts of X as CSR."""
-    size, end = count_filled(X), np.uint64(0)
-    values, columns = np.empty(size + 1, X.dtype), np.empty(size + 1, np.int32)
-    starts = np.zeros(len(X) + 1, np.int64)
+def _compress(X: Array, values: Array, columns: Array, starts: Array) -> None:
+    end = np.uint64(0)
     for i in range(len(X)):
         for j in range(X.shape[1]):
             # Every entry is written, and a zero is overwritten: there is no branch to guess.
             values[end], columns[end] = X[i, j], j
             end += np.uint64(X[i, j] != 0)
         starts[i + 1] = end
-    return values[:size], columns[:size], starts
 
 
 def product(A: Matrix, table: Array) -> Array:
@@ -120,10 +118,11 @@ def _multiply(starts: Array, columns: Array, values: Array, table: Array, out: A
         sum_rows(table, columns[entries], values[entries], out[i])
 
 
-@kernel
+@inlined
 def sum_rows(table: Array, rows: Array, weights: Array, out: Array) -> None:
     """``out[:] = weights @ table[rows]``, with a third of the stores that a plain loop makes."""
-    out[:] = 0
+    for j in range(len(out)):
+        out[j] = 0
     for a in range(0, len(rows) - 2, 3):
         r0, r1, r2 = np.uint32(rows[a]), np.uint32(rows[a + 1]), np.uint32(rows[a + 2])
         w0, w1, w2 = weights[a], weights[a + 1], weights[a + 2]

@@ -7,11 +7,11 @@ this short take longer to start than to run, so four rows share one.
 from numpy import uint64
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.numerics.compute import kernel
+from lsgc_cli.numerics.compute import inlined
 from lsgc_cli.numerics.lanes import load, store
 
 
-@kernel
+@inlined
 def solve_transposed(U: Array, reciprocals: Array, size: int, X: Array) -> None:
     """Solve UᵀX = B in place, for `WIDTH_64` columns at once."""
     one, end = uint64(1), uint64(size)
@@ -37,7 +37,7 @@ def solve_transposed(U: Array, reciprocals: Array, size: int, X: Array) -> None:
         store(X, (a, 0), xa * reciprocals[a])
 
 
-@kernel
+@inlined
 def solve_upper(U: Array, reciprocals: Array, size: int, right: Array, x: Array) -> None:
     """Solve Ux = `right`."""
     one, end = uint64(1), uint64(size)

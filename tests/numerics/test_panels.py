@@ -3,6 +3,7 @@ import pytest
 from scipy.linalg import solve_triangular
 
 from lsgc_cli.numerics import lanes, panels, triangular
+from lsgc_cli.numerics.compute import kernel
 from lsgc_cli.numerics.products import Products, is_mostly_blank
 from lsgc_cli.numerics.rows import compressed, product
 
@@ -31,7 +32,7 @@ def test_a_product_with_panels_matches_numpy(rng, n_rows):
 def test_subtracting_rows_matches_numpy(rng, width, n_rows):
     table = panels.padded(normal(rng, 10, width))
     rows, weights, vector = rng.integers(10, size=n_rows), normal(rng, n_rows), table[0].copy()
-    panels.subtract_rows(vector, table, rows, weights)
+    kernel(panels.subtract_rows)(vector, table, rows, weights)
     np.testing.assert_allclose(vector, table[0] - weights @ table[rows], atol=1e-5)
 
 
@@ -52,8 +53,8 @@ def test_products_are_the_same_however_many_blanks_the_rows_have(rng, filled):
 def test_triangular_systems_match_scipy(rng, size):
     U, right = rng.normal(size=(9, 12)) + 5 * np.eye(9, 12), rng.normal(size=size)
     x, reciprocals = np.empty(size), 1 / U.diagonal()
-    triangular.solve_upper(U, reciprocals, size, right, x)
+    kernel(triangular.solve_upper)(U, reciprocals, size, right, x)
     np.testing.assert_allclose(x, solve_triangular(U[:size, :size], right))
     several = rng.normal(size=(size, lanes.WIDTH_64))
-    triangular.solve_transposed(U, reciprocals, size, X := several.copy())
+    kernel(triangular.solve_transposed)(U, reciprocals, size, X := several.copy())
     np.testing.assert_allclose(X, solve_triangular(U[:size, :size], several, trans="T"))
