@@ -25,6 +25,7 @@ def group(path: Path, output: Path, count: int | None, plot: Path | None, **flag
     The output is the same table with a column `label_group`, in which 1 is the largest group. A
     column of labels, if there is one, is kept and not used.
     """
+    table_options.warm_up()
     from lsgc_cli.cli.row_view import printable
     from lsgc_cli.files import refuse_overwriting
     from lsgc_cli.worksheet.groups import find_groups

@@ -8,7 +8,6 @@ import click
 
 from lsgc_cli.cli import options, table_options
 from lsgc_cli.cli.options import say
-from lsgc_cli.startup import preload
 
 
 @click.command()
@@ -23,6 +22,7 @@ def label(path: Path, output: str, refill: bool, **flags: Any) -> None:
     The output is CSV, TSV, xlsx, Parquet or JSON lines, as its name says. One that ends in / is a
     folder, which gets copies of the pictures, sorted by class.
     """
+    table_options.warm_up()
     from lsgc_cli.cli.findings import print_findings
     from lsgc_cli.tables.writers import SUFFIXES
     from lsgc_cli.worksheet.output import Output
@@ -33,7 +33,6 @@ def label(path: Path, output: str, refill: bool, **flags: Any) -> None:
         options.require_suffix(Path(output), *SUFFIXES, "/")
     sheet = table_options.open_sheet(path, flags, refill=refill)
     destination = (SortedFolder if as_folder else Output)(sheet, Path(output))
-    preload("lsgc_cli.labelling.suggestion")
     sheet.check_labels()
     say(sheet.columns_taken())
     n_kept = 0 if refill else sheet.record.guessed.sum()

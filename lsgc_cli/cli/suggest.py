@@ -25,6 +25,7 @@ def suggest(path: Path, output: Path, count: int, ask: bool, **flags: Any) -> No
     their labels, save, and give that file to `lsgc suggest` again or to `lsgc label`. The column
     of labels may be empty or absent.
     """
+    table_options.warm_up()
     from lsgc_cli.cli.ask import Interview
     from lsgc_cli.cli.findings import say_trend
     from lsgc_cli.tables.own_columns import NEXT, SKIPPED

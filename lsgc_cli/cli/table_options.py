@@ -2,12 +2,14 @@
 
 import logging
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from lsgc_cli.cli.options import FOLDER, PATH, Decorator, say, together
+from lsgc_cli.startup import preload
 
 if TYPE_CHECKING:
     from lsgc_cli.worksheet.sheet import Worksheet
@@ -106,6 +108,16 @@ def setting_keys(flags: dict[str, Any]) -> dict[str, Any]:
     return keys
 
 
+def warm_up() -> None:
+    """Import what reads a table. On a first run, the models' kernels compile meanwhile."""
+    if "numpy" not in sys.modules:
+        preload("lsgc_cli.labelling.rehearsal")
+        from lsgc_cli.labelling import rehearsal
+
+        rehearsal.start()
+    preload("lsgc_cli.worksheet.output")
+
+
 def open_sheet(
     path: Path, flags: dict[str, Any], adds_labels: bool = True, **how: bool
 ) -> "Worksheet":
@@ -118,4 +130,5 @@ def open_sheet(
         say(note)
     for doubt in sheet.doubts:
         log.warning("%s", doubt)
+    preload("lsgc_cli.labelling.suggestion")  # Only now, so that a bad table is refused sooner.
     return sheet

@@ -27,6 +27,7 @@ def web(path: Path, output: Path, port: int, no_browser: bool, **flags: Any) -> 
 
     Every answer is saved to the output. The same command goes on where it stopped.
     """
+    table_options.warm_up()
     from lsgc_cli.cli.ask import on_signals
     from lsgc_cli.web.desk import Desk
     from lsgc_cli.web.server import listen
@@ -44,9 +45,15 @@ def web(path: Path, output: Path, port: int, no_browser: bool, **flags: Any) -> 
     sheet.start_round()
     server, address = listen(desk, port)
     threading.Thread(target=server.run, daemon=True).start()
+    stopped = threading.Event()
+
+    def stop(*_: object) -> None:
+        stopped.set()  # If the interrupt strikes in one of numba's callbacks, it is swallowed.
+        raise KeyboardInterrupt
+
     with TemporaryDirectory() as private:
         try:
-            with on_signals(signal.default_int_handler), suppress(KeyboardInterrupt):
+            with on_signals(stop), suppress(KeyboardInterrupt):
                 click.echo(f"Open {address}")
                 say("Ctrl-C stops it.")
                 if not no_browser:
@@ -55,7 +62,7 @@ def web(path: Path, output: Path, port: int, no_browser: bool, **flags: Any) -> 
                 if desk.loading.failure:
                     time.sleep(1)  # An open page gets to show the cause too.
                     raise desk.loading.failure
-                while True:
+                while not stopped.is_set():
                     time.sleep(3600)
         finally:
             with on_signals(signal.SIG_IGN):

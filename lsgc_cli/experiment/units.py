@@ -47,11 +47,14 @@ def batches(units: list[Unit], workers: int = 1) -> list[list[Unit]]:
     The last draws, which would keep the other workers waiting, are split into their `pieces`. These
     go by dictionary, the largest first, so that the run ends on short ones.
     """
-    result, left = [], total_cost(units)
+    result: list[list[Unit]] = []
+    left = total_cost(units)
     for draw in sorted(group(units, lambda unit: unit.draw), key=lambda draw: draw[0].draw or 0):
         left -= total_cost(draw)
         if workers == 1 or left >= 0.9 * (workers - 1) * total_cost(draw):
-            result.append(draw)
+            # On a first run, neighbouring workers then compile different kernels for each other.
+            parts = pieces(draw)[:: -1 if len(result) % 2 else 1]
+            result.append([unit for part in parts for unit in part])
             continue
         for same in sorted(group(draw, lambda unit: unit.atoms), key=total_cost, reverse=True):
             result += sorted(pieces(same), key=total_cost, reverse=True)
