@@ -1,5 +1,6 @@
 """How kernels are compiled, and how rows are cut into blocks and shared among threads."""
 
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -67,8 +68,35 @@ def map_blocks(work: Callable[[slice], T], n_rows: int, size: int = BLOCK) -> li
     threads = _allowed_threads()
     if threads == 1 or len(parts) == 1:
         return [work(part) for part in parts]
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, parts))
+    results: dict[int, T] = {}
+    waiting = enumerate(parts)
+
+    def take_turns() -> None:
+        try:
+            for number, part in waiting:
+                results[number] = work(part)
+        finally:
+            list(waiting)  # After an error, no other thread begins a block.
+
+    # This thread works too. Waking another can take longer than a small job, which then needs none.
+    with _one_blas_thread(for_blocks=1):
+        helpers = [_helpers(threads - 1).submit(take_turns) for _ in range(threads - 1)]
+        try:
+            take_turns()
+        finally:
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+    return [results[number] for number in range(len(parts))]
+
+
+@cache
+def _helpers(count: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(count)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_helpers.cache_clear)
 
 
 @contextmanager
@@ -78,7 +106,13 @@ def threads_by_blocks() -> Iterator[None]:
     numpy and scipy each bring a BLAS. Between small products, the threads of one spin while the
     other works, which is slower than a single thread.
     """
-    token = _threads.set(_allowed_threads())
+    with _one_blas_thread(for_blocks=_allowed_threads()):
+        yield
+
+
+@contextmanager
+def _one_blas_thread(for_blocks: int) -> Iterator[None]:
+    token = _threads.set(for_blocks)
     try:
         with _blas().limit(limits=1):
             yield

@@ -4,19 +4,20 @@ import numpy as np
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.numerics.compute import kernel, map_blocks
-from lsgc_cli.numerics.lanes import WIDTH, fill, load, minimum, store, where_positive
-from lsgc_cli.numerics.neighbors import Index
-from lsgc_cli.numerics.panels import (
-    TILE,
-    aligned_zeros,
-    multiply,
-    multiply_tile,
-    tile_of,
+from lsgc_cli.numerics.lanes import (
+    WIDTH,
+    at_most,
+    fill,
+    load,
+    minimum,
+    store,
+    trailing_zeros,
+    where_positive,
 )
+from lsgc_cli.numerics.neighbors import Index
+from lsgc_cli.numerics.panels import TILE, aligned_zeros, multiply_tile, tile_of
 
 _POOL = 256
-_FEW_CENTRES = 32
-"""For more, seeding draws pools so large that BLAS multiplies them as fast as `multiply` does."""
 
 
 def kmeans(
@@ -25,73 +26,102 @@ def kmeans(
     """The centres and the rows' clusters from the start that ends with the least inertia."""
     index = Index(X)
     points, panels = index.points, index.panels
-    for_seeding = panels if k <= _FEW_CENTRES else None
     runs = (
-        _lloyd(points, panels, points[seed_rows(index, k, rng, panels=for_seeding)], iterations)
-        for _ in range(starts)
+        _lloyd(points, panels, points[seed_rows(index, k, rng)], iterations) for _ in range(starts)
     )
     centres, clusters, _ = min(runs, key=lambda run: run[2])
     return centres.astype(np.float64) * index.scale + index.centre, clusters
 
 
-def seed_rows(
-    index: Index,
-    k: int,
-    rng: np.random.Generator,
-    trials: int | None = None,
-    panels: Array | None = None,
-) -> Array:
+def seed_rows(index: Index, k: int, rng: np.random.Generator, trials: int | None = None) -> Array:
     """Greedy k-means++: each centre is the best of `trials` rows drawn by squared distance.
 
-    Candidates for many centres are drawn at once, so that one product gives all their
-    distances. Rejection sampling corrects for the centres chosen since they were drawn.
-    `panels` may hold the points as columns.
+    Candidates for many centres are drawn at once, so that one pass over the rows finds those that
+    each would claim. Rejection sampling corrects for the centres chosen since they were drawn.
     """
-    X, halves = index.points, index.halves
+    X, halves = index.points, index.padded_halves
     trials = trials or 2 + int(np.log(k))
     chosen = np.full(k, rng.integers(len(X)))
-    nearest = np.maximum(halves + halves[chosen[0]] - X @ X[chosen[0]], 0)
-    count = 1
+    nearest = np.zeros_like(halves)  # Half of each row's squared distance to its nearest centre.
+    nearest[: len(X)] = np.maximum(index.halves + halves[chosen[0]] - X @ X[chosen[0]], 0)
+    shape = (min(_POOL, trials * k), len(X))
+    claims = np.empty(shape[0], np.uint32), np.empty(shape, np.uint32), np.empty(shape, "f4")
+
+    def list_claims(part: slice) -> None:
+        lists, spare = (each[part] for each in claims), np.empty(WIDTH, np.float32)
+        _list_claims(X, panels, halves, pool[part], nearest, *lists, spare)
+
+    count, panels = 1, index.panels
     while count < k and nearest.any():
         mass = np.cumsum(nearest, dtype=np.float64)
         size = min(_POOL, trials * min(count, 2 * (k - count)))
         pool = np.searchsorted(mass, rng.random(size) * mass[-1], side="right")
         floors = nearest[pool] * rng.random(size)
-        products = X[pool] @ X.T if panels is None else multiply(X, pool, panels)
-        count = _choose(products, halves, pool, floors, trials, nearest, chosen, count)
+        map_blocks(list_claims, size, _POOL // 2)
+        count = _choose(pool, floors, trials, nearest, *claims, chosen, count)
     return chosen
 
 
 @kernel
-def _choose(
-    products: Array,
+def _list_claims(
+    X: Array,
+    panels: Array,
     halves: Array,
+    pool: Array,
+    nearest: Array,
+    sizes: Array,
+    rows: Array,
+    distances: Array,
+    spare: Array,
+) -> None:
+    """List the rows that are nearer to each candidate than to any centre, and how near."""
+    for c in range(len(pool)):
+        sizes[c] = 0
+    for p in range(len(panels)):
+        own, bounds = load(halves, (p * WIDTH,)), load(nearest, (p * WIDTH,))
+        for start in range(0, len(pool), TILE):
+            tile = tile_of(pool, start)
+            products = multiply_tile(X, tile, panels[p])
+            for a in range(min(TILE, len(pool) - start)):
+                c, new = start + a, own + halves[tile[a]] - products[a]
+                marks = at_most(new, bounds)
+                store(spare, (0,), new)
+                while marks:
+                    lane = trailing_zeros(marks)
+                    rows[c, sizes[c]], distances[c, sizes[c]] = p * WIDTH + lane, spare[lane]
+                    sizes[c] += 1
+                    marks &= marks - 1
+
+
+@kernel
+def _choose(
     pool: Array,
     floors: Array,
     trials: int,
     nearest: Array,
+    sizes: Array,
+    rows: Array,
+    distances: Array,
     chosen: Array,
     count: int,
 ) -> int:
-    """Add centres from the pool until it runs out. `nearest` holds half squared distances."""
-    zero = np.float32(0)
+    """Add centres from the pool until it runs out, and return how many there are then."""
     tried, best, best_gain = 0, 0, -1.0
     for c in range(len(pool)):
         if nearest[pool[c]] < floors[c] or count == len(chosen):
             continue
-        own, gain = halves[pool[c]], zero
-        for i in range(len(nearest)):
-            saved = nearest[i] - (halves[i] + own - products[c, i])
-            gain += saved if saved > zero else zero
+        gain = 0.0
+        for a in range(sizes[c]):
+            saved = nearest[rows[c, a]] - distances[c, a]
+            gain += saved if saved > 0 else 0.0
         if gain > best_gain:
-            best, best_gain = c, float(gain)
+            best, best_gain = c, gain
         tried += 1
         if tried == trials:
-            own = halves[pool[best]]
-            for i in range(len(nearest)):
-                new = halves[i] + own - products[best, i]
-                new = new if new < nearest[i] else nearest[i]
-                nearest[i] = new if new > zero else zero
+            for a in range(sizes[best]):
+                row, new = rows[best, a], distances[best, a]
+                if new < nearest[row]:
+                    nearest[row] = new if new > 0 else 0.0
             chosen[count] = pool[best]
             count, tried, best_gain = count + 1, 0, -1.0
     return count

@@ -52,7 +52,8 @@ class Index:
         return to_panels(self.points.T)
 
     @cached_property
-    def _padded_halves(self) -> Array:
+    def padded_halves(self) -> Array:
+        """`halves` for all columns of `panels`. Those that are no points lie far away."""
         return np.append(self.halves, np.full(-len(self.halves) % WIDTH, _NEVER))
 
     def _multiply(self, X: Array, part: slice) -> Array:
@@ -80,7 +81,7 @@ class Index:
             found = np.sort(order[:, :k].astype(np.int32), axis=1)
         elif not self.is_wide:
             found, best = _empty_lists(len(X), k)
-            _search(X, np.arange(len(X)), self.panels, self._padded_halves, found, best, _spare())
+            _search(X, np.arange(len(X)), self.panels, self.padded_halves, found, best, _spare())
         else:
             found, best = _empty_lists(len(X), k)
             for part in blocks(len(self.points), _CHUNK):

@@ -9,7 +9,7 @@ from math import prod
 import numpy as np
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.numerics.compute import inlined, kernel
+from lsgc_cli.numerics.compute import inlined
 from lsgc_cli.numerics.lanes import WIDTH, Lanes, fill, load, store
 
 TILE = 6
@@ -82,18 +82,6 @@ def multiply_tile(A: Array, tile: tuple[int, ...], panel: Array) -> tuple[Lanes,
         s4 += A[r4, j] * row
         s5 += A[r5, j] * row
     return s0, s1, s2, s3, s4, s5
-
-
-@kernel
-def multiply(A: Array, rows: Array, panels: Array) -> Array:
-    """``A[rows] @ matrix`` for the matrix that `panels` holds, with its padding."""
-    out = np.empty((len(rows), len(panels) * WIDTH), np.float32)
-    for p in range(len(panels)):
-        for start in range(0, len(rows), TILE):
-            products = multiply_tile(A, tile_of(rows, start), panels[p])
-            for a in range(min(TILE, len(rows) - start)):
-                store(out, (start + a, p * WIDTH), products[a])
-    return out
 
 
 @inlined

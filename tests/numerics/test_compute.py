@@ -104,3 +104,17 @@ def test_blocks_share_the_usable_cores_where_blas_is_hidden(cores, monkeypatch):
         return threading.get_ident()
 
     assert len(set(compute.map_blocks(work, n_rows=6, size=1))) == cores
+
+
+def test_an_error_in_another_threads_block_is_raised_and_the_threads_still_serve(monkeypatch):
+    monkeypatch.setattr(compute, "_allowed_threads", lambda: 2)
+    both_at_work, caller = threading.Barrier(2), threading.get_ident()
+
+    def fail_elsewhere(rows):
+        both_at_work.wait(10)
+        if threading.get_ident() != caller:
+            raise KeyError(rows.start)
+
+    with pytest.raises(KeyError):
+        compute.map_blocks(fail_elsewhere, n_rows=2, size=1)
+    assert compute.map_blocks(lambda rows: rows.start, n_rows=50, size=1) == list(range(50))

@@ -20,13 +20,6 @@ def test_panels_hold_the_matrix_on_whole_cache_lines(rng, columns):
     np.testing.assert_array_equal(panels.from_panels(stored, columns), matrix)
 
 
-@pytest.mark.parametrize("n_rows", [1, 6, 13])
-def test_a_product_with_panels_matches_numpy(rng, n_rows):
-    A, B, rows = normal(rng, 20, 9), normal(rng, 9, 37), rng.integers(20, size=n_rows)
-    product = panels.multiply(A, rows, panels.to_panels(B))
-    np.testing.assert_allclose(product[:, :37], A[rows] @ B, atol=1e-5)
-
-
 @pytest.mark.parametrize("width", [3, 64, 100])
 @pytest.mark.parametrize("n_rows", [0, 7])
 def test_subtracting_rows_matches_numpy(rng, width, n_rows):
