@@ -1,16 +1,20 @@
-"""The waits of someone with a small table: a fit beside the last release's, and a whole command."""
+"""The waits that users feel: a fit beside the last release's, and whole commands."""
 
 import json
 import os
 import subprocess
 import sys
+import time
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 from sklearn.datasets import load_wine
 
-from benchmarks.common import CONFIGS, DATA_DIR, RELEASE, Rows, command, release, timed
+from benchmarks.common import CONFIGS, DATA_DIR, RELEASE, Rows, command, race, release, timed
 
+_UNFORKED = "import numpy, lsgc_cli.cli; lsgc_cli.cli.main()"
+"""A process that has loaded numpy is not forked."""
 _FITTING = """
 import json, sys, time
 from pathlib import Path
@@ -21,7 +25,7 @@ from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.methods.preprocess import preprocess
 from lsgc_cli.protocols.splits import draw_per_class
 
-for name in ("coil20", "digit", "usps", "mnist"):
+for name in ("banknote", "phoneme", "coil20", "digit", "usps", "mnist"):
     data = DatasetSpec(name=name).load(Path(sys.argv[1]))
     X, y = preprocess(data.X, ["range"]), np.full(len(data.y), -1)
     y[rows] = data.y[rows := draw_per_class(data.y, 5, 0)]
@@ -47,19 +51,30 @@ def fits(threads: int) -> Rows:
 
 
 def commands(threads: int) -> Rows:
-    """Seconds of `lsgc label` on 178 rows: with no kernel compiled, and again."""
+    """Seconds with no kernel compiled, and again; and those of what a command is compared with."""
     frame = load_wine(as_frame=True).frame.rename(columns={"target": "label"})
     with TemporaryDirectory() as folder:
         frame.assign(label=frame["label"].where(frame.index % 6 == 0)).to_csv(
             table := Path(folder, "wine.csv"), index=False
         )
-        options = {"env": os.environ | {"NUMBA_CACHE_DIR": folder}, "capture_output": True}
-        label = command("label", table, "-o", table.with_name("filled.csv"))
-        start = os.times().elapsed
-        subprocess.run(label, check=True, **options)
-        first = os.times().elapsed - start
-        again = timed(subprocess.run, label, check=True, **options)[0]
-        imports = timed(subprocess.run, [sys.executable, "-c", "import pandas, sklearn.ensemble"])[
-            0
-        ]
-    yield {"first": first, "again": again, "imports": imports}
+        label = ["label", str(table), "-o", str(table.with_name("filled.csv"))]
+        quickstart = ["run", str(CONFIGS / "quickstart.yaml")]
+        peers = {
+            "importing pandas and sklearn.ensemble": ["import pandas, sklearn.ensemble"],
+            "with workers that are not forked": [_UNFORKED, *quickstart],
+        }
+        for arguments, (peer, script) in zip((label, quickstart), peers.items(), strict=True):
+            run = partial(_run_afresh, folder, Path(folder, arguments[0]))
+            start = time.perf_counter()
+            run(command(*arguments))
+            first, again = time.perf_counter() - start, timed(run, command(*arguments))[0]
+            theirs = timed(run, [sys.executable, "-c", *script])[0]
+            yield race(arguments[0], again, peer, theirs) | {"first_seconds": first}
+
+
+def _run_afresh(folder: str, kernels: Path, arguments: list[str]) -> None:
+    """In a new subfolder, so that it finds no stored results."""
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(kernels)}
+    subprocess.run(
+        arguments, check=True, env=variables, cwd=mkdtemp(dir=folder), capture_output=True
+    )
