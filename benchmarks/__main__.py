@@ -20,6 +20,7 @@ CASES = {
     "walk": ("coders.walk", (1, 2)),
     "sweep": ("sweeps.sweep", (1, 2)),
     "tables": ("tables.against_first_release", (2,)),
+    "lanes": ("tables.lanes", (2,)),
     "jobs": ("sweeps.jobs", (2,)),
     "scaling": ("memory.scaling", (1, 2)),
     "memory": ("memory.peaks", (2,)),
