@@ -8,6 +8,7 @@ import click
 
 from lsgc_cli.cli import options, table_options
 from lsgc_cli.cli.options import say
+from lsgc_cli.startup import preload
 
 
 @click.command()
@@ -33,6 +34,7 @@ def label(path: Path, output: str, refill: bool, **flags: Any) -> None:
         options.require_suffix(Path(output), *SUFFIXES, "/")
     sheet = table_options.open_sheet(path, flags, refill=refill)
     destination = (SortedFolder if as_folder else Output)(sheet, Path(output))
+    preload("lsgc_cli.labelling.suggestion")  # Only now, so that a bad table is refused sooner.
     sheet.check_labels()
     say(sheet.columns_taken())
     n_kept = 0 if refill else sheet.record.guessed.sum()

@@ -130,5 +130,4 @@ def open_sheet(
         say(note)
     for doubt in sheet.doubts:
         log.warning("%s", doubt)
-    preload("lsgc_cli.labelling.suggestion")  # Only now, so that a bad table is refused sooner.
     return sheet

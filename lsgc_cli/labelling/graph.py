@@ -1,7 +1,5 @@
 """Many atoms, linked by the rows that share them."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import sparse
 
@@ -105,7 +103,7 @@ class AtomGraph:
         """Walk each column, a vector over the atoms."""
         return self._powers.apply(columns, steps)
 
-    def advance_each(self, columns: Array, lengths: tuple[int, ...]) -> Iterator[Array]:
+    def advance_each(self, columns: Array, lengths: tuple[int, ...]) -> Array:
         """`advance` for several lengths, in the time of the longest."""
         return self._powers.apply_each(columns, lengths)
 

@@ -1,6 +1,5 @@
 """High powers of a walk's sparse transition matrix, applied to many vectors at once."""
 
-from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -9,8 +8,8 @@ from scipy.special import gammaln
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.numerics.compute import kernel, map_blocks
-from lsgc_cli.numerics.lanes import fill, load, magnitude, maximum, store, where_positive
-from lsgc_cli.numerics.panels import aligned_zeros, from_panels, to_panels
+from lsgc_cli.numerics.lanes import WIDTH, fill, load, magnitude, maximum, store, where_positive
+from lsgc_cli.numerics.panels import aligned_zeros, to_panels
 
 _ERROR = 1e-6
 """The sum of the coefficients that a Chebyshev series may leave out."""
@@ -27,25 +26,25 @@ class Powers:
     def __init__(self, matrix: Matrix) -> None:
         # With linked rows close together, a product finds most of what it reads in the cache.
         self._order = reverse_cuthill_mckee(matrix, symmetric_mode=True)
-        self._places = np.argsort(self._order)
         self._groups = _in_groups(matrix[self._order][:, self._order])
 
     def apply(self, columns: Array, exponent: int) -> Array:
         """That power of the matrix times the columns, in float32."""
-        return next(self.apply_each(columns, (exponent,)))
+        return self.apply_each(columns, (exponent,))[0]
 
-    def apply_each(self, columns: Array, exponents: tuple[int, ...]) -> Iterator[Array]:
+    def apply_each(self, columns: Array, exponents: tuple[int, ...]) -> Array:
         """`apply` for several exponents, whose series share their terms."""
-        series, panels = _chebyshev_series(exponents), to_panels(columns[self._order])
-        totals = aligned_zeros(len(panels), len(exponents), *panels.shape[1:])
+        series, (n_rows, width) = _chebyshev_series(exponents), columns.shape
+        out = np.empty((len(exponents), n_rows, width), np.float32)
 
-        def apply_to(part: slice) -> None:
-            for panel, sums in zip(panels[part], totals[part], strict=True):
-                _sum_series(*self._groups, series, panel, aligned_zeros(*panel.shape), sums)
+        def apply_to(panel: slice) -> None:
+            (term,) = to_panels(columns[self._order, panel])
+            totals = aligned_zeros(len(exponents), n_rows, WIDTH)
+            _sum_series(*self._groups, series, term, aligned_zeros(n_rows, WIDTH), totals)
+            out[:, self._order, panel] = totals[:, :, : panel.stop - panel.start]
 
-        map_blocks(apply_to, len(panels), 1)
-        for number in range(len(exponents)):
-            yield from_panels(totals[:, number], columns.shape[1])[self._places]
+        map_blocks(apply_to, width, WIDTH)
+        return out
 
 
 @cache

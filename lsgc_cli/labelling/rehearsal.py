@@ -21,10 +21,12 @@ from lsgc_cli.numerics.rows import product, unit_rows
 def start() -> None:
     """Rehearse in a copy of this process, which must have computed nothing yet.
 
-    The machine code comes back through the kernels' cache. The copy ends with this process.
+    The machine code comes back through the kernels' cache. The copy is ended at exit or, if this
+    process is killed, ends by itself within seconds.
     """
     if sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1:
-        multiprocessing.get_context("fork").Process(target=_quietly, daemon=True).start()
+        with suppress(OSError):  # Past a limit on processes, the command compiles alone.
+            multiprocessing.get_context("fork").Process(target=_quietly, daemon=True).start()
 
 
 def rehearse() -> None:
@@ -39,5 +41,7 @@ def rehearse() -> None:
 def _quietly() -> None:
     """Whatever goes wrong here, the command meets too, and reports."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    for output in (1, 2):  # Or a pipe's reader could be left waiting for it.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), output)
     with suppress(Exception):
         rehearse()

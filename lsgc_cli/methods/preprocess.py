@@ -47,7 +47,7 @@ def preprocess(X: Array, steps: Steps, n_fitted: int | None = None) -> Array:
             X = _affine(X, fitted.mean(axis=0, dtype=float), 1.0)
         elif step == "tfidf":
             check_steps(X, [step])
-            X = unit_rows(_affine(X, 0, 1 / idf(fitted)))
+            X = unit_rows(_affine(unit_rows(X), 0, 1 / idf(fitted)))
         elif step == "log":
             check_steps(X, [step])
             X = np.log1p(X, dtype=np.float32)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
@@ -80,13 +80,15 @@ def map_blocks(work: Callable[[slice], T], n_rows: int, size: int = BLOCK) -> li
 
     # This thread works too. Waking another can take longer than a small job, which then needs none.
     with _one_blas_thread(for_blocks=1):
-        helpers = [_helpers(threads - 1).submit(take_turns) for _ in range(threads - 1)]
+        helpers: list[Future[None]] = []
         try:
+            helpers += (_helpers(threads - 1).submit(take_turns) for _ in range(threads - 1))
             take_turns()
         finally:
-            for helper in helpers:
-                if not helper.cancel():
-                    helper.result()
+            list(waiting)
+            begun = wait([helper for helper in helpers if not helper.cancel()]).done
+    for helper in begun:
+        helper.result()
     return [results[number] for number in range(len(parts))]
 
 

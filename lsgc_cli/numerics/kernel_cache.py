@@ -23,7 +23,7 @@ from lsgc_cli.files import replacing
 _SHARED_CODE = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 ).hexdigest()
-"""Machine code includes the kernels that it calls, which lie in its own file or this folder."""
+"""Machine code includes all that is inlined in it, which lies in its own file or this folder."""
 
 
 class KernelCache(caching.FunctionCache):

@@ -74,7 +74,7 @@ def _list_claims(
     distances: Array,
     spare: Array,
 ) -> None:
-    """List the rows that are nearer to each candidate than to any centre, and how near."""
+    """List the rows that are as near to each candidate as to any centre, and how near."""
     for c in range(len(pool)):
         sizes[c] = 0
     for p in range(len(panels)):

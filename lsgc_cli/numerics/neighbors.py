@@ -30,7 +30,7 @@ class Index:
     def __init__(self, points: Array) -> None:
         self.centre = points.mean(axis=0, dtype=np.float64).astype(np.result_type(points, "f4"))
         spread = max((points.max(0) - self.centre).max(), (self.centre - points.min(0)).max())
-        self.scale = 2.0 ** float(np.frexp(spread)[1])
+        self.scale = 2.0 ** min(int(np.frexp(spread)[1]), np.finfo(self.centre.dtype).maxexp - 1)
         self.points = self.place(points)
         self.halves = 0.5 * np.einsum("ij,ij->i", self.points, self.points)
         self.is_wide = points.shape[1] >= _WIDE
@@ -41,10 +41,11 @@ class Index:
 
     def place(self, X: Array) -> Array:
         """X in the coordinates of `points`."""
+        out = np.empty(X.shape, np.float32)
         with np.errstate(over="ignore"):
-            placed = as_floats(X) - self.centre
-            placed /= self.scale
-            return placed.astype(np.float32, copy=False)
+            for rows in blocks(len(X), 128):
+                np.divide(as_floats(X[rows]) - self.centre, self.scale, out=out[rows])
+        return out
 
     @cached_property
     def panels(self) -> Array:
@@ -152,7 +153,7 @@ def _spare() -> Array:
 
 @kernel
 def _transposed(matrix: Array) -> Array:
-    """A copy, made in squares that stay in the cache."""
+    """A copy, made in strips that stay in the cache."""
     out = np.empty(matrix.shape[::-1], np.float32)
     for start in range(0, len(matrix), 8):
         for j in range(len(out)):

@@ -27,3 +27,7 @@ def test_the_axes_of_sparse_rows_match_scikit_learn():
     X = sparse.random(80, 300, 0.05, "csr", random_state=0)
     expected = TruncatedSVD(6, random_state=0).fit(X).components_.T
     np.testing.assert_allclose(principal_axes(X, 6, rounds=5), expected, atol=1e-10)
+
+
+def test_a_constant_column_has_no_deviation_though_its_mean_is_rounded():
+    assert moments(np.full((100, 1), 0.1))[1] == 0

@@ -24,3 +24,8 @@ def test_mostly_zero_rows_find_their_neighbours_beside_a_column_far_from_zero(rn
     squares = np.sort(cdist(X, X, "sqeuclidean"))
     np.testing.assert_allclose(np.sort(Index(X).search(X, k)[1]), squares[:, :k], atol=1e-4)
     np.testing.assert_allclose(np.sort(nearest_others(X, k)[1]), squares[:, 1 : k + 1], atol=1e-4)
+
+
+def test_points_may_fill_the_range_of_float32(rng):
+    X = (rng.uniform(-1, 1, (50, 3)) * 3e38).astype(np.float32)
+    np.testing.assert_array_equal(Index(X).search(X, 1)[0][:, 0], np.arange(50))
