@@ -38,7 +38,7 @@ CASES = {
     "classifier-ablation": ("ablation.ablation", (1,)),
     "classifier-constants": ("ablation.constants", (1,)),
     "classifier-texts": ("texts.errors", (1,)),
-    "classifier-time": ("classifier.times", (1, 2)),
+    "classifier-time": ("classifier.times", (1,)),
     "classifier-estimates": ("classifier.estimates", (1,)),
     "classifier-balanced": ("classifier.balanced", (1,)),
     "suggest-signals": ("suggest.signal_errors", (1,)),

@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
+import numpy as np
 from sklearn.datasets import load_wine
 
-from benchmarks.common import CONFIGS, DATA_DIR, RELEASE, Rows, command, race, release, timed
+from benchmarks.common import CONFIGS, DATA_DIR, RELEASE, Rows, command, race, release
 
 _UNFORKED = "import numpy, lsgc_cli.cli; lsgc_cli.cli.main()"
 """A process that has loaded numpy is not forked."""
@@ -65,16 +66,20 @@ def commands(threads: int) -> Rows:
         }
         for arguments, (peer, script) in zip((label, quickstart), peers.items(), strict=True):
             run = partial(_run_afresh, folder, Path(folder, arguments[0]))
-            start = time.perf_counter()
-            run(command(*arguments))
-            first, again = time.perf_counter() - start, timed(run, command(*arguments))[0]
-            theirs = timed(run, [sys.executable, "-c", *script])[0]
+            first, sides = (
+                run(command(*arguments)),
+                (command(*arguments), [sys.executable, "-c", *script]),
+            )
+            # In turns, since this is a close race and the machine's pace drifts.
+            again, theirs = np.min([[run(side) for side in sides] for _ in range(3)], axis=0)
             yield race(arguments[0], again, peer, theirs) | {"first_seconds": first}
 
 
-def _run_afresh(folder: str, kernels: Path, arguments: list[str]) -> None:
-    """In a new subfolder, so that it finds no stored results."""
+def _run_afresh(folder: str, kernels: Path, arguments: list[str]) -> float:
+    """Its seconds, in a new subfolder, where it finds no stored results."""
+    start = time.perf_counter()
     variables = os.environ | {"NUMBA_CACHE_DIR": str(kernels)}
     subprocess.run(
         arguments, check=True, env=variables, cwd=mkdtemp(dir=folder), capture_output=True
     )
+    return time.perf_counter() - start
