@@ -41,6 +41,7 @@ CASES = {
     "classifier-time": ("classifier.times", (1,)),
     "classifier-estimates": ("classifier.estimates", (1,)),
     "classifier-balanced": ("classifier.balanced", (1,)),
+    "classifier-unseen": ("classifier.unseen", (1,)),
     "suggest-signals": ("suggest.signal_errors", (1,)),
     "suggest-tables": ("suggest.table_errors", (1,)),
     "suggest-discovery": ("suggest.discovery", (1,)),

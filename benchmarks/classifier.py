@@ -1,4 +1,4 @@
-"""What configs/suite does not measure of `LSGCClassifier`: its estimates, weights and time."""
+"""What configs/suite does not measure of `LSGCClassifier`: estimates, new data and time."""
 
 import warnings
 from collections.abc import Callable
@@ -6,7 +6,10 @@ from typing import Any
 
 import graphlearning
 import numpy as np
+import pandas as pd
 from scipy.sparse.csgraph import connected_components
+from sklearn.datasets import load_breast_cancer, load_iris, load_wine
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.neighbors import kneighbors_graph
@@ -16,7 +19,7 @@ from sklearn.semi_supervised import LabelSpreading
 from benchmarks.common import CONFIGS, DATA_DIR, Rows, load, timed
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.datasets.dataset import Dataset
+from lsgc_cli.datasets.dataset import Dataset, DatasetSpec
 from lsgc_cli.experiment.config import Config
 from lsgc_cli.labelling.features import Features
 from lsgc_cli.numerics.sampling import generator, seed_for
@@ -127,6 +130,30 @@ def balanced(threads: int) -> Rows:
             found.append([1 - balanced_accuracy_score(y[~known], g[~known]) for g in guesses])
         ours, theirs = 100 * np.mean(found, axis=0)
         yield {"labels": labels, "lsgc": ours, "logistic": theirs}
+
+
+def unseen(threads: int) -> Rows:
+    """Error in percent on tables that played no part in development, beside extra trees."""
+    tables = {
+        "wine": load_wine(return_X_y=True),
+        "breast cancer": load_breast_cancer(return_X_y=True),
+        "iris": load_iris(return_X_y=True),
+    }
+    for name in ("energy", "power", "imports"):
+        data = DatasetSpec(name=name).load(DATA_DIR)
+        tables[f"{name}, in thirds"] = data.X, pd.qcut(data.y, 3, labels=False)
+    for name, (X, y) in tables.items():
+        model = LSGCClassifier(random_state=0).prepare(X)
+        for count in (1, 5):
+            found = []
+            for seed in range(_SEEDS):
+                given = _split(y, count, seed)
+                known = given >= 0
+                peer = ExtraTreesClassifier(300, random_state=seed).fit(X[known], y[known])
+                guesses = model.relabel(given).transduction_, peer.predict(X)
+                found.append([np.mean(g[~known] != y[~known]) for g in guesses])
+            ours, theirs = 100 * np.mean(found, axis=0)
+            yield {"dataset": name, "labels": count, "lsgc": ours, "trees": theirs}
 
 
 def times(threads: int) -> Rows:
