@@ -3,6 +3,7 @@ task: embedding
 dataset: satimage
 preprocess: [range]
 seeds: 20
+save_predictions: false
 dimensions: [1, 2, 3, 4, 5, 10, 20]
 labels_per_class: 30
 folds: 5

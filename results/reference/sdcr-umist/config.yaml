@@ -3,6 +3,7 @@ task: embedding
 dataset: umist
 preprocess: [range]
 seeds: 20
+save_predictions: false
 dimensions: [2, 5, 8, 11, 15, 19, 30, 40]
 labels_per_class: 6
 folds: 5

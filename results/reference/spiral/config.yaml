@@ -3,14 +3,15 @@ task: regression
 dataset: {name: spiral, turns: 4.0}
 preprocess: [range]
 seeds: 20
+save_predictions: false
 dictionary:
   sizes: [512]
   sample: 20000
   draws: 5
   select: cv
 folds: 5
-holdout: null
 labels: [100]
+metrics: [rmse]
 penalties: [0.0001, 0.001, 0.01, 0.1, 1.0, 10.0]
 methods:
   SAC:
