@@ -10,10 +10,10 @@ dictionary:
   draws: 5
   select: cv
 folds: 5
-splits: ../../../fz/configs/calder/splits.csv
+splits: ../../../../configs/calder/splits.csv
 C: 1.0
 metrics: [accuracy]
-published: {path: ../../../fz/configs/calder/published.csv, note: 'A setting is the labels per class.
+published: {path: ../../../../configs/calder/published.csv, note: 'A setting is the labels per class.
     The published figures are those of Calder et al. (2020). Their graph is built on a variational autoencoder''s
     features, and ours on pixels. PoissonMBO is told the classes'' sizes.'}
 methods:
