@@ -1,4 +1,4 @@
-"""What configs/suite does not measure of `LSGCClassifier`: estimates, new data and time."""
+"""What configs/suite does not measure of `LSGCClassifier`: estimates, weights, new data, time."""
 
 import warnings
 from collections.abc import Callable

@@ -98,8 +98,7 @@ def test_a_grid_that_ends_too_soon_gets_advice_outside_the_table(lsgc, root):
 def test_columns_rows_and_digits_can_be_chosen(cells, root):
     options = ["--columns=RSC,LSGC+SC", "--setting=10", "--digits=1", "--no-steps"]
     table = cells("table", root / "results/reference/coil20", *options)
-    row = pd.read_csv(root / "results/reference/coil20/table.csv", index_col="setting").loc[10]
-    assert table == {"10": {"RSC": f"{row['RSC']:.1f}", "LSGC+SC": f"{row['LSGC+SC']:.1f}*"}}
+    assert table == {"10": {"RSC": "7.5", "LSGC+SC": "2.0*"}}
     assert list(table["10"]) == ["RSC", "LSGC+SC"]
 
 
