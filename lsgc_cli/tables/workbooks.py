@@ -13,8 +13,7 @@ from lsgc_cli.tables.grid import HEAD_ROWS, Grid, find_header, numbered
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.limits import check_size
 
-_BINARY_STARTS = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04")
-"""How an .xls file begins, and an archive."""
+_XLS_START, _ARCHIVE_START = b"\xd0\xcf\x11\xe0", b"PK\x03\x04"
 
 
 def read_workbook(path: Path, layout: TableFormat) -> Grid:
@@ -55,12 +54,14 @@ def _unpacked(path: Path) -> io.BytesIO:
     """
     from openpyxl.utils import column_index_from_string
 
-    if not zipfile.is_zipfile(path):
+    with path.open("rb") as file:
+        start = file.read(len(_XLS_START))
+    # An .xls file keeps its theme in an archive, so the whole file can pass for one.
+    if start == _XLS_START or not zipfile.is_zipfile(path):
         check_size(path, path.stat().st_size, "bytes when unpacked")
-        content = path.read_bytes()
-        if content and not content.startswith(_BINARY_STARTS):
+        if start not in (b"", _XLS_START, _ARCHIVE_START):
             raise InputError(f"{path} is text, not a workbook; rename it, as to {path.stem}.csv")
-        return io.BytesIO(content)
+        return io.BytesIO(path.read_bytes())
     with zipfile.ZipFile(path) as archive, zipfile.ZipFile(unpacked := io.BytesIO(), "w") as copy:
         check_size(path, sum(part.file_size for part in archive.infolist()), "bytes when unpacked")
         for name in archive.namelist():

@@ -4,6 +4,7 @@ import lzma
 import struct
 import zipfile
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -404,3 +405,12 @@ def test_unused_arrays_are_mentioned(load, tmp_path, caplog):
     np.savez(tmp_path / "a.npz", X=ROWS, y=[0, 1, 0], train_idx=[0])
     load(name="a.npz")
     assert "only X and y are used, and not train_idx" in caplog.text
+
+
+def test_an_xls_file_is_read_though_it_has_an_archive_inside(load, tmp_path):
+    """Excel keeps a workbook's theme in one. LibreOffice, which wrote this file, does not."""
+    with zipfile.ZipFile(theme := tmp_path / "theme.zip", "w") as archive:
+        archive.writestr("theme/theme1.xml", "<theme/>")
+    workbook = (Path(__file__).with_name("files") / "small.xls").read_bytes()
+    data = load(workbook + theme.read_bytes().ljust(512, b"\0"), "t.xls")
+    assert zipfile.is_zipfile(tmp_path / "t.xls") and data.X.tolist() == ROWS
