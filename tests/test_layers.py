@@ -5,7 +5,7 @@ import sys
 import pytest
 
 LAYERS = [
-    *("numerics", "tables", "encoding", "coding", "embedding", "labelling", "worksheet"),
+    *("numerics", "columns", "tables", "encoding", "coding", "embedding", "labelling", "worksheet"),
     *("datasets", "methods", "protocols", "experiment", "report", "figures", "web", "cli"),
 ]
 

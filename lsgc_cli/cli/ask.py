@@ -12,7 +12,7 @@ import click
 from lsgc_cli.cli.findings import say_trend
 from lsgc_cli.cli.options import say
 from lsgc_cli.cli.row_view import printable, show_row
-from lsgc_cli.tables.cells import plain
+from lsgc_cli.columns.cells import plain
 from lsgc_cli.worksheet.output import Output
 from lsgc_cli.worksheet.row_content import RowContent
 from lsgc_cli.worksheet.session import Session

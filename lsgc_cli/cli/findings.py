@@ -5,7 +5,7 @@ import numpy as np
 
 from lsgc_cli.cli.options import say
 from lsgc_cli.cli.row_view import printable
-from lsgc_cli.tables.cells import guarded
+from lsgc_cli.columns.cells import guarded
 from lsgc_cli.worksheet.auditing import AuditReport
 from lsgc_cli.worksheet.sheet import Worksheet
 from lsgc_cli.worksheet.target import Findings

@@ -9,11 +9,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.columns.cells import TEXT, without_gaps
+from lsgc_cli.columns.picture_files import common_depth, open_picture, read_ahead
 from lsgc_cli.encoding import pretrained
-from lsgc_cli.encoding.pictures import common_depth, open_picture, read_ahead
 from lsgc_cli.numerics.columns import moments, principal_axes
 from lsgc_cli.progress import counting
-from lsgc_cli.tables.cells import TEXT, without_gaps
 from lsgc_cli.tables.dates import DateOrder, date_order, to_days
 from lsgc_cli.tables.kinds import MAX_CATEGORIES
 from lsgc_cli.tables.numbers import to_numbers

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.encoding.pictures import Depth, open_picture, read_ahead
+from lsgc_cli.columns.picture_files import Depth, open_picture, read_ahead
 from lsgc_cli.errors import InputError
 
 

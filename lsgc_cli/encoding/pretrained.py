@@ -12,9 +12,9 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.columns.picture_files import Depth, is_deep
 from lsgc_cli.encoding import models
 from lsgc_cli.encoding.models import Batch
-from lsgc_cli.encoding.pictures import Depth, is_deep
 from lsgc_cli.errors import InputError
 from lsgc_cli.files import replacing
 from lsgc_cli.progress import counting

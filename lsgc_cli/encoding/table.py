@@ -12,9 +12,9 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.columns.cells import without_gaps
 from lsgc_cli.encoding import columns, pretrained
 from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.tables.cells import without_gaps
 from lsgc_cli.tables.dates import DateOrder
 from lsgc_cli.tables.kinds import LEFT_OUT, TRUTH, detect_kind
 from lsgc_cli.tables.limits import LIMITS

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from lsgc_cli.columns.cells import as_text, plain
 from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.tables.cells import as_text, plain
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.readers import read_grid
 

@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.tables.cells import MEASUREMENT_GAPS, cell_error, without_gaps
+from lsgc_cli.columns.cells import MEASUREMENT_GAPS, cell_error, without_gaps
 
 DateOrder = Literal["day-first", "month-first"]
 

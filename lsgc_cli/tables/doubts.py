@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.columns.cells import GAPS
 from lsgc_cli.numerics.units import outlying_rows
-from lsgc_cli.tables.cells import GAPS
 
 _ID = re.compile(r"(?i:(.*[_ .-])?(id|no\.?|nr\.?)|index|row|#|unnamed: 0)|.*[a-z](Id|ID)")
 _LONG_RUN = 20

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from lsgc_cli.tables.cells import TEXT, as_text, cell_text
+from lsgc_cli.columns.cells import TEXT, as_text, cell_text
 from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.own_columns import GUESS, is_own
 from lsgc_cli.tables.record import label_texts

@@ -6,8 +6,8 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
+from lsgc_cli.columns.cells import TEXT
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.cells import TEXT
 from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.kinds import PICTURE_SUFFIXES
 from lsgc_cli.tables.layout import TableFormat

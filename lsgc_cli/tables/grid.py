@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from lsgc_cli.columns.cells import folded
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.cells import folded
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.own_columns import is_own
 

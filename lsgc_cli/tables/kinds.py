@@ -5,7 +5,7 @@ from collections import Counter
 
 import pandas as pd
 
-from lsgc_cli.tables.cells import without_gaps
+from lsgc_cli.columns.cells import without_gaps
 from lsgc_cli.tables.dates import holds_dates
 from lsgc_cli.tables.numbers import WrittenNumbers, is_numeric, may_hold_numbers
 

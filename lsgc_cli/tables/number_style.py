@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.columns.cells import TEXT
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.cells import TEXT
 from lsgc_cli.tables.numbers import WrittenNumbers, decimal_mark
 
 _QUANTITY = re.compile(

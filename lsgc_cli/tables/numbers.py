@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.tables.cells import MEASUREMENT_GAPS, as_text, cell_error, without_gaps
+from lsgc_cli.columns.cells import MEASUREMENT_GAPS, as_text, cell_error, without_gaps
 
 _OTHER_MARK = {".": ",", ",": "."}
 _SPACERS = " '’\u00a0\u202f"

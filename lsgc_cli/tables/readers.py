@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from lsgc_cli.columns.cells import TEXT
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.cells import TEXT
 from lsgc_cli.tables.delimited import read_delimited
 from lsgc_cli.tables.folders import files_below, read_folder
 from lsgc_cli.tables.grid import Grid

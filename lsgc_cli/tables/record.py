@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.columns.cells import as_text, plain, unguarded
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.cells import as_text, plain, unguarded
 from lsgc_cli.tables.number_style import agreeing
 from lsgc_cli.tables.own_columns import AUDIT, CONFIDENCE, GUESS, HIGH, LOW, NEXT, SKIPPED
 

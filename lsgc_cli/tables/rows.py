@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.columns.cells import MEASUREMENT_GAPS, as_text, cell_text, folded
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.cells import MEASUREMENT_GAPS, as_text, cell_text, folded
 from lsgc_cli.tables.grid import Grid
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.columns.cells import TEXT, as_text, cell_error, plain, unguarded, without_gaps
 from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.tables import doubts, numbers, rows
-from lsgc_cli.tables.cells import TEXT, as_text, cell_error, plain, unguarded, without_gaps
 from lsgc_cli.tables.dates import with_serials_as_dates
 from lsgc_cli.tables.kinds import PICTURE_SUFFIXES
 from lsgc_cli.tables.layout import KINDS, TableFormat

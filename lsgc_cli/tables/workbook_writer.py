@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lsgc_cli.columns.cells import as_text, cell_text
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.cells import as_text, cell_text
 from lsgc_cli.tables.draft import Draft, rows_of
 from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.sources import format_of, reading

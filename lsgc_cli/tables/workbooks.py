@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from lsgc_cli.columns.cells import cell_text
 from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.tables.cells import cell_text
 from lsgc_cli.tables.grid import HEAD_ROWS, Grid, find_header, numbered
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.limits import check_size

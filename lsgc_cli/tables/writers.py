@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from lsgc_cli.columns.cells import FORMULA, TEXT, as_text, cell_text
 from lsgc_cli.errors import InputError
 from lsgc_cli.files import replacing
-from lsgc_cli.tables.cells import FORMULA, TEXT, as_text, cell_text
 from lsgc_cli.tables.draft import Draft, rows_of
 from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.readers import JSON_LINES

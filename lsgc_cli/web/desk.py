@@ -14,8 +14,8 @@ from PIL import Image
 
 from lsgc_cli import progress
 from lsgc_cli.arrays import Array
+from lsgc_cli.columns.cells import plain
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.cells import plain
 from lsgc_cli.worksheet import auditing
 from lsgc_cli.worksheet.groups import Groups, find_groups
 from lsgc_cli.worksheet.output import Output

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.columns.cells import plain
 from lsgc_cli.labelling.audit import audit, checks_to_halve
-from lsgc_cli.tables.cells import plain
 from lsgc_cli.tables.doubts import doubtful_labels, near_miss
 from lsgc_cli.tables.record import Record
 from lsgc_cli.worksheet.settings import Settings

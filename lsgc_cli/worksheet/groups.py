@@ -8,8 +8,8 @@ import pandas as pd
 from sklearn.feature_extraction.text import CountVectorizer
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.columns.cells import without_gaps
 from lsgc_cli.labelling.clustering import LSGCClustering
-from lsgc_cli.tables.cells import without_gaps
 from lsgc_cli.tables.dates import to_days
 from lsgc_cli.tables.sources import naming
 from lsgc_cli.worksheet.row_content import RowContent

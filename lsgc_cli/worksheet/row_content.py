@@ -9,7 +9,7 @@ import pandas as pd
 from PIL import Image
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.tables.cells import as_text, cell_text
+from lsgc_cli.columns.cells import as_text, cell_text
 from lsgc_cli.tables.own_columns import RESERVED
 from lsgc_cli.worksheet.sheet import Worksheet
 
@@ -66,7 +66,7 @@ class RowContent:
     def picture(self, row: int, number: int, side: int) -> Image.Image:
         """A file may be shrunk, though not below `side`. Numbers become greys, from the least."""
         if number < len(paths := list(self.paths(row).values())):
-            from lsgc_cli.encoding.pictures import open_picture
+            from lsgc_cli.columns.picture_files import open_picture
 
             return open_picture(paths[number], side)
         values = np.nan_to_num([column[row] for column in self._pixel_values])

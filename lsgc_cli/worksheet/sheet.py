@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.columns.cells import TEXT, cell_text
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.cells import TEXT, cell_text
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.number_style import NumberStyle
 from lsgc_cli.tables.own_columns import GUESS, LOW, NEXT

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lsgc_cli.tables.cells import as_text, cell_text
+from lsgc_cli.columns.cells import as_text, cell_text
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.table import Table
 from lsgc_cli.tables.writers import write_frame, write_table

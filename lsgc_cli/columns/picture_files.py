@@ -30,6 +30,10 @@ _MOST_THREADS = 8
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
+class UnreadablePicture(InputError):
+    """A picture's file is absent, damaged or no picture."""
+
+
 def open_picture(path: str, side: int, depth: Depth | None = None) -> Image.Image:
     """The picture in RGB, on white. A large JPEG may be shrunk, though not below `side` pixels.
 
@@ -95,7 +99,7 @@ def _opened(path: str) -> Iterator[Image.Image]:
         raise too_large from None
     except (OSError, SyntaxError, ValueError) as error:
         cause = "it is damaged, or no picture" if Path(path).is_file() else "no such file"
-        raise InputError(f"{path}: the picture cannot be read: {cause}") from error
+        raise UnreadablePicture(f"{path}: the picture cannot be read: {cause}") from error
 
 
 def _is_deep(picture: Image.Image) -> bool:

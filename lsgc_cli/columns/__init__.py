@@ -1,0 +1,1 @@
+"""The kinds of column: how each is recognised, parsed, encoded and shown."""
