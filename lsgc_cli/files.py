@@ -50,6 +50,17 @@ def refuse_overwriting(output: Path, inputs: Iterable[Path | None]) -> None:
             )
 
 
+def relative_path(path: Path, start: Path = Path()) -> Path:
+    """The path from the folder `start` or, if there is none, the absolute one.
+
+    There is none between two drives on Windows.
+    """
+    try:
+        return Path(os.path.relpath(path, start))
+    except ValueError:
+        return path.absolute()
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-FORMAT = 3
+FORMAT = 4
 _TEXT = ("method", "noise", "setting", "metric", "params")
 _FORMULA = re.compile(r"\s*[=+\-@']")
 

@@ -78,7 +78,9 @@ class Interview:
     def _ask_all(self, next_row: Callable[[], int | None], count: int) -> None:
         session, row = self._session, next_row()
         while row is not None:
-            title = "Picture " * self._sheet.table.is_folder + printable(self._content.title(row))
+            title = printable(self._content.title(row))
+            if self._sheet.table.is_folder:
+                title = f"{'Picture' if self._sheet.table.picture_columns else 'File'} {title}"
             click.echo(f"\n{title}, for label {session.n_new + 1} of {count}")
             click.echo(show_row(self._content, row))
             command, label = self._read(self._offer(row))

@@ -37,7 +37,7 @@ def audit(
 
     if output is None and (count or ask):
         raise click.UsageError(f"{'--ask' if ask else '-n'} needs -o, the table to write")
-    sheet = table_options.open_sheet(path, flags)
+    sheet = table_options.open_sheet(path, flags, learns=False)
     if output is None:
         print_audit(auditing.report(sheet), sheet, style)
         return

@@ -6,6 +6,7 @@ import textwrap
 import numpy as np
 from PIL import Image, ImageOps
 
+from lsgc_cli.columns.picture_files import UnreadablePicture
 from lsgc_cli.worksheet.row_content import RowContent
 
 _MOST_CELLS = 40
@@ -36,7 +37,10 @@ def show_row(content: RowContent, row: int) -> str:
     for number in range(content.n_pictures(row)):
         if number == len(paths):
             lines.append(f"  {len(content.pixels)} numbers, drawn as a square:")
-        lines.append(_sketch(content.picture(row, number, _SKETCH_SIDE).convert("F")))
+        try:
+            lines.append(_sketch(content.picture(row, number, _SKETCH_SIDE).convert("F")))
+        except UnreadablePicture:
+            lines.append("  This picture cannot be read.")
     return "\n".join(lines)
 
 

@@ -41,6 +41,7 @@ table_format = together(
         "--dates", type=click.Choice(["day-first", "month-first"]), help="[default: detected]"
     ),
     _columns("--number", "Take this column as numbers, even if it looks like an id."),
+    _columns("--date", "Take this column as dates, such as 20240131."),
     _columns("--category", "Take this column as categories."),
     _columns("--text", "Take this column as free text."),
     _columns("--image", "Take this column as paths of pictures."),

@@ -5,16 +5,17 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 from joblib import cpu_count
 from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.errors import InputError
+from lsgc_cli.errors import InputError, is_out_of_memory
 
 Item = TypeVar("Item")
 T = TypeVar("T")
@@ -28,10 +29,19 @@ _MOST_THREADS = 8
 
 # Pillow warns below our limit, and of odd metadata. A filter cannot be set for one thread alone.
 warnings.filterwarnings("ignore", module=r"PIL\.")
+register_heif_opener()
 
 
 class UnreadablePicture(InputError):
     """A picture's file is absent, damaged or no picture."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self.path = path
+
+    def __str__(self) -> str:
+        cause = "it is damaged, or no picture" if Path(self.path).is_file() else "no such file"
+        return f"{self.path}: the picture cannot be read: {cause}"
 
 
 def open_picture(path: str, side: int, depth: Depth | None = None) -> Image.Image:
@@ -57,7 +67,7 @@ def common_depth(paths: Iterable[str]) -> Depth | None:
     """One scale for all the deep pictures among these, or None if there is none."""
     ends = []
     for path in filter(lambda path: path.lower().endswith(_MAYBE_DEEP), paths):
-        with _opened(path) as picture:
+        with suppress(UnreadablePicture), _opened(path) as picture:
             if _is_deep(picture):
                 values = _values(picture)
                 ends += [values.min(), values.max()]
@@ -97,9 +107,10 @@ def _opened(path: str) -> Iterator[Image.Image]:
         raise
     except Image.DecompressionBombError:
         raise too_large from None
-    except (OSError, SyntaxError, ValueError) as error:
-        cause = "it is damaged, or no picture" if Path(path).is_file() else "no such file"
-        raise UnreadablePicture(f"{path}: the picture cannot be read: {cause}") from error
+    except (OSError, EOFError, RuntimeError, SyntaxError, ValueError) as error:
+        if is_out_of_memory(error):
+            raise
+        raise UnreadablePicture(path) from error
 
 
 def _is_deep(picture: Image.Image) -> bool:

@@ -2,10 +2,9 @@
 
 import hashlib
 import logging
-import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -15,13 +14,16 @@ from pydantic import model_validator
 from sklearn.base import clone
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.columns.schema import NAMED_KINDS
 from lsgc_cli.datasets import catalogue
 from lsgc_cli.datasets.matrices import read_matrices
+from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.encoding.table import TableEncoder, encoder_for
 from lsgc_cli.errors import InputError
+from lsgc_cli.files import relative_path
 from lsgc_cli.schema import Positive
 from lsgc_cli.tables import doubts
-from lsgc_cli.tables.layout import KINDS, TableFormat
+from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.readers import is_table
 from lsgc_cli.tables.sources import naming
 from lsgc_cli.tables.table import Table
@@ -47,7 +49,11 @@ class Dataset:
     encoder: TableEncoder | None = None
     """What made X from a table. It was fitted to the rows before the test set."""
     frame: pd.DataFrame | None = field(default=None, repr=False)
-    """The table that was encoded, unless X simply holds its numbers."""
+    """The table's parsed values, unless X simply holds its numbers."""
+    block: Block | None = field(default=None, repr=False)
+    """X with its kind and its parts, if there is a `frame`."""
+    fingerprint: str = ""
+    """Of the table's cells, if there is a `frame`. It stands for X in the checksum."""
 
     @classmethod
     def from_labels(cls, X: Array, labels: Array) -> Self:
@@ -70,8 +76,12 @@ class Dataset:
         if self.frame is None:
             return replace(moved, X=self.X[order])
         frame = self.frame.iloc[order]
-        encoder = clone(self.encoder).fit(frame.iloc[: len(frame) - n_test])
-        return replace(moved, X=encoder.transform(frame), encoder=encoder, frame=frame)
+        assert self.encoder
+        encoder = clone(self.encoder).fit_values(frame[: len(frame) - n_test], self.encoder.schema_)
+        block = encoder.encode_values(frame).complete()
+        return replace(
+            moved, X=block.values, encoder=encoder, frame=frame, block=block, fingerprint=""
+        )
 
     @property
     def labelled(self) -> Array:
@@ -80,10 +90,7 @@ class Dataset:
     @cached_property
     def checksum(self) -> str:
         digest = hashlib.sha256(f"{self.X.shape} {self.X.dtype.name}".encode())
-        if self.encoder is None or self.frame is None:
-            digest.update(np.ascontiguousarray(self.X).data)
-        else:
-            digest.update(self.encoder.fingerprint(self.frame).encode())
+        digest.update(self.fingerprint.encode() or np.ascontiguousarray(self.X).data)
         digest.update(self.y.astype(np.float64).data)
         if self.n_test:
             digest.update(f"test {self.n_test}".encode())
@@ -137,7 +144,7 @@ class DatasetSpec(TableFormat):
     def relative_to(self, folder: Path) -> dict[str, Any]:
         """Plain values that `anchored` turns back into this, from `folder`."""
         start = folder.resolve()
-        spec = self._with_paths(Path(), lambda path: Path(os.path.relpath(path, start)))
+        spec = self._with_paths(Path(), partial(relative_path, start=start))
         values = spec.model_dump(exclude_defaults=True)
         return {key: v.as_posix() if isinstance(v, Path) else v for key, v in values.items()}
 
@@ -164,7 +171,7 @@ class DatasetSpec(TableFormat):
         if is_table(self.path, self):
             return from_users_tables(read_tables(paths, self), real_target)
         given = self.model_dump(exclude_defaults=True)
-        if stray := given.keys() & {"ignore", "blank", "group", "embed", "sheet", *KINDS}:
+        if stray := given.keys() & {"ignore", "blank", "group", "embed", "sheet", *NAMED_KINDS}:
             raise InputError(f"{self.path}: `{min(stray)}` applies only to a table")
         parts = read_matrices(paths)
         for path, (X, _) in zip(paths, parts, strict=True):
@@ -191,22 +198,22 @@ def read_tables(paths: Sequence[Path], layout: TableFormat) -> list[Table]:
 
 def from_tables(tables: Sequence[Table], real_target: bool) -> Dataset:
     """Encode a training table, and perhaps a test table, with what the first alone can teach."""
-    train, parts = tables[0], []
+    train, frame = tables[0], pd.concat([table.features for table in tables], ignore_index=True)
     with naming(train.path):
-        encoder = encoder_for(train).fit(train.features)
-    for table in tables:
-        labels = table.targets() if real_target else table.labels
-        with naming(table.path):
-            parts.append((encoder.transform(table.features), labels))
-    data = replace(_joined(train.path, parts, real_target), encoder=encoder)
+        encoder = encoder_for(train)
+        block = encoder.encode_values(frame).complete()
+    labels = np.concatenate([t.targets() if real_target else t.labels for t in tables])
+    data = _joined(train.path, [(block.values, labels)], real_target)
+    data = replace(data, n_test=len(frame) - len(train.features), encoder=encoder)
     if train.layout.group is not None:
         names = np.concatenate([table.groups() for table in tables])
         data = replace(data, groups=pd.factorize(names)[0])
-    if set(encoder.kinds_.values()) == {"number"} and not any(
-        table.features.isna().any(axis=None) for table in tables
-    ):
+    if set(encoder.kinds_.values()) == {"number"} and not frame.isna().any(axis=None):
         return data
-    return replace(data, frame=pd.concat([table.features for table in tables], ignore_index=True))
+    # The keys of stored results hold dates as they are written, and all else as it is parsed.
+    dates = train.schema.names("date")
+    written = pd.concat([t.features.assign(**{n: t.unparsed[n] for n in dates}) for t in tables])
+    return replace(data, frame=frame, block=block, fingerprint=encoder.fingerprint(written))
 
 
 def from_users_tables(tables: Sequence[Table], real_target: bool) -> Dataset:

@@ -3,7 +3,8 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from copy import copy
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,15 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.columns.cells import without_gaps
-from lsgc_cli.encoding import columns, pretrained
+from lsgc_cli.columns.base import Column, DateOrder, FeatureKind, Hints
+from lsgc_cli.columns.picture import Picture
+from lsgc_cli.columns.picture_files import UnreadablePicture
+from lsgc_cli.columns.schema import NAMED_KINDS, Schema, infer_schema
+from lsgc_cli.columns.text import Text
+from lsgc_cli.encoding import pretrained
+from lsgc_cli.encoding.blocks import Block
+from lsgc_cli.encoding.embedded import Embedded
 from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.tables.dates import DateOrder
-from lsgc_cli.tables.kinds import LEFT_OUT, TRUTH, detect_kind
 from lsgc_cli.tables.limits import LIMITS
 
 if TYPE_CHECKING:
@@ -27,12 +32,25 @@ VERSION = 1
 MAX_VALUES = LIMITS["values"]
 """The limit on rows × features."""
 
-_RICH = ("text", "image")
-_RICH_WEIGHT = 3.0
-"""Beside other columns, a text or a picture counts as much as this many standardised numbers."""
-_MAX_SCORE = 10.0
-"""Standardised numbers are clipped to this many deviations."""
+_PARTS = {"text": "text", "image": "pictures"}
+"""The kinds of column that get a block of their own, and its name."""
+_OTHER_PART = "other columns"
 _NAMES_SHOWN = 6
+
+
+class Encoded(NamedTuple):
+    block: Block
+    unreadable: dict[int, UnreadablePicture]
+    """The positions of the rows with a picture that cannot be read, which counts as a gap."""
+
+    def complete(self) -> Block:
+        """The block, if every picture could be read."""
+        if not self.unreadable:
+            return self.block
+        first, *others = self.unreadable.values()
+        more = f", and {len(others) - _NAMES_SHOWN} more" if len(others) > _NAMES_SHOWN else ""
+        named = ", ".join(error.path for error in others[:_NAMES_SHOWN])
+        raise InputError(f"{first}; nor can {named}{more}" if others else str(first))
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -43,9 +61,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     Where text or pictures stand beside other columns, the numbers are standardised and each row
     is scaled to unit length, so that every column has a fair share in distances.
 
+    `fit` decides how each column is written: its kind, decimal mark, unit and order of day and
+    month. `transform` holds every later cell to that, and raises a ValueError that names one which
+    does not fit. So a row's features never depend on the other rows of its batch.
+
     Parameters
     ----------
-    number, category, text, image : sequence of column names
+    number, date, category, text, image : sequence of column names
         Columns whose kind is not to be detected. An image column holds paths.
     embed : str or None
         A pretrained model for the pictures, or else for the text: a hub name or a folder.
@@ -56,9 +78,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     Attributes
     ----------
+    schema_ : Schema
+        How each column is read.
     kinds_ : dict
         Each column's kind: number, date, boolean, category, text or image; or, for one that is
-        left out, empty, constant, identifier, remarks (text that most rows lack) or
+        left out, empty, constant, identifier, remarks (text that most rows lack), "text files" or
         "pictures not found".
     feature_columns_, feature_kinds_ : arrays of shape (features,)
         The column that each feature comes from, and that column's kind. Where text or pictures
@@ -69,6 +93,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self,
         *,
         number: Sequence[Hashable] = (),
+        date: Sequence[Hashable] = (),
         category: Sequence[Hashable] = (),
         text: Sequence[Hashable] = (),
         image: Sequence[Hashable] = (),
@@ -77,6 +102,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         prompt: str | None = None,
     ) -> None:
         self.number = number
+        self.date = date
         self.category = category
         self.text = text
         self.image = image
@@ -87,41 +113,58 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's kind, and its median, categories or vocabulary. Ignores `y`."""
         frame = _as_frame(X)
-        self.kinds_ = self._find_kinds(frame)
-        self.n_features_in_ = len(self.kinds_)
-        if all(isinstance(name, str) for name in frame):
-            self.feature_names_in_ = np.array(frame.columns, object)
-        self._encoders = {
-            name: self._fit_column(frame[name], kind)
-            for name, kind in self.kinds_.items()
-            if kind not in LEFT_OUT
-        }
-        return self
+        hints = Hints(self._named_kinds(frame), dates=self.dates)
+        schema, values, _ = infer_schema(dict(frame.items()), hints)
+        return self.fit_values(values, schema)
 
     def transform(self, X: Any) -> Array:
         """Features of shape (rows, features): float64, or float32 with text or pictures."""
+        return self.to_block(X).values
+
+    def to_block(self, X: Any) -> Block:
+        """As `transform`, with the features' kind, and each kind apart if there are several."""
         check_is_fitted(self)
-        frame = _as_frame(X)
-        for name in self._encoders:
-            if name not in frame:
-                raise InputError(f"the column {name!r} is missing")
-        self._check_size(len(frame))
-        blocks = [encode(frame[name]) for name, encode in self._encoders.items()]
-        if not any(self.kinds_[name] in _RICH for name in self._encoders):
-            return np.hstack(blocks, dtype=np.float64)
-        if len(blocks) == 1:
-            return blocks[0]
-        weighed = [self._weigh(*pair) for pair in zip(self._encoders, blocks, strict=True)]
-        # A constant feature keeps a trace of each row's length, which the scaling would erase.
-        weighed.append(np.full((len(frame), 1), 2 * np.sqrt(len(blocks))))
-        return normalize(np.hstack(weighed, dtype=np.float32), copy=False)
+        return self.encode_values(self.schema_.parse(_as_frame(X))).complete()
+
+    def fit_values(self, values: pd.DataFrame, schema: Schema) -> Self:
+        """As `fit`, for cells that this schema has parsed already."""
+        self.schema_ = schema = _with_a_feature(schema, values)
+        self.kinds_ = {name: column.kind for name, column in schema.columns.items()}
+        self.n_features_in_ = len(self.kinds_)
+        if all(isinstance(name, str) for name in self.kinds_):
+            self.feature_names_in_ = np.array(list(self.kinds_), object)
+        columns = {name: copy(column) for name, column in schema.used.items()}
+        if self.embed:
+            if not (names := schema.names("image") or schema.names("text")):
+                raise InputError(
+                    "no column holds text or pictures to embed; give --text or --image"
+                )
+            for name in names:
+                columns[name] = Embedded(columns[name], str(self.embed), self.prompt or "")
+        self._columns = {name: column.fit(values[name]) for name, column in columns.items()}
+        return self
+
+    def encode_values(self, values: pd.DataFrame) -> Encoded:
+        """As `to_block`, for cells that the schema has parsed already."""
+        self._check_size(len(values))
+        features: dict[Hashable, Array] = {}
+        unreadable: dict[int, UnreadablePicture] = {}
+        for name, column in self._columns.items():
+            features[name] = column.encode(values[name])
+            if column.kind == "image":
+                rows = np.flatnonzero(np.isnan(features[name][:, 0]))
+                unreadable |= {int(row): UnreadablePicture(values[name].iloc[row]) for row in rows}
+                features[name][rows] = 0
+        return Encoded(self._joined(features), unreadable)
 
     def transform_texts(self, texts: Sequence[str]) -> Array | None:
         """Features of rows that have these texts and no other cell, if a model embeds text."""
-        if not self.embeds_text:
-            return None
-        cells = {n: list(texts) if self.kinds_[n] == "text" else np.nan for n in self._encoders}
-        return self.transform(pd.DataFrame(cells))
+        return self.block_of_texts(texts).values if self.embeds_text else None
+
+    def block_of_texts(self, texts: Sequence[str]) -> Block:
+        """As `to_block`, for rows that have these texts and no other cell."""
+        cells = {n: list(texts) if self.kinds_[n] == "text" else np.nan for n in self._columns}
+        return self.to_block(pd.DataFrame(cells))
 
     @property
     def embeds_text(self) -> bool:
@@ -142,37 +185,23 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             [self.kinds_.get(column, "length") for column, _ in self._features()], object
         )
 
-    def _features(self) -> list[tuple[Hashable, str]]:
-        check_is_fitted(self)
-        pairs = [(name, s) for name, encoder in self._encoders.items() for s in encoder.suffixes()]
-        return [*pairs, (None, "")] if self._is_mixed() else pairs
-
-    def _is_mixed(self) -> bool:
-        """Whether text or pictures stand beside other columns."""
-        return len(self._encoders) > 1 and any(
-            self.kinds_[name] in _RICH for name in self._encoders
-        )
-
     def summary(self) -> str:
         """A line for each kind of column, which names the columns of that kind."""
         check_is_fitted(self)
         groups = defaultdict(list)
-        for name in self.kinds_:
-            heading, remark = self._describe(name)
+        for name, column in (self.schema_.columns | self._columns).items():
+            heading, remark = column.describe()
             groups[heading].append(f"{name} ({remark})" if remark else str(name))
         lines = []
         for heading, names in sorted(groups.items(), key=lambda group: "left out" in group[0]):
             more = f", and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
             lines.append(f"{heading}: {', '.join(names[:_NAMES_SHOWN])}{more}")
-        if self._wants_a_model():
+        if any(isinstance(each, Picture) and each.has_photos for each in self._columns.values()):
             lines.append(
                 "Pixels tell little about photographs. A pretrained model needs far fewer labels: "
                 "--embed facebook/dinov2-small"
             )
         return "\n".join(lines)
-
-    def _wants_a_model(self) -> bool:
-        return any(isinstance(e, columns.Pixels) and e.has_photos for e in self._encoders.values())
 
     def fingerprint(self, X: Any) -> str:
         """A digest of all that decides the features of these rows, if some of them were fitted.
@@ -182,117 +211,84 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         frame, model = _as_frame(X), self.embed and pretrained.identity(str(self.embed))
         digest = hashlib.sha256(f"{VERSION} {model} {self.dates}".encode())
-        for name in self._encoders:
-            kind, column = self.kinds_[name], frame[name]
-            cells = column if column.dtype.kind == "f" else without_gaps(column)
-            if kind == "image":
+        for name, column in self._columns.items():
+            particulars, cells = column.identity(frame[name])
+            if column.kind == "image":
                 cells = cells.map(lambda path: path and pretrained.file_digest(path))
-            digest.update((kind + _particulars(self._encoders[name])).encode())
+                if self.embed or self._is_mixed():
+                    # `auto` treats these by their kind, which the numbers alone may not show.
+                    particulars += column.feature_kind
+            digest.update(particulars.encode())
             digest.update(pd.util.hash_pandas_object(cells, index=False).to_numpy().tobytes())
         return digest.hexdigest()
 
-    def _find_kinds(self, frame: pd.DataFrame) -> dict[Hashable, str]:
+    def _features(self) -> list[tuple[Hashable, str]]:
+        check_is_fitted(self)
+        pairs = [(name, s) for name, column in self._columns.items() for s in column.suffixes()]
+        return [*pairs, (None, "")] if self._is_mixed() else pairs
+
+    def _is_mixed(self) -> bool:
+        """Whether text or pictures stand beside other columns."""
+        return len(self._columns) > 1 and self._feature_kind(list(self._columns)) != "numbers"
+
+    def _feature_kind(self, names: list[Hashable]) -> FeatureKind:
+        """Of these columns together. Text and pictures have so many features that they decide."""
+        kinds = {self._columns[name].feature_kind for name in names}
+        if "embedding" in kinds:
+            return "embedding"
+        return "pixels" if "pixels" in kinds else "numbers"
+
+    def _joined(self, features: dict[Hashable, Array]) -> Block:
+        kind = self._feature_kind(list(features))
+        if kind == "numbers":
+            return Block(np.hstack(list(features.values()), dtype=np.float64))
+        if len(features) == 1:
+            return Block(next(iter(features.values())), kind)
+        weighed = {name: self._columns[name].weighed(each) for name, each in features.items()}
+        # A constant feature keeps a trace of each row's length, which the scaling would erase.
+        length = np.full((len(next(iter(weighed.values()))), 1), 2 * np.sqrt(len(weighed)))
+        joined = normalize(np.hstack([*weighed.values(), length], dtype=np.float32), copy=False)
+        return Block(joined, kind, self._parts(weighed))
+
+    def _parts(self, weighed: dict[Hashable, Array]) -> dict[str, Block]:
+        """A block for the text, for the pictures and for the rest, if two of them are there."""
+        members: dict[str, list[Hashable]] = {part: [] for part in [*_PARTS.values(), _OTHER_PART]}
+        for name, column in self._columns.items():
+            members[_PARTS.get(column.kind, _OTHER_PART)].append(name)
+        members = {part: names for part, names in members.items() if names}
+        parts = {}
+        for part, names in members.items() if len(members) > 1 else ():
+            values = np.hstack([weighed[name] for name in names], dtype=np.float32)
+            values = values if part == _OTHER_PART else normalize(values, copy=False)
+            parts[part] = Block(values, self._feature_kind(names))
+        return parts
+
+    def _named_kinds(self, frame: pd.DataFrame) -> dict[Hashable, str]:
         named: dict[Hashable, str] = {}
-        for kind in ("number", "category", "text", "image"):
+        for kind in NAMED_KINDS:
             names = getattr(self, kind)
             for name in [names] if isinstance(names, str) else names:
                 if name not in frame:
                     raise unknown("column", name, map(str, frame))
                 if named.setdefault(name, kind) != kind:
                     raise InputError(f"the column {name!r} is named as {named[name]} and as {kind}")
-        kinds = {name: named.get(name) or detect_kind(frame[name]) for name in frame}
-        if set(kinds.values()) <= set(LEFT_OUT):
-            # With nothing else to go by, these are the pictures or the text that is meant.
-            meant = {"identifier": "text", "remarks": "text"}
-            if "pictures not found" in kinds.values():
-                meant = {"pictures not found": "image"}
-            kinds = {name: meant.get(kind, kind) for name, kind in kinds.items()}
-        if set(kinds.values()) <= set(LEFT_OUT):
-            raise InputError("no column is left to use as a feature")
-        if self.embed and not set(kinds.values()) & set(_RICH):
-            raise InputError("no column holds text or pictures to embed; give --text or --image")
-        return kinds
-
-    def _fit_column(self, column: pd.Series, kind: str) -> columns.ColumnEncoder:
-        if self.embed and kind == ("image" if "image" in self.kinds_.values() else "text"):
-            return columns.Pretrained(
-                column, str(self.embed), self.prompt or "", pictures=kind == "image"
-            )
-        match kind:
-            case "number":
-                return columns.Numbers(column)
-            case "date":
-                return columns.Dates(column, self.dates)
-            case "boolean":
-                return columns.Categories(column, TRUTH)
-            case "category":
-                return columns.Categories(column)
-            case "text":
-                return columns.Words(column)
-        return columns.Pixels(column)
+        return named
 
     def _check_size(self, n_rows: int) -> None:
         # A model's width is unknown before it runs, but few give under 384 numbers.
-        width = sum(encoder.width or 384 for encoder in self._encoders.values())
+        width = sum(column.width or 384 for column in self._columns.values())
         if n_rows * width > MAX_VALUES:
             raise InputError(
                 f"{n_rows:,} rows of {width:,} features are over the limit of {MAX_VALUES:,} "
                 "values; use fewer rows, or ignore some columns"
             )
 
-    def _weigh(self, name: Hashable, block: Array) -> Array:
-        encoder = self._encoders[name]
-        if isinstance(encoder, columns.Numbers):
-            return ((block - encoder.mean) / encoder.spread).clip(-_MAX_SCORE, _MAX_SCORE)
-        if self.kinds_[name] in _RICH:
-            block = normalize(block, copy=False)
-            block *= np.sqrt(_RICH_WEIGHT)
-        return block
 
-    def _describe(self, name: Hashable) -> tuple[str, str]:
-        """The heading under which a column is listed, and a remark on that column."""
-        kind = self.kinds_[name]
-        match encoder := self._encoders.get(name):
-            case columns.Numbers():
-                gaps = f"{encoder.n_gaps} gap{'s' * (encoder.n_gaps > 1)} filled"
-                return kind, gaps if encoder.n_gaps else ""
-            case columns.Categories() if encoder.n_values > encoder.width:
-                return kind, f"the {encoder.width} most frequent of {encoder.n_values} values"
-            case columns.Categories():
-                return kind, ""
-            case columns.Words():
-                return "text, as tf-idf", ""
-            case columns.Pixels():
-                colour = "grey" if encoder.grey else "colour"
-                return f"image, as {encoder.side} by {encoder.side} {colour} pixels", ""
-            case columns.Pretrained():
-                cut = f"{encoder.n_cut} too long for the model, which read only their start"
-                return f"{kind}, by {encoder.model}", cut if encoder.n_cut else ""
-        return "left out", f"{kind}; {LEFT_OUT[kind]} takes it in"
-
-
-def by_kind(X: Array, kinds: Array | None) -> list[tuple[Array, Array]]:
-    """The features and kinds of the text, of the pictures and of the other columns, each apart.
-
-    The scaling of whole rows is undone. The list is empty unless two of the three are there.
-    """
-    if kinds is None or kinds[-1] != "length":
-        return []
-    masks = [kinds == "text", kinds == "image", ~np.isin(kinds, [*_RICH, "length"])]
-    if sum(mask.any() for mask in masks) < 2:
-        return []
-    rich = [(normalize(X[:, mask]), kinds[mask]) for mask in masks[:2] if mask.any()]
-    # Rounded, so that equal cells give equal features again.
-    plain = (X[:, masks[2]] / X[:, -1:]).round(4)
-    return rich + [(plain, kinds[masks[2]])] * bool(masks[2].any())
-
-
-def encoder_for(table: "Table") -> TableEncoder:
-    """An encoder for a table's features, not yet fitted."""
+def encoder_for(table: "Table", values: pd.DataFrame | None = None) -> TableEncoder:
+    """An encoder that is fitted to a table's features, or to these values under its schema."""
     layout = table.layout
-    return TableEncoder(
-        **table.named_kinds, embed=layout.embed, dates=layout.dates, prompt=layout.prompt
-    )
+    encoder = TableEncoder(embed=layout.embed, dates=layout.dates, prompt=layout.prompt)
+    return encoder.fit_values(table.features if values is None else values, table.schema)
 
 
 def column_summary(encoder: TableEncoder, counters: list[str]) -> str:
@@ -301,15 +297,20 @@ def column_summary(encoder: TableEncoder, counters: list[str]) -> str:
     return "\n".join([encoder.summary(), *left_out])
 
 
-def _particulars(encoder: columns.ColumnEncoder) -> str:
-    """What decides a column's features, beside its cells, its kind and the model."""
-    if isinstance(encoder, columns.Pretrained):
-        return (
-            f"{pretrained.PICTURE_VERSION} {encoder.depth}" if encoder.pictures else encoder.prompt
+def _with_a_feature(schema: Schema, values: pd.DataFrame) -> Schema:
+    """The schema or, if it leaves every column out, one that takes ids and remarks for text."""
+    if schema.used:
+        return schema
+    for name in schema.names("pictures not found"):
+        example = values[name].dropna().iloc[0]
+        raise InputError(
+            f"column {name!r}: {UnreadablePicture(str(example))}; --image-folder says where the "
+            "paths start"
         )
-    if isinstance(encoder, columns.Words):
-        return "" if encoder.lengths == (3, 5) else str(encoder.lengths)
-    return str(encoder.depth or "") if isinstance(encoder, columns.Pixels) else ""
+    if not (names := schema.names("identifier", "remarks")):
+        raise InputError("no column is left to use as a feature")
+    texts: dict[Any, Column] = dict.fromkeys(names, Text())
+    return Schema(schema.columns | texts)
 
 
 def _as_frame(X: Any) -> pd.DataFrame:

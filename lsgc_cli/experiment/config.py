@@ -1,6 +1,5 @@
 """A validated config: the dataset, the task with its methods, and cluster resources."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,6 +14,7 @@ from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.experiment.published import Published
 from lsgc_cli.experiment.resources import Slurm
 from lsgc_cli.experiment.vary import Combination, combinations, with_value
+from lsgc_cli.files import relative_path
 from lsgc_cli.methods.live_code import Live
 from lsgc_cli.protocols.registry import TASKS
 from lsgc_cli.protocols.task import Task
@@ -142,7 +142,7 @@ def _anchored(folder: Path, path: Path) -> Path:
 
 
 def _relative(path: Path, folder: Path) -> str:
-    return Path(os.path.relpath(path, folder.resolve())).as_posix()
+    return relative_path(path, folder.resolve()).as_posix()
 
 
 def _unwrap(value: Any) -> Any:

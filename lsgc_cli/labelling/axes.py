@@ -13,7 +13,6 @@ _COMPONENTS = 64
 _MOST_DEVIATIONS = 6
 _WHITENING = 0.5
 """A component's deviation is raised to this power, so that quiet ones can matter too."""
-_RICH = {"text", "image"}
 
 
 class Axes:
@@ -24,24 +23,21 @@ class Axes:
     """
 
     def __init__(self, space: Space) -> None:
-        self._blocks = [_Block(part) for part in space.parts or [space]]
+        self._parts = [_PartAxes(part) for part in space.parts.values() or [space]]
         groups: list[int] = []
-        for block in self._blocks:
-            groups += (max(groups, default=-1) + 1 + block.groups).tolist()
+        for axes in self._parts:
+            groups += (max(groups, default=-1) + 1 + axes.groups).tolist()
         self.groups = np.array(groups)
 
     def __call__(self, rows: Rows) -> Array:
-        pairs = zip(self._blocks, rows.parts or [rows], strict=True)
-        return np.hstack([block(part) for block, part in pairs])
+        pairs = zip(self._parts, rows.parts or [rows], strict=True)
+        return np.hstack([axes(part) for axes, part in pairs])
 
 
-class _Block:
+class _PartAxes:
     def __init__(self, space: Space) -> None:
-        sample, kinds = space.sample, space.kinds
-        self._is_rich = space.features.by_direction or (
-            kinds is not None and bool(_RICH & {*kinds})
-        )
-        X = self._values(sample)
+        self._is_rich = space.features.by_direction or space.block.kind != "numbers"
+        X = self._values(space.sample)
         self._unit = np.where(X.any(axis=0), abs(X).max(axis=0), 1)
         X = X / self._unit
         self._mean, spread = moments(X)

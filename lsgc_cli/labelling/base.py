@@ -12,6 +12,7 @@ from sklearn.utils.validation import validate_data
 from lsgc_cli.arrays import Array, Matrix, Seed
 from lsgc_cli.coding.base import MAX_ATOMS
 from lsgc_cli.encoding import TableEncoder
+from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.labelling.space import Space
 from lsgc_cli.numerics.checks import check_count
 from lsgc_cli.numerics.compute import threads_by_blocks
@@ -48,11 +49,11 @@ class SpaceEstimator(BaseEstimator):
     def _forget(self) -> None:
         self.__dict__.pop("_model", None)
 
-    def _make_space(self, rows: Matrix) -> Self:
-        self.space_ = make_space(rows, self.encoder_, self.random_state, self.n_atoms)
+    def _make_space(self, rows: Block) -> Self:
+        self.space_ = make_space(rows, self.random_state, self.n_atoms)
         return self
 
-    def _read_first(self, X: Any) -> Matrix:
+    def _read_first(self, X: Any) -> Block:
         """Check the rows to be fitted, and forget the labels of any earlier ones."""
         if self.n_atoms is not None:
             check_count(self.n_atoms, "n_atoms", least=2, most=MAX_ATOMS)
@@ -62,10 +63,12 @@ class SpaceEstimator(BaseEstimator):
         self.encoder_ = TableEncoder(embed=self.embed).fit(X) if encodes else None
         return self._read(X, reset=True)
 
-    def _read(self, X: Any, reset: bool = False) -> Matrix:
+    def _read(self, X: Any, reset: bool = False) -> Block:
+        if isinstance(X, Block):
+            return X
         if self.encoder_ is not None:
             validate_data(self, X := _as_table(X), reset=reset, skip_check_array=True)
-            return np.asarray(self.encoder_.transform(X))
+            return self.encoder_.to_block(X)
         has_gaps = isinstance(X, pd.DataFrame) and X.isna().to_numpy().any()
         rows = validate_data(
             self,
@@ -75,15 +78,12 @@ class SpaceEstimator(BaseEstimator):
             ensure_min_samples=1 + reset,
             ensure_all_finite="allow-nan" if has_gaps else True,
         )
-        return _fill_gaps(dense(rows), self.space_.rows.raw) if has_gaps else rows
+        return Block(_fill_gaps(dense(rows), self.space_.rows.raw) if has_gaps else rows)
 
 
 @threads_by_blocks()
-def make_space(
-    X: Matrix, encoder: TableEncoder | None, seed: Seed, n_atoms: int | None = None
-) -> Space:
-    """`encoder` is what made X, if anything did."""
-    return Space(X, n_atoms, generator(seed), encoder.feature_kinds_ if encoder else None)
+def make_space(features: Block, seed: Seed, n_atoms: int | None = None) -> Space:
+    return Space(features, n_atoms, generator(seed))
 
 
 def _as_table(X: Any) -> Any:
@@ -95,14 +95,11 @@ def _as_table(X: Any) -> Any:
 
 
 def _needs_encoding(X: Any) -> bool:
-    if not isinstance(X, pd.DataFrame):
-        return False
-    try:
-        return any(dtype.kind in "mM" for dtype in X.dtypes) or not all(
-            np.isfinite(column.to_numpy(float)).all() for _, column in X.items()
-        )
-    except (TypeError, ValueError):
-        return True
+    """Whether X is a table with anything but finite numbers, by the types of its columns."""
+    return isinstance(X, pd.DataFrame) and not all(
+        column.dtype.kind in "biufc" and column.notna().all() and np.isfinite(column).all()
+        for _, column in X.items()
+    )
 
 
 def _fill_gaps(X: Array, fitted: Matrix) -> Array:

@@ -13,6 +13,7 @@ from sklearn.utils import compute_class_weight
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from lsgc_cli.arrays import Array, Seed
+from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.base import SpaceEstimator
 from lsgc_cli.labelling.committee import Committee, Committees
@@ -114,8 +115,8 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         if y is None and self.classes is None:
             raise InputError("LSGCClassifier requires y to be passed, but the target y is None")
         rows = self._read_first(X)
-        y = np.full(rows.shape[0], -1) if y is None else y
-        labels = self._encode(y, rows.shape[0])  # Refuses bad labels before the slow part.
+        y = np.full(len(rows), -1) if y is None else y
+        labels = self._encode(y, len(rows))  # Refuses bad labels before the slow part.
         return self._make_space(rows)._learn(*labels)
 
     def relabel(self, y: ArrayLike) -> Self:
@@ -128,10 +129,10 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
-    def predict_proba(self, X: ArrayLike) -> Array:
+    def predict_proba(self, X: ArrayLike | Block) -> Array:
         return softmax(self._scores(X), axis=1)
 
-    def predict(self, X: ArrayLike) -> Array:
+    def predict(self, X: ArrayLike | Block) -> Array:
         best = self._scores(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -145,7 +146,7 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
     def label_distributions_(self) -> Array:
         return softmax(self._fitted_logits + self._balance, axis=1)
 
-    def _encode(self, y: ArrayLike, n_rows: int) -> tuple[Array, Array, Array | None]:
+    def _encode(self, y: ArrayLike, n_rows: int) -> tuple[Array, Array, Block | None]:
         """The classes, each row's index among them or -1, and the features of their names."""
         classes, class_index = encode_labels(y)
         check_consistent_length(range(n_rows), class_index)
@@ -155,9 +156,8 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
             if stray := [name for name in classes.tolist() if name not in texts]:
                 raise InputError(f"the label {stray[0]!r} is not among the classes")
             every = np.array(sorted(texts), object if classes.dtype == object else None)
-            if self.encoder_ is not None:
-                names = self.encoder_.transform_texts([texts[name] for name in every.tolist()])
-            if names is not None:
+            if self.encoder_ is not None and self.encoder_.embeds_text:
+                names = self.encoder_.block_of_texts([texts[name] for name in every.tolist()])
                 places = np.append(pd.Index(every).get_indexer(pd.Index(classes)), -1)
                 classes, class_index = every, places[class_index]
         signed = classes.tolist() in ([1], ["1"], ["+1"]) and class_index.min() < 0
@@ -175,7 +175,7 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         return weights
 
     @threads_by_blocks()
-    def _learn(self, classes: Array, class_index: Array, names: Array | None) -> Self:
+    def _learn(self, classes: Array, class_index: Array, names: Block | None) -> Self:
         self.classes_, self.labelled_ = classes, class_index >= 0
         space = self.space_
         self._space = space = space.whole if _is_a_class(space.outlying, class_index) else space
@@ -229,13 +229,13 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         logits[seen] = np.logaddexp(votes, log_softmax(logits[seen], axis=1))
         return logits, far & ~seen
 
-    def _scores(self, X: ArrayLike) -> Array:
+    def _scores(self, X: ArrayLike | Block) -> Array:
         check_is_fitted(self)
-        X = self._read(X)
-        fitted = self._space.find(hash_rows(X))
+        block = self._read(X)
+        fitted = self._space.find(hash_rows(block.values))
         logits, new = self._fitted_logits[fitted], np.flatnonzero(fitted < 0)
         if len(new):
-            rows = self._space.place(X[new] if len(new) < len(fitted) else X)
+            rows = self._space.place(block[new] if len(new) < len(fitted) else block)
             logits[new] = self._judge(rows)[0]
             _warn_if_strange(rows.excess, len(fitted))
         return logits + self._balance

@@ -64,7 +64,7 @@ class LSGCClustering(ClusterMixin, SpaceEstimator):
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Group the rows of X, of shape (rows, features). Ignores `y`."""
         rows = self._read_first(X)
-        self._check_count(rows.shape[0], "rows")
+        self._check_count(len(rows), "rows")
         return self._make_space(rows).regroup()
 
     @threads_by_blocks()

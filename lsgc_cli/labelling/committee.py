@@ -160,7 +160,7 @@ class Committees:
     """
 
     def __init__(self, space: Space, labelled: Rows, votes: Votes, balanced: bool) -> None:
-        pairs = zip(space.parts, labelled.parts, strict=True)
+        pairs = zip(space.parts.values(), labelled.parts, strict=True)
         self._each = each = [Committee(part, rows, votes, balanced) for part, rows in pairs]
         self.validated = held = each[0].validated
         scores = np.array([committee.held_out[held] for committee in each])

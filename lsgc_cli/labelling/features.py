@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.columns.base import FeatureKind
 from lsgc_cli.numerics.columns import idf, moments, principal_axes
 from lsgc_cli.numerics.compute import BLOCK, map_blocks
 from lsgc_cli.numerics.rows import dense, unit_rows
@@ -34,7 +35,7 @@ class Features:
     """Scales the columns as suits the kind of data, and reduces wide rows by PCA.
 
     Columns in mixed units are standardised, word counts become tf-idf, and pictures lose their
-    overall brightness. `kinds` are the encoder's; without them, the numbers must tell.
+    overall brightness. `kind` is that of their `Block`; what bare numbers are, they must tell.
 
     Attributes
     ----------
@@ -46,7 +47,7 @@ class Features:
         Whether a row's pattern tells more than its amount, so that rows are scaled to one length.
     """
 
-    def __init__(self, X: Matrix, rng: np.random.Generator, kinds: Array | None = None) -> None:
+    def __init__(self, X: Matrix, rng: np.random.Generator, kind: FeatureKind = "numbers") -> None:
         self._low, self._high = low, high = column_bounds(X)
         wide = X.shape[1] > DIMENSIONS
         sample = X[sample_rows(np.arange(X.shape[0]), _SAMPLE, rng)]
@@ -71,8 +72,9 @@ class Features:
         scaled = self._scale(sample)
         self._mean = np.asarray(scaled.mean(axis=0, dtype=np.float64), np.float32).ravel()
         self._basis: Array | None = None
-        self.embedded = (kinds is not None and set(kinds) == {"text"}) or (
-            not self.standardized and (self._sparse or _is_embedding(dense(sample)))
+        self.embedded = kind == "embedding" or (
+            not self.standardized
+            and (self._sparse or (kind == "numbers" and _is_embedding(dense(sample))))
         )
         if wide:
             self._reduce(scaled)

@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from lsgc_cli.arrays import Array, Seed
+from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.base import SpaceEstimator
 from lsgc_cli.labelling.regression import Regression
@@ -67,7 +68,7 @@ class LSGCRegressor(RegressorMixin, SpaceEstimator):
         if y is None:
             raise InputError("LSGCRegressor requires y to be passed, but the target y is None")
         rows = self._read_first(X)
-        values = _checked(y, rows.shape[0])  # Refuses bad labels before the slow part.
+        values = _checked(y, len(rows))  # Refuses bad labels before the slow part.
         return self._make_space(rows)._learn(values)
 
     def relabel(self, y: ArrayLike) -> Self:
@@ -75,7 +76,7 @@ class LSGCRegressor(RegressorMixin, SpaceEstimator):
         check_is_fitted(self, "space_")
         return self._learn(_checked(y, len(self.space_.rows)))
 
-    def predict(self, X: ArrayLike) -> Array:
+    def predict(self, X: ArrayLike | Block) -> Array:
         rows = self._place(X)
         return self._model.predict(rows)[0]
 
@@ -92,7 +93,7 @@ class LSGCRegressor(RegressorMixin, SpaceEstimator):
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         return float(r2_score(values[known], self.predict(X)[known], sample_weight=weights))
 
-    def _place(self, X: ArrayLike) -> Rows:
+    def _place(self, X: ArrayLike | Block) -> Rows:
         check_is_fitted(self)
         return self.space_.place(self._read(X))
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import normalize
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.coding.base import MAX_ATOMS
-from lsgc_cli.encoding.table import by_kind
+from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.features import Features
 from lsgc_cli.labelling.graph import AtomGraph, learn_atoms
@@ -88,42 +88,45 @@ class Space:
     outlying : boolean array of shape (rows,)
     sample : Rows
         A few thousand ordinary rows, which stand for them all. `sampled` has their positions.
-    parts : list of Space
-        Where the encoder's `kinds` show text or pictures beside other columns, a space for each
-        kind alone. Only labels can tell how much each should count.
+    block : Block
+        The features as they were given. A bare array is a block of numbers.
+    parts : dict of Space
+        Where text or pictures stand beside other columns, a space for each part of the block. Only
+        labels can tell how much each should count.
     """
 
     def __init__(
         self,
-        X: Matrix,
+        features: Matrix | Block,
         n_atoms: int | None,
         rng: np.random.Generator,
-        kinds: Array | None = None,
         outlying: Array | None = None,
     ) -> None:
+        self.block = block = Block.of(features)
+        X = block.values
         if max(-float(X.min()), float(X.max())) > _LARGEST_VALUE:
             raise InputError(f"the rows have values beyond ±{_LARGEST_VALUE:g}; scale them down")
         self._learnt: dict[Any, Any] = {}
-        self._n_atoms, self._rng, self.kinds = n_atoms, rng, kinds
-        if kinds is not None and {"text", "image"} & set(kinds):
+        self._n_atoms, self._rng = n_atoms, rng
+        if block.kind != "numbers":
             outlying = np.zeros(X.shape[0], bool)  # The encoder has bounded such rows.
         self.outlying = outlying_rows(X) if outlying is None else outlying
         ordinary = np.flatnonzero(~self.outlying)
         kept = X[ordinary] if self.outlying.any() else X
-        self.features = Features(kept, rng, kinds)
+        self.features = Features(kept, rng, block.kind)
         near, full = self.features.views(kept)
         n_atoms = n_atoms or min(MAX_ATOMS, max(2, 3 * len(near) // 4))
         self.graph = AtomGraph(near, learn_atoms(near, min(n_atoms, len(near)), rng), rng)
         self._spread_over_atoms(full)
-        self.parts = [
-            Space(part, self._n_atoms, rng, its_kinds, self.outlying)
-            for part, its_kinds in by_kind(X, kinds)
-        ]
+        self.parts = {
+            name: Space(part, self._n_atoms, rng, self.outlying)
+            for name, part in block.parts.items()
+        }
         if self.outlying.any():
-            self.rows = self.place(X)
+            self.rows = self.place(block)
         else:
             self.rows = Rows(X, near, full, self.graph.entered, hash_rows(X), np.zeros(len(near)))
-            self.rows = replace(self.rows, parts=tuple(part.rows for part in self.parts))
+            self.rows = replace(self.rows, parts=tuple(part.rows for part in self.parts.values()))
         self.sampled = sample_rows(ordinary, _SAMPLE, rng)
         self.sample = self.rows[self.sampled]
 
@@ -131,7 +134,7 @@ class Space:
     def whole(self) -> "Space":
         """The space of all rows, for when the outlying ones turn out to be a class."""
         none = np.zeros_like(self.outlying)
-        return Space(self.rows.raw, self._n_atoms, self._rng, self.kinds, none)
+        return Space(self.block, self._n_atoms, self._rng, none)
 
     def learnt(self, kind: Callable[["Space"], T]) -> T:
         """What `kind` makes of this space. It is made only once."""
@@ -139,10 +142,13 @@ class Space:
             self._learnt[kind] = kind(self)
         return self._learnt[kind]
 
-    def place(self, X: Matrix) -> Rows:
+    def place(self, block: Block) -> Rows:
+        """New rows in this space."""
+        if block.parts.keys() != self.parts.keys():
+            raise InputError("this space was made of a table; share its encoder too, and give one")
+        X = block.values
         near, full = self.features.views(X)
-        pairs = zip(self.parts, by_kind(X, self.kinds), strict=True)
-        parts = tuple(space.place(part) for space, (part, _) in pairs)
+        parts = tuple(space.place(block.parts[name]) for name, space in self.parts.items())
         first_step, excess = self.graph.enter(near), self.features.excess(X)
         return Rows(X, near, full, first_step, hash_rows(X), excess, parts)
 

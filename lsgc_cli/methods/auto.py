@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling import classifier, clustering, regressor
 from lsgc_cli.labelling.space import Space
@@ -15,7 +16,11 @@ from lsgc_cli.numerics.sampling import generator
 
 
 def space_of(rows: Rows) -> Space:
-    return Space(rows.fitted, None, generator(rows.seed), rows.kinds)
+    return Space(_features(rows)[: rows.n_fitted], None, generator(rows.seed))
+
+
+def _features(rows: Rows) -> Block:
+    return Block(rows.X) if rows.block is None else rows.block
 
 
 class Auto(Method):
@@ -36,18 +41,19 @@ class Auto(Method):
 
     def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
         model = classifier.LSGCClassifier().share(space_of(rows))
+        unseen = _features(rows)[rows.n_fitted :]
         for trial in trials:
             given = np.full(rows.n_fitted, -1)
             given[trial.rows] = trial.labels
             predicted = model.relabel(given).transduction_
-            if len(rows.unseen):
-                predicted = np.append(predicted, model.predict(rows.unseen))
+            if len(unseen):
+                predicted = np.append(predicted, model.predict(unseen))
             point = {"steps": model.steps_, "walk_share": round(model.walk_share_, 2)}
             cv = (100 * model.validation_error_,) if model.n_validated_ else ()
             scores = None
             if rows.wants_scores:
-                unseen = [model.predict_proba(rows.unseen)] if len(rows.unseen) else []
-                scores = Scores(np.vstack([model.label_distributions_, *unseen]), True)
+                of_unseen = [model.predict_proba(unseen)] if len(unseen) else []
+                scores = Scores(np.vstack([model.label_distributions_, *of_unseen]), True)
             yield Outcome(Choice(trial, point, cv), predicted, scores=scores)
 
 
@@ -62,6 +68,7 @@ class AutoRegression(Auto):
 
     def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
         model = regressor.LSGCRegressor(rows.seed).share(space_of(rows))
+        unseen = _features(rows)[rows.n_fitted :]
         for trial in trials:
             if not np.ptp(trial.labels):
                 yield Outcome(Choice(trial, {}), np.full(len(rows.X), trial.labels[0]))
@@ -69,8 +76,8 @@ class AutoRegression(Auto):
             given = np.full(rows.n_fitted, np.nan)
             given[trial.rows] = trial.labels
             predicted = model.relabel(given).transduction_
-            if len(rows.unseen):
-                predicted = np.append(predicted, model.predict(rows.unseen))
+            if len(unseen):
+                predicted = np.append(predicted, model.predict(unseen))
             yield Outcome(Choice(trial, {"walk_share": round(model.walk_share_, 2)}), predicted)
 
 

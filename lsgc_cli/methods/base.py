@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.methods.grid import Parameters, Point, Spec
 from lsgc_cli.methods.search import Choice, Scores, Search, Trial
 
@@ -30,8 +31,8 @@ class Rows:
     cache: Cache
     wants_scores: bool = False
     """Whether a metric reads the classes' scores, which otherwise need not be computed."""
-    kinds: Array | None = None
-    """The encoder's kind of each feature, unless preprocessing has mixed them."""
+    block: Block | None = None
+    """X as the encoder made it, with its kind, unless preprocessing has changed it."""
 
     @property
     def fitted(self) -> Array:

@@ -132,7 +132,7 @@ class Solver:
             split.seed,
             partial(self.shared.get, scope, keep=self.splitter.is_shared),
             self.wants_scores,
-            split.data.encoder.feature_kinds_ if split.data.encoder and not steps else None,
+            None if steps else split.data.block,
         )
 
 

@@ -27,8 +27,6 @@ _ROWS_NAMED = 5
 
 def counts_rows(column: pd.Series) -> bool:
     """Whether a column holds distinct whole numbers that are consecutive, or is called an id."""
-    if column.dtype != np.float64:
-        return False
     values = column.to_numpy()
     consecutive = np.ptp(values) == len(values) - 1 >= _LONG_RUN
     if not (consecutive or _ID.fullmatch(str(column.name))):

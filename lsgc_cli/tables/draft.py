@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
-from lsgc_cli.columns.cells import TEXT, as_text, cell_text
+from lsgc_cli.columns.cells import TEXT, as_text, cell_text, holds
 from lsgc_cli.tables.grid import Grid
-from lsgc_cli.tables.own_columns import GUESS, is_own
+from lsgc_cli.tables.own_columns import GUESS, HIGH, LOW, is_own
 from lsgc_cli.tables.record import label_texts
-from lsgc_cli.tables.table import Table
+from lsgc_cli.tables.table import Table, distinct_names
 
 _CHUNK_VALUES = 500_000
 _SAFE_DIGITS = 15
@@ -25,6 +24,8 @@ class Draft:
 
     grid: Grid
     header: list[str]
+    names: list[str] = field(default_factory=list)
+    """The header as `Table` names its columns."""
     changes: dict[int, pd.Series] = field(default_factory=dict)
     """For a column's position, its new cells by row number. None empties a cell."""
     decimal: str | None = None
@@ -36,20 +37,28 @@ class Draft:
     """What the output could not keep, and in which columns."""
 
     @classmethod
-    def of(cls, table: Table, columns: Mapping[str, Any]) -> Self:
-        added = [name for name in columns if name not in table.names]
-        names = [*table.names, *added]
-        draft = cls(table.grid, [*table.grid.header, *added], decimal=table.decimal)
+    def of(cls, table: Table, columns: Mapping[str, Any], keeps_nesting: bool = False) -> Self:
+        """`keeps_nesting` says that the output can hold objects and lists, as the input may."""
+        grid = table.nested_grid if keeps_nesting else table.grid
+        names = distinct_names(grid.header)
+        added = [name for name in columns if name not in names]
+        draft = cls(grid, [*grid.header, *added], [*names, *added], decimal=table.decimal)
         for name, values in columns.items():
-            cells = pd.Series(values, table.cells.index, object).dropna()
+            at, cells = draft.names.index(name), pd.Series(values, table.cells.index, object)
+            if name in added and name in table.cells:  # The labels came from inside an object.
+                cells = cells.where(cells.notna(), table.cells[name])
+            cells = cells.dropna()
             if not all(isinstance(cell, str) for cell in cells):
-                draft.quantities.add(names.index(name))
+                draft.quantities.add(at)
             elif name in (table.label, GUESS) and table.label in table.cells:
                 cells = _as_in_column(cells, table.cells[table.label])
-            draft.changes[names.index(name)] = cells.mask(cells == "", None)
-        numeric = {name for name, kind in table.features.dtypes.items() if kind == np.float64}
-        numeric |= {name for name in names if is_own(name) and name not in (table.label, GUESS)}
-        draft.quantities |= {at for at, name in enumerate(names) if name in numeric}
+            cells = cells.mask(cells == "", None)
+            if name == table.label and at in grid.cells and holds(grid.cells[at], list):
+                cells = cells.map(lambda label: [] if label is None else [label])
+            draft.changes[at] = cells
+        numeric = {*table.schema.names("number"), *filter(is_own, draft.names)}
+        numeric -= {table.label, GUESS, *({LOW, HIGH} & {*table.names} - {*table.own.bounds})}
+        draft.quantities |= {at for at, name in enumerate(draft.names) if name in numeric}
         return draft
 
     def lose(self, what: str, at: int | None = None) -> None:

@@ -1,17 +1,22 @@
-"""Reading a folder of pictures as a table."""
+"""Reading a folder of pictures, or of text files, as a table."""
 
 import json
 import os
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
 from lsgc_cli.columns.cells import TEXT
+from lsgc_cli.columns.detection import TEXT_FILE_SUFFIXES
+from lsgc_cli.columns.picture import PICTURE_SUFFIXES
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.grid import Grid
-from lsgc_cli.tables.kinds import PICTURE_SUFFIXES
 from lsgc_cli.tables.layout import TableFormat
+from lsgc_cli.tables.limits import check_size
 from lsgc_cli.tables.own_columns import GUESS
+from lsgc_cli.tables.sources import open_text
 
 GUESSES_FILE = ".lsgc-guesses.json"
 """In a folder that lsgc sorted: the confidence of each guessed picture, by its path."""
@@ -34,13 +39,27 @@ def files_below(folder: Path) -> list[str]:
     return sorted(files)
 
 
+def rows_among(files: list[str]) -> list[str]:
+    """The pictures among a folder's files or, if there is none, the text files."""
+    pictures, texts = (
+        [file for file in files if file.lower().endswith(suffixes)]
+        for suffixes in (PICTURE_SUFFIXES, TEXT_FILE_SUFFIXES)
+    )
+    return pictures or texts
+
+
 def read_folder(folder: Path, files: list[str], layout: TableFormat) -> Grid:
-    """A row for each picture, labelled by the subfolder of `folder` in which it lies."""
-    paths = [file for file in files if file.lower().endswith(PICTURE_SUFFIXES)]
-    if not paths:
-        raise InputError(f"{folder}: found no pictures; these are {' '.join(PICTURE_SUFFIXES)}")
-    labels = [_subfolder(path) if layout.folder_labels else "" for path in paths]
-    frame = pd.DataFrame({"path": paths, layout.label or "label": labels}, dtype=TEXT)
+    """A row for each picture or text, labelled by the subfolder of `folder` in which it lies."""
+    if not (paths := rows_among(files)):
+        suffixes = " ".join((*PICTURE_SUFFIXES, *TEXT_FILE_SUFFIXES))
+        raise InputError(f"{folder}: found no pictures and no texts; their names end in {suffixes}")
+    columns = {"path": paths}
+    if paths[0].lower().endswith(TEXT_FILE_SUFFIXES):
+        columns["text"] = _read_texts(folder, paths, layout.encoding)
+    if (label := layout.label or "label") in columns:
+        raise InputError(f"{folder}: a folder has a column {label!r} already; name another --label")
+    columns[label] = [_subfolder(path) if layout.folder_labels else "" for path in paths]
+    frame = pd.DataFrame(columns, dtype=TEXT)
     if layout.folder_labels and (guesses := read_guesses(folder)):
         # A picture that has been moved is known by its name, which lsgc made unique.
         by_name = {PurePosixPath(path).name: path for path in guesses}
@@ -50,12 +69,35 @@ def read_folder(folder: Path, files: list[str], layout: TableFormat) -> Grid:
     grid = Grid.of_frame(folder, "folder", frame)
     if others := sorted(set(files) - set(paths)):
         grid.warnings.append(f"skipped {len(others)} other file(s), such as {others[0]}")
+    grid.warnings += _classes_further_down(paths) if layout.folder_labels else []
     return grid
 
 
 def read_guesses(folder: Path) -> dict[str, float]:
     path = folder / GUESSES_FILE
     return json.loads(path.read_bytes()) if path.is_file() else {}
+
+
+def _read_texts(folder: Path, paths: list[str], encoding: str | None) -> list[str]:
+    check_size(folder, sum((folder / path).stat().st_size for path in paths), "bytes when unpacked")
+    texts = []
+    for path in paths:
+        with open_text(folder / path, encoding or "utf-8-sig") as file:
+            texts.append(file.read().replace("\r\n", "\n").strip())
+    return texts
+
+
+def _classes_further_down(paths: list[str]) -> Iterator[str]:
+    """A warning if the subfolders are parts such as train and test, which each hold the classes."""
+    pairs = {tuple(parts[:2]) for path in paths if len(parts := path.split("/")) > 2}
+    counts = Counter(inner for _, inner in pairs)
+    if len(shared := sorted(inner for inner, count in counts.items() if count > 1)) > 1:
+        parts = sorted({outer for outer, inner in pairs if inner in shared})
+        yield (
+            f"the labels are the subfolders, such as {parts[0]!r} and {parts[1]!r}, but folders "
+            f"such as {shared[0]!r} and {shared[1]!r} repeat inside them. If those are the "
+            "classes, give one subfolder as the data, and another as --learn-from or `test`"
+        )
 
 
 def _subfolder(path: str) -> str:

@@ -11,8 +11,6 @@ Name = Annotated[str, Field(coerce_numbers_to_str=True)]
 Separator = Annotated[
     str, Field(min_length=1, max_length=1), BeforeValidator(lambda v: "\t" if v == r"\t" else v)
 ]
-KINDS = ("number", "category", "text", "image")
-"""The keys that override the detected kind of a column."""
 
 
 class TableFormat(Section):
@@ -27,6 +25,7 @@ class TableFormat(Section):
     decimal: Literal[".", ","] | None = None
     dates: Literal["day-first", "month-first"] | None = None
     number: OneOrMore[Name] = Field(default_factory=list)
+    date: OneOrMore[Name] = Field(default_factory=list)
     category: OneOrMore[Name] = Field(default_factory=list)
     text: OneOrMore[Name] = Field(default_factory=list)
     image: OneOrMore[Name] = Field(default_factory=list)

@@ -11,11 +11,11 @@ import pandas as pd
 import pyarrow as pa
 
 from lsgc_cli.columns.cells import TEXT
+from lsgc_cli.columns.picture import PICTURE_SUFFIXES
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.delimited import read_delimited
 from lsgc_cli.tables.folders import files_below, read_folder
 from lsgc_cli.tables.grid import Grid
-from lsgc_cli.tables.kinds import PICTURE_SUFFIXES
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.limits import check_size
 from lsgc_cli.tables.sources import count_lines, format_of, open_bytes, open_text, reading

@@ -16,7 +16,7 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import as_text, plain, unguarded
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.number_style import agreeing
+from lsgc_cli.tables.number_labels import agreeing
 from lsgc_cli.tables.own_columns import AUDIT, CONFIDENCE, GUESS, HIGH, LOW, NEXT, SKIPPED
 
 _LEAST_SURE, _SUREST = 0.001, 0.999
@@ -81,6 +81,8 @@ class RecordColumns:
     """The column of confidence that is lsgc's."""
     rivals: list[str]
     """The user's columns that could be taken for it."""
+    bounds: list[str]
+    """Those of `label_low` and `label_high` that the table has, and that are lsgc's."""
     confirmed: Array
     """A mask of the guesses that a person has confirmed since the table was written."""
     corrected: Array
@@ -99,7 +101,7 @@ class RecordColumns:
         if GUESS in self.names or record.filled or (guesses != "").any():
             columns[GUESS] = guesses
         for name, ends in zip((LOW, HIGH), record.bounds.T, strict=True):
-            if name in self.names or (ends != "").any():
+            if name in self.bounds or (name not in self.names and (ends != "").any()):
                 columns[name] = np.where(guessed, ends, "")
         for name, numbers in ((NEXT, record.next), (AUDIT, record.audit)):
             if name in self.names or numbers.any():
@@ -138,7 +140,7 @@ def read_record(
     unsure, labelled = confidence < 1, labels != ""
     if GUESS in cells:
         guess = _spelt_as(labels, label_texts(cells[GUESS]))
-        if LOW in cells:
+        if LOW in cells and _holds_bounds(cells, LOW, (guess != "") | unsure):
             rows = np.flatnonzero(labelled & (guess != "") & (audit == 0))
             rows = rows[agreeing(labels[rows], guess[rows])]
             guess[rows] = labels[rows]
@@ -152,6 +154,7 @@ def read_record(
     outside = labelled & (guess != "") & (audit == 0)
     shown = outside & (labels == guess) & ~vouched & ~emptied
     skipped = (as_text(cells[SKIPPED]) != "").to_numpy(bool) if SKIPPED in cells else False
+    bounds = [n for n in (LOW, HIGH) if n in cells and _holds_bounds(cells, n, guess != "")]
     record = Record(
         given=np.where(shown, "", labels),
         guess=guess,
@@ -162,20 +165,30 @@ def read_record(
         audit=np.where(guess != "", audit, 0),
         bounds=np.column_stack(
             [
-                label_texts(cells[n]) if n in cells else np.full(n_rows, "", object)
+                label_texts(cells[n]) if n in bounds else np.full(n_rows, "", object)
                 for n in (LOW, HIGH)
             ]
         ),
     )
     confirmed, corrected = outside & ~shown & (labels == guess), outside & (labels != guess)
     rivals = [name for name in shares if name != ours]
-    return RecordColumns(record, label, list(cells), ours, rivals, confirmed, corrected, warnings)
+    return RecordColumns(
+        record, label, list(cells), ours, rivals, bounds, confirmed, corrected, warnings
+    )
 
 
 def label_texts(column: pd.Series) -> Array:
     """Each cell as the name of a class, or empty."""
     index, distinct = pd.factorize(as_text(column))
     return np.array([unguarded(plain(name)) for name in distinct], object)[index]
+
+
+def _holds_bounds(cells: pd.DataFrame, name: str, has_guess: Array) -> bool:
+    """Whether lsgc wrote this column: it adds one after its guesses, and fills it only for them."""
+    if GUESS in cells and cells.columns.get_loc(GUESS) < cells.columns.get_loc(name):
+        return True
+    is_filled = (as_text(cells[name]) != "").to_numpy(bool)
+    return bool(is_filled.any() and has_guess[is_filled].all())
 
 
 def _spelt_as(labels: Array, guesses: Array) -> Array:

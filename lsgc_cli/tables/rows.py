@@ -111,10 +111,10 @@ def refuse_named_total(last_row: pd.Series, features: dict[str, pd.Series]) -> N
             raise _total_error(last_row)
 
 
-def refuse_total(features: dict[str, pd.Series], last_row: pd.Series) -> None:
+def refuse_total(numbers: dict[str, pd.Series], last_row: pd.Series) -> None:
     """Refuse a last row that sums the others, exactly or rounded."""
     sums, stands_out = [], False
-    for values in (column.to_numpy() for column in features.values() if column.dtype == np.float64):
+    for values in (column.to_numpy() for column in numbers.values()):
         if not np.isnan(last := values[-1]):
             above = values[:-1][~np.isnan(values[:-1])]
             sums.append(abs(last - above.sum()) <= max(0.005 * abs(last), 0.5 * (last % 1 == 0)))

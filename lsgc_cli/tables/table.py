@@ -3,22 +3,23 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.columns.cells import TEXT, as_text, cell_error, plain, unguarded, without_gaps
+from lsgc_cli.columns.base import Column, DecimalMark, Hints
+from lsgc_cli.columns.cells import as_text, cell_error, holds, paths_from, plain, unguarded
+from lsgc_cli.columns.left_out import LeftOut
+from lsgc_cli.columns.schema import NAMED_KINDS, Schema, infer_schema
 from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.tables import doubts, numbers, rows
-from lsgc_cli.tables.dates import with_serials_as_dates
-from lsgc_cli.tables.kinds import PICTURE_SUFFIXES
-from lsgc_cli.tables.layout import KINDS, TableFormat
+from lsgc_cli.tables import doubts, nested, rows
+from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.own_columns import RESERVED, is_own
 from lsgc_cli.tables.readers import read_grid
 from lsgc_cli.tables.record import label_texts, read_record
@@ -35,26 +36,29 @@ class Table:
     optional : collection of str
         Columns that `layout` names, and that the table may lack.
     like : Table or None
-        A table whose features this one must have too. Its other columns are not used.
-    forgiving : bool
-        Whether a few stray words among numbers are gaps, and not errors.
+        A table whose features this one must have too, and by whose schema they are read. Its other
+        columns are not used.
     refill : bool
         Whether the user takes the table for one that lsgc filled.
+    parse : bool
+        Whether to call `parse_features` at once, with its defaults.
 
     Attributes
     ----------
     label : str
         The name of the column of labels.
+    grid, nested_grid : Grid
+        All cells of the file, with objects flattened and as they were saved.
     cells : DataFrame
         The named columns as they were saved. The index holds each row's number in the file.
-    features : DataFrame
-        The columns to encode. Numbers are float64, and pictures' paths are absolute.
-    picture_columns : list of str
-        The features that hold paths of pictures.
     own : RecordColumns
         Who gave each label.
-    decimal : str or None
-        The decimal mark of the numbers that were saved as text.
+    unparsed : dict of Series
+        The cells of the columns that may be features.
+    schema : Schema
+        How those are read.
+    features : DataFrame
+        Their values. Numbers and dates are float64, and pictures' paths are absolute.
     """
 
     def __init__(
@@ -65,28 +69,56 @@ class Table:
         label_optional: bool = False,
         optional: Collection[str] = (),
         like: Self | None = None,
-        forgiving: bool = False,
         refill: bool = False,
+        parse: bool = True,
     ) -> None:
-        self.path, self.layout, self.grid = path, layout, read_grid(path, layout)
-        self.features: pd.DataFrame
-        self._warnings, self._optional = list(self.grid.warnings), optional
-        self._lenient = like is not None
-        self.picture_columns: list[str] = []
-        self.names = _distinct([plain(name) for name in self.grid.header])
+        self.path, self.layout, self.nested_grid = path, layout, read_grid(path, layout)
+        self._warnings, self._optional = list(self.nested_grid.warnings), optional
+        self.schema: Schema
+        self._like: Table | None = like
         with naming(path):
+            ignored = [name for text in layout.ignore for name in (text, *text.split(","))]
+            label = like.label if like else layout.label or "label"
+            self.grid = nested.flattened(self.nested_grid, label, ignored)
+            self.names = distinct_names(self.grid.header)
             self.label: str = self._match(like.label) if like else self._find_label()
             if self.label not in self.names and not label_optional:
                 raise self._unknown(self.label)
-            self._named = {kind: self._columns(getattr(layout, kind)) for kind in KINDS}
-            self._named["image"] += ["path"] * self.is_folder
+            self._kinds = self._named_kinds()
             self.cells = self._rows_of_data()
-            theirs = [name for names in self._named.values() for name in names]
-            if reserved := [name for name in (self.label, *theirs) if name in RESERVED]:
+            if reserved := [name for name in (self.label, *self._kinds) if name in RESERVED]:
                 raise InputError(f"{reserved[0]} is lsgc's own column; rename yours")
-            self.own = read_record(self.cells, self.label, self._read_labels(), theirs, refill)
+            self.own = read_record(self.cells, self.label, self._read_labels(), self._kinds, refill)
             self._warnings += self.own.warnings
-            self._read_features(like, forgiving)
+            self.unparsed, self._not_plain = self._feature_cells()
+        if parse:
+            self.parse_features()
+
+    def parse_features(
+        self, saved: Schema | None = None, beside: "Table | None" = None, tolerance: float = 0
+    ) -> None:
+        """Set `schema` and `features`.
+
+        `saved` is how the table was read before. `beside` is a table that is going to be read like
+        this one. `tolerance` is as for `infer_schema`.
+        """
+        with naming(self.path):
+            hints = self._hints()
+            if self._like:
+                self.unparsed, known = self._columns_like(self._like), self._like.schema.columns
+            else:
+                known = dict(self._still_true(saved or Schema(), hints))
+            if not self.unparsed:
+                raise InputError("no column is left to use as a feature")
+            last_row = pd.Series(self.cells.iloc[-1:].to_numpy(object)[0], self.cells.columns)
+            last_row = as_text(last_row).rename(self.cells.index[-1])
+            rows.refuse_named_total(last_row, self.unparsed)
+            more = beside._spelt_as(self) if beside else None
+            self.schema, self.features, warnings = infer_schema(
+                self.unparsed, hints, known, more, tolerance
+            )
+            self._warnings += warnings
+            rows.refuse_total(self._numbers(), last_row)
 
     @property
     def labels(self) -> Array:
@@ -103,21 +135,36 @@ class Table:
         return self.path if self.is_folder else self.layout.image_folder or self.path.parent
 
     @property
-    def named_kinds(self) -> dict[str, list[str]]:
-        """For each kind, the features that the user said are of it."""
-        return {kind: [n for n in self._named[kind] if n in self.features] for kind in KINDS}
+    def picture_columns(self) -> list[str]:
+        return self.schema.names("image")
+
+    @property
+    def has_files(self) -> bool:
+        """Whether a column holds paths of pictures or of text files."""
+        return bool(self.schema.names("image", "text files"))
+
+    def files(self) -> pd.Series:
+        """The absolute path of each row's picture or else its text file, or empty text."""
+        if self.picture_columns:
+            return self.features[self.picture_columns[0]]
+        return paths_from(self._hints().folder, self.features[self.schema.names("text files")[0]])
+
+    @property
+    def decimal(self) -> DecimalMark | None:
+        """The decimal mark of the numbers that were saved as text."""
+        return self.layout.decimal or self.schema.decimal
 
     def doubts(self) -> list[str]:
         """Warnings of what reads well, but is probably not meant."""
-        columns = [c.to_numpy() for _, c in self.features.items() if c.dtype == np.float64]
+        columns = [column.to_numpy() for column in self._numbers().values()]
         return [*self._warnings, *doubts.outlying_in(columns, self.features.index.to_numpy())]
 
     def counters(self) -> list[str]:
         """The features that only number the rows, unless they are all that there is."""
         found = [
             name
-            for name, column in self.features.items()
-            if name not in self._named["number"] and doubts.counts_rows(column)
+            for name, column in self._numbers().items()
+            if name not in self._kinds and doubts.counts_rows(column)
         ]
         return found if len(found) < self.features.shape[1] else []
 
@@ -125,13 +172,15 @@ class Table:
         """Leave the `counters` out of the features, and name them."""
         if counters := self.counters():
             self.features = self.features.drop(columns=counters)
+            self.schema = self.schema.without(counters)
         return counters
 
     def targets(self) -> Array:
         """The labels as real numbers, with NaN for none."""
-        column = self.cells[self.label].mask(self.labels == "", None)
+        cells = {self.label: self.cells[self.label].mask(self.labels == "", None)}
+        hints = replace(self._hints(), kinds={self.label: "number"}, decimal=self.decimal)
         with naming(self.path):
-            return numbers.to_numbers(column, self.decimal, named=bool(self.layout.decimal))
+            return infer_schema(cells, hints).values[self.label].to_numpy()
 
     def groups(self) -> Array:
         """The name of each row's group."""
@@ -171,7 +220,7 @@ class Table:
         found: list[str] = []
         for text in map(self._match, wanted):
             for name in [text] if text in self.names else map(self._match, text.split(",")):
-                if name not in self.names and not (self._lenient or text in self._optional):
+                if name not in self.names and not (self._like or text in self._optional):
                     raise self._unknown(name)
                 copies = re.compile(rf"{re.escape(name)}( \(\d+\))?")
                 repeated = sum(plain(cell) == name for cell in self.grid.header) > 1
@@ -201,106 +250,85 @@ class Table:
             labels[labels == blank] = ""
         return labels
 
-    def _read_features(self, like: Self | None, forgiving: bool) -> None:
+    def _named_kinds(self) -> dict[str, str]:
+        """The kind of each column for which the user, or the form of a folder, has named one."""
+        kinds: dict[str, str] = {}
+        for kind in NAMED_KINDS:
+            for name in self._columns(getattr(self.layout, kind)):
+                if kinds.setdefault(name, kind) != kind:
+                    raise InputError(f"the column {name!r} is named as {kinds[name]} and as {kind}")
+        if self.is_folder:
+            kinds |= {"text": "text"} if "text" in self.names[:2] else {"path": "image"}
+        return kinds
+
+    def _feature_cells(self) -> tuple[dict[str, pd.Series], list[str]]:
+        """The columns that may be features, and the names of those whose cells are not plain."""
         skipped = {self.label, self.own.confidence, *RESERVED}
         skipped |= {*self._columns([*self.layout.ignore, *filter(None, [self.layout.group])])}
         columns: dict[str, pd.Series] = {}
+        not_plain = []
         for name, column in self.cells.items():
-            columns |= {} if name in skipped else _flattened(column)
-        if like:
-            spelt = {self._match(name): name for name in like.features}
-            columns = {spelt.get(name, name): column for name, column in columns.items()}
-            if absent := [name for name in like.features if name not in columns]:
-                raise InputError(f"lacks the column {absent[0]!r} of {like.path}; add or ignore it")
-            for name in sorted(columns.keys() - {*like.features, *like.cells}):
-                self._warnings.append(f"column {name!r} is not in {like.path}, and is not used")
-            columns = {name: columns[name] for name in like.features}
-        if not columns:
-            raise InputError("no column is left to use as a feature")
-        last_row = as_text(pd.Series(self.cells.iloc[-1:].to_numpy(object)[0], self.cells.columns))
-        rows.refuse_named_total(last_row.rename(self.cells.index[-1]), columns)
-        named = {name: kind for kind in KINDS for name in self._named[kind]}
-        if like:
-            named |= {
-                n: "number" if numbers.is_numeric(c) else "" for n, c in like.features.items()
-            }
-        self._convert_numbers(columns, named, forgiving)
-        for name, column in columns.items():
-            if column.dtype.kind == "O" and name not in (
-                *self._named["text"],
-                *self._named["category"],
-            ):
-                columns[name] = self._with_absolute_paths(column)
-        self.features = pd.DataFrame(columns, copy=False)
-        rows.refuse_total(columns, last_row.rename(self.cells.index[-1]))
-
-    def _convert_numbers(
-        self, columns: dict[str, pd.Series], named: dict[str, str], forgiving: bool
-    ) -> None:
-        """Numbers are read here, not in the encoder, since one decimal mark serves a whole file."""
-        written = {}
-        for name, column in columns.items():
-            if self.grid.form == "workbook" and not named.get(name):
-                columns[name] = column = with_serials_as_dates(column)
-            if named.get(name, "number") != "number" or isinstance(
-                column.dtype, pd.CategoricalDtype
-            ):
+            if name in skipped:
                 continue
-            if numbers.is_numeric(column):
-                columns[name] = pd.Series(numbers.to_numbers(column), column.index, name=name)
-            elif column.dtype.kind == "O" and (name in named or numbers.may_hold_numbers(column)):
-                cells = numbers.WrittenNumbers(column)
-                if name in named or cells.meant_as_numbers():
-                    written[name] = cells
-        # Semicolons are what spreadsheets write where the comma is the decimal mark.
-        presumed = None if self.grid.separator == ";" else "."
-        self.decimal = self.layout.decimal or numbers.decimal_mark(written.values(), presumed)
-        for name, cells in written.items():
-            self._warnings += cells.forgive_stray_words() if forgiving else []
-            values = cells.values(self.decimal, named=bool(self.layout.decimal))
-            columns[name] = pd.Series(values, columns[name].index, name=name, copy=False)
+            if self.is_folder and name == "path":
+                folder = os.path.abspath(self.path)
+                column = column.map(partial(os.path.join, folder)).astype(column.dtype)
+            is_plain = name in self._kinds or not holds(column, list | dict | bytes)
+            by_position = None if is_plain else nested.by_position(column)
+            columns |= by_position or {name: column}
+            if not (is_plain or by_position):
+                not_plain.append(name)
+        return columns, not_plain
 
-    def _with_absolute_paths(self, column: pd.Series) -> pd.Series:
-        """A column of pictures' paths, made absolute, or any other column as it is."""
-        first = without_gaps(column.iloc[:1000]).str.lower()
-        found = first[first != ""].str.endswith(PICTURE_SUFFIXES)
-        if column.name not in self._named["image"] and found.sum() <= len(found) / 2:
-            return column
-        folder = os.path.abspath(self.image_folder)
-        self.picture_columns.append(str(column.name))
-        if not self.is_folder:  # A path that was written on Windows has backslashes.
-            column = without_gaps(column).str.replace("\\", "/").map(unguarded)
-        return column.map(lambda path: path and os.path.join(folder, path)).astype(TEXT)
+    def _hints(self) -> Hints:
+        return Hints(
+            self._kinds,
+            self.layout.decimal,
+            # Semicolons are what spreadsheets write where the comma is the decimal mark.
+            presumes_point=self.grid.separator != ";",
+            dates=self.layout.dates,
+            folder="" if self.is_folder else os.path.abspath(self.image_folder),
+        )
+
+    def _still_true(self, saved: Schema, hints: Hints) -> Iterator[tuple[str, Column]]:
+        """The columns whose kind is known, unless the user names another or has rewritten them."""
+        for name, cells in self.unparsed.items():
+            column = saved.columns.get(name)
+            if name in self._not_plain:
+                yield name, LeftOut("not plain")
+            elif self.is_folder and name == "path" and name not in self._kinds:
+                yield name, LeftOut("text files")
+            elif column is None or self._kinds.get(name, column.kind) != column.kind:
+                continue
+            elif column.suits(cells, hints):
+                yield name, column
+            else:
+                self._warnings.append(
+                    f"column {name!r} is no longer written as its settings say, and is read afresh"
+                )
+
+    def _spelt_as(self, other: "Table") -> dict[str, pd.Series]:
+        """`unparsed`, with the names as another table spells them."""
+        spelt = {self._match(name): name for name in other.unparsed}
+        return {spelt.get(name, name): column for name, column in self.unparsed.items()}
+
+    def _columns_like(self, other: "Table") -> dict[str, pd.Series]:
+        columns, wanted = self._spelt_as(other), other.schema.columns
+        if absent := [name for name in wanted if name not in columns]:
+            raise InputError(f"lacks the column {absent[0]!r} of {other.path}; add or ignore it")
+        for name in sorted(columns.keys() - {*wanted, *other.cells}):
+            self._warnings.append(f"column {name!r} is not in {other.path}, and is not used")
+        return {name: columns[name].rename(name) for name in wanted}
+
+    def _numbers(self) -> dict[str, pd.Series]:
+        return {name: self.features[name] for name in self.schema.names("number")}
 
 
-def _distinct(names: list[str]) -> list[str]:
-    """The names, with "a (2)" for a second "a"."""
+def distinct_names(header: list[str]) -> list[str]:
+    """The names of a header's columns, with "a (2)" for a second "a"."""
     seen: Counter[str] = Counter()
     result = []
-    for name in names:
+    for name in map(plain, header):
         seen[name] += 1
         result.append(f"{name} ({seen[name]})" if name and seen[name] > 1 else name)
     return result
-
-
-def _flattened(column: pd.Series) -> dict[str, pd.Series]:
-    """The column by its name or, if it holds lists of one length, a column for each position."""
-    kind = getattr(column.dtype, "pyarrow_dtype", pa.null())
-    nested = pa.types.is_nested(kind) or pa.types.is_binary(kind)
-    if not nested and not (
-        column.dtype == object and any(isinstance(c, list | dict) for c in column)
-    ):
-        return {str(column.name): column}
-    try:
-        lists = pa.table({"": pa.array(column)})[0]
-        lengths = pc.list_value_length(lists).unique().to_pylist()
-    except pa.ArrowException:
-        lengths = []
-    if len(lengths) != 1 or not lengths[0]:
-        raise InputError(
-            f"column {column.name!r} holds neither plain values nor lists of one length; leave it "
-            "out with --ignore"
-        )
-    matrix = pc.list_flatten(lists).to_numpy().reshape(len(column), -1)
-    names = [f"{column.name}[{at}]" for at in range(matrix.shape[1])]
-    return dict(pd.DataFrame(matrix, column.index, names).infer_objects().items())

@@ -7,7 +7,6 @@ not be kept.
 import csv
 import json
 import math
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TextIO
@@ -18,7 +17,7 @@ import pyarrow as pa
 
 from lsgc_cli.columns.cells import FORMULA, TEXT, as_text, cell_text
 from lsgc_cli.errors import InputError
-from lsgc_cli.files import replacing
+from lsgc_cli.files import relative_path, replacing
 from lsgc_cli.tables.draft import Draft, rows_of
 from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.readers import JSON_LINES
@@ -54,15 +53,16 @@ def write_table(
     """
     check_output(table, path)
     if table.is_folder:
-        start = os.path.relpath(table.path.resolve(), path.resolve().parent)
+        start = relative_path(table.path.resolve(), path.resolve().parent)
         paths = [Path(start, inside).as_posix() for inside in table.cells["path"]]
         columns = {"path": paths, **columns}
-    draft = Draft.of(table, columns)
-    names = [*table.names, *draft.header[len(table.names) :]]
+    draft = Draft.of(table, columns, path.suffix.lower() in (".parquet", *JSON_LINES))
     draft.hidden = {
-        names.index(name): hide for name, hide in (hidden or {}).items() if name in names
+        draft.names.index(name): hide
+        for name, hide in (hidden or {}).items()
+        if name in draft.names
     }
-    _write(draft, path, table.layout.encoding)
+    _write(draft, path, None if table.is_folder else table.layout.encoding)
     return draft.loss()
 
 

@@ -130,7 +130,7 @@ class Desk:
                 rows = auditing.unanswered(self.sheet).tolist()
                 cards = [self._card(row, "large") for row in rows[:_AHEAD]]
                 return {"cards": cards, "left": len(rows)}
-            is_open = (record.given == "") & ~record.skipped & (record.audit == 0)
+            is_open = self.sheet.can_guess() & ~record.skipped & (record.audit == 0)
             rows, fit = [row for row in self.session.queue if is_open[row]], self._fit()
             cards = [
                 self._card(row, "large") | {"likely": fit.likely(row, _LIKELY)}
@@ -227,10 +227,10 @@ class Desk:
                     for name, given, filled, recall in counts
                 ],
                 "statements": found.statements,
-                "warnings": found.warnings,
+                "warnings": [*found.warnings, *sheet.of_unreadable()],
                 "rounds": [[n, error, text(error)] for n, error in sheet.history.rounds],
                 "can_fill": fit.expected_errors is not None,
-                "can_sort": bool(sheet.table.picture_columns) and sheet.target.kind == "classes",
+                "can_sort": sheet.table.has_files and sheet.target.kind == "classes",
                 "audit": self._audit(),
             }
 
@@ -285,8 +285,8 @@ class Desk:
         return fit
 
     def _is_guessed(self, fit: Fit) -> Array:
-        """A mask of the rows that have no label now, and had none when `fit` was made."""
-        return (self.sheet.record.given == "") & (fit.labels[: len(self.sheet)] == "")
+        """A mask of the rows that can be guessed now, and had no label when `fit` was made."""
+        return self.sheet.can_guess() & (fit.labels[: len(self.sheet)] == "")
 
     def _watch_saving(self) -> None:
         """After a failure, try again each time that the page asks."""
@@ -314,7 +314,9 @@ class Desk:
 
     def _card(self, row: int, size: str) -> Plain:
         content, (n_cells, length) = self.content, _CELLS[size]
-        cells = {} if self.sheet.table.is_folder else content.cells(row, n_cells)
+        cells = content.cells(row, n_cells)
+        if self.sheet.table.is_folder:
+            del cells["path"]  # It is the title.
         return {
             "row": row,
             "title": content.title(row),

@@ -30,7 +30,7 @@ the weight and all of it. Without clusters, up to a tenth of the rows are far by
 class Classes:
     """The `Target` whose labels are names."""
 
-    kind, decimal = "classes", None
+    kind, column, decimal = "classes", None, None
     audit = staticmethod(audit)
     checks_to_halve = staticmethod(checks_to_halve)
 

@@ -8,9 +8,9 @@ import pandas as pd
 from sklearn.feature_extraction.text import CountVectorizer
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.columns.base import Column
 from lsgc_cli.columns.cells import without_gaps
 from lsgc_cli.labelling.clustering import LSGCClustering
-from lsgc_cli.tables.dates import to_days
 from lsgc_cli.tables.sources import naming
 from lsgc_cli.worksheet.row_content import RowContent
 from lsgc_cli.worksheet.sheet import Worksheet
@@ -63,33 +63,30 @@ def find_groups(sheet: Worksheet, count: int | None, n_typical: int) -> Groups:
 def _traits(sheet: Worksheet, labels: Array, count: int) -> Iterator[Trait]:
     some = slice(None, None, 1 + len(labels) // _DESCRIBED_ROWS)
     labels, pixels = labels[some], set(RowContent(sheet).pixels)
-    for name, kind in sheet.encoder.kinds_.items():
-        column = sheet.table.features[name].iloc[some].reset_index(drop=True)
-        if kind == "number" and name not in pixels:
-            yield _level(pd.to_numeric(column, errors="coerce"), labels, count, ("low", "high"))
-        elif kind == "date":
-            days = pd.Series(to_days(column, sheet.settings.dates or "day-first"), name=name)
-            yield _level(days, labels, count, ("early", "late"), shows_values=False)
-        elif kind in ("category", "boolean"):
-            yield _value(column, labels, count)
-        elif kind == "text":
-            yield _words(column, labels, count)
+    for name, column in sheet.encoder.schema_.used.items():
+        values = sheet.table.features[name].iloc[some].reset_index(drop=True)
+        if column.kind == "number" and name not in pixels:
+            yield _level(column, values, labels, count, ("low", "high"))
+        elif column.kind == "date":
+            yield _level(column, values, labels, count, ("early", "late"))
+        elif column.kind in ("category", "boolean"):
+            yield _value(values, labels, count)
+        elif column.kind == "text":
+            yield _words(values, labels, count)
 
 
 def _level(
-    column: pd.Series, labels: Array, count: int, words: tuple[str, str], shows_values: bool = True
+    column: Column, values: pd.Series, labels: Array, count: int, words: tuple[str, str]
 ) -> Trait:
-    means, overall = column.groupby(labels).mean().reindex(range(count)), column.mean()
+    means, overall = values.groupby(labels).mean().reindex(range(count)), values.mean()
     texts = [
-        f"{column.name} {words[int(mean > overall)]}"
-        + f" ({_about(mean)}, against {_about(overall)})" * shows_values
+        ""
+        if np.isnan(mean)
+        else f"{values.name} {words[int(mean > overall)]} "
+        f"({column.show(mean)}, against {column.show(overall)})"
         for mean in means
     ]
-    return ((means - overall).abs() / (column.std() or 1)).fillna(0).to_numpy(), texts
-
-
-def _about(value: float) -> str:
-    return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+    return ((means - overall).abs() / (values.std() or 1)).fillna(0).to_numpy(), texts
 
 
 def _value(column: pd.Series, labels: Array, count: int) -> Trait:

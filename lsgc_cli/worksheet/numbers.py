@@ -1,6 +1,7 @@
 """Labels that are numbers."""
 
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -8,9 +9,12 @@ import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.columns.base import Hints
+from lsgc_cli.columns.cells import TEXT
+from lsgc_cli.columns.number import Number
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.audit import audit_numbers
-from lsgc_cli.tables.number_style import NumberStyle
+from lsgc_cli.tables.number_labels import NumberLabels
 from lsgc_cli.tables.record import Record
 from lsgc_cli.worksheet.target import Findings, Suspect
 
@@ -19,54 +23,40 @@ if TYPE_CHECKING:
     from lsgc_cli.labelling.regressor import LSGCRegressor
     from lsgc_cli.labelling.space import Space
 
-_FEWEST_TO_TELL = 10
-_STRAY_WORDS = 0.1
-"""With no greater share of words among them, labels are still meant as numbers."""
-_NUMBERED_CLASSES = 0.7
-"""Whole numbers that fill this share of those from 1 to the greatest are classes."""
+FEWEST_TO_TELL = 10
+"""So many labels show their kind, their range and how they are written."""
 _ENOUGH = 20
 _FAR_ANSWER = 5
 """An answer is queried if it lies so many times the labels' range beyond them."""
 _WORDS_SHOWN = 3
-
-
-def look_like_numbers(labels: Array, style: NumberStyle) -> bool:
-    """Whether there are ten or more, that are numbers, mostly different, and not codes."""
-    labels = labels[labels != ""]
-    values = style.read(labels)
-    texts, values = set(labels[~np.isnan(values)]), values[~np.isnan(values)]
-    distinct = np.unique(values)
-    if len(values) < max(_FEWEST_TO_TELL, (1 - _STRAY_WORDS) * len(labels)):
-        return False
-    are_codes = len(texts) > len(distinct) and _have_codes(texts)
-    are_codes |= any(text[0] == "0" and text[1:2].isdigit() for text in texts)
-    are_counted = not (distinct % 1).any() and not (style.before or style.after)
-    span = distinct.max() - min(distinct.min(), 1) + 1
-    are_counted &= len(distinct) >= _NUMBERED_CLASSES * span or len(distinct) > np.ptp(distinct)
-    return len(distinct) > len(values) / 2 and not (are_codes or are_counted)
-
-
-def _have_codes(texts: set[str]) -> bool:
-    """Such as 1.10 beside 1.1. But 2.0 beside 2 is a slip."""
-    return any(t[-1] == "0" and t[:-1] in texts and "." in t and t[-2] != "0" for t in texts)
+_LARGEST_INTEGER = 2**63
 
 
 class Numbers:
-    """The `Target` whose labels are quantities."""
+    """The `Target` whose labels are quantities.
+
+    `style_of` is `NumberLabels.of` with what is known of the file. Once there are enough labels,
+    their `column` is fixed, and no later answer changes its marks or its unit.
+    """
 
     kind = "numbers"
 
-    def __init__(self, style_of: Callable[[Array], NumberStyle], labels: Array, seed: int) -> None:
-        self._style_of, self._style, self._seed = style_of, style_of(labels), seed
+    def __init__(
+        self, style_of: Callable[..., NumberLabels], labels: Array, saved: Number | None, seed: int
+    ) -> None:
+        self._style_of, self._seed = style_of, seed
         self.offered: list[str] = []
+        is_saved = saved and saved.suits(pd.Series(labels, dtype=TEXT), Hints())
+        self.column: Number | None = saved if is_saved else None
+        self._adopt(labels)
         if words := sorted(set(labels[(labels != "") & np.isnan(self._style.read(labels))])):
             raise InputError(
                 f"the labels are numbers, except {', '.join(map(repr, words[:_WORDS_SHOWN]))}; "
-                "correct that, name it with --blank, or give --as classes"
+                f"write that like {self._example()}, name it with --blank, or give --as classes"
             )
 
     def doubts(self, labels: Array) -> list[str]:
-        return []
+        return [self._stray_doubt(label) for label in self._style.strays(labels)[:_WORDS_SHOWN]]
 
     def check(self, labels: Array) -> None:
         from lsgc_cli.labelling.regressor import check_values
@@ -76,7 +66,7 @@ class Numbers:
     def fit(self, space: "Space", encoder: "TableEncoder", labels: Array) -> "NumbersFit":
         from lsgc_cli.labelling.regressor import FEWEST_LABELS, LSGCRegressor
 
-        self._style = style = self._style_of(labels)
+        style = self._adopt(labels)
         values, model = style.read(labels), None
         if np.sum(labels != "") >= FEWEST_LABELS and np.nanmin(values) < np.nanmax(values):
             model = LSGCRegressor(self._seed).share(space, encoder).relabel(values)
@@ -87,28 +77,30 @@ class Numbers:
         return self._style.mark
 
     def typed(self, labels: Array) -> Array | None:
-        if self._style.before or self._style.after:
+        style = self._style_of(labels, fixed=self._style.column)
+        if style.has_unit:
             return None
-        values = self._style.read(labels).tolist()
-        cells = ["" if v != v else int(v) if v % 1 == 0 and abs(v) < 1e15 else v for v in values]
-        return np.array(cells, object)
+        return np.array(list(map(_as_cell, style.exact(labels))), object)
 
     def fault_of(self, answer: str, known: list[str]) -> str | None:
         """It must be a number, and leave the others as they are."""
-        labels = np.array([answer, *known], object)
+        labels = np.array([*known, answer], object)
         try:
-            values = (style := self._style_of(labels)).read(labels)
+            values = self._style_of(labels, fixed=self.column).read(labels)
         except InputError:
             return f"the mark in {answer!r} may be decimal or not; leave out a thousands mark"
-        if np.isnan(values[0]) or (values[1:] != self._style_of(labels[1:]).read(labels[1:])).any():
-            old = self._style
-            return f"{answer!r} is not a number such as {old.before}1250{old.mark}5{old.after}"
-        self._style = style
+        before = self._style_of(labels[:-1], fixed=self.column).read(labels[:-1])
+        if np.isnan(values[-1]) or (values[:-1] != before).any():
+            return f"{answer!r} is not a number such as {self._example()}"
         return None
 
     def query(self, answer: str, known: list[str]) -> str | None:
-        value, *others = self._style.read(np.array([answer, *known], object))
-        if len(others) < _FEWEST_TO_TELL:
+        labels = np.array([*known, answer], object)
+        style = self._style_of(labels, fixed=self.column)
+        if style.strays(labels) == [answer]:
+            return self._stray_doubt(answer)
+        *others, value = style.read(labels)
+        if len(others) < FEWEST_TO_TELL:
             return None
         low, high = np.nanmin(others), np.nanmax(others)
         if max(low - value, value - high) <= _FAR_ANSWER * (high - low):
@@ -119,18 +111,40 @@ class Numbers:
         return self._style.about(value) if np.isfinite(value) else "?"
 
     def audit(self, guesses: Array, answers: Array, given: Array) -> pd.DataFrame:
-        if np.isnan(values := self._style.read(guesses)).any():
+        style = self._style_of(np.concatenate([guesses, answers, given]), fixed=self._style.column)
+        if np.isnan(values := style.read(guesses)).any():
             raise InputError(f"the guess {guesses[np.isnan(values)][0]!r} is not a number")
-        return audit_numbers(values, self._style.read(answers), self._style.read(given))
+        return audit_numbers(values, style.read(answers), style.read(given))
 
     def checks_to_halve(self, error: float, n_checked: int) -> int:
         return 3 * n_checked
+
+    def _adopt(self, labels: Array) -> NumberLabels:
+        self._style = self._style_of(labels, fixed=self.column)
+        if self.column or np.sum(labels != "") >= FEWEST_TO_TELL:
+            self.column = self._style.column
+        return self._style
+
+    def _example(self) -> str:
+        return self._style.column.with_decimal(self._style.mark).show(1250.5, decimals=1)
+
+    def _stray_doubt(self, label: str) -> str:
+        return f"{label!r} has a unit that the other labels lack, and counts as the number alone"
+
+
+def _as_cell(number: Decimal | None) -> Decimal | float | str:
+    """The plainest type that holds a number exactly."""
+    if number is None:
+        return ""
+    if number == number.to_integral_value() and abs(number) < _LARGEST_INTEGER:
+        return int(number)
+    return float(number) if Decimal(repr(float(number))) == number else number
 
 
 class NumbersFit:
     """The regressor's `Fit`. With too few labels there is no model, and nothing is guessed."""
 
-    def __init__(self, labels: Array, style: NumberStyle, model: "LSGCRegressor | None") -> None:
+    def __init__(self, labels: Array, style: NumberLabels, model: "LSGCRegressor | None") -> None:
         from lsgc_cli.labelling.regressor import LEVEL
 
         self.labels, self._style, self._model, self._level = labels, style, model, LEVEL

@@ -14,8 +14,7 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 from lsgc_cli.files import refuse_overwriting, replacing
 from lsgc_cli.tables import writers
-from lsgc_cli.tables.folders import files_below
-from lsgc_cli.tables.kinds import PICTURE_SUFFIXES
+from lsgc_cli.tables.folders import files_below, rows_among
 from lsgc_cli.tables.own_columns import GROUP, GUESS, HIGH, LOW, NEXT, RESERVED
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.table import Table
@@ -61,8 +60,7 @@ class Output:
 
     def can_hold(self, text: str) -> bool:
         """Whether the file's encoding has all the characters of an answer."""
-        is_text = self.path.suffix.lower() in writers.TEXT_SUFFIXES
-        encoding = (is_text and self._sheet.settings.encoding) or "utf-8"
+        encoding = self._settings().encoding or "utf-8"
         return text.encode(encoding, "ignore").decode(encoding) == text
 
     def save(self, record: Record | None = None, groups: Array | None = None) -> list[str]:
@@ -104,7 +102,8 @@ class Output:
             "labels": int(np.sum(record.given != "")),
             "answered": self._resumes or bool(np.any(record.given != table.labels)),
         }
-        save_settings(self.path, self._settings(), sheet.history.model_copy(update=state))
+        history = sheet.history.model_copy(update=state)
+        save_settings(self.path, self._settings(), history, sheet.schema)
         return messages
 
     def _settings(self) -> Settings:
@@ -121,12 +120,13 @@ class Output:
             changes["decimal"] = ","
         if self.path.suffix.lower() != ".xlsx":
             changes["sheet"] = None
-        if self.path.suffix.lower() not in writers.TEXT_SUFFIXES:
+        if table.is_folder or self.path.suffix.lower() not in writers.TEXT_SUFFIXES:
             changes |= {"encoding": None, "separator": None}
         elif settings.separator:
             changes["separator"] = writers.separator_for(table.grid, self.path, table.decimal)
         elsewhere = table.image_folder.resolve() != self.path.resolve().parent
-        if table.picture_columns and elsewhere and not table.is_folder:
+        has_paths = table.has_files or table.schema.names("pictures not found")
+        if has_paths and elsewhere and not table.is_folder:
             changes["image_folder"] = table.image_folder
         theirs = [name for name in table.own.rivals if name not in settings.number]
         changes["number"] = [*settings.number, *(n for n in theirs if n in table.features)]
@@ -137,7 +137,8 @@ class Output:
         its_own = {key: saved.values[key] for key in FILE_KEYS if key in saved.values}
         layout = self._settings().model_copy(update=its_own)
         try:
-            earlier = Table(self.path, Settings(**layout.plain(Path())), like=table, forgiving=True)
+            earlier = Table(self.path, Settings(**layout.plain(Path())), like=table, parse=False)
+            earlier.parse_features(tolerance=1)
         except InputError:
             return  # Whatever it is, it gets a backup.
         gained = np.sum(earlier.labels != "") - np.sum(table.labels != "")
@@ -179,9 +180,9 @@ def is_made_from(output: Path, source: Path) -> bool:
 
 
 def _source_digest(path: Path) -> str:
-    """Of a file's content, or of the names of a folder's pictures."""
+    """Of a file's content, or of the names of a folder's pictures or texts."""
     if path.is_dir():
-        names = [name for name in files_below(path) if name.lower().endswith(PICTURE_SUFFIXES)]
+        names = rows_among(files_below(path))
         return hashlib.sha256(os.fsencode("\0".join(names))).hexdigest()[:16]
     return _digest(path)[:16]
 

@@ -33,7 +33,7 @@ class RowContent:
 
     def __init__(self, sheet: Worksheet) -> None:
         self._table = table = sheet.table
-        numbers = [name for name, kind in table.features.dtypes.items() if kind.kind == "f"]
+        numbers = table.schema.names("number")
         square = len(numbers) >= _LEAST_PIXELS and isqrt(len(numbers)) ** 2 == len(numbers)
         self.pixels = numbers if square else []
         hidden = {table.label, *RESERVED, table.own.confidence, *self.pixels}

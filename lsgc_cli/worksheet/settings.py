@@ -1,22 +1,23 @@
 """How to read a table and fit it, as given by flags or saved beside an output."""
 
-import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
 from lsgc_cli import yaml_file
+from lsgc_cli.columns.schema import NAMED_KINDS, Schema
 from lsgc_cli.errors import InputError
-from lsgc_cli.files import write_text
+from lsgc_cli.files import relative_path, write_text
 from lsgc_cli.result_files import FORMAT
 from lsgc_cli.schema import Section, validate, with_typed_text
-from lsgc_cli.tables.layout import KINDS, Name, TableFormat
+from lsgc_cli.tables.layout import Name, TableFormat
 
 FILE_KEYS = ("header", "sheet", "encoding", "separator", "decimal", "image_folder", "folder_labels")
 """The settings that describe one file, and not its columns or the fit."""
-_COLUMN_KEYS = ("ignore", *KINDS)
+_COLUMN_KEYS = ("ignore", *NAMED_KINDS)
 _NAMES_SHOWN = 10
 _PATH_KEYS = ("image_folder", "learn_from", "embed")
 
@@ -34,7 +35,7 @@ class Settings(TableFormat):
     def plain(self, folder: Path) -> dict[str, Any]:
         """The values that are not defaults, with paths that start from `folder`."""
         values = self.model_dump(exclude_defaults=True)
-        return _with_paths(values, Path(), lambda path: Path(os.path.relpath(path, folder)))
+        return _with_paths(values, Path(), partial(relative_path, start=folder))
 
 
 class History(Section):
@@ -60,6 +61,7 @@ class Saved:
 
     values: dict[str, Any]
     history: History
+    schema: Schema = field(default_factory=Schema)
 
     @classmethod
     def none(cls) -> Self:
@@ -76,13 +78,12 @@ class Saved:
             if validate(int, values.pop("format", FORMAT), "format") > FORMAT:
                 raise InputError("a later lsgc wrote it")
             history = validate(History, values.pop("history", {}), "history")
+            schema = Schema.from_settings(values.pop("schema", []))
             values = with_typed_text(Settings, values, yaml_file.parse(text, as_text=True))
             values = validate(Settings, values).model_dump(exclude_defaults=True)
         except InputError as error:
             raise InputError(f"{path}: {error}; mend it, or give --no-settings") from None
-        return cls(
-            _with_paths(values, path.parent, lambda path: Path(os.path.relpath(path))), history
-        )
+        return cls(_with_paths(values, path.parent, relative_path), history, schema)
 
     @property
     def names(self) -> set[str]:
@@ -95,11 +96,12 @@ def settings_path(table: Path) -> Path:
     return table.with_name(f"{table.name}.lsgc.yaml")
 
 
-def save_settings(table: Path, settings: Settings, history: History) -> None:
+def save_settings(table: Path, settings: Settings, history: History, schema: Schema) -> None:
     path = settings_path(table)
     values = {
         "format": FORMAT,
         **settings.plain(path.parent.resolve()),
+        "schema": schema.to_settings(),
         "history": history.model_dump(mode="json", exclude_defaults=True),
     }
     heading = "# How lsgc reads and fits the table beside this file. A flag overrides each key.\n"
@@ -112,6 +114,8 @@ class Resolved:
 
     settings: Settings
     history: History
+    schema: Schema
+    learn_from_schema: Schema
     optional: set[str]
     notes: list[str]
 
@@ -138,9 +142,8 @@ class Resolved:
             update={"chosen": own.history.chosen or other.history.chosen}
         )
         given = Saved(flags, History()).names
-        return cls(
-            validate(Settings, values | flags), history, (own.names | other.names) - given, notes
-        )
+        settings, optional = validate(Settings, values | flags), (own.names | other.names) - given
+        return cls(settings, history, own.schema, other.schema, optional, notes)
 
 
 def layout_of(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,21 +10,19 @@ import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.columns.cells import TEXT, cell_text
+from lsgc_cli.columns.cells import STRAY_SHARE
+from lsgc_cli.columns.schema import Schema
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.layout import TableFormat
-from lsgc_cli.tables.number_style import NumberStyle
-from lsgc_cli.tables.own_columns import GUESS, LOW, NEXT
+from lsgc_cli.tables.own_columns import GUESS, HIGH, LOW, NEXT
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.sources import naming
 from lsgc_cli.tables.table import Table
-from lsgc_cli.worksheet.classes import Classes
-from lsgc_cli.worksheet.numbers import Numbers, look_like_numbers
 from lsgc_cli.worksheet.settings import FILE_KEYS, Resolved
-from lsgc_cli.worksheet.target import Findings, Fit, Target
+from lsgc_cli.worksheet.target import Findings, Fit
+from lsgc_cli.worksheet.target_kind import find_target
 
 if TYPE_CHECKING:
-    from lsgc_cli.encoding import TableEncoder
+    from lsgc_cli.encoding.table import Encoded, TableEncoder
     from lsgc_cli.labelling.space import Space
     from lsgc_cli.labelling.suggestion import Suggester
 
@@ -46,6 +44,8 @@ class Worksheet:
         Whether to use the settings that were saved beside the tables.
     label_optional, refill : bool
         As for `Table`.
+    learns : bool
+        Whether anything will be learnt. If not, as in an audit, no feature's cell is refused.
 
     Attributes
     ----------
@@ -68,35 +68,23 @@ class Worksheet:
         use_saved: bool = True,
         label_optional: bool = False,
         refill: bool = False,
+        learns: bool = True,
     ) -> None:
         resolved = Resolved.of(path, flags or {}, use_saved)
-        self.settings, self.history = settings, _ = resolved.settings, resolved.history
-        reading: dict[str, Any] = {"optional": resolved.optional, "forgiving": True}
-        if settings.learn_from and settings.learn_from.resolve() == path.resolve():
-            raise InputError(f"--learn-from names {path} itself, whose labels are used anyway")
-        if settings.learn_from:
-            its_own = {key: getattr(settings.learn_from_format, key) for key in FILE_KEYS}
-            layout: TableFormat = settings.model_copy(update=its_own)
-            teacher = Table(settings.learn_from, layout, label_optional=label_optional, **reading)
-            self._counters = teacher.drop_counters()
-            self.table = Table(
-                path, settings, label_optional=True, like=teacher, refill=refill, **reading
-            )
-            self.tables = [self.table, teacher]
-        else:
-            self.table = Table(
-                path, settings, label_optional=label_optional, refill=refill, **reading
-            )
-            self._counters, self.tables = self.table.drop_counters(), [self.table]
+        settings = resolved.settings
+        self.settings, self.history = settings, resolved.history
+        self.tables, self._counters = _read_tables(path, resolved, label_optional, refill, learns)
+        self.table = self.tables[0]
         self.record = self.table.own.record.copy()
+        saved = (resolved.learn_from_schema.columns | resolved.schema.columns).get(self.table.label)
         with naming(path):
-            self.target = self._find_target()
-        self.notes = [*resolved.notes, *self._changes()]
-        if self.target.kind == "numbers" and not settings.take_as:
-            self.notes.append("the labels are taken as numbers; --as classes says otherwise")
+            self.target, notes = find_target(self.tables, settings, self.labels(), saved)
+        self.notes = [*resolved.notes, *self._changes(), *notes]
         self.doubts = [f"{each.path}: {doubt}" for each in self.tables for doubt in each.doubts()]
         self.doubts += [f"{path}: {doubt}" for doubt in self.target.doubts(self.labels())]
         own = self.table.own
+        if self.target.kind == "numbers" and (theirs := {LOW, HIGH} & {*own.names} - {*own.bounds}):
+            self.doubts.append(f"{path}: {min(theirs)} is yours; rename it to get whole intervals")
         asked = any(NEXT in each.cells for each in self.tables)
         if asked or own.confirmed.any() or own.corrected.any():
             self.remember(chosen=True)
@@ -126,34 +114,52 @@ class Worksheet:
         from lsgc_cli.encoding.table import encoder_for
 
         with naming(self.table.path):
-            return encoder_for(self.tables[-1]).fit(self.features)
+            return encoder_for(self.tables[-1], self.features)
 
     @cached_property
-    def X(self) -> Array:
+    def _encoded(self) -> "Encoded":
         """The features of all rows. This is slow with pictures or a pretrained model."""
         encoder = self.encoder
         with naming(self.table.path):
-            return np.asarray(encoder.transform(self.features))
+            encoded = encoder.encode_values(self.features)
+            if len(self.features) - len(encoded.unreadable) < 2:
+                encoded.complete()
+        return encoded
+
+    @cached_property
+    def unreadable(self) -> Array:
+        """A mask of the rows, of all tables, whose picture cannot be read.
+
+        Their labels stay, but are not learnt from, and they are neither guessed nor suggested.
+        """
+        return np.isin(np.arange(len(self.features)), list(self._encoded.unreadable))
+
+    @property
+    def schema(self) -> Schema:
+        """How the table's features are read, and its labels if that is fixed."""
+        labels = {self.table.label: self.target.column} if self.target.column else {}
+        return Schema(self.table.schema.columns | labels)
 
     def columns_taken(self) -> str:
-        """How each column was encoded, and what was left out."""
+        """How each column was encoded, what was left out, and which pictures cannot be read."""
         from lsgc_cli.encoding.table import column_summary
 
-        _ = self.X  # The summary counts the texts that a model cut.
-        return column_summary(self.encoder, self._counters)
+        # The rows are encoded first, since the summary counts the texts that a model cut.
+        unreadable = self._encoded.unreadable
+        lines = [column_summary(self.encoder, self._counters)]
+        lines += [f"warning: {warning}:" for warning in self.of_unreadable()]
+        return "\n".join([*lines, *(f"  {error}" for error in unreadable.values())])
 
     def describe(self, row: int) -> str:
         """A row's name, with its picture's file or the start of its text."""
-        name, kinds = self.features.index[row], self.encoder.kinds_
+        name, schema = self.features.index[row], self.encoder.schema_
         table = self.table if row < len(self) else self.tables[-1]
         if table.is_folder:
             return str(name)
-        for kind in ("image", "text"):
-            for column in (column for column in kinds if kinds[column] == kind):
-                cell = self.features[column].iloc[row]
-                if isinstance(cell, str) and (text := " ".join(cell.split())):
-                    text = Path(text).name if kind == "image" else text
-                    return f"row {name} ({text[:_EXCERPT]}{'…' * (len(text) > _EXCERPT)})"
+        for column in [*schema.names("image"), *schema.names("text")]:
+            shown = schema.columns[column].show(self.features[column].iloc[row])
+            if text := " ".join(shown.split()):
+                return f"row {name} ({text[:_EXCERPT]}{'…' if len(text) > _EXCERPT else ''})"
         return f"row {name}"
 
     def check_labels(self) -> None:
@@ -168,16 +174,21 @@ class Worksheet:
 
     def fit(self, record: Record | None = None) -> Fit:
         """Learn from a person's labels. One thread at a time may do this."""
-        space = self.space
+        space, labels = self.space, np.where(self.unreadable, "", self.labels(record))
         with naming(self.table.path):
-            return self.target.fit(space, self.encoder, self.labels(record))
+            return self.target.fit(space, self.encoder, labels)
+
+    def can_guess(self) -> Array:
+        """A mask of the table's rows that have no label, and something to go by."""
+        return (self.record.given == "") & ~self.unreadable[: len(self)]
 
     def fill(self, fit: Fit, refill: bool = False) -> None:
         """Put guesses in the blanks and, with `refill`, in place of the earlier guesses."""
         record = self.record
-        blank = (record.given == "") & (refill | ~record.guessed)
+        blank = self.can_guess() & (refill | ~record.guessed)
         if refill:
             record.audit[:] = 0
+            record.set_guesses(np.flatnonzero(record.guessed & ~blank), "", np.nan)
         rows, record.filled = np.flatnonzero(blank), True
         bounds = "" if fit.bounds is None else fit.bounds[rows]
         record.set_guesses(rows, fit.guesses[rows], fit.confidence[rows], bounds)
@@ -198,7 +209,7 @@ class Worksheet:
 
     def note_error(self, fit: Fit, step: int = 1) -> None:
         """Add the fit's estimated error to the history, which keeps one for every `step` labels."""
-        blank = np.flatnonzero(fit.labels[: len(self)] == "")
+        blank = np.flatnonzero(((fit.labels == "") & ~self.unreadable)[: len(self)])
         if fit.expected_errors is None or not len(blank):
             return
         n_labels = int(np.sum(fit.labels != ""))
@@ -221,7 +232,7 @@ class Worksheet:
         record, labelled = record or self.record, self.labels(record) != ""
         skipped = np.zeros(len(labelled), bool)
         skipped[: len(self)] = record.skipped
-        own = np.arange(len(labelled)) < len(self)
+        own = (np.arange(len(labelled)) < len(self)) & ~self.unreadable
         return self._suggester.choose(count, labelled, fit.doubt, skipped, own)
 
     def number(self, rows: Array) -> None:
@@ -235,34 +246,17 @@ class Worksheet:
         """All that is learnt without labels."""
         from lsgc_cli.labelling.base import make_space
 
-        X = self.X
+        block = self._encoded.block
         with naming(self.table.path):
-            if len(X) < 2:
+            if len(block) < 2:
                 raise InputError("there is only one row")
-            return make_space(X, self.encoder, self.settings.seed)
+            return make_space(block, self.settings.seed)
 
-    def _find_target(self) -> Target:
-        settings, labels, table = self.settings, self.labels(), self.tables[-1]
-
-        typed = (each.cells[each.label] for each in self.tables if each.label in each.cells)
-        cells = (cell for c in typed if c.dtype != TEXT for cell in c.dropna().unique().tolist())
-        exact = frozenset(cell_text(cell) for cell in cells if type(cell) in (int, float))
-
-        def style_of(labels: Array) -> NumberStyle:
-            if table.grid.form != "text":
-                return NumberStyle.of(labels, None, settings.decimal or ".", exact)
-            presumed = table.decimal or (None if table.grid.separator == ";" else ".")
-            return NumberStyle.of(labels, settings.decimal, presumed)
-
-        are_numbers = settings.take_as == "numbers"
-        if not (settings.take_as or settings.classes or table.is_folder):
-            style = NumberStyle.of(labels, None, table.decimal or ".", exact)
-            are_numbers = look_like_numbers(labels, style) or LOW in self.table.cells
-        if not are_numbers:
-            return Classes(settings, labels, bool(settings.embed) and not table.picture_columns)
-        if settings.classes or settings.balanced:
-            raise InputError("--classes and --balanced are for classes, and these are numbers")
-        return Numbers(style_of, labels, settings.seed)
+    def of_unreadable(self) -> list[str]:
+        """A warning, if some pictures cannot be read."""
+        if not (count := self.unreadable.sum()):
+            return []
+        return [f"{count} picture(s) cannot be read, and are neither guessed nor learnt from"]
 
     @cached_property
     def _suggester(self) -> "Suggester":
@@ -305,3 +299,25 @@ class Worksheet:
                     f"warning: every guess of {renamed.idxmax()!r} was changed. If you renamed "
                     f"that class, rename it in {GUESS} too, or lsgc learns from its own guesses"
                 )
+
+
+def _read_tables(
+    path: Path, resolved: Resolved, label_optional: bool, refill: bool, learns: bool
+) -> tuple[list[Table], list[str]]:
+    """The table and any that it learns from, and the columns that only count their rows."""
+    settings, tolerance = resolved.settings, STRAY_SHARE if learns else 1
+    read = partial(Table, optional=resolved.optional, parse=False)
+    if not settings.learn_from:
+        table = read(path, settings, label_optional=label_optional, refill=refill)
+        table.parse_features(resolved.schema, tolerance=tolerance)
+        return [table], table.drop_counters()
+    if settings.learn_from.resolve() == path.resolve():
+        raise InputError(f"--learn-from names {path} itself, whose labels are used anyway")
+    its_own = {key: getattr(settings.learn_from_format, key) for key in FILE_KEYS}
+    layout = settings.model_copy(update=its_own)
+    teacher = read(settings.learn_from, layout, label_optional=label_optional)
+    table = read(path, settings, label_optional=True, like=teacher, refill=refill)
+    teacher.parse_features(resolved.learn_from_schema, beside=table, tolerance=tolerance)
+    counters = teacher.drop_counters()
+    table.parse_features(tolerance=tolerance)
+    return [table, teacher], counters

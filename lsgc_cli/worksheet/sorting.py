@@ -1,12 +1,14 @@
-"""Copying pictures into a folder for each class."""
+"""Copying pictures, or text files, into a folder for each class."""
 
 import filecmp
 import json
+import os
 import re
 import shutil
 from itertools import count
 from pathlib import Path, PurePosixPath
 
+from lsgc_cli.columns.schema import Schema
 from lsgc_cli.errors import InputError
 from lsgc_cli.files import replacing, write_text
 from lsgc_cli.tables.folders import GUESSES_FILE, files_below, read_guesses
@@ -23,12 +25,14 @@ _LONGEST_NAME = 60
 
 
 class SortedFolder:
-    """A folder that gets copies of the table's pictures. Nothing in it is moved or overwritten."""
+    """A folder that gets copies of the table's files. Nothing in it is moved or overwritten."""
 
     def __init__(self, sheet: Worksheet, path: Path) -> None:
         self._sheet, self.path = sheet, path
-        if not sheet.table.picture_columns:
-            raise InputError(f"{path}/: only pictures are sorted into folders; name a table")
+        if not sheet.table.has_files:
+            raise InputError(
+                f"{path}/: only pictures and text files are sorted into folders; name a table"
+            )
         if sheet.target.kind == "numbers":
             raise InputError(f"{path}/: only classes make folders, and these labels are numbers")
         if path.exists() and not path.is_dir():
@@ -48,8 +52,8 @@ class SortedFolder:
         for file in files_below(self.path):
             present.setdefault(PurePosixPath(file).name.casefold(), []).append(file)
         guesses, copies, stale, taken = read_guesses(self.path), {}, [], set[str]()
-        for row, source in enumerate(table.features[table.picture_columns[0]]):
-            if not (source and labels[row]):
+        for row, source in enumerate(table.files()):
+            if not (labels[row] and os.path.isfile(source)):
                 continue
             name = self._name(Path(source), present, taken)
             inside, earlier = f"{folders[labels[row]]}/{name}", present.get(name.casefold(), [])
@@ -66,8 +70,10 @@ class SortedFolder:
             with replacing(self.path / inside) as temporary:
                 shutil.copy2(source, temporary)
         kept = self._sheet.settings.model_dump(include={"embed", "balanced", "seed", "classes"})
-        save_settings(self.path, Settings(**kept), History(chosen=self._sheet.history.chosen))
-        messages = [f"copied {len(copies)} picture(s) into {len(folders)} folder(s)"]
+        history = History(chosen=self._sheet.history.chosen)
+        save_settings(self.path, Settings(**kept), history, Schema())
+        noun = "picture" if table.picture_columns else "file"
+        messages = [f"copied {len(copies)} {noun}(s) into {len(folders)} folder(s)"]
         messages += [f"the class {k!r} is the folder {v!r}" for k, v in folders.items() if k != v]
         if stale:
             messages.append(

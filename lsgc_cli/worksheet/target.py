@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 import pandas as pd
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.columns.base import Column
 from lsgc_cli.tables.record import Record
 
 if TYPE_CHECKING:
@@ -67,6 +68,10 @@ class Target(Protocol):
     """As `--as` names it."""
     offered: list[str]
     """The answers that the user has named beforehand."""
+
+    @property
+    def column(self) -> Column | None:
+        """How the labels are written, if that is to be kept for later rounds."""
 
     @property
     def decimal(self) -> str | None:

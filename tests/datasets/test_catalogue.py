@@ -7,9 +7,9 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pooch
 import pytest
 
+from lsgc_cli.columns import text
 from lsgc_cli.datasets import catalogue
 from lsgc_cli.datasets.dataset import DatasetSpec
-from lsgc_cli.encoding import columns
 
 CONTENT = b"1 2 3\n" * 100
 
@@ -92,7 +92,7 @@ def test_each_dataset_has_its_listed_size(name, request, tmp_path):
 
 
 def test_a_fixed_split_gives_a_test_set_or_one_part(data_dir, monkeypatch):
-    monkeypatch.setattr(columns, "_TEXT_SAMPLE", 200)
+    monkeypatch.setattr(text, "_SAMPLE", 200)
     whole = DatasetSpec(name="banking77").load(data_dir)
     part = DatasetSpec(name="banking77", part="test").load(data_dir)
     assert (len(whole.X), whole.n_test, len(whole.classes)) == (13083, 3080, 77)

@@ -8,6 +8,7 @@ from PIL import ExifTags, Image
 from lsgc_cli.columns import picture_files
 from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.encoding import TableEncoder
+from lsgc_cli.errors import InputError
 
 RAMP = np.tile(np.arange(0, 256, 17, dtype=np.uint8), (16, 1))
 
@@ -46,7 +47,8 @@ def test_a_picture_that_is_damaged_absent_or_huge_is_named(folder, lsgc, monkeyp
     Path("list.csv").write_text("file,label\na.png,x\nb.png,y\n")
     assert "a.png: the picture cannot be read: no such file" in error("list.csv")
     (folder / "down/1.png").write_bytes((folder / "down/1.png").read_bytes()[:90])
-    assert "down/1.png: the picture cannot be read" in error()
+    with pytest.raises(InputError, match="down/1.png: the picture cannot be read"):
+        DatasetSpec(path=folder).load(Path())
     monkeypatch.setattr(picture_files, "MAX_PIXELS", 255)
     assert "over the limit of 255 pixels" in error()
 

@@ -145,7 +145,7 @@ def test_result_files_name_no_user_host_or_absolute_path(config, lsgc, tmp_path)
     text = "".join(path.read_text() for path in Path("results/small").glob("*.*"))
     assert str(tmp_path) not in text
     provenance = json.loads(Path("results/small/provenance.json").read_text())
-    assert provenance["format"] == 3
+    assert provenance["format"] == 4
     assert not {getpass.getuser(), socket.gethostname()} & set(map(str, provenance.values()))
 
 

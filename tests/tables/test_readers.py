@@ -15,8 +15,8 @@ from openpyxl.chart import BarChart, Reference
 from pyarrow import parquet
 from scipy import io, sparse
 
+from lsgc_cli.columns.cells import STRAY_SHARE
 from lsgc_cli.datasets.dataset import DatasetSpec
-from lsgc_cli.encoding.table import encoder_for
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables import limits
 from lsgc_cli.tables.layout import TableFormat
@@ -303,10 +303,12 @@ def test_a_mat_file_may_hold_a_string_object_and_sparse_labels(load, tmp_path):
 
 @pytest.fixture
 def table(tmp_path):
-    def read(content=None, name="t.csv", **how):
+    def read(content=None, name="t.csv", forgiving=False):
         if content is not None:
             (tmp_path / name).write_text(content, "utf-8")
-        return Table(tmp_path / name, TableFormat(label="kind"), **how)
+        found = Table(tmp_path / name, TableFormat(label="kind"), parse=False)
+        found.parse_features(tolerance=STRAY_SHARE if forgiving else 0)
+        return found
 
     return read
 
@@ -366,7 +368,7 @@ def test_a_workbook_may_start_with_a_chart_and_have_dates_as_serials(table, tmp_
     content[content.index(b"xl/workbook.xml") - 20] ^= 1  # One of the two records of its time.
     (tmp_path / "t.xlsx").write_bytes(content)
     found = table(name="t.xlsx")
-    assert encoder_for(found).fit_transform(found.features).tolist() == [[1], [2]]
+    assert found.features["day"].tolist() == [1, 2]
 
 
 def test_text_under_a_workbooks_name_is_said_to_be_text(load):

@@ -5,9 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from lsgc_cli.columns.base import Hints
 from lsgc_cli.labelling.audit import audit_numbers
-from lsgc_cli.tables.number_style import NumberStyle, agreeing
-from lsgc_cli.worksheet.numbers import look_like_numbers
+from lsgc_cli.tables.number_labels import NumberLabels, agreeing
+from lsgc_cli.worksheet.target_kind import look_like_numbers
 
 
 @pytest.fixture
@@ -123,7 +124,7 @@ def test_a_word_among_the_numbers_is_named(prices, lsgc, read):
 )
 def test_which_labels_are_numbers(labels, expected):
     labels = np.array(labels, object)
-    assert look_like_numbers(labels, NumberStyle.of(labels, None, ".")) == expected
+    assert look_like_numbers(labels, NumberLabels.of(labels, Hints(), ".")) == expected
 
 
 def test_a_rounded_label_is_its_guess_and_a_finer_one_a_correction():
@@ -141,7 +142,7 @@ def test_a_rounded_label_is_its_guess_and_a_finer_one_a_correction():
 @pytest.mark.parametrize(("usual", "odd"), [("{}000", "45k"), ("0,{}", "0.125"), ("0.{}", "5%")])
 def test_one_label_on_another_scale_is_no_number(usual, odd):
     labels = np.array([*map(usual.format, range(11, 30)), odd], object)
-    assert np.isnan(NumberStyle.of(labels, None, ".").read(labels)).tolist() == [False] * 19 + [
+    assert np.isnan(NumberLabels.of(labels, Hints(), ".").read(labels)).tolist() == [False] * 19 + [
         True
     ]
 

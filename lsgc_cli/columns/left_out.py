@@ -1,0 +1,27 @@
+"""Columns that say nothing of a row's label, and give no features."""
+
+from dataclasses import dataclass
+
+from lsgc_cli.columns.base import Column
+
+_REMEDIES = {
+    "empty": "--category takes it in",
+    "constant": "--category takes it in",
+    "identifier": "--text or --category takes it in",
+    "remarks": "--text takes it in",
+    "pictures not found": "--image-folder takes it in",
+    "text files": "only their names are here",
+    "not plain": "it holds neither plain values nor lists of one length",
+}
+
+
+@dataclass
+class LeftOut(Column):
+    reason: str
+
+    @property
+    def kind(self) -> str:  # type: ignore[override]
+        return self.reason
+
+    def describe(self) -> tuple[str, str]:
+        return "left out", f"{self.reason}; {_REMEDIES[self.reason]}"

@@ -1,0 +1,297 @@
+"""Columns of numbers, which may be written with marks, a currency or a unit."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.columns.base import DecimalMark, Hints, Measurement, Parsed, prevailing
+from lsgc_cli.columns.cells import STRAY_SHARE, cell_error, filled_sample
+from lsgc_cli.columns.written_numbers import MARKS, OTHER_MARK, WrittenNumbers
+
+MULTIPLIERS = {"k": 3, " k": 3, "K": 3, "M": 6, "bn": 9, " bn": 9}
+"""Abbreviations after a number, and their powers of ten. After a space, K and M are units."""
+_CURRENCY = re.compile(
+    r"[A-Z]{0,2}[^\w\s.]|(?i:rs|kr|fr|rp|rm|zł|kč)\.?"
+    "|AED|ARS|AUD|BRL|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HKD|HUF|IDR|ILS|INR|JPY|KES|KRW|MXN|NGN|NOK|NZD"
+    "|PHP|PKR|PLN|RUB|SAR|SEK|SGD|THB|TRY|USD|ZAR"
+)
+"""What may stand before an amount. Other letters make a code, such as PC 17599."""
+_SHARED = 0.9
+"""A column has a unit only if this share of its cells have either that unit or none."""
+_FEW_VALUES = 20
+"""A column with no more distinct numbers than this may hold categories, like 0, 1, 2 and 3+."""
+_SAMPLE = 1000
+_VOTES_NEEDED = 200
+"""Once so many cells have shown a file's decimal mark, its other columns are not asked."""
+
+
+@dataclass
+class Number(Measurement):
+    """A quantity, written for example as 12.5, "€ 1.250,00", "($45.00)", "12 kg" or "2.24k"."""
+
+    kind = "number"
+
+    decimal: DecimalMark | None = None
+    """None if no cell has shown it."""
+    thousands: str = ""
+    """The mark that `show` puts between thousands. Cells may have any such mark, or none."""
+    before: str = ""
+    after: str = ""
+    """The currency or unit on either side, with any space. A cell may leave it out."""
+    abbreviated: bool = False
+    """Whether cells may end in one of the `MULTIPLIERS`, which is then applied."""
+
+    @classmethod
+    def recognise(cls, cells: pd.Series) -> WrittenNumbers | None:
+        """The cells taken apart, if they are meant as numbers, perhaps with a few stray words."""
+        if cells.dtype.kind not in "iufO" or isinstance(cells.dtype, pd.CategoricalDtype):
+            return None
+        if cells.dtype.kind != "O":
+            return None if cells.isna().all() else WrittenNumbers(cells)
+        if len(cells) > 2 * _SAMPLE and _are_words(cells):
+            return None
+        written = WrittenNumbers(cells)
+        if written.bare:
+            return written
+        column = cls.with_units_of(written)
+        if column.before and not is_currency(column.before):
+            column = replace(column, before="")
+        return written if column._are_meant(written) else None
+
+    @classmethod
+    def with_units_of(cls, written: WrittenNumbers) -> Self:
+        """The column that has the units and the thousands mark of most cells."""
+        if written.bare:
+            return cls()
+        parts, n_filled = written.parts, written.is_filled.sum()
+        parts = parts[parts["digits"] != ""]
+        n_stored = np.sum(~np.isnan(written.stored))
+        before, after = (_unit(parts[side], n_filled, n_stored) for side in ("before", "after"))
+        multipliers = parts["after"][parts["after"].isin(MULTIPLIERS)]
+        n_bare = np.sum(parts["after"] == "") + n_stored
+        abbreviated = (
+            len(multipliers) > max(1, STRAY_SHARE * n_filled)
+            and len(multipliers) + n_bare >= _SHARED * n_filled
+            and (n_bare > 0 or multipliers.nunique() > 1)
+        )
+        return cls(before=before, after="" if abbreviated else after, abbreviated=bool(abbreviated))
+
+    @classmethod
+    def of(cls, written: WrittenNumbers, decimal: DecimalMark | None, hints: Hints) -> Self:
+        """The column of these cells, in a file whose other numbers have this decimal mark."""
+        column = replace(cls.with_units_of(written), decimal=decimal)
+        if decimal in written.bare or written.cells.dtype.kind in "iuf":
+            return column
+        if not hints.decimal and decimal:
+            # A table that was put together from two sources may have a column with the other mark.
+            if written.votes()[OTHER_MARK[decimal]] > written.is_filled.sum() / 2:
+                column = replace(column, decimal=OTHER_MARK[decimal])
+            column._refuse_doubtful_thousands(written)
+        return column if written.bare else column.with_thousands_of(written)
+
+    def with_thousands_of(self, written: WrittenNumbers) -> Self:
+        """The column with the thousands mark that at least half of these large numbers have."""
+        whole = written.parts["digits"].str.replace(f"[{self.decimal or '.'}eE].*", "", regex=True)
+        marks = whole[whole.str.len() > 3].str.replace(r"\d", "", regex=True).str[:1]
+        counts = marks[marks != ""].value_counts()
+        is_usual = len(counts) and 2 * counts.iloc[0] >= len(marks)
+        return replace(self, thousands=counts.index[0] if is_usual else "")
+
+    def with_decimal(self, decimal: DecimalMark | None) -> Self:
+        """The column as a program of another country would rewrite it."""
+        if decimal is None or decimal == self.decimal:
+            return self
+        thousands = OTHER_MARK[decimal] if self.thousands in MARKS else self.thousands
+        return replace(self, decimal=decimal, thousands=thousands)
+
+    def suits(self, cells: pd.Series, hints: Hints) -> bool:
+        if cells.dtype.kind in "iuf":
+            return True
+        written = WrittenNumbers(filled_sample(cells, _SAMPLE))
+        return any(
+            2 * self.with_decimal(mark).read(written).misfits.sum() <= len(written.cells)
+            for mark in MARKS
+        )
+
+    def parse(self, cells: pd.Series) -> Parsed:
+        return self.read(WrittenNumbers(cells))
+
+    def read(self, written: WrittenNumbers) -> Parsed:
+        """As `parse`, for cells that have been taken apart already."""
+        bare = written.bare.get(self.decimal or ".")
+        if bare is not None and not (self.is_percentage or self._needs_unit):
+            values, misfits = bare, np.isinf(bare)
+        else:
+            values = self._values(written)
+            misfits = written.is_filled & ~np.isfinite(values)
+        values = np.where(misfits, np.nan, values) if misfits.any() else values
+        index, name = written.cells.index, written.cells.name
+        return Parsed(pd.Series(values, index, name=name, copy=False), misfits)
+
+    def standard(self, written: WrittenNumbers) -> pd.Series:
+        """Each cell of text as Python would write its number, or NA if it does not fit."""
+        numbers = written.standard(self.decimal or ".")
+        if self.decimal is None:
+            has_comma = written.parts["digits"].str.contains(",", regex=False)
+            numbers = numbers.fillna(written.standard(",")).mask(written.ambiguous & has_comma)
+        if self.abbreviated:
+            exponents = {suffix: f"e{power}" for suffix, power in MULTIPLIERS.items()}
+            suffixes = written.parts["after"].map(exponents).fillna("")
+            numbers = (numbers + suffixes).mask(numbers.str.contains("[eE]") & (suffixes != ""))
+        return numbers.where(self._has_own_units(written))
+
+    def problem(self, cell: Any) -> str:
+        written = WrittenNumbers(pd.Series([cell]))
+        parts, remedy = written.parts.iloc[0], "correct it, or name the column with "
+        if any(np.isinf(values[0]) for values in written.bare.values()):
+            return "is infinite; correct or empty it"
+        is_spelt = {mark: written.spelt_with(mark)[0] for mark in MARKS}
+        is_bare = not np.isnan(written.stored[0]) or (any(is_spelt.values()) and not parts["after"])
+        if self.decimal is None and written.ambiguous[0]:
+            return _AMBIGUOUS
+        if self.decimal and not is_spelt[self.decimal] and any(is_spelt.values()):
+            return _wrong_mark(self.decimal) + "; correct it, or name the mark with --decimal"
+        if is_bare and (self.is_percentage or self._needs_unit):
+            return f"lacks the {self.after.strip()!r} of the other cells, so its size is unclear"
+        unit = (self.before or self.after).strip()
+        kind = f"a number in {unit}" if unit else "a number"
+        return f"is not {kind}; {remedy}--ignore or --category"
+
+    def show(self, value: float, decimals: int | None = None, trims: bool = False) -> str:
+        """To so many decimals, or else to three significant digits or a whole number.
+
+        With `trims`, zeros at the end of the fraction are left out.
+        """
+        if decimals is None:
+            size = int(np.floor(np.log10(abs(value)))) if value and np.isfinite(value) else 2
+            decimals = max(0, 2 - size)
+        digits = f"{abs(value):,.{decimals}f}"
+        if trims and "." in digits:
+            digits = digits.rstrip("0").removesuffix(".")
+        digits = digits.translate({ord(","): self.thousands, ord("."): self.decimal or "."})
+        return f"{'-' if value < 0 else ''}{self.before}{digits}{self.after}"
+
+    @property
+    def is_percentage(self) -> bool:
+        return self.after.strip() == "%"
+
+    @property
+    def _needs_unit(self) -> bool:
+        """Whether the unit is a multiplier, as in 2.24k or $1.2m, so that 690 is another size."""
+        return self.after in MULTIPLIERS or bool(self.before and self.after)
+
+    def _has_own_units(self, written: WrittenNumbers) -> Array:
+        """A mask of the cells that have no unit but the column's."""
+        before, after = (written.parts[side].str.strip() for side in ("before", "after"))
+        fits_after = after.isin(["", self.after.strip()])
+        if self.abbreviated:
+            fits_after |= written.parts["after"].isin(MULTIPLIERS)
+        return (before.isin(["", self.before.strip()]) & fits_after).to_numpy(bool)
+
+    def _values(self, written: WrittenNumbers) -> Array:
+        """NaN for a gap, and for a cell that does not fit."""
+        numbers = self.standard(written).astype("float64[pyarrow]")
+        is_stored = ~np.isnan(written.stored)
+        values = np.where(is_stored, written.stored, numbers.to_numpy(float, na_value=np.nan))
+        lacks_unit = (written.parts["after"] == "").to_numpy(bool) & (values != 0)
+        if self._needs_unit:
+            values[lacks_unit] = np.nan
+        elif self.is_percentage:
+            # A spreadsheet stores 48% as 0.48. As text, that may as well be 0.48%.
+            is_fraction = lacks_unit & (abs(values) <= 1)
+            values[is_fraction] = (100 * written.stored[is_fraction]).round(12)
+        return values
+
+    def _are_meant(self, written: WrittenNumbers) -> bool:
+        """Whether these cells are numbers with stray words, and not codes or categories."""
+        is_stored = ~np.isnan(written.stored)
+        is_spelt = written.spelt_with(".") | written.spelt_with(",")
+        is_number = is_stored | (is_spelt & self._has_own_units(written))
+        words, digits = written.text[written.is_filled & ~is_number], written.parts["digits"]
+        n_numbers, n_filled = int(is_number.sum()), int(written.is_filled.sum())
+        fractions = digits[is_number & digits.str.contains(r"[.,]\d")]
+        is_sparse = n_filled < len(digits) / 2
+        if is_sparse and fractions.empty and len(words) > STRAY_SHARE * n_filled:
+            return False  # A few codes, such as articles' numbers, in a column of remarks.
+        if len(words) <= 2:
+            return n_numbers >= max(1, len(words))
+        if fractions.nunique() > _FEW_VALUES / 2:
+            return n_numbers > n_filled / 5
+        # Ticket codes, of which many are whole numbers, have words that are frequent and varied.
+        are_codes = len(words) > n_filled / 10 and words.nunique() > 3
+        return (
+            n_numbers > len(words) and digits[is_number].nunique() > _FEW_VALUES and not are_codes
+        )
+
+    def _refuse_doubtful_thousands(self, written: WrittenNumbers) -> None:
+        """Among numbers like 2.5, a 1,234 may be a slip, unless there is one like 1,234.5."""
+        assert self.decimal
+        digits = written.parts["digits"].where(written.spelt_with(self.decimal), "")
+        marks = OTHER_MARK[self.decimal], self.decimal
+        grouped, fractions = (digits.str.contains(mark, regex=False) for mark in marks)
+        if grouped.any() and fractions.any() and not (grouped & fractions).any():
+            problem = f"{_wrong_mark(self.decimal)}; correct it, or remove thousands marks"
+            raise cell_error(written.cells, grouped.to_numpy(bool), problem)
+
+
+_AMBIGUOUS = "may have a decimal or a thousands mark; name the decimal mark with --decimal"
+
+
+def decimal_mark(
+    columns: Iterable[WrittenNumbers], hints: Hints, earlier: DecimalMark | None = None
+) -> DecimalMark | None:
+    """The one decimal mark of a file's columns, or None if nothing shows it.
+
+    `earlier` is the mark with which the file, or one like it, was read before.
+    """
+    if hints.decimal:
+        return hints.decimal
+    votes: Counter[DecimalMark | None] = Counter()
+    ambiguous = []
+    for written in columns:
+        if sum(votes[mark] for mark in MARKS) > _VOTES_NEEDED:
+            break
+        votes.update(own := written.votes())
+        if own[None]:
+            ambiguous.append(written)
+    if mark := prevailing(votes, earlier):
+        return mark
+    for written in ambiguous:
+        if hints.presumes_point and "." in written.bare:
+            continue
+        unsettled = written.parts["digits"].str.contains("," if hints.presumes_point else "[.,]")
+        if (cells := written.ambiguous & unsettled.to_numpy(bool)).any():
+            raise cell_error(written.cells, cells, _AMBIGUOUS)
+    return "." if ambiguous else None
+
+
+def is_currency(unit: str) -> bool:
+    return bool(_CURRENCY.fullmatch(unit.strip()))
+
+
+def _wrong_mark(decimal: DecimalMark) -> str:
+    return f"has {OTHER_MARK[decimal]!r}, but the decimal mark is {decimal!r}"
+
+
+def _unit(units: pd.Series, n_filled: int, n_stored: int) -> str:
+    """The unit that most numbers have on one side, as it is usually spaced; or empty text."""
+    counts = units.str.strip().value_counts()
+    n_bare, counts = counts.get("", 0) + n_stored, counts.drop("", errors="ignore")
+    if counts.empty or counts.iloc[0] <= n_bare or counts.iloc[0] + n_bare < _SHARED * n_filled:
+        return ""
+    return str(units[units.str.strip() == counts.index[0]].mode().iloc[0])
+
+
+def _are_words(cells: pd.Series) -> bool:
+    """Whether a sample of a long column shows at once that it does not hold numbers."""
+    written = WrittenNumbers(cells.iloc[:: len(cells) // _SAMPLE])
+    if written.bare or written.is_filled.sum() < _SAMPLE / 5 or not np.isnan(written.stored).all():
+        return False
+    parts = written.parts[written.parts["digits"] != ""]
+    return not any(unit == "" or is_currency(unit) for unit in parts["before"].unique())

@@ -1,0 +1,81 @@
+"""Cells that hold objects or lists, as JSON and Parquet allow, made into plain columns."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lsgc_cli.columns.cells import cell_error, folded, holds
+from lsgc_cli.tables.grid import Grid
+from lsgc_cli.tables.limits import check_size
+
+
+def flattened(grid: Grid, label: str, ignored: Collection[str]) -> Grid:
+    """The grid with a column such as `data.text` for each key of an object, and plain labels.
+
+    It is the same grid if nothing is nested. The columns that are `ignored` stay as they are.
+    """
+    if grid.form not in ("json", "parquet"):
+        return grid
+    ignored, taken = set(map(folded, ignored)), set(grid.header)
+    header, columns, is_changed = [], [], False
+    for name, (_, column) in zip(grid.header, grid.cells.items(), strict=True):
+        for leaf, cells in _leaves(grid, name, column, ignored):
+            if leaf != name and leaf in taken:
+                continue  # lsgc has written labels from inside an object to a column of their own.
+            if folded(leaf) == folded(label) and holds(cells, list):
+                cells = _single_labels(cells.rename(leaf))
+            is_changed |= cells is not column
+            header.append(leaf)
+            columns.append(cells)
+    if not is_changed:
+        return grid
+    frame = pd.DataFrame(dict(enumerate(columns)), grid.cells.index)
+    return replace(grid, header=header, cells=frame, arrow=None)
+
+
+def by_position(column: pd.Series) -> dict[str, pd.Series] | None:
+    """A column for each position in its lists, or None unless they are alike and not empty."""
+    try:
+        lists = pa.table({"": pa.array(column)})[0]
+        lengths = pc.list_value_length(lists).unique().to_pylist()
+        items = pc.list_flatten(lists)
+    except (pa.ArrowException, OverflowError):
+        return None
+    if len(lengths) != 1 or not lengths[0] or pa.types.is_nested(items.type):
+        return None
+    matrix = items.to_numpy().reshape(len(column), -1)
+    names = [f"{column.name}[{at}]" for at in range(matrix.shape[1])]
+    return dict(pd.DataFrame(matrix, column.index, names).infer_objects().items())
+
+
+def _leaves(
+    grid: Grid, name: str, column: pd.Series, ignored: Collection[str]
+) -> Iterator[tuple[str, pd.Series]]:
+    """`pandas.json_normalize` would round long ids in a column with gaps."""
+    is_nested = folded(name) not in ignored and holds(column, dict)
+    objects = column.dropna().tolist() if is_nested else []
+    if not any(objects) or not all(isinstance(cell, dict) for cell in objects):
+        yield name, column
+        return
+    keys = dict.fromkeys(key for cell in objects for key in cell)
+    check_size(grid.path, len(column) * (len(keys) + len(grid.header)))
+    for key in keys:
+        values = [cell.get(key) if isinstance(cell, dict) else None for cell in column.tolist()]
+        yield from _leaves(grid, f"{name}.{key}", pd.Series(values, column.index, object), ignored)
+
+
+def _single_labels(column: pd.Series) -> pd.Series:
+    """A list of one is that label, and an empty list is none."""
+
+    def single(cell: Any) -> Any:
+        return next(iter(cell), None) if isinstance(cell, list) else cell
+
+    cells = column.tolist()
+    several = [isinstance(cell, list) and len(cell) > 1 for cell in cells]
+    if any(several):
+        raise cell_error(column, several, "is several labels, and a row can have only one")
+    return pd.Series(map(single, cells), column.index, object)

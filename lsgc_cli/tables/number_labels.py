@@ -1,0 +1,191 @@
+"""Labels that are quantities: reading them, and writing others as they are written."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.columns.base import DecimalMark, Hints, prevailing
+from lsgc_cli.columns.cells import TEXT
+from lsgc_cli.columns.number import MULTIPLIERS, Number
+from lsgc_cli.columns.written_numbers import MARKS, WrittenNumbers
+from lsgc_cli.errors import InputError
+
+_SCALING_UNITS = {*MULTIPLIERS, "m", "B", "%", "‰"}
+"""These change a number's size, so a few labels cannot have one while the others do not."""
+_MANY_ROUNDED = 0.2
+_MOST_DECIMALS = 10
+_DISTINCT_STEPS = 100
+"""Fractions get enough decimals for so many steps between the least label and the greatest."""
+
+
+@dataclass(frozen=True)
+class NumberLabels:
+    """How a column of labels is read, and how guesses are written in it.
+
+    Labels are text here, and empty for none.
+    """
+
+    column: Number
+    """What the labels show of their marks and unit."""
+    usual_mark: DecimalMark = "."
+    """The decimal mark to write, if no label has shown one."""
+    stored: frozenset[str] = frozenset()
+    """The labels that a file holds as true numbers, and not as text with marks."""
+    stray_unit: tuple[str, str] = ("", "")
+    """What a few labels have before and after the number. It is passed over, and never written."""
+    decimals: int = 0
+    is_padded: bool = False
+    """Whether 1.5 is written 1.50."""
+
+    @classmethod
+    def of(
+        cls,
+        labels: Array,
+        hints: Hints,
+        presumed: DecimalMark | None,
+        stored: frozenset[str] = frozenset(),
+        fixed: Number | None = None,
+    ) -> Self:
+        """The style of most labels, or that of a `fixed` column.
+
+        `presumed` is the decimal mark of the rest of the file.
+        """
+        written = _written(labels[labels != ""], stored)
+        votes = written.votes()
+        mark = hints.decimal or prevailing(votes, fixed.decimal if fixed else None)
+        if mark is None and votes[None]:
+            if presumed is None:
+                raise InputError("the labels' marks may be decimal or not; give --decimal")
+            mark = presumed
+        if fixed:
+            column = fixed.with_decimal(mark)
+        else:
+            column = Number.with_units_of(written).with_decimal(mark).with_thousands_of(written)
+        style = cls(column, presumed or ".", stored, _stray_unit(written, column))
+        return style._with_decimals_of(labels)
+
+    @property
+    def mark(self) -> DecimalMark:
+        return self.column.decimal or self.usual_mark
+
+    @property
+    def has_unit(self) -> bool:
+        return bool(self.column.before or self.column.after)
+
+    def read(self, labels: Array) -> Array:
+        """With NaN for empty text, and for any that is no number in this style."""
+        index, distinct = pd.factorize(labels)
+        return self._reader.read(_written(distinct, self.stored)).values.to_numpy()[index]
+
+    def exact(self, labels: Array) -> list[Decimal | None]:
+        """As `read`, with every digit that a label has, and None in place of NaN."""
+        index, distinct = pd.factorize(labels)
+        texts = self._reader.standard(_written(distinct, self.stored)).tolist()
+        numbers = [
+            None if np.isnan(value) else self._exact(label, text, value)
+            for label, text, value in zip(distinct, texts, self.read(distinct), strict=True)
+        ]
+        return [numbers[at] for at in index]
+
+    def strays(self, labels: Array) -> list[str]:
+        """The labels that are read only by passing over a unit."""
+        distinct = pd.unique(labels)
+        misfits = self.column.read(_written(distinct, self.stored)).misfits
+        return sorted(distinct[misfits & ~np.isnan(self.read(distinct))])
+
+    def write(self, values: Array, rounding: np.ufunc = np.rint) -> Array:
+        """`rounding` may also be `np.floor` or `np.ceil`."""
+        steps, column = 10.0**self.decimals, self.column.with_decimal(self.mark)
+        distinct, index = np.unique(rounding(values * steps) / steps, return_inverse=True)
+        texts = [column.show(v, self.decimals, trims=not self.is_padded) for v in distinct.tolist()]
+        return np.array(texts, object)[index]
+
+    def about(self, value: float) -> str:
+        return self.column.with_decimal(self.mark).show(value)
+
+    @property
+    def _reader(self) -> Number:
+        (before, after), column = self.stray_unit, self.column
+        return replace(column, before=column.before or before, after=column.after or after)
+
+    def _exact(self, label: str, text: str, value: float) -> Decimal:
+        if label not in self.stored:
+            return Decimal(text)
+        return Decimal(label if float(label) == value else repr(float(value)))
+
+    def _with_decimals_of(self, labels: Array) -> Self:
+        values = [value for value in self.exact(labels) if value is not None]
+        shown = [max(0, -int(value.as_tuple().exponent)) for value in values] or [0]
+        decimals = int(np.quantile(shown, 0.9, method="higher"))
+        if decimals and (span := float(max(values) - min(values))) and len(set(shown)) > 1:
+            decimals = max(decimals, min(3, int(np.ceil(np.log10(_DISTINCT_STEPS / span)))))
+        is_tiny = max(map(abs, values), default=1) < 1e-6
+        decimals = decimals if is_tiny else min(decimals, _MOST_DECIMALS)
+        return replace(self, decimals=decimals, is_padded=set(shown) == {decimals})
+
+
+def _written(labels: Array, stored: frozenset[str]) -> WrittenNumbers:
+    cells = [float(label) if label in stored else label for label in labels]
+    return WrittenNumbers(pd.Series(cells, dtype=object))
+
+
+def _stray_unit(written: WrittenNumbers, column: Number) -> tuple[str, str]:
+    """The commonest unit among the labels of a column that has none."""
+    if column.before or column.after or column.abbreviated:
+        return "", ""
+    units = Counter(
+        (before, after)
+        for before, after in zip(written.parts["before"], written.parts["after"], strict=True)
+        if bool(before) != bool(after) and after.strip() not in _SCALING_UNITS
+    )
+    return max(units, key=units.__getitem__, default=("", ""))
+
+
+def agreeing(labels: Array, guesses: Array) -> Array:
+    """Which labels show the number of their guess, at the precision of the label's cell.
+
+    A label with more digits is a correction, unless so many are that the guesses were rounded.
+    """
+    as_label = np.asarray(labels, object) == np.asarray(guesses, object)
+    as_guess, differ = as_label.copy(), np.flatnonzero(~as_label)
+    ours, theirs = (_readings(np.asarray(texts)[differ]) for texts in (labels, guesses))
+    for row, label, guess in zip(differ, ours, theirs, strict=True):
+        as_label[row], as_guess[row] = _agree(label, guess)
+    were_rounded = np.sum(as_guess & ~as_label) > _MANY_ROUNDED * len(labels) + 2
+    return as_label | as_guess if were_rounded else as_label
+
+
+_Reading = tuple[str, list[Decimal | None]]
+"""A cell's unit, and its number by each decimal mark."""
+
+
+def _readings(texts: Array) -> list[_Reading]:
+    written = WrittenNumbers(pd.Series(texts, dtype=TEXT))
+    by_mark = zip(*(written.standard(mark).tolist() for mark in MARKS), strict=True)
+    numbers = ([None if pd.isna(text) else Decimal(text) for text in pair] for pair in by_mark)
+    return list(zip(written.parts["after"].str.strip(), numbers, strict=True))
+
+
+def _agree(label: _Reading, guess: _Reading) -> tuple[bool, bool]:
+    """At the precision of each cell, and by either decimal mark."""
+    (unit, ones), (other_unit, others) = label, guess
+    if unit and other_unit and unit != other_unit:
+        return False, False
+    # Only if no mark suits both has a program rewritten one column with the other mark.
+    for theirs in (others, others[::-1]):
+        if pairs := [
+            (a, b) for a, b in zip(ones, theirs, strict=True) if a is not None and b is not None
+        ]:
+            return any(_rounds_to(b, a) for a, b in pairs), any(_rounds_to(a, b) for a, b in pairs)
+    return False, False
+
+
+def _rounds_to(value: Decimal, shown: Decimal) -> bool:
+    float_noise = abs(shown) / 10**12
+    step = max(Decimal(10) ** int(shown.as_tuple().exponent), float_noise)
+    return 2 * abs(value - shown) <= step
