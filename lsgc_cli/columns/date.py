@@ -3,13 +3,14 @@
 import warnings
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
 from lsgc_cli.arrays import Array
@@ -55,7 +56,7 @@ class Date(Measurement):
 
     order: DateOrder | None = None
     """How to read 03/04/2024. With None, such a cell does not fit."""
-    spelling: str | None = None
+    spelling: str | None = field(default=None, metadata={"saved": False})
     """The strptime format of most cells. Others are read too, but a hundred times slower."""
 
     @classmethod
@@ -77,14 +78,16 @@ class Date(Measurement):
         if cells.dtype.kind in "Mm":
             return self
         order = hints.dates or prevailing(_votes(cells), self.order)
-        sample = without_gaps(filled_sample(cells, _FORMAT_SAMPLE, MEASUREMENT_GAPS))
+        column = replace(self, order=order, spelling=None)
+        sample = filled_sample(cells, _FORMAT_SAMPLE, MEASUREMENT_GAPS)
+        sample = _standard(without_gaps(sample[~column.parse(sample).misfits]))
         with warnings.catch_warnings(action="ignore"):
-            spellings = Counter(
+            spellings = [
                 guess_datetime_format(text, order == "day-first" and not text[:4].isdigit())
-                for text in _standard(sample)
-            )
-        del spellings[None]
-        return replace(self, order=order, spelling=max(spellings, key=spellings.get, default=None))  # type: ignore[arg-type]
+                for text in sample
+            ]
+        usual = Counter(filter(None, spellings)).most_common(1)
+        return replace(column, spelling=usual[0][0] if usual else None)
 
     def suits(self, cells: pd.Series, hints: Hints) -> bool:
         sample = filled_sample(cells, _SAMPLE, MEASUREMENT_GAPS)
@@ -168,7 +171,8 @@ def _orders(text: pd.Series) -> tuple[Array, Array, Array]:
 def _votes(cells: pd.Series) -> Counter[DateOrder | None]:
     """How many cells allow only one order of day and month and, under None, how many both."""
     text = cells if isinstance(cells.dtype, pd.StringDtype) else without_gaps(cells)
-    text = text[text.str.match(r"\s*\d\d?[-/.]", na=False)].str.strip()
+    may_vote = pc.match_substring_regex(as_arrow(text), r"^\s*\d\d?[-/.]").fill_null(False)
+    text = text[np.array(may_vote, bool)].str.strip()
     year_last, day_first, month_first = _orders(text)
     if not month_first.any():  # Nobody writes the month first with points.
         day_first |= year_last & text.str.match(r"\d+\.").to_numpy(bool)
@@ -196,7 +200,8 @@ def _days_of_iso(cells: pd.Series) -> Array | None:
         with suppress(pa.ArrowInvalid):
             # A cast that fails is slow, so it is tried on a few cells first.
             for text in (cells.iloc[:_SAMPLE], cells):
-                moments = as_arrow(text.mask(text == "")).cast(pa.timestamp("ms"))
+                filled = text.mask(text == "") if (text == "").any() else text
+                moments = as_arrow(filled).cast(pa.timestamp("ms"))
             return _days(np.array(moments))
     return None
 

@@ -11,8 +11,8 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.base import DecimalMark, Hints, Measurement, Parsed, prevailing
-from lsgc_cli.columns.cells import STRAY_SHARE, cell_error, filled_sample
-from lsgc_cli.columns.written_numbers import MARKS, OTHER_MARK, WrittenNumbers
+from lsgc_cli.columns.cells import STRAY_SHARE, cell_error, cell_text, filled_sample
+from lsgc_cli.columns.written_numbers import ENOUGH_VOTES, MARKS, OTHER_MARK, WrittenNumbers
 
 MULTIPLIERS = {"k": 3, " k": 3, "K": 3, "M": 6, "bn": 9, " bn": 9}
 """Abbreviations after a number, and their powers of ten. After a space, K and M are units."""
@@ -27,8 +27,6 @@ _SHARED = 0.9
 _FEW_VALUES = 20
 """A column with no more distinct numbers than this may hold categories, like 0, 1, 2 and 3+."""
 _SAMPLE = 1000
-_VOTES_NEEDED = 200
-"""Once so many cells have shown a file's decimal mark, its other columns are not asked."""
 
 
 @dataclass
@@ -90,8 +88,10 @@ class Number(Measurement):
             return column
         if not hints.decimal and decimal:
             # A table that was put together from two sources may have a column with the other mark.
-            if written.votes()[OTHER_MARK[decimal]] > written.is_filled.sum() / 2:
-                column = replace(column, decimal=OTHER_MARK[decimal])
+            votes, other = written.votes(), OTHER_MARK[decimal]
+            enough = min(ENOUGH_VOTES, STRAY_SHARE * written.is_filled.sum())
+            if votes[other] > enough and not votes[decimal]:
+                column = replace(column, decimal=other)
             column._refuse_doubtful_thousands(written)
         return column if written.bare else column.with_thousands_of(written)
 
@@ -255,7 +255,7 @@ def decimal_mark(
     votes: Counter[DecimalMark | None] = Counter()
     ambiguous = []
     for written in columns:
-        if sum(votes[mark] for mark in MARKS) > _VOTES_NEEDED:
+        if sum(votes[mark] for mark in MARKS) > ENOUGH_VOTES:
             break
         votes.update(own := written.votes())
         if own[None]:
@@ -290,6 +290,8 @@ def _unit(units: pd.Series, n_filled: int, n_stored: int) -> str:
 
 def _are_words(cells: pd.Series) -> bool:
     """Whether a sample of a long column shows at once that it does not hold numbers."""
+    if any(cell_text(cell).lstrip("-").replace(".", "", 1).isdecimal() for cell in cells.iloc[:3]):
+        return False
     written = WrittenNumbers(cells.iloc[:: len(cells) // _SAMPLE])
     if written.bare or written.is_filled.sum() < _SAMPLE / 5 or not np.isnan(written.stored).all():
         return False

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from statistics import mode
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -51,9 +52,9 @@ class Schema:
 
     @property
     def decimal(self) -> DecimalMark | None:
-        """The decimal mark of the numbers that are written as text, if any shows one."""
-        marks = (each.decimal for each in self.columns.values() if isinstance(each, Number))
-        return next(filter(None, marks), None)
+        """The decimal mark of most columns of numbers, if any shows one."""
+        marks = [c.decimal for c in self.columns.values() if isinstance(c, Number) and c.decimal]
+        return mode(marks) if marks else None
 
     def parse(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The values of the columns that are used. A cell that does not fit is refused."""
@@ -144,6 +145,8 @@ def infer_schema(
             written = numbers.pop(name)
             column = _number(written, known.get(name), decimal, earlier, hints)
             columns[name], parsed = column, column.read(written)
+            if column.decimal != decimal and name not in known:
+                warnings.append(f"column {name!r} alone has the decimal mark {column.decimal!r}")
         else:
             columns[name] = _other(own, more_cells.get(name), known.get(name), name, hints)
             parsed = columns[name].parse(own)

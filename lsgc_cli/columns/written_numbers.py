@@ -16,6 +16,9 @@ from lsgc_cli.columns.cells import MEASUREMENT_GAPS, TEXT, as_arrow, without_gap
 MARKS: tuple[DecimalMark, DecimalMark] = (".", ",")
 OTHER_MARK: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
 
+ENOUGH_VOTES = 200
+"""Once so many cells have shown the decimal mark, no others need to be asked."""
+
 _WHOLE_PART = {
     # India groups all but the last three digits in pairs.
     ".": r"\d+|[1-9]\d?\d?([, '’]\d\d\d)+|[1-9]\d?(,\d\d)+,\d\d\d",
@@ -113,7 +116,9 @@ class WrittenNumbers:
         if self.cells.dtype.kind in "iuf":
             return Counter()
         if self.bare:
-            return _votes_of_bare(self.cells, next(iter(self.bare)))
+            mark = next(iter(self.bare))
+            first = _votes_of_bare(self.cells.iloc[: 10 * ENOUGH_VOTES], mark)
+            return first if first[mark] > ENOUGH_VOTES else _votes_of_bare(self.cells, mark)
         point, comma = map(self.spelt_with, MARKS)
         counts = np.sum(point & ~comma), np.sum(comma & ~point), np.sum(self.ambiguous)
         return Counter(dict(zip((*MARKS, None), map(int, counts), strict=True)))

@@ -82,8 +82,11 @@ class SpaceEstimator(BaseEstimator):
 
 
 @threads_by_blocks()
-def make_space(features: Block, seed: Seed, n_atoms: int | None = None) -> Space:
-    return Space(features, n_atoms, generator(seed))
+def make_space(
+    features: Block, seed: Seed, n_atoms: int | None = None, set_aside: Array | None = None
+) -> Space:
+    """`set_aside` marks the rows not to learn from, in place of those that are out of all scale."""
+    return Space(features, n_atoms, generator(seed), set_aside)
 
 
 def _as_table(X: Any) -> Any:

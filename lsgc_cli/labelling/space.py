@@ -108,7 +108,7 @@ class Space:
             raise InputError(f"the rows have values beyond ±{_LARGEST_VALUE:g}; scale them down")
         self._learnt: dict[Any, Any] = {}
         self._n_atoms, self._rng = n_atoms, rng
-        if block.kind != "numbers":
+        if outlying is None and block.kind != "numbers":
             outlying = np.zeros(X.shape[0], bool)  # The encoder has bounded such rows.
         self.outlying = outlying_rows(X) if outlying is None else outlying
         ordinary = np.flatnonzero(~self.outlying)

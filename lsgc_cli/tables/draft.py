@@ -86,7 +86,7 @@ class Draft:
         """A column with its changes, each cell in the type that it has."""
         column = self.grid.cells.get(at, pd.Series(None, self.grid.cells.index, object))
         if at in self.changes:
-            column = column.astype(object)
+            column = pd.Series(column.tolist(), column.index, object)
             column[self.changes[at].index] = self.changes[at]
         return column
 

@@ -196,7 +196,8 @@ class Table:
     def _find_label(self) -> str:
         name = self._match(self.layout.label or ("label" if self.layout.header else "last"))
         if name == "last" and name not in self.names:
-            return [name for name in self.names if name and not is_own(name)][-1]
+            theirs = [name for name in self.names if name and not is_own(name)]
+            return theirs[-1] if len(theirs) > 1 else "label"  # A list of texts has no labels yet.
         if f"{name} (2)" in self.names:
             raise InputError(f"two columns are called {name!r}")
         return name

@@ -8,6 +8,7 @@ import csv
 import json
 import math
 from collections.abc import Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -197,6 +198,8 @@ def _write_parquet(draft: Draft, path: Path) -> None:
 def _arrow(draft: Draft, at: int, kind: pa.DataType | None) -> pa.Array:
     """The column in the type that it had or, failing that, in one that can hold all its cells."""
     column = draft.typed(at)
+    if kind is not None and pa.types.is_decimal(kind):
+        column = column.map(lambda cell: Decimal(repr(cell)) if type(cell) is float else cell)
     # Left to itself, pyarrow would make a number of True, and a midnight of a day.
     types = {type(cell) for cell in column.dropna()} if column.dtype == object else set()
     for attempt in (kind, None) if len(types - {int}) <= 1 and types != {int, bool} else ():

@@ -37,7 +37,7 @@ class Group:
 @dataclass(frozen=True)
 class Groups:
     numbers: Array
-    """Each row's group, from 1, the largest."""
+    """Each row's group, from 1, the largest; or 0 if it has none."""
     groups: list[Group]
     is_clear: bool
 
@@ -47,9 +47,9 @@ def find_groups(sheet: Worksheet, count: int | None, n_typical: int) -> Groups:
     space = sheet.space
     with naming(sheet.table.path):
         model.share(space, sheet.encoder).regroup()
-    labels, typicality = model.labels_[: len(sheet)], model.typicality_[: len(sheet)]
-    traits, groups = list(_traits(sheet, labels, model.n_clusters_)), []
-    for group in range(model.n_clusters_):
+    labels, typicality = _by_size(model.labels_[: len(sheet)], sheet), model.typicality_
+    traits, groups = list(_traits(sheet, labels, labels.max() + 1)), []
+    for group in range(labels.max() + 1):
         rows = np.flatnonzero(labels == group)
         ranked = rows[np.argsort(-typicality[rows], kind="stable")]
         ranked = ranked[np.sort(np.unique(space.rows.patterns[ranked], return_index=True)[1])]
@@ -60,8 +60,15 @@ def find_groups(sheet: Worksheet, count: int | None, n_typical: int) -> Groups:
     return Groups(labels + 1, groups, model.is_clear_)
 
 
+def _by_size(labels: Array, sheet: Worksheet) -> Array:
+    """The groups from 0, the largest, with -1 for a row whose picture cannot be read."""
+    is_read = ~sheet.unreadable[: len(sheet)]
+    sizes = np.bincount(labels[is_read], minlength=labels.max() + 1)
+    return np.where(is_read, np.argsort(np.argsort(-sizes, kind="stable"))[labels], -1)
+
+
 def _traits(sheet: Worksheet, labels: Array, count: int) -> Iterator[Trait]:
-    some = slice(None, None, 1 + len(labels) // _DESCRIBED_ROWS)
+    some = np.flatnonzero(labels >= 0)[:: 1 + len(labels) // _DESCRIBED_ROWS]
     labels, pixels = labels[some], set(RowContent(sheet).pixels)
     for name, column in sheet.encoder.schema_.used.items():
         values = sheet.table.features[name].iloc[some].reset_index(drop=True)

@@ -80,7 +80,7 @@ class Output:
                 columns[name] = columns[name] if typed is None else typed
         if groups is not None:
             columns = {name: cells for name, cells in columns.items() if name in table.names}
-            columns[GROUP] = groups.astype(object)
+            columns[GROUP] = np.where(groups > 0, groups.astype(object), "")
         # Under --no-header, a column of ours is what shows that the output has a header.
         if not table.layout.header and not columns.keys() & {*RESERVED}:
             columns[NEXT] = np.full(len(sheet), "")

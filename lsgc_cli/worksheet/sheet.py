@@ -250,7 +250,8 @@ class Worksheet:
         with naming(self.table.path):
             if len(block) < 2:
                 raise InputError("there is only one row")
-            return make_space(block, self.settings.seed)
+            unreadable = self.unreadable if self.unreadable.any() else None
+            return make_space(block, self.settings.seed, set_aside=unreadable)
 
     def of_unreadable(self) -> list[str]:
         """A warning, if some pictures cannot be read."""

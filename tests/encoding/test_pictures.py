@@ -47,7 +47,7 @@ def test_a_picture_that_is_damaged_absent_or_huge_is_named(folder, lsgc, monkeyp
     Path("list.csv").write_text("file,label\na.png,x\nb.png,y\n")
     assert "a.png: the picture cannot be read: no such file" in error("list.csv")
     (folder / "down/1.png").write_bytes((folder / "down/1.png").read_bytes()[:90])
-    with pytest.raises(InputError, match="down/1.png: the picture cannot be read"):
+    with pytest.raises(InputError, match=r"down/1\.png: the picture cannot be read"):
         DatasetSpec(path=folder).load(Path())
     monkeypatch.setattr(picture_files, "MAX_PIXELS", 255)
     assert "over the limit of 255 pixels" in error()

@@ -1,0 +1,107 @@
+"""Numbers and dates as people and programs write them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from lsgc_cli.encoding import TableEncoder
+from lsgc_cli.errors import InputError
+
+MOMENTS = pd.to_datetime(["2023-04-26 00:18", "2023-07-05 13:52", "2022-12-21 15:31"])
+
+
+def values(cells, **options):
+    return TableEncoder(**options).fit_transform(pd.DataFrame({"a": cells})).ravel().tolist()
+
+
+def kind(cells):
+    return TableEncoder().fit(pd.DataFrame({"a": cells, "b": 1.0})).kinds_["a"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["- $220.50", "+ $425,000.00"],
+        ["($220.50)", "$425,000.00"],
+        ["$(220.50)", "$425000"],
+        ["$-220.50", "$425000"],
+        ["220.50 DR", "425,000.00 CR"],
+        ["220.50-", "425000"],
+        ["-Rs. 220.50", "Rs.4,25,000.00"],
+        ["\u2212220.5", "425'000"],
+        ["-220,50\u00a0€", "425\u202f000,00 €"],
+        ["(USD 220.50)", "USD 425000"],
+        ["-R$ 220,50", "R$ 425.000,00"],
+        ["-220.5 m2", "425000 m2"],
+        ["-220.5", "425k", "425k"],
+        ["-$0.2205k", "$0.425M"],
+    ],
+)
+def test_amounts_are_numbers(cells):
+    assert values(cells)[:2] == [-220.5, 425_000]
+
+
+def test_a_unit_that_all_cells_share_is_not_a_multiplier():
+    assert values(["300K", "295K"]) == [300, 295] and values(["1.5 m", "2 m", "3"]) == [1.5, 2, 3]
+
+
+def test_a_plain_fraction_among_percentages_is_refused_with_its_cell():
+    with pytest.raises(InputError, match=r"row 3, column 'a': '0\.35' lacks the '%'"):
+        values(["12%", "48%", "7%", "0.35", "0.2"])
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%d/%b/%y %I:%M %p",
+        "%m/%d/%Y %I:%M:%S %p",
+        "%d.%m.%y %H:%M",
+        "%Y/%m/%d %I:%M:%S %p GMT+0",
+        "%Y/%m/%d %I:%M:%S %p EST",
+        "%a %b %d %H:%M:%S +0000 %Y",
+        "%a, %d %b %Y %H:%M:%S +0000",
+        "%A, %B %d, %Y at %I:%M %p",
+        "%Y:%m:%d %H:%M:%S",
+        "%Y-%m-%dT%H:%M:%S.000000Z",
+    ],
+)
+@pytest.mark.parametrize("order", [None, "day-first"])
+def test_dates_in_any_spelling_equal_those_in_iso(spelling, order):
+    order = None if spelling.startswith("%m") else order
+    assert values(MOMENTS.strftime(spelling), dates=order) == values(MOMENTS)
+
+
+def test_a_zone_east_of_greenwich_is_earlier_in_utc():
+    assert values(["1970/01/02 6:00:00 AM GMT+6", "1970-01-02 06:00 +06:00"]) == [1, 1]
+
+
+@pytest.mark.parametrize("cells", [[19700102, 19700213], ["19700102", "19700213"], [25570, 25612]])
+def test_numbers_are_dates_only_if_they_are_named_so(cells):
+    assert kind(cells) == "number" and values(cells, date=["a"]) == [1, 43]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1.2.3", "1.2.4", "2.0.1"],
+        ["10.0.0.1", "10.0.0.2", "10.0.0.3"],
+        ["May", "June", "March"],
+        ["1-2-3", "4-4-2", "3-5-2"],
+        ["Room 12", "Room 13", "Room 14"],
+        ["SKU 12", "SKU 13", "SKU 14"],
+        ["Marked down 20", "Decline of 15", "Junior 12"],
+        ["12A", "12B", "14C"],
+    ],
+)
+def test_codes_are_neither_numbers_nor_dates(cells):
+    assert kind(cells * 3) == "category"
+
+
+def test_a_few_codes_in_an_empty_column_are_left_out():
+    assert kind(["104", "2211", "e77", "35", "918", *[""] * 40]) == "identifier"
+
+
+def test_a_long_column_is_judged_by_its_filled_cells():
+    blanks = np.full(150_000, "", object)
+    assert kind([*blanks, "2024-01-31", "2024-02-01"]) == "date"
+    assert kind([*blanks, "$5", "$7"]) == "number"
