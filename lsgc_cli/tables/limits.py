@@ -10,6 +10,7 @@ LIMITS = {
     "bytes": 4_000_000_000,
     "bytes when unpacked": 1_000_000_000,
     "bytes of JSON": 1_000_000_000,
+    "objects in a JSON array": 20_000_000,
     "cells in a sheet": 50_000_000,
 }
 

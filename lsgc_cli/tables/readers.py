@@ -1,7 +1,6 @@
 """From a user's file or folder to its cells, by the reader that suits its name."""
 
 import io
-import json
 import re
 from itertools import islice
 from pathlib import Path
@@ -10,34 +9,58 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from lsgc_cli.columns.cells import TEXT
 from lsgc_cli.columns.picture import PICTURE_SUFFIXES
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.delimited import read_delimited
 from lsgc_cli.tables.folders import files_below, read_folder
 from lsgc_cli.tables.grid import Grid
+from lsgc_cli.tables.json_files import JSON, read_json
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.limits import check_size
-from lsgc_cli.tables.sources import count_lines, format_of, open_bytes, open_text, reading
+from lsgc_cli.tables.other_formats import other_format
+from lsgc_cli.tables.sources import (
+    count_lines,
+    format_of,
+    inner_format,
+    open_bytes,
+    open_text,
+    reading,
+    unpacked_bytes,
+)
 from lsgc_cli.tables.workbooks import read_workbook
 
 ARRAYS = (".npz", ".mat")
-JSON_LINES = (".jsonl", ".ndjson")
 _PARQUET = (".parquet", ".pq")
+_PARQUET_CODECS = (".snappy", ".zstd", ".zst", ".brotli", ".lz4")
+"""A name such as x.parquet.snappy tells how the columns inside a Parquet file are compressed."""
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_TABLES = (".csv", ".tsv", ".tab", ".arff", *JSON_LINES, *_PARQUET, *_WORKBOOKS)
+_TABLES = (".csv", ".tsv", ".tab", ".arff", *JSON, *_PARQUET, *_WORKBOOKS)
 
 
 def is_table(path: Path, layout: TableFormat) -> bool:
     """Whether a path holds a table, and not arrays or LIBSVM text."""
     described = layout.label is not None or not layout.header
     suffix = format_of(path)
-    return path.is_dir() or suffix in _TABLES or (described and suffix not in ARRAYS)
+    if path.is_dir() or suffix in _TABLES or (described and suffix not in ARRAYS):
+        return True
+    if not path.is_file():
+        return False
+    with reading(path):
+        suffix = _format(path)
+        # A format that is not read counts as a table, so that `read_grid` names it.
+        return suffix in _TABLES or other_format(path, suffix) is not None
+
+
+def _format(path: Path) -> str:
+    """The suffix that decides on the reader."""
+    if path.suffix.lower() in _PARQUET_CODECS and path.stem.lower().endswith(_PARQUET):
+        return ".parquet"
+    return inner_format(path)
 
 
 def read_grid(path: Path, layout: TableFormat) -> Grid:
-    suffix = format_of(path)
     with reading(path):
+        suffix = _format(path)
         if path.is_dir():
             files = files_below(path)
             suffixes = {Path(file).suffix.lower() for file in files}
@@ -50,8 +73,10 @@ def read_grid(path: Path, layout: TableFormat) -> Grid:
             return read_workbook(path, layout)
         if suffix in _PARQUET:
             return _read_parquet(path)
-        if suffix in JSON_LINES:
-            return _read_json_lines(path, layout.encoding)
+        if suffix in JSON:
+            return read_json(path, suffix, layout.encoding)
+        if other := other_format(path, suffix):
+            raise InputError(f"{path}: lsgc does not read this format. It is {other}")
         if suffix == ".arff" or _starts_as_arff(path):
             return _read_arff(path, layout.encoding)
         return read_delimited(path, layout)
@@ -61,13 +86,20 @@ def _read_arrow(path: Path) -> pa.Table:
     """A Parquet file, or a folder of them as Spark writes it."""
     from pyarrow import parquet
 
-    source = parquet.ParquetDataset(path, partitioning="hive" if path.is_dir() else None)
-    files = [fragment.metadata for fragment in source.fragments]
+    if path.is_dir():
+        source = parquet.ParquetDataset(path, partitioning="hive")
+        files = [fragment.metadata for fragment in source.fragments]
+    else:
+        with path.open("rb") as file:
+            # A name such as x.parquet.gzip may mean a compressed file, or compressed columns.
+            is_plain = file.read(4) == b"PAR1"
+        source = parquet.ParquetFile(path if is_plain else pa.BufferReader(unpacked_bytes(path)))
+        files = [source.metadata]
     groups = [file.row_group(at) for file in files for at in range(file.num_row_groups)]
     columns = [group.column(at) for group in groups for at in range(group.num_columns)]
     check_size(path, sum(column.num_values for column in columns))
     check_size(path, sum(group.total_byte_size for group in groups), "bytes")
-    return source.read() if path.is_dir() else parquet.ParquetFile(path).read()
+    return source.read()
 
 
 def _read_parquet(path: Path) -> Grid:
@@ -88,35 +120,6 @@ def _read_parquet(path: Path) -> Grid:
     grid.header = [re.sub(r"__index_level_\d+__", "", name) for name in table.column_names]
     grid.arrow = table
     return grid
-
-
-def _read_json_lines(path: Path, encoding: str | None) -> Grid:
-    n_lines = count_lines(path, "bytes of JSON")
-    records, names = {}, dict[str, None]()
-    with open_text(path, encoding or "utf-8-sig") as file:
-        for number, line in enumerate(file, 1):
-            if not line.strip():
-                continue
-            try:
-                records[number] = json.loads(line)
-                names.update(dict.fromkeys(records[number].keys()))
-            except (ValueError, AttributeError):
-                raise InputError(f"{path}: row {number} is not a whole JSON object") from None
-            check_size(path, n_lines * len(names))
-    columns = [_json_column([record.get(name) for record in records.values()]) for name in names]
-    cells = pd.DataFrame(dict(enumerate(columns))).set_axis(list(records))
-    return Grid(path, "json", list(names), cells)
-
-
-def _json_column(values: list[Any]) -> pd.Series:
-    """Values of one simple type get that type, with gaps. Any others stay as they are."""
-    kinds = {type(value) for value in values if value is not None}
-    if kinds <= {str}:
-        return pd.Series(values, dtype=TEXT)
-    exact = all(abs(value) < 2**53 for value in values if type(value) is int)
-    if kinds in ({int}, {float}) and exact:
-        return pd.Series(values, dtype="Float64" if float in kinds else "Int64")
-    return pd.Series(values, dtype=object)
 
 
 def _starts_as_arff(path: Path) -> bool:

@@ -24,18 +24,39 @@ def _open_zip(path: Path) -> Any:
 
 _UNPACKERS: dict[str, Callable[[Path], Any]] = {
     ".gz": gzip.open,
+    ".gzip": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".zip": _open_zip,
 }
 BLOCK = 2**22
 """How many bytes or characters to read at a time."""
+BYTE_ORDER_MARK = "\ufeff"
 
 
 def format_of(path: Path) -> str:
     """The file's suffix in lower case, or the one before it if that only means compression."""
     packed = path.suffix.lower() in _UNPACKERS
     return Path(path.stem if packed else path.name).suffix.lower()
+
+
+def inner_format(path: Path) -> str:
+    """As `format_of`, but a .zip whose name does not tell has the format of the file in it."""
+    if format_of(path) or path.suffix.lower() != ".zip" or not path.is_file():
+        return format_of(path)
+    with _open_zip(path) as file:
+        return Path(file.name).suffix.lower()
+
+
+def unpacked_bytes(path: Path) -> bytes:
+    """The whole content of a file that may be compressed, if it is within the limit."""
+    size = 0
+    with open_bytes(path) as file:
+        while block := file.read(BLOCK):
+            size += len(block)
+            check_size(path, size, "bytes when unpacked")
+    with open_bytes(path) as file:
+        return file.read()
 
 
 def open_bytes(path: Path) -> Any:
@@ -48,9 +69,11 @@ def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
         with io.TextIOWrapper(open_bytes(path), encoding or "utf-8", newline="") as file:
             yield file
     except UnicodeError as error:
+        name = (encoding or "UTF-8").removesuffix("-sig")
         raise InputError(
-            f"{path} is not {encoding or 'UTF-8'} text; name its encoding, as in "
-            "--encoding cp1252 or --encoding utf-16, or save it as UTF-8"
+            f"{path} is not {name} text; name its encoding, as in --encoding cp1252 or "
+            "--encoding utf-16, or save it as UTF-8. If it is no text but some program's own "
+            "format, export it from that program as CSV"
         ) from error
 
 

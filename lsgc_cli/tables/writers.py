@@ -21,7 +21,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.files import relative_path, replacing
 from lsgc_cli.tables.draft import Draft, rows_of
 from lsgc_cli.tables.grid import Grid
-from lsgc_cli.tables.readers import JSON_LINES
+from lsgc_cli.tables.json_files import JSON_LINES
 from lsgc_cli.tables.table import Table
 from lsgc_cli.tables.workbook_writer import check_fits, edits_in_place, write_workbook
 
