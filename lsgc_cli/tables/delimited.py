@@ -24,15 +24,21 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.tables.grid import HEAD_ROWS, Grid, find_header, numbered
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.limits import check_size
-from lsgc_cli.tables.sources import BLOCK, count_lines, open_text
+from lsgc_cli.tables.lists_of_texts import are_marked_alike, header_doubts, is_prose
+from lsgc_cli.tables.sources import BLOCK, BYTE_ORDER_MARK, count_lines, format_of, open_text
 
 _SEPARATORS = "\t;|, "
 """In order of preference: a comma also occurs in names and numbers, and a space anywhere."""
 _STAND_IN = "\x1f"
-"""Takes the place of a separator beyond ASCII, which pyarrow does not accept."""
+"""Takes the place of a separator beyond ASCII, which pyarrow does not accept. It is also the
+separator of a list of texts, whose lines it leaves whole."""
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 _LONGEST_ROW = 2**25
 """In bytes."""
+_MAY_BE_TEXTS = (
+    "every line is split at {!r}, which reads like punctuation; if each line is one text, give "
+    "--separator '\\t'"
+)
 _STRAY_QUOTE = "a stray quote swallows the rows after it; remove it, or quote its cell properly"
 
 
@@ -43,8 +49,15 @@ def read_delimited(path: Path, layout: TableFormat) -> Grid:
         lines = list(islice(file, HEAD_ROWS)) or [""]
         if "\0" in lines[0]:
             raise UnicodeError
-        _, mark, lines[0] = lines[0].rpartition("\ufeff")
+        mark = BYTE_ORDER_MARK if lines[0].startswith(BYTE_ORDER_MARK) else ""
+        lines[0] = lines[0].lstrip(BYTE_ORDER_MARK)
         separator = layout.separator or _find_separator(lines, folded(layout.label or ""))
+        warnings = []
+        if _may_list_texts(path, lines, separator, layout):
+            if are_marked_alike(lines, separator):
+                warnings.append(_MAY_BE_TEXTS.format(separator))
+            else:
+                separator = _STAND_IN
         delimiter = separator if separator.isascii() else _STAND_IN
         content, text = bytearray(), "".join(lines)
         while text:
@@ -70,15 +83,30 @@ def read_delimited(path: Path, layout: TableFormat) -> Grid:
         columns = [pc.replace_substring(column, delimiter, separator) for column in columns]
     index = pd.RangeIndex(above + 1, above + 1 + len(columns[0]))
     cells = pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowStringArray, columns))), index)
+    if separator == _STAND_IN and not layout.separator:
+        separator = ","  # A list of texts is written back with more columns.
     grid = Grid(path, "text", header, cells, separator=separator, preamble=preamble)
+    grid.warnings += warnings if at is None else [*warnings, *header_doubts(header)]
     grid.warnings += _swallowed_rows(grid) if b'"' in body else []
     return grid
+
+
+def _may_list_texts(path: Path, lines: list[str], separator: str, layout: TableFormat) -> bool:
+    """Whether each line may be one text, so that the separator that was found is punctuation."""
+    if layout.separator or separator not in ",;" or format_of(path) == ".csv":
+        return False
+    label = folded(layout.label or "label")
+    names_a_later_column = not layout.header and (label == "last" or label.isdigit())
+    return not names_a_later_column and is_prose(lines, label)
 
 
 def _find_separator(lines: list[str], label: str) -> str:
     fits = {each: _fit(lines, each, label) for each in _SEPARATORS}
     best = max(fits, key=fits.__getitem__)
-    return best if any(fits[best]) else ","  # Else there is one column.
+    if any(fits[best]):
+        return best
+    # Most lines hold one cell. The first may still name a column that the others leave empty.
+    return "\t" if "\t" in lines[0].strip() else ","
 
 
 def _fit(lines: list[str], separator: str, label: str) -> tuple[bool, bool, int]:
@@ -170,10 +198,10 @@ def _cells(
         return "error" if faults else "skip"
 
     def parse(content: bytes | memoryview) -> pa.Table:
-        names = numbered(width)
+        names, size = numbered(width), _block_size(content)
         return arrow_csv.read_csv(
             pa.BufferReader(content),
-            arrow_csv.ReadOptions(use_threads=False, block_size=_LONGEST_ROW, column_names=names),
+            arrow_csv.ReadOptions(use_threads=False, block_size=size, column_names=names),
             arrow_csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=True,
@@ -197,6 +225,17 @@ def _cells(
         moved = np.isin(np.arange(len(table)), list(evened))
         table = table.take(np.argsort(np.argsort(moved, kind="stable")))
     return table.columns
+
+
+def _block_size(content: bytes | memoryview) -> int:
+    """A size of block with which none ends between CR and LF.
+
+    pyarrow drops the LF in that place, even from a quoted cell.
+    """
+    size = _LONGEST_ROW
+    while any(content[end - 1 : end + 1] == b"\r\n" for end in range(size, len(content), size)):
+        size += 1
+    return size
 
 
 def _swallowed_rows(grid: Grid) -> Iterator[str]:

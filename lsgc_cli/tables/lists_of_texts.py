@@ -1,0 +1,50 @@
+"""Telling a file with a text on each line from a table."""
+
+import re
+from collections import Counter
+from statistics import median
+
+from lsgc_cli.columns.cells import folded
+
+_PUNCTUATION = re.compile(r"[,;]\s")
+_BARE_SEPARATOR = re.compile(r"[,;](?!\s|(?<=\d,)\d{3}\b)")
+"""In prose, a space follows a comma or a semicolon, unless it marks thousands."""
+_SHORT_NAME = re.compile(r"\w+([ .-]\w+)?")
+_LONGEST_NAME = 24
+"""In bytes, which allows fewer characters in the scripts that do not put spaces between words."""
+_NEARLY_ALL = 0.9
+
+
+def is_prose(lines: list[str], label: str) -> bool:
+    """Whether the commas and semicolons in a file's first lines, if any, are only punctuation.
+
+    `label` is the folded name of the column of labels, which a table's header would set apart.
+    """
+    marked = [line.strip() for line in lines if "," in line or ";" in line]
+    if not marked:
+        return True
+    if 2 * sum(bool(_BARE_SEPARATOR.search(line)) for line in marked) >= len(marked):
+        return False
+    if label in map(folded, _PUNCTUATION.split(marked[0])):
+        return False
+    pieces = [piece for line in marked for piece in _PUNCTUATION.split(line)]
+    return median(len(piece.split()) for piece in pieces) > 1
+
+
+def are_marked_alike(lines: list[str], separator: str) -> bool:
+    """Whether nearly all lines hold the separator equally often, as the rows of a table do."""
+    counts = Counter(line.count(separator) for line in lines if line.strip())
+    return any(count and n >= _NEARLY_ALL * counts.total() for count, n in counts.items())
+
+
+def header_doubts(header: list[str]) -> list[str]:
+    """A warning, if the name of a table's only column may well be its first text."""
+    if len(header) != 1:
+        return []
+    name = header[0].strip()
+    if _SHORT_NAME.fullmatch(name) and len(name.encode()) <= _LONGEST_NAME:
+        return []
+    return [
+        f"the first line, {name[:40]!r}, is taken for the column's name; if it is a row like the "
+        "others, give --no-header"
+    ]
