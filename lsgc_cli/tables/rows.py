@@ -16,6 +16,10 @@ _MEASUREMENT = re.compile(r"[-+($€£.,]*\d[\d\s.,:/TZeE%)+-]*")
 """A number, a date or a time, roughly."""
 _FURTHER_HEADERS = 3
 """The most rows of descriptions or units under a header."""
+_IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""")
+"""How each cell starts in the last row of the header that Qualtrics writes."""
+_SEARCHED_COLUMNS = 3
+"""That row is sought in so many columns, since the user may have put some before the survey's."""
 _NEIGHBOURS = 20
 """So many rows show what a column usually holds."""
 
@@ -24,11 +28,13 @@ def rows_of_data(grid: Grid, has_header: bool) -> tuple[Array, list[str]]:
     """A mask of the rows that are data, and a warning of each other one that is not blank."""
     used = ~_blank_or_header(grid, has_header)
     rows, warnings = np.flatnonzero(used), []
-    if has_header and grid.form in ("text", "workbook"):
+    headers = _survey_headers(grid, rows) if has_header else []
+    if has_header and not headers and grid.form in ("text", "workbook"):
         first = _texts(grid, rows[: _FURTHER_HEADERS + _NEIGHBOURS])
-        for at, _ in zip(rows, _further_headers(grid.header, first), strict=False):
-            used[at] = False
-            warnings.append(f"row {grid.cells.index[at]} looks like more header, and is not used")
+        headers = list(rows[: len(list(_further_headers(grid.header, first)))])
+    for at in headers:
+        used[at] = False
+        warnings.append(f"row {grid.cells.index[at]} looks like more header, and is not used")
     last = _texts(grid, rows[-2 * _NEIGHBOURS :])
     for at in rows[::-1]:
         if len(last) < 2 or not _is_note(last.pop(), last):
@@ -63,6 +69,47 @@ def _texts(grid: Grid, rows: Array) -> list[list[str]]:
     return [[cell_text(cell).strip() for cell in row] for row in near]
 
 
+def _survey_headers(grid: Grid, rows: Array) -> list[int]:
+    """The positions of a survey's row of questions, and of the row of import ids under it.
+
+    They are sought among all `rows`, since sorting an output in a spreadsheet moves them.
+    """
+    ids = _import_id_row(grid)
+    if ids is None:
+        return []
+    above = rows[rows < ids]
+    if len(above) == 1 or (len(above) > 1 and _holds_questions(grid, above[-1], ids)):
+        return [above[-1], ids]
+    return [ids]
+
+
+def _import_id_row(grid: Grid) -> int | None:
+    """The position of the one row whose cells are mostly import ids, if there is one."""
+    for at in range(min(_SEARCHED_COLUMNS, len(grid.header))):
+        column = grid.cells[at]
+        if column.dtype == object:
+            column = as_text(column)
+        if not isinstance(column.dtype, pd.StringDtype):
+            continue
+        braced = np.flatnonzero(column.str.startswith("{").to_numpy(bool, na_value=False))
+        found = braced[column.iloc[braced].str.match(_IMPORT_ID.pattern).to_numpy(bool)]
+        if len(found) == 1:
+            filled = list(filter(None, _texts(grid, found)[0]))
+            if 2 * sum(bool(_IMPORT_ID.match(cell)) for cell in filled) > len(filled):
+                return int(found[0])
+    return None
+
+
+def _holds_questions(grid: Grid, row: int, ids: int) -> bool:
+    """Whether a row fills the same columns as the import ids, with cells that no other row has."""
+    cells, id_cells = _texts(grid, np.array([row, ids]))
+    if list(map(bool, cells)) != list(map(bool, id_cells)):
+        return False
+    return all(
+        (as_text(grid.cells[at]) == cell).sum() == 1 for at, cell in enumerate(cells) if cell
+    )
+
+
 def _further_headers(header: list[str], rows: list[list[str]]) -> Iterator[list[str]]:
     """The first rows, while they have words over all measurements, as a survey's export has."""
     for row in rows[:_FURTHER_HEADERS]:
@@ -73,10 +120,15 @@ def _further_headers(header: list[str], rows: list[list[str]]) -> Iterator[list[
             measured = _holds_measurements([below[at] for below in rows[_FURTHER_HEADERS:]])
             if measured and re.match(r"\W*\d", cell):
                 return
-            signs += measured or folded(cell) == folded(header[at])
+            signs += measured or _unspaced(cell) == _unspaced(header[at])
         if signs < 2:
             return
         yield row
+
+
+def _unspaced(name: str) -> str:
+    """One spelling for "Response ID" and "ResponseId"."""
+    return folded(name).replace(" ", "")
 
 
 def _holds_measurements(cells: list[str]) -> bool:
