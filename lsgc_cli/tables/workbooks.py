@@ -1,9 +1,9 @@
 """Reading a sheet of an .xlsx, .xls or .ods file."""
 
 import io
-import re
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -12,6 +12,8 @@ from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.tables.grid import HEAD_ROWS, Grid, find_header, numbered
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.limits import check_size
+from lsgc_cli.tables.lists_of_texts import header_doubts
+from lsgc_cli.tables.sources import unpacked_bytes
 
 _XLS_START, _ARCHIVE_START = b"\xd0\xcf\x11\xe0", b"PK\x03\x04"
 
@@ -19,19 +21,19 @@ _XLS_START, _ARCHIVE_START = b"\xd0\xcf\x11\xe0", b"PK\x03\x04"
 def read_workbook(path: Path, layout: TableFormat) -> Grid:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    content = _unpacked(path).getvalue()
+    content = _unpacked(path)
     with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
         sheets = [s for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         visible = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible]
         sheet = layout.sheet or (visible or book.sheet_names)[0]
         if sheet not in book.sheet_names:
             raise InputError(f"{path}: {unknown('sheet', sheet, book.sheet_names)}")
-        rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        n_skipped, rows = _rows(path, content, book, sheet)
         others = [name for name in book.sheet_names if name != sheet]
     head = [list(map(cell_text, row)) for row in rows[:HEAD_ROWS]]
     at = find_header(Path(f"{path}, sheet {sheet!r}"), head, layout)
     header, above = (numbered(len(rows[0])), 0) if at is None else (head[at], at + 1)
-    index = range(above + 1, len(rows) + 1)
+    index = range(n_skipped + above + 1, n_skipped + len(rows) + 1)
     cells = pd.DataFrame(rows[above:], index, range(len(header)), dtype=object)
     cells = cells.mask(cells == "", None).infer_objects()
     return Grid(
@@ -41,34 +43,44 @@ def read_workbook(path: Path, layout: TableFormat) -> Grid:
         cells,
         sheet=sheet,
         other_sheets=others,
-        header_row=above,
+        header_row=0 if at is None else n_skipped + above,
         content=content,
+        warnings=[] if at is None else header_doubts(header),
     )
 
 
-def _unpacked(path: Path) -> io.BytesIO:
+def _rows(path: Path, content: bytes, book: Any, name: str) -> tuple[int, list[list[Any]]]:
+    """The number of empty rows above a sheet's first value, and the rows from there on."""
+    from lsgc_cli.tables.sheet_size import cells_in_sheet
+
+    if content.startswith(_ARCHIVE_START):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            check_size(path, cells_in_sheet(archive, name), "cells in a sheet")
+    sheet = book.get_sheet_by_name(name)
+    top, left = sheet.start or (0, 0)
+    # The size of a sheet of an .xls or .ods file is only known now.
+    check_size(path, sheet.height * (left + sheet.width), "cells in a sheet")
+    rows = sheet.to_python(skip_empty_area=True)
+    for row in rows:
+        row[:0] = [""] * left
+    return top, rows
+
+
+def _unpacked(path: Path) -> bytes:
     """The file in memory, if it is within the limits.
 
     Python unpacks an archive, since calamine refuses one whose two records of a part's time
     differ, which Excel and pandas accept.
     """
-    from openpyxl.utils import column_index_from_string
-
-    with path.open("rb") as file:
-        start = file.read(len(_XLS_START))
+    content = unpacked_bytes(path)
     # An .xls file keeps its theme in an archive, so the whole file can pass for one.
-    if start == _XLS_START or not zipfile.is_zipfile(path):
-        check_size(path, path.stat().st_size, "bytes when unpacked")
-        if start not in (b"", _XLS_START, _ARCHIVE_START):
+    if content.startswith(_XLS_START) or not zipfile.is_zipfile(io.BytesIO(content)):
+        if content and not content.startswith((_XLS_START, _ARCHIVE_START)):
             raise InputError(f"{path} is text, not a workbook; rename it, as to {path.stem}.csv")
-        return io.BytesIO(path.read_bytes())
-    with zipfile.ZipFile(path) as archive, zipfile.ZipFile(unpacked := io.BytesIO(), "w") as copy:
+        return content
+    unpacked = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as archive, zipfile.ZipFile(unpacked, "w") as copy:
         check_size(path, sum(part.file_size for part in archive.infolist()), "bytes when unpacked")
         for name in archive.namelist():
-            copy.writestr(name, part := archive.read(name))
-            # The reader holds every cell from the first to the last, even the empty ones between.
-            if last := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part[:4096]):
-                size = column_index_from_string(last[1].decode()) * int(last[2])
-                check_size(path, size, "cells in a sheet")
-    unpacked.seek(0)
-    return unpacked
+            copy.writestr(name, archive.read(name))
+    return unpacked.getvalue()
