@@ -3,9 +3,10 @@
 import io
 import math
 import re
-import zipfile
-from collections.abc import Callable
-from copy import copy
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import copy, deepcopy
 from datetime import date, time, timedelta
 from decimal import Decimal
 from functools import partial
@@ -19,21 +20,22 @@ from lsgc_cli.columns.cells import as_text, cell_text
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.draft import Draft, rows_of
 from lsgc_cli.tables.grid import Grid
-from lsgc_cli.tables.sources import format_of, reading
+from lsgc_cli.tables.sources import format_of
+from lsgc_cli.tables.workbook_losses import losses
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 """XML forbids these characters or, for the carriage return, changes it."""
 _INSIDE_ESCAPE = re.compile(r"(?<=_)(?=x[0-9A-Fa-f]{4}_)")
 """Workbooks write such a character as _x001B_. This finds text that only looks like that."""
+_NOT_IN_TITLE = re.compile(r"[][\\*?:/]")
+"""Other formats allow these characters in the name of a sheet."""
 _FIRST_DAY = date(1900, 3, 1)
 """Spreadsheets disagree on the days before it."""
-_NOT_COPIED = {
-    "xl/charts/": "charts may lose their style",
-    "xl/vbaProject": "macros are left out",
-    "xl/slicers/": "slicers are left out",
-    "xl/threadedComments/": "threads of comments become notes",
-}
+
+
+class _CannotCopyError(Exception):
+    """openpyxl cannot load or save a workbook, though its cells could be read."""
 
 
 def check_fits(grid: Grid, path: Path) -> None:
@@ -47,20 +49,46 @@ def check_fits(grid: Grid, path: Path) -> None:
         )
 
 
-def edits_in_place(grid: Grid) -> bool:
-    """Whether a workbook made from this grid keeps its styles and other sheets."""
-    return bool(grid.header_row) and format_of(grid.path) in (".xlsx", ".xlsm")
+def lose_surroundings(draft: Draft) -> None:
+    """Note what an output of the table alone lacks of the workbook that the table came from."""
+    if draft.grid.other_sheets:
+        draft.lose(f"only the sheet {draft.grid.sheet!r} is copied")
+    if draft.grid.header_row > 1:
+        draft.lose("the rows above the header are left out")
 
 
 def write_workbook(draft: Draft, path: Path) -> None:
+    """Write a changed copy of the user's workbook where that can be done, or else a plain one."""
+    grid = draft.grid
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", module="openpyxl")
+        if grid.header_row and format_of(grid.path) in (".xlsx", ".xlsm"):
+            earlier_losses = deepcopy(draft.losses)
+            try:
+                content = _changed_copy(draft)
+            except _CannotCopyError:
+                draft.losses = earlier_losses
+                draft.lose(
+                    "this workbook cannot be copied, so a plain one holds the table's values, "
+                    "without styles, formulas or anything else"
+                )
+            else:
+                # Another thread may have warned of something meanwhile.
+                remarks = [str(each.message) for each in caught if "openpyxl" in each.filename]
+                for loss in losses(grid.content, content, remarks):
+                    draft.lose(loss)
+                path.write_bytes(content)
+                return
+        lose_surroundings(draft)
+        _write_plain(draft, path)
+
+
+def _write_plain(draft: Draft, path: Path) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
-    if edits_in_place(draft.grid):
-        _edited(draft).save(path)
-        return
     book = Workbook(write_only=True)
-    sheet = book.create_sheet(draft.grid.sheet)
+    sheet = book.create_sheet(_NOT_IN_TITLE.sub("_", draft.grid.sheet or ""))
     _hide(sheet, draft.hidden)
     losing = [partial(draft.lose, at=at) for at in range(len(draft.header))]
     for rows in ([draft.header], rows_of([draft.typed(at) for at in range(len(losing))])):
@@ -71,17 +99,35 @@ def write_workbook(draft: Draft, path: Path) -> None:
     book.save(path)
 
 
-def _edited(draft: Draft) -> Any:
+@contextmanager
+def _in_openpyxl() -> Iterator[None]:
+    """openpyxl has no error of its own for a workbook that it does not understand."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise _CannotCopyError from error
+
+
+def _changed_copy(draft: Draft) -> bytes:
     """The user's own workbook, with the changes made."""
     from openpyxl import load_workbook
 
+    with _in_openpyxl():
+        book = load_workbook(io.BytesIO(draft.grid.content), rich_text=True)
+        sheet = book[draft.grid.sheet]  # Of a Strict Open XML file, it loads no sheets.
+    _edit(sheet, draft)
+    saved = io.BytesIO()
+    with _in_openpyxl():
+        book.save(saved)
+    return saved.getvalue()
+
+
+def _edit(sheet: Any, draft: Draft) -> None:
+    from openpyxl.cell.rich_text import CellRichText
+
     grid = draft.grid
-    with reading(grid.path), zipfile.ZipFile(io.BytesIO(grid.content)) as archive:
-        book, parts = load_workbook(io.BytesIO(grid.content)), archive.namelist()
-    for start, loss in _NOT_COPIED.items():
-        if any(part.startswith(start) for part in parts):
-            draft.lose(loss)
-    sheet = book[grid.sheet]
     for merged in list(sheet.merged_cells.ranges):
         changed = any(merged.min_col <= at + 1 <= merged.max_col for at in draft.changes)
         if changed and merged.max_row >= grid.header_row:
@@ -92,13 +138,18 @@ def _edited(draft: Draft) -> Any:
             # openpyxl saves a formula without its value, and the table must be readable as it is.
             if cell.data_type == "f":
                 draft.lose("formulas give way to their values", at)
-            if cell.data_type == "f" or (isinstance(value, str) and re.search("_x|\r", value)):
+            escaped = isinstance(value, str) and re.search("_x|\r", value)
+            if escaped and _has_styled_runs(cell.value):
+                draft.lose("some cells lose the styles within their text", at)
+            if escaped or cell.data_type == "f":
                 _put(cell, value, partial(draft.lose, at=at))
-    for cell in (cell for each in book.worksheets for cell in each._cells.values()):
+    for cell in (cell for each in sheet.parent.worksheets for cell in each._cells.values()):
         if cell.data_type == "f":
             draft.lose("other formulas have no values until a spreadsheet saves the file again")
         elif isinstance(cell.value, float):
             _put(cell, cell.value, draft.lose)
+        elif isinstance(cell.value, CellRichText):
+            cell.value = _without_blank_runs(cell.value)
     for at in range(len(grid.header), len(draft.header)):
         _put(sheet.cell(grid.header_row, at + 1), draft.header[at], draft.lose)
     for at, cells in draft.changes.items():
@@ -106,7 +157,32 @@ def _edited(draft: Draft) -> Any:
             _put(sheet.cell(row, at + 1), value, partial(draft.lose, at=at))
     _widen_ranges(sheet, draft)
     _hide(sheet, draft.hidden)
-    return book
+
+
+def _has_styled_runs(value: Any) -> bool:
+    return isinstance(value, list) and not all(isinstance(run, str) for run in value)
+
+
+def _without_blank_runs(text: Any) -> Any:
+    """Rich text in which each run of mere spaces has joined a neighbour.
+
+    openpyxl would save such a run without the mark that makes a spreadsheet keep its spaces.
+    """
+    from openpyxl.cell.rich_text import CellRichText, TextBlock
+
+    fonts: list[Any] = []
+    pieces: list[str] = []
+    for run in text:
+        font = getattr(run, "font", None)
+        if pieces and not str(run).strip():
+            pieces[-1] += str(run)
+        elif pieces and not pieces[-1].strip():
+            fonts[-1], pieces[-1] = font, pieces[-1] + str(run)
+        else:
+            fonts.append(font)
+            pieces.append(str(run))
+    runs = zip(fonts, pieces, strict=True)
+    return CellRichText([piece if font is None else TextBlock(font, piece) for font, piece in runs])
 
 
 def _widen_ranges(sheet: Any, draft: Draft) -> None:

@@ -23,7 +23,7 @@ from lsgc_cli.tables.draft import Draft, rows_of
 from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.json_files import JSON_LINES
 from lsgc_cli.tables.table import Table
-from lsgc_cli.tables.workbook_writer import check_fits, edits_in_place, write_workbook
+from lsgc_cli.tables.workbook_writer import check_fits, lose_surroundings, write_workbook
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".parquet", *JSON_LINES)
@@ -85,12 +85,10 @@ def separator_for(grid: Grid, path: Path, decimal: str | None) -> str:
 
 def _write(draft: Draft, path: Path, encoding: str | None) -> None:
     grid, suffix = draft.grid, path.suffix.lower()
-    if not (suffix == ".xlsx" and edits_in_place(grid)):
-        if grid.other_sheets:
-            draft.lose(f"only the sheet {grid.sheet!r} is copied")
-        titles = grid.preamble.strip("\ufeff\r\n ") and suffix not in TEXT_SUFFIXES
-        if titles or grid.header_row > 1:
-            draft.lose("the rows above the header are left out")
+    if grid.preamble.strip("\ufeff\r\n ") and suffix not in TEXT_SUFFIXES:
+        draft.lose("the rows above the header are left out")
+    if suffix != ".xlsx":
+        lose_surroundings(draft)
     with replacing(path) as temporary:
         try:
             if suffix == ".parquet":
