@@ -52,7 +52,8 @@ def as_text(column: pd.Series) -> pd.Series:
 
 def as_arrow(text: pd.Series) -> pa.ChunkedArray:
     """A column of text for pyarrow's functions, without a copy."""
-    return pa.table({"": text.astype(TEXT).array})[0].cast(pa.large_string())
+    cells = text.array if text.dtype == TEXT else text.astype(TEXT).array
+    return cells.__arrow_array__().cast(pa.large_string())
 
 
 def cell_text(value: Any) -> str:

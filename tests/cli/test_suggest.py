@@ -200,3 +200,12 @@ def test_rounds_show_the_estimated_error_and_claim_no_interval(lsgc, truth):
     assert re.search(r"Estimated error: [\d.]+% at 6, [\d.]+% at 12 labels.*lsgc audit", said)
     said = lsgc("label", source, "-o", "filled.csv").output
     assert "are hard ones" in said and "interval" not in said and "lsgc audit" in said
+
+
+def test_a_list_of_texts_is_one_column_without_labels(tmp_path, monkeypatch, lsgc):
+    monkeypatch.chdir(tmp_path)
+    lines = [f"My parcel {n} is late{', as usual' if n % 3 else ''}" for n in range(30)]
+    Path("lines.txt").write_text("\n".join(lines))
+    lsgc("suggest", "lines.txt", "--no-header", "-o", "first.csv")
+    lsgc("suggest", "first.csv", "-o", "second.csv")
+    assert pd.read_csv("second.csv")["1"].tolist() == lines
