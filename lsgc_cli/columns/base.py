@@ -159,5 +159,5 @@ def prevailing(votes: Counter[Reading | None], earlier: Reading | None) -> Readi
     best = max(decisive, key=decisive.__getitem__, default=None)
     if earlier is None or best is None:
         return best or earlier
-    is_overturned = votes[best] > max(votes[earlier], min(votes[None], _FEW_SLIPS))
+    is_overturned = votes[best] > max(votes[earlier], _FEW_SLIPS if votes[None] else 0)
     return best if is_overturned else earlier

@@ -35,7 +35,7 @@ _STANDARD_FORMS = {
     r"^(\d{4}):(\d\d):": r"\1-\2-",  # As cameras write it.
     r"^((?:19|20)\d\d)(\d\d)(\d\d)$": r"\1-\2-\3",
     # The names of zones are ambiguous, and pandas gives GMT+1 the opposite sign.
-    r"(:\d\d(?: [AP]M)?) [A-Z]{3,4}\b": r"\1",
+    r"(:\d\d(?: [AP]M)?) (?:UTC|GMT|MSK|[A-Z]{1,2}[SDE]T)\b": r"\1",
 }
 """Patterns and their replacements, for what pandas would refuse or misread."""
 _LONGEST = 60
@@ -111,7 +111,7 @@ class Date(Measurement):
     def problem(self, cell: Any) -> str:
         votes = +_votes(pd.Series([cell]))
         if self.order is None and votes[None]:
-            remedy = "give --dates day-first or --dates month-first"
+            remedy = "give --dates day-first or --dates month-first, which is `dates` in Python"
             return f"may start with the day or the month; {remedy}"
         if self.order and votes.keys() - {self.order, None}:
             return f"is not {self.order}, as the column's dates are; correct it, or see --dates"
@@ -147,6 +147,9 @@ class Date(Measurement):
                             errors="coerce",
                         )
                     )
+        serials = text.where(text.str.fullmatch(r"\d{5}(\.\d+)?")).astype("Float64")
+        is_serial = serials.between(*_SERIALS).to_numpy(bool, na_value=False)
+        days[is_serial] = serials[is_serial] - (datetime(1970, 1, 1) - _DAY_ZERO).days
         return days
 
 

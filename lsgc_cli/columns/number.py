@@ -1,9 +1,10 @@
 """Columns of numbers, which may be written with marks, a currency or a unit."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,12 +17,13 @@ from lsgc_cli.columns.written_numbers import ENOUGH_VOTES, MARKS, OTHER_MARK, Wr
 
 MULTIPLIERS = {"k": 3, " k": 3, "K": 3, "M": 6, "bn": 9, " bn": 9}
 """Abbreviations after a number, and their powers of ten. After a space, K and M are units."""
-_CURRENCY = re.compile(
-    r"[A-Z]{0,2}[^\w\s.]|(?i:rs|kr|fr|rp|rm|zł|kč)\.?"
+_CURRENCY_NAMES = re.compile(
+    r"Rs|RS|[Kk]r|Fr|Rp|RM|zł|Kč"
     "|AED|ARS|AUD|BRL|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HKD|HUF|IDR|ILS|INR|JPY|KES|KRW|MXN|NGN|NOK|NZD"
     "|PHP|PKR|PLN|RUB|SAR|SEK|SGD|THB|TRY|USD|ZAR"
 )
-"""What may stand before an amount. Other letters make a code, such as PC 17599."""
+"""The letters that may stand before an amount. Others make a code, such as PC 17599."""
+_DEBIT, _CREDIT = "dr", "cr"
 _SHARED = 0.9
 """A column has a unit only if this share of its cells have either that unit or none."""
 _FEW_VALUES = 20
@@ -44,13 +46,17 @@ class Number(Measurement):
     """The currency or unit on either side, with any space. A cell may leave it out."""
     abbreviated: bool = False
     """Whether cells may end in one of the `MULTIPLIERS`, which is then applied."""
+    ledger: bool = False
+    """Whether cells may end in DR, which makes them negative, or in CR."""
+    strict: bool = field(default=True, metadata={"saved": False})
+    """Whether to refuse a bare number whose scale is in doubt, such as 0.35 among percentages."""
 
     @classmethod
-    def recognise(cls, cells: pd.Series) -> WrittenNumbers | None:
+    def find(cls, cells: pd.Series) -> WrittenNumbers | None:
         """The cells taken apart, if they are meant as numbers, perhaps with a few stray words."""
-        if cells.dtype.kind not in "iufO" or isinstance(cells.dtype, pd.CategoricalDtype):
+        if cells.dtype.kind not in "iufOU" or isinstance(cells.dtype, pd.CategoricalDtype):
             return None
-        if cells.dtype.kind != "O":
+        if cells.dtype.kind in "iuf":
             return None if cells.isna().all() else WrittenNumbers(cells)
         if len(cells) > 2 * _SAMPLE and _are_words(cells):
             return None
@@ -60,7 +66,7 @@ class Number(Measurement):
         column = cls.with_units_of(written)
         if column.before and not is_currency(column.before):
             column = replace(column, before="")
-        return written if column._are_meant(written) else None
+        return written if column._are_meant(written) and not column._may_be_codes(written) else None
 
     @classmethod
     def with_units_of(cls, written: WrittenNumbers) -> Self:
@@ -71,14 +77,13 @@ class Number(Measurement):
         parts = parts[parts["digits"] != ""]
         n_stored = np.sum(~np.isnan(written.stored))
         before, after = (_unit(parts[side], n_filled, n_stored) for side in ("before", "after"))
-        multipliers = parts["after"][parts["after"].isin(MULTIPLIERS)]
-        n_bare = np.sum(parts["after"] == "") + n_stored
-        abbreviated = (
-            len(multipliers) > max(1, STRAY_SHARE * n_filled)
-            and len(multipliers) + n_bare >= _SHARED * n_filled
-            and (n_bare > 0 or multipliers.nunique() > 1)
-        )
-        return cls(before=before, after="" if abbreviated else after, abbreviated=bool(abbreviated))
+        if _are_abbreviated(parts, n_filled, n_stored):
+            return cls(before=before, abbreviated=True)
+        suffixes = parts["after"].str.strip().str.lower()
+        debits = parts["digits"][suffixes == _DEBIT]
+        if len(debits) and ((suffixes == _CREDIT).any() or debits.str.contains("[.,]").any()):
+            return cls(before=before, ledger=True)
+        return cls(before=before, after=after)
 
     @classmethod
     def of(cls, written: WrittenNumbers, decimal: DecimalMark | None, hints: Hints) -> Self:
@@ -112,7 +117,7 @@ class Number(Measurement):
 
     def suits(self, cells: pd.Series, hints: Hints) -> bool:
         if cells.dtype.kind in "iuf":
-            return True
+            return not (self.is_percentage or self._needs_unit)
         written = WrittenNumbers(filled_sample(cells, _SAMPLE))
         return any(
             2 * self.with_decimal(mark).read(written).misfits.sum() <= len(written.cells)
@@ -144,6 +149,9 @@ class Number(Measurement):
             exponents = {suffix: f"e{power}" for suffix, power in MULTIPLIERS.items()}
             suffixes = written.parts["after"].map(exponents).fillna("")
             numbers = (numbers + suffixes).mask(numbers.str.contains("[eE]") & (suffixes != ""))
+        if self.ledger:
+            is_debit = written.parts["after"].str.strip().str.lower() == _DEBIT
+            numbers = numbers.mask(is_debit, "-" + numbers.str.lstrip("-"))
         return numbers.where(self._has_own_units(written))
 
     def problem(self, cell: Any) -> str:
@@ -184,15 +192,31 @@ class Number(Measurement):
     @property
     def _needs_unit(self) -> bool:
         """Whether the unit is a multiplier, as in 2.24k or $1.2m, so that 690 is another size."""
-        return self.after in MULTIPLIERS or bool(self.before and self.after)
+        if self.after in MULTIPLIERS:
+            return self.after != "K"  # It may be kelvins.
+        return self.strict and bool(self.before) and self.after.strip().isalpha()
 
     def _has_own_units(self, written: WrittenNumbers) -> Array:
         """A mask of the cells that have no unit but the column's."""
-        before, after = (written.parts[side].str.strip() for side in ("before", "after"))
-        fits_after = after.isin(["", self.after.strip()])
-        if self.abbreviated:
-            fits_after |= written.parts["after"].isin(MULTIPLIERS)
-        return (before.isin(["", self.before.strip()]) & fits_after).to_numpy(bool)
+        fits = np.ones(len(written.cells), bool)
+        for side in ("before", "after"):
+            units = written.parts[side]
+            allowed = [unit for unit in units.unique() if self._allows(unit, side)]
+            fits &= units.isin(allowed).to_numpy(bool)
+        return fits
+
+    def _allows(self, unit: str, side: str) -> bool:
+        own = self.before if side == "before" else self.after
+        if _unit_key(unit) in ("", _unit_key(own)):
+            return True
+        if is_currency(unit):
+            # A currency may change sides, and may come before a number that had no unit.
+            if side == "after":
+                return not own and _unit_key(self.before) == _unit_key(unit)
+            return not own and _unit_key(self.after) in ("", _unit_key(unit))
+        if side == "after" and self.ledger:
+            return _unit_key(unit) in (_DEBIT, _CREDIT)
+        return side == "after" and self.abbreviated and unit in MULTIPLIERS
 
     def _values(self, written: WrittenNumbers) -> Array:
         """NaN for a gap, and for a cell that does not fit."""
@@ -203,16 +227,30 @@ class Number(Measurement):
         if self._needs_unit:
             values[lacks_unit] = np.nan
         elif self.is_percentage:
-            # A spreadsheet stores 48% as 0.48. As text, that may as well be 0.48%.
-            is_fraction = lacks_unit & (abs(values) <= 1)
+            # A spreadsheet stores 48% as 0.48, and 136% as 1.36. But 1.36 may also be what someone
+            # typed for 1.36%, and so may 0.48 in a text file.
+            sizes, is_fraction = abs(values), is_stored & (abs(values) <= 1)
+            is_doubtful = (np.trunc(values) != values) & (sizes < np.where(is_stored, 10, 1))
+            values[lacks_unit & is_doubtful & self.strict] = np.nan
             values[is_fraction] = (100 * written.stored[is_fraction]).round(12)
         return values
+
+    def _may_be_codes(self, written: WrittenNumbers) -> bool:
+        """Whether a few whole numbers have letters, as 3M and 6M, or 1A beside 4, or RM 100 do."""
+        parts = written.parts[written.parts["digits"] != ""]
+        lacking = np.mean(parts["after"] == "") if self.after else 0
+        has_letters = self.abbreviated or lacking > 1 - _SHARED or self.before.strip().isalpha()
+        are_few = parts["digits"].nunique() <= _FEW_VALUES / 2
+        return bool(has_letters and are_few and not parts["digits"].str.contains("[.,]").any())
 
     def _are_meant(self, written: WrittenNumbers) -> bool:
         """Whether these cells are numbers with stray words, and not codes or categories."""
         is_stored = ~np.isnan(written.stored)
         is_spelt = written.spelt_with(".") | written.spelt_with(",")
-        is_number = is_stored | (is_spelt & self._has_own_units(written))
+        has_own_units = self._has_own_units(written)
+        if not (self.before or self.after):  # No one currency prevails, so none is the column's.
+            has_own_units &= (written.parts["before"] == "").to_numpy(bool)
+        is_number = is_stored | (is_spelt & has_own_units)
         words, digits = written.text[written.is_filled & ~is_number], written.parts["digits"]
         n_numbers, n_filled = int(is_number.sum()), int(written.is_filled.sum())
         fractions = digits[is_number & digits.str.contains(r"[.,]\d")]
@@ -272,7 +310,32 @@ def decimal_mark(
 
 
 def is_currency(unit: str) -> bool:
-    return bool(_CURRENCY.fullmatch(unit.strip()))
+    """Letters count only if a space or a point sets them off: rs318 is the name of a gene."""
+    if any(unicodedata.category(character) == "Sc" for character in unit):
+        return not unit.strip().startswith("/")
+    name = unit.strip(" .")
+    return name != unit and bool(_CURRENCY_NAMES.fullmatch(name))
+
+
+def _unit_key(unit: str) -> str:
+    """One spelling for kg and Kg. But mg and Mg differ, and so may single letters."""
+    unit = unit.strip()
+    return unit if len(unit) < 2 or unit[0] in "mM" else unit.lower()
+
+
+def _are_abbreviated(parts: pd.DataFrame, n_filled: int, n_stored: int) -> bool:
+    """Whether numbers with different multipliers, or with and without one, share a column."""
+    multipliers, bare = parts[parts["after"].isin(MULTIPLIERS)], parts[parts["after"] == ""]
+    kinds, n_bare = set(multipliers["after"]), len(bare) + n_stored
+    if len(multipliers) <= max(1, STRAY_SHARE * n_filled):
+        return False
+    if len(multipliers) + n_bare < _SHARED * n_filled:
+        return False
+    if kinds == {"K"} and len(bare):
+        # Beside 690, a 2.2K is thousands. Beside 340, a 351K is kelvins.
+        n_digits = parts["digits"].str.replace("[.,].*", "", regex=True).str.len()
+        return bool(n_digits[parts["after"] == "K"].min() < n_digits[parts["after"] == ""].max())
+    return n_bare > 0 or len(kinds) > 1
 
 
 def _wrong_mark(decimal: DecimalMark) -> str:

@@ -1,6 +1,6 @@
 """A table's schema: the one place where it is decided what each column means."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from statistics import mode
 from typing import Any, NamedTuple
@@ -9,7 +9,13 @@ import pandas as pd
 
 from lsgc_cli.columns.base import Column, DecimalMark, Hints, Parsed
 from lsgc_cli.columns.category import Boolean, Category
-from lsgc_cli.columns.cells import MEASUREMENT_GAPS, as_text, cell_error, without_gaps
+from lsgc_cli.columns.cells import (
+    MEASUREMENT_GAPS,
+    as_text,
+    cell_error,
+    filled_sample,
+    without_gaps,
+)
 from lsgc_cli.columns.date import Date
 from lsgc_cli.columns.detection import detect, is_dated
 from lsgc_cli.columns.left_out import LeftOut
@@ -130,7 +136,8 @@ def infer_schema(
         The share of a column's cells that become gaps, with a warning, if they do not fit. More
         are refused.
     """
-    known, more_cells = known or {}, more_cells or {}
+    more_cells = more_cells or {}
+    known = {**dict(_numbers_elsewhere(cells, more_cells, hints)), **(known or {})}
     numbers = _number_columns(cells, hints, known)
     earlier = Schema({name: known[name] for name in numbers if name in known}).decimal
     decimal = decimal_mark(numbers.values(), hints, earlier)
@@ -175,6 +182,15 @@ def check_misfits(
     return [f"column {cells.name!r} holds {column.kind}s, so these count as gaps: {named}{more}"]
 
 
+def _numbers_elsewhere(
+    cells: Mapping[Any, pd.Series], more_cells: Mapping[Any, pd.Series], hints: Hints
+) -> Iterator[tuple[Any, Number]]:
+    """The columns that are empty here, and hold numbers in the other file."""
+    for name in cells.keys() & more_cells.keys() - hints.kinds.keys():
+        if filled_sample(cells[name], 10).empty and (written := Number.find(more_cells[name])):
+            yield name, Number.with_units_of(written)
+
+
 def _number_columns(
     cells: Mapping[Any, pd.Series], hints: Hints, known: Mapping[Any, Column]
 ) -> dict[Any, WrittenNumbers]:
@@ -184,7 +200,7 @@ def _number_columns(
         kind = known[name].kind if name in known else hints.kinds.get(name)
         if kind == Number.kind:
             numbers[name] = WrittenNumbers(own)
-        elif kind is None and not is_dated(own) and (written := Number.recognise(own)):
+        elif kind is None and not is_dated(own) and (written := Number.find(own)):
             numbers[name] = written
     return numbers
 

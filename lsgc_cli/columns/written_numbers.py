@@ -30,14 +30,13 @@ _DIGITS = {
 }
 """The pattern of a number without sign or unit, for each decimal mark."""
 _STANDARD_FORMS = {
-    "[\u00a0\u202f]": " ",
+    r"\p{Zs}": " ",
     "\u2212": "-",
     r"(\d)[.,]-$": r"\1",  # A price without cents.
     r"^([^\d(]*)\((.*)\)$": r"-\1\2",
-    r"^(.*\d.*?)(?:-| ?D[Rr])$": r"-\1",
-    r" ?C[Rr]$": "",
+    r"^(.*\d.*)-$": r"-\1",
 }
-"""Patterns and their replacements. Accountants write -12 as (12), 12- or 12 DR, and 12 as 12 CR."""
+"""Patterns and their replacements. Accountants write -12 as (12) or 12-."""
 _PARTS = (
     r"^(?P<sign>[-+]?) *(?P<before>(?:\pL{1,3}\.?)?\p{Sc}? ?)(?P<inner_sign>-?)"
     r"(?P<digits>[.,]?\d(?:[\d., '’]*\d)?[.,]?(?:[eE][-+]?\d+)?)"
@@ -64,6 +63,8 @@ class WrittenNumbers:
     def __init__(self, cells: pd.Series) -> None:
         if isinstance(cells.dtype, pd.CategoricalDtype):
             cells = cells.astype(object)
+        elif cells.dtype.kind == "U":
+            cells = cells.astype(TEXT)
         self.cells, self.stored = cells, _stored_numbers(cells)
         self.bare: dict[DecimalMark, Array] = {}
         if cells.dtype.kind in "iuf":

@@ -53,7 +53,7 @@ class Dataset:
     block: Block | None = field(default=None, repr=False)
     """X with its kind and its parts, if there is a `frame`."""
     fingerprint: str = ""
-    """Of the table's cells, if there is a `frame`. It stands for X in the checksum."""
+    """Of the cells of a whole table that has a `frame`. It stands for X in the checksum."""
 
     @classmethod
     def from_labels(cls, X: Array, labels: Array) -> Self:

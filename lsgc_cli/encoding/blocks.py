@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+from sklearn.preprocessing import normalize
+
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.columns.base import FeatureKind
 
@@ -20,11 +23,14 @@ class Block:
     parts : mapping of Block
         Where text or pictures stand beside other columns, the same rows in a block for each of
         "text", "pictures" and "other columns". `values` then joins them all with fixed weights.
+    positions : array or None
+        Of a part, where its features stand in the joined `values`.
     """
 
     values: Matrix
     kind: FeatureKind = "numbers"
     parts: Mapping[str, "Block"] = field(default_factory=dict)
+    positions: Array | None = None
 
     @classmethod
     def of(cls, X: "Matrix | Block") -> "Block":
@@ -35,4 +41,18 @@ class Block:
 
     def __getitem__(self, rows: Array | slice) -> "Block":
         parts = {name: part[rows] for name, part in self.parts.items()}
-        return Block(self.values[rows], self.kind, parts)
+        return Block(self.values[rows], self.kind, parts, self.positions)
+
+    def like(self, X: Matrix) -> "Block":
+        """A bare array of other rows from the same encoder, as a block with the same parts.
+
+        The last joined feature is a constant, and so shows by how much each row was scaled.
+        """
+        parts = {}
+        for name, part in self.parts.items():
+            values = X[:, part.positions] / X[:, -1:]
+            if part.kind == "numbers":
+                fitted = self.values[:, part.positions] / self.values[:, -1:]
+                values *= np.linalg.norm(part.values) / (np.linalg.norm(fitted) or 1)
+            parts[name] = Block(values if part.kind == "numbers" else normalize(values), part.kind)
+        return Block(X, self.kind, parts)

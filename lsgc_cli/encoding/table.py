@@ -252,15 +252,17 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _parts(self, weighed: dict[Hashable, Array]) -> dict[str, Block]:
         """A block for the text, for the pictures and for the rest, if two of them are there."""
-        members: dict[str, list[Hashable]] = {part: [] for part in [*_PARTS.values(), _OTHER_PART]}
-        for name, column in self._columns.items():
-            members[_PARTS.get(column.kind, _OTHER_PART)].append(name)
-        members = {part: names for part, names in members.items() if names}
+        part_of = {n: _PARTS.get(column.kind, _OTHER_PART) for n, column in self._columns.items()}
+        if len(set(part_of.values())) < 2:
+            return {}
+        owners = np.repeat(list(part_of.values()), [each.shape[1] for each in weighed.values()])
         parts = {}
-        for part, names in members.items() if len(members) > 1 else ():
-            values = np.hstack([weighed[name] for name in names], dtype=np.float32)
-            values = values if part == _OTHER_PART else normalize(values, copy=False)
-            parts[part] = Block(values, self._feature_kind(names))
+        for part in (*_PARTS.values(), _OTHER_PART):
+            if names := [name for name in part_of if part_of[name] == part]:
+                values = np.hstack([weighed[name] for name in names], dtype=np.float32)
+                values = values if part == _OTHER_PART else normalize(values, copy=False)
+                positions = np.flatnonzero(owners == part)
+                parts[part] = Block(values, self._feature_kind(names), positions=positions)
         return parts
 
     def _named_kinds(self, frame: pd.DataFrame) -> dict[Hashable, str]:

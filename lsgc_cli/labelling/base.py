@@ -68,6 +68,8 @@ class SpaceEstimator(BaseEstimator):
             return X
         if self.encoder_ is not None:
             validate_data(self, X := _as_table(X), reset=reset, skip_check_array=True)
+            if isinstance(X, np.ndarray):
+                X = pd.DataFrame(X, columns=list(self.encoder_.kinds_)).infer_objects()
             return self.encoder_.to_block(X)
         has_gaps = isinstance(X, pd.DataFrame) and X.isna().to_numpy().any()
         rows = validate_data(
@@ -78,7 +80,8 @@ class SpaceEstimator(BaseEstimator):
             ensure_min_samples=1 + reset,
             ensure_all_finite="allow-nan" if has_gaps else True,
         )
-        return Block(_fill_gaps(dense(rows), self.space_.rows.raw) if has_gaps else rows)
+        rows = _fill_gaps(dense(rows), self.space_.rows.raw) if has_gaps else rows
+        return Block(rows) if reset else self.space_.block.like(rows)
 
 
 @threads_by_blocks()
@@ -101,7 +104,7 @@ def _needs_encoding(X: Any) -> bool:
     """Whether X is a table with anything but finite numbers, by the types of its columns."""
     return isinstance(X, pd.DataFrame) and not all(
         column.dtype.kind in "biufc" and column.notna().all() and np.isfinite(column).all()
-        for _, column in X.items()
+        for _, column in X.infer_objects().items()
     )
 
 

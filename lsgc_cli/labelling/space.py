@@ -144,8 +144,6 @@ class Space:
 
     def place(self, block: Block) -> Rows:
         """New rows in this space."""
-        if block.parts.keys() != self.parts.keys():
-            raise InputError("this space was made of a table; share its encoder too, and give one")
         X = block.values
         near, full = self.features.views(X)
         parts = tuple(space.place(block.parts[name]) for name, space in self.parts.items())

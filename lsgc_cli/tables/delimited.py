@@ -39,6 +39,7 @@ _MAY_BE_TEXTS = (
     "every line is split at {!r}, which reads like punctuation; if each line is one text, give "
     "--separator '\\t'"
 )
+_TAKEN_FOR_TEXTS = "each line is taken for one text; if it is a table, give --separator {!r}"
 _STRAY_QUOTE = "a stray quote swallows the rows after it; remove it, or quote its cell properly"
 
 
@@ -57,6 +58,8 @@ def read_delimited(path: Path, layout: TableFormat) -> Grid:
             if are_marked_alike(lines, separator):
                 warnings.append(_MAY_BE_TEXTS.format(separator))
             else:
+                if layout.header and separator in lines[0]:
+                    warnings.append(_TAKEN_FOR_TEXTS.format(separator))
                 separator = _STAND_IN
         delimiter = separator if separator.isascii() else _STAND_IN
         content, text = bytearray(), "".join(lines)
@@ -86,7 +89,7 @@ def read_delimited(path: Path, layout: TableFormat) -> Grid:
     if separator == _STAND_IN and not layout.separator:
         separator = ","  # A list of texts is written back with more columns.
     grid = Grid(path, "text", header, cells, separator=separator, preamble=preamble)
-    grid.warnings += warnings if at is None else [*warnings, *header_doubts(header)]
+    grid.warnings += warnings if at is None else [*header_doubts(header), *warnings]
     grid.warnings += _swallowed_rows(grid) if b'"' in body else []
     return grid
 

@@ -1,5 +1,6 @@
 """Telling a file with a text on each line from a table."""
 
+import csv
 import re
 from collections import Counter
 from statistics import median
@@ -33,8 +34,12 @@ def is_prose(lines: list[str], label: str) -> bool:
 
 def are_marked_alike(lines: list[str], separator: str) -> bool:
     """Whether nearly all lines hold the separator equally often, as the rows of a table do."""
-    counts = Counter(line.count(separator) for line in lines if line.strip())
-    return any(count and n >= _NEARLY_ALL * counts.total() for count, n in counts.items())
+    rows = csv.reader(filter(str.strip, lines), delimiter=separator, skipinitialspace=True)
+    widths = [len(row) for row in rows]
+    counts = Counter(widths)
+    if widths and widths[0] > 2:  # Rows may leave out the last cell, which a header has.
+        counts[widths[0]] += counts[widths[0] - 1]
+    return any(width > 1 and n >= _NEARLY_ALL * len(widths) for width, n in counts.items())
 
 
 def header_doubts(header: list[str]) -> list[str]:

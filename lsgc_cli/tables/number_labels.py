@@ -38,6 +38,8 @@ class NumberLabels:
     """The labels that a file holds as true numbers, and not as text with marks."""
     stray_unit: tuple[str, str] = ("", "")
     """What a few labels have before and after the number. It is passed over, and never written."""
+    is_filled: bool = False
+    """Whether the table has guesses already. It must then open, even with a doubtful label."""
     decimals: int = 0
     is_padded: bool = False
     """Whether 1.5 is written 1.50."""
@@ -50,6 +52,7 @@ class NumberLabels:
         presumed: DecimalMark | None,
         stored: frozenset[str] = frozenset(),
         fixed: Number | None = None,
+        is_filled: bool = False,
     ) -> Self:
         """The style of most labels, or that of a `fixed` column.
 
@@ -66,7 +69,7 @@ class NumberLabels:
             column = fixed.with_decimal(mark)
         else:
             column = Number.with_units_of(written).with_decimal(mark).with_thousands_of(written)
-        style = cls(column, presumed or ".", stored, _stray_unit(written, column))
+        style = cls(column, presumed or ".", stored, _stray_unit(written, column), is_filled)
         return style._with_decimals_of(labels)
 
     @property
@@ -93,10 +96,18 @@ class NumberLabels:
         return [numbers[at] for at in index]
 
     def strays(self, labels: Array) -> list[str]:
-        """The labels that are read only by passing over a unit."""
+        """The labels that are read though they have a unit of their own, or lack the column's."""
         distinct = pd.unique(labels)
-        misfits = self.column.read(_written(distinct, self.stored)).misfits
+        written = _written(distinct, self.stored)
+        misfits = self.column.read(written).misfits
+        if not self.has_unit:
+            misfits |= (written.parts["before"] != "").to_numpy(bool)
         return sorted(distinct[misfits & ~np.isnan(self.read(distinct))])
+
+    def suits(self, labels: Array) -> bool:
+        """Whether most labels are still written as the column says."""
+        cells = _written(labels[labels != ""], self.stored).cells
+        return self.column.suits(cells.infer_objects(), Hints())
 
     def write(self, values: Array, rounding: np.ufunc = np.rint) -> Array:
         """`rounding` may also be `np.floor` or `np.ceil`."""
@@ -111,7 +122,8 @@ class NumberLabels:
     @property
     def _reader(self) -> Number:
         (before, after), column = self.stray_unit, self.column
-        return replace(column, before=column.before or before, after=column.after or after)
+        before, after = column.before or before, column.after or after
+        return replace(column, before=before, after=after, strict=not self.is_filled)
 
     def _exact(self, label: str, text: str, value: float) -> Decimal:
         if label not in self.stored:
@@ -136,7 +148,7 @@ def _written(labels: Array, stored: frozenset[str]) -> WrittenNumbers:
 
 def _stray_unit(written: WrittenNumbers, column: Number) -> tuple[str, str]:
     """The commonest unit among the labels of a column that has none."""
-    if column.before or column.after or column.abbreviated:
+    if column.before or column.after or column.abbreviated or column.ledger:
         return "", ""
     units = Counter(
         (before, after)

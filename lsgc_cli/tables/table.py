@@ -16,7 +16,7 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.columns.base import Column, DecimalMark, Hints
 from lsgc_cli.columns.cells import as_text, cell_error, holds, paths_from, plain, unguarded
 from lsgc_cli.columns.left_out import LeftOut
-from lsgc_cli.columns.schema import NAMED_KINDS, Schema, infer_schema
+from lsgc_cli.columns.schema import NAMED_KINDS, Inferred, Schema, infer_schema
 from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.tables import doubts, nested, rows
 from lsgc_cli.tables.layout import TableFormat
@@ -177,10 +177,7 @@ class Table:
 
     def targets(self) -> Array:
         """The labels as real numbers, with NaN for none."""
-        cells = {self.label: self.cells[self.label].mask(self.labels == "", None)}
-        hints = replace(self._hints(), kinds={self.label: "number"}, decimal=self.decimal)
-        with naming(self.path):
-            return infer_schema(cells, hints).values[self.label].to_numpy()
+        return self._parsed_labels().values[self.label].to_numpy()
 
     def groups(self) -> Array:
         """The name of each row's group."""
@@ -320,6 +317,16 @@ class Table:
         for name in sorted(columns.keys() - {*wanted, *other.cells}):
             self._warnings.append(f"column {name!r} is not in {other.path}, and is not used")
         return {name: columns[name].rename(name) for name in wanted}
+
+    def _parsed_labels(self) -> Inferred:
+        """A test file's labels are read as the training file's are."""
+        known = {}
+        if self._like:
+            known[self.label] = self._like._parsed_labels().schema.columns[self._like.label]
+        cells = {self.label: self.cells[self.label].mask(self.labels == "", None)}
+        hints = replace(self._hints(), kinds={self.label: "number"}, decimal=self.decimal)
+        with naming(self.path):
+            return infer_schema(cells, hints, known)
 
     def _numbers(self) -> dict[str, pd.Series]:
         return {name: self.features[name] for name in self.schema.names("number")}

@@ -227,7 +227,7 @@ class Desk:
                     for name, given, filled, recall in counts
                 ],
                 "statements": found.statements,
-                "warnings": [*found.warnings, *sheet.of_unreadable()],
+                "warnings": [*found.warnings, *sheet.picture_warnings()],
                 "rounds": [[n, error, text(error)] for n, error in sheet.history.rounds],
                 "can_fill": fit.expected_errors is not None,
                 "can_sort": sheet.table.has_files and sheet.target.kind == "classes",

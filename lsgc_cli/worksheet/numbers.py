@@ -9,8 +9,6 @@ import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.columns.base import Hints
-from lsgc_cli.columns.cells import TEXT
 from lsgc_cli.columns.number import Number
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.audit import audit_numbers
@@ -46,7 +44,7 @@ class Numbers:
     ) -> None:
         self._style_of, self._seed = style_of, seed
         self.offered: list[str] = []
-        is_saved = saved and saved.suits(pd.Series(labels, dtype=TEXT), Hints())
+        is_saved = saved and style_of(labels, fixed=saved).suits(labels)
         self.column: Number | None = saved if is_saved else None
         self._adopt(labels)
         if words := sorted(set(labels[(labels != "") & np.isnan(self._style.read(labels))])):
@@ -77,8 +75,9 @@ class Numbers:
         return self._style.mark
 
     def typed(self, labels: Array) -> Array | None:
-        style = self._style_of(labels, fixed=self._style.column)
-        if style.has_unit:
+        style = self._style_of(labels, fixed=self.column)
+        are_numbers = ~np.isnan(style.read(labels)) | (labels == "")
+        if style.has_unit or style.strays(labels) or not are_numbers.all():
             return None
         return np.array(list(map(_as_cell, style.exact(labels))), object)
 
@@ -129,6 +128,8 @@ class Numbers:
         return self._style.column.with_decimal(self._style.mark).show(1250.5, decimals=1)
 
     def _stray_doubt(self, label: str) -> str:
+        if unit := (self._style.column.after or self._style.column.before).strip():
+            return f"{label!r} lacks the {unit!r} of the other labels, and counts as if it had it"
         return f"{label!r} has a unit that the other labels lack, and counts as the number alone"
 
 

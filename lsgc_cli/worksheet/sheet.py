@@ -147,7 +147,7 @@ class Worksheet:
         # The rows are encoded first, since the summary counts the texts that a model cut.
         unreadable = self._encoded.unreadable
         lines = [column_summary(self.encoder, self._counters)]
-        lines += [f"warning: {warning}:" for warning in self.of_unreadable()]
+        lines += [f"warning: {warning}:" for warning in self.picture_warnings()]
         return "\n".join([*lines, *(f"  {error}" for error in unreadable.values())])
 
     def describe(self, row: int) -> str:
@@ -253,7 +253,7 @@ class Worksheet:
             unreadable = self.unreadable if self.unreadable.any() else None
             return make_space(block, self.settings.seed, set_aside=unreadable)
 
-    def of_unreadable(self) -> list[str]:
+    def picture_warnings(self) -> list[str]:
         """A warning, if some pictures cannot be read."""
         if not (count := self.unreadable.sum()):
             return []

@@ -27,6 +27,8 @@ _STRAY_WORDS = 0.1
 _NUMBERED_CLASSES = 0.7
 """Whole numbers that fill this share of those from 1 to the greatest are classes."""
 _FEWEST_AMOUNTS = 3
+_DISTINCT_DATES = 0.8
+"""Dates that repeat more than this may be classes, such as months."""
 
 
 def find_target(
@@ -46,8 +48,9 @@ def find_target(
         hints=Hints(decimal=settings.decimal if is_text else None),
         presumed=presumed,
         stored=_stored_labels(tables),
+        is_filled=bool((tables[0].own.record.guess != "").any()),
     )
-    kind = settings.take_as or _kind_as_filled(tables[0])
+    kind = settings.take_as or _kind_as_filled(tables[0], labels)
     if settings.classes or last.is_folder:
         kind = settings.take_as or "classes"
     if kind is None:
@@ -76,9 +79,10 @@ def look_like_numbers(labels: Array, style: NumberLabels) -> bool:
     texts, values = set(labels[~np.isnan(values)]), values[~np.isnan(values)]
     if len(values) < (1 - _STRAY_WORDS) * len(labels):
         return False
-    if is_currency(column.before) or is_currency(column.after):
+    currency = next(filter(is_currency, (column.before, column.after)), "")
+    if currency and (not currency.strip().isalpha() or (values % 1).any()):
         return len(values) >= _FEWEST_AMOUNTS
-    distinct, prefixes = np.unique(values), (column.before.strip(), style.stray_unit[0].strip())
+    distinct, prefixes = np.unique(values), (column.before, style.stray_unit[0])
     if len(values) < FEWEST_TO_TELL or not all(map(_may_precede_a_number, prefixes)):
         return False
     are_codes = len(texts) > len(distinct) and _have_codes(texts)
@@ -91,7 +95,7 @@ def look_like_numbers(labels: Array, style: NumberLabels) -> bool:
 
 
 def _may_precede_a_number(prefix: str) -> bool:
-    return is_currency(prefix) or bool(re.fullmatch("([A-Z]{3})?", prefix))
+    return is_currency(prefix) or bool(re.fullmatch("([A-Z]{3} )?", prefix))
 
 
 def _have_codes(texts: set[str]) -> bool:
@@ -102,16 +106,17 @@ def _have_codes(texts: set[str]) -> bool:
 def _may_be_quantities(labels: Array, style: NumberLabels) -> bool:
     """Whether labels that were not taken for numbers all are, with a fraction or a unit."""
     values = style.read(labels[labels != ""])
-    if np.isnan(values).any() or not _may_precede_a_number(style.column.before.strip()):
+    if np.isnan(values).any() or not _may_precede_a_number(style.column.before):
         return False
     return style.has_unit or bool((values % 1).any())
 
 
-def _kind_as_filled(table: Table) -> str | None:
+def _kind_as_filled(table: Table, labels: Array) -> str | None:
     """A table that lsgc has filled stays what it was."""
     if table.own.bounds:
         return "numbers"
-    return "classes" if table.own.record.guessed.any() else None
+    guesses = set(table.own.record.guess) - {""}
+    return "classes" if guesses and guesses <= set(labels) else None
 
 
 def _stored_labels(tables: Sequence[Table]) -> frozenset[str]:
@@ -124,7 +129,7 @@ def _stored_labels(tables: Sequence[Table]) -> frozenset[str]:
 def _refuse_dates(labels: Array, name: str) -> None:
     """Dates that mostly differ are no classes, and as numbers like 20240131 they have gaps."""
     cells = pd.Series(labels[labels != ""], dtype=TEXT)
-    if cells.nunique() < max(FEWEST_TO_TELL, len(cells) / 2):
+    if cells.nunique() < max(FEWEST_TO_TELL, _DISTINCT_DATES * len(cells)):
         return
     is_compact = cells.str.fullmatch(r"\d{8}").all() and not Date().parse(cells).misfits.any()
     if is_compact or Date.recognises(cells):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from PIL import Image
 
@@ -93,6 +94,11 @@ def fitted(cells):
         (["03/04/1970", "04/13/1970"], "02/01/1970", 31),
         (["12%", "50%"], 0.25, 25),
         ([1, 2], "2,5", 2.5),
+        ([1, 2], "$682", 682),
+        (["5 kg", "7 kg"], "6 Kg", 6),
+        (["5 €", "7 €"], "€6", 6),
+        (["$5/h", "$7/h"], "$6", 6),
+        (["1970-01-01", "1970-01-02"], "25571", 2),
     ],
 )
 def test_a_later_cell_is_read_as_the_fitted_ones_were(cells, later, value):
@@ -108,6 +114,8 @@ def test_a_later_cell_is_read_as_the_fitted_ones_were(cells, later, value):
         (["2.5k", "7k"], "690", "lacks the 'k'"),
         (["$2.5m", "$7m"], "$690", "lacks the 'm'"),
         (["12%", "50%"], "0.25", "lacks the '%'"),
+        (["12%", "50%"], 1.36, "lacks the '%'"),
+        (["5 mg", "7 mg"], "6 Mg", "is not a number in mg"),
         (["2,5", "3,5"], "2.5", "has '.', but the decimal mark is ','"),
         ([1, 2], "1,500", "may have a decimal or a thousands mark"),
         (["13/04/2024", "01/04/2024"], "04/13/2024", "is not day-first"),
@@ -148,4 +156,15 @@ def test_each_kind_reaches_the_space_as_a_block_of_its_own(rng, pictures):
     kinds = {name: part.block.kind for name, part in model.space_.parts.items()}
     assert kinds == {"text": "embedding", "pictures": "pixels", "other columns": "numbers"}
     assert model.space_.parts["other columns"].rows.raw.shape == (30, 5)
-    assert model.predict_proba(frame.assign(floats=0.5)[:3]).shape == (3, 2)
+    # Without the encoder, a model is given the encoded array, and finds the blocks in it.
+    bare, new = LSGCClassifier().share(model.space_), frame.assign(floats=0.5)[:3]
+    chances = bare.relabel(["a", "b", *[None] * 28]).predict_proba(model.encoder_.transform(new))
+    np.testing.assert_allclose(chances, model.predict_proba(new), atol=0.01)
+
+
+@pytest.mark.parametrize("dtype", [object, str, pd.ArrowDtype(pa.string())])
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_numbers_of_any_type_fit_and_predict_as_an_array(rng, dtype):
+    frame = pd.DataFrame({"x": rng.normal(5 * (np.arange(30) % 2)), "y": rng.random(30)}).round(3)
+    model = LSGCClassifier(random_state=0).fit(frame.astype(dtype), [0, 1] * 3 + [-1] * 24)
+    assert model.predict(frame.to_numpy()).tolist() == [0, 1] * 15

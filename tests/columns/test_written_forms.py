@@ -26,7 +26,7 @@ def kind(cells):
         ["$(220.50)", "$425000"],
         ["$-220.50", "$425000"],
         ["220.50 DR", "425,000.00 CR"],
-        ["220.50-", "425000"],
+        ["220.50-", "425\u2009000"],
         ["-Rs. 220.50", "Rs.4,25,000.00"],
         ["\u2212220.5", "425'000"],
         ["-220,50\u00a0€", "425\u202f000,00 €"],
@@ -43,6 +43,12 @@ def test_amounts_are_numbers(cells):
 
 def test_a_unit_that_all_cells_share_is_not_a_multiplier():
     assert values(["300K", "295K"]) == [300, 295] and values(["1.5 m", "2 m", "3"]) == [1.5, 2, 3]
+
+
+def test_letters_are_signs_only_in_a_ledger_and_kelvins_are_not_thousands():
+    assert values(["2Dr", "4Dr"]) == [2, 4] and values(["351.6K", "295K", "340"])[0] == 351.6
+    with pytest.raises(InputError, match="lacks the 'Cr'"):
+        values(["₹32 Cr", "₹7.5 Cr", "₹7130000"])
 
 
 def test_a_plain_fraction_among_percentages_is_refused_with_its_cell():
@@ -91,6 +97,11 @@ def test_numbers_are_dates_only_if_they_are_named_so(cells):
         ["SKU 12", "SKU 13", "SKU 14"],
         ["Marked down 20", "Decline of 15", "Junior 12"],
         ["12A", "12B", "14C"],
+        ["3M", "6M", "12M", "0"],
+        ["1A", "2A", "3A", "4", "5"],
+        ["RM 100", "RM 101", "RM 102"],
+        ["rs3185171", "rs42", "rs77"],
+        ["08:00 MATH", "08:00 ART", "09:00 MATH"],
     ],
 )
 def test_codes_are_neither_numbers_nor_dates(cells):

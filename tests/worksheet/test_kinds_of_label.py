@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.worksheet.sheet import Worksheet
 
 X = np.linspace(0.1, 3, 60).round(2)
@@ -75,6 +76,9 @@ def test_the_unit_of_the_labels_stays_when_most_later_ones_lack_it(write, lsgc, 
         (lambda x: f"{int(3 * x) + 1},{int(30 * x) + 10},000", "numbers", "--as classes"),
         (lambda x: f"{int(x)}.5", "classes", "--as numbers"),
         (lambda x: f"{int(x)}", "classes", ""),
+        (lambda x: f"{1 + int(x)}★", "classes", "--as numbers"),
+        (lambda x: f"{10 * int(x)}%", "classes", "--as numbers"),
+        (lambda x: f"2024-{1 + int(4 * x) % 12:02}", "classes", ""),
         (lambda x: f"Q{int(x)}", "classes", ""),
         (lambda x: f"C{int(7 * x * x)}", "classes", ""),
         (lambda x: f"2024-0{1 + int(x)}-01", "classes", ""),
@@ -85,6 +89,37 @@ def test_amounts_are_numbers_and_in_doubt_a_line_names_the_flag(write, spell, ki
     sheet = Worksheet(Path("a.csv"))
     assert sheet.target.kind == kind
     assert note in sheet.notes[0] if note else not sheet.notes
+
+
+@pytest.mark.parametrize("answer", ["12%", "$5", "1.8m"])
+def test_a_first_answer_with_a_unit_reaches_a_typed_file(write, lsgc, monkeypatch, answer):
+    write(lambda x: "")
+    monkeypatch.setattr("builtins.input", lambda prompt: answer)
+    lsgc("suggest", "a.csv", "--as=numbers", "--ask", "-n", 1, "-o", "out.parquet")
+    assert pd.read_parquet("out.parquet")["label"].dropna().tolist() == [answer]
+
+
+def test_a_fraction_among_percentages_is_refused_unless_the_table_was_filled(write, lsgc, read):
+    write(lambda x: f"{20 * x:.1f}%")
+    lsgc("label", "a.csv", "-o", "out.csv")
+    for name in ("a.csv", "out.csv"):
+        read(name).replace({"label": {"2.0%": "0.5"}}).to_csv(name, index=False)
+    assert "except '0.5'" in lsgc("label", "a.csv", "-o", "again.csv", status=2).stderr
+    assert "'0.5' lacks the '%'" in Worksheet(Path("out.csv")).doubts[-1]
+
+
+def test_numbers_stay_numbers_without_their_intervals_and_settings(write, lsgc, read):
+    write(lambda x: f"{x:.2f}")
+    lsgc("label", "a.csv", "-o", "out.csv")
+    read("out.csv").drop(columns=["label_low", "label_high"]).to_csv("alone.csv", index=False)
+    assert Worksheet(Path("alone.csv")).target.kind == "numbers"
+
+
+def test_a_test_files_labels_are_read_as_the_training_files(write):
+    write(lambda x: f"{x:.2f}k" if x > 0.25 else "164")
+    Path("test.csv").write_text("x,label\n1,2.55k\n2,1.08k\n")
+    spec = DatasetSpec(path="a.csv", test="test.csv", label="label")
+    assert spec.load(Path(), real_target=True).y[-2:].tolist() == [2550, 1080]
 
 
 @pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%Y%m%d", "%d %b %Y"])

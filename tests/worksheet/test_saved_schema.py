@@ -57,6 +57,18 @@ def test_a_later_batch_in_another_unit_is_refused(first, read, lsgc):
     assert "row 2, column 'weight': '5 g' is not a number in kg" in error
 
 
+def test_two_cells_of_a_later_batch_do_not_change_how_its_others_are_read(first, read, lsgc):
+    read("a.csv")[:3].assign(weight=["1.500", "2.5", "3.5"]).to_csv("new.csv", index=False)
+    error = lsgc("label", "new.csv", "--learn-from=filled.csv", "-o", "out.csv", status=2).stderr
+    assert "'2.5' has '.'" in error and "--decimal" in error
+
+
+def test_a_column_that_only_the_later_batch_fills_is_numbers(first, read):
+    read("a.csv").assign(weight="").to_csv("old.csv", index=False)
+    read("a.csv").assign(weight=[f"{n * n} kg" for n in range(31)]).to_csv("new.csv", index=False)
+    assert second_row("new.csv", learn_from="old.csv") == [32, 1]
+
+
 def test_a_slip_is_a_gap_and_changes_no_other_cell(first, read):
     slips = pd.DataFrame([("13/02/1970", "2.5 kg", "")], columns=COLUMNS)
     edit(read, lambda table: pd.concat([table[:-1], slips]))
