@@ -3,67 +3,73 @@
 import hashlib
 import os
 import time
-import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
-from lsgc_cli.arrays import Array
-from lsgc_cli.columns.picture_files import Depth, is_deep
-from lsgc_cli.encoding import models
+from lsgc_cli.columns.picture_files import Depth, UnreadablePicture, is_deep, open_picture
+from lsgc_cli.encoding import inference, models, precision, vector_cache
 from lsgc_cli.encoding.models import Batch
+from lsgc_cli.encoding.picture_model import LEAST_SIDE
+from lsgc_cli.encoding.vector_cache import Found
 from lsgc_cli.errors import InputError
-from lsgc_cli.files import replacing
 from lsgc_cli.progress import counting
 
 PICTURE_VERSION = 2
 """Raise this whenever pictures' vectors change, so that cached and stored ones are not used."""
-_SAVE_EVERY = 1024
-"""An interruption loses about this many vectors at most."""
-
-Found = dict[str, tuple[Array, bool]]
-"""For each key, its vector and whether its text was cut."""
+_SECONDS_BETWEEN_SAVES = 10
+"""A killed process loses about so much work. Each save adds a file that later runs must open."""
 
 
 def embed(items: Sequence[str], model: str, *, pictures: bool, depth: Depth | None = None) -> Batch:
-    """One vector for each text, or for each path of a picture."""
+    """One vector for each text, or for each path of a picture.
+
+    A picture that cannot be read gets a row of NaN. If none can, `UnreadablePicture` is raised.
+    """
     if not (find_spec("sentence_transformers") and find_spec("torch")):
         raise InputError(
             "embedding needs the extra `pretrained`: pip install sentence-transformers"
         )
+    only_float32 = precision.float32_is_demanded()
     keys = [_picture_key(item, depth) if pictures else _digest(item) for item in items]
-    found = _recall(_cache_folder(model), set(keys))
-    if len(found) < len(set(keys)):
-        embedder = models.load(model, pictures, depth)
-        folder = _cache_folder(model)  # Loading may have fetched a newer revision.
-        found = _recall(folder, set(keys))
-        new = {key: item for key, item in zip(keys, items, strict=True) if key not in found}
-        found |= _compute(new, embedder, folder)
-    return Batch(*map(np.array, zip(*(found[key] for key in keys), strict=True)))
+    wanted = {key: item for key, item in zip(keys, items, strict=True) if key is not None}
+
+    def look_up() -> tuple[Path, Found, dict[str, str]]:
+        folder = vector_cache.cache_root() / "embeddings" / identity(model, pictures=pictures)
+        found = vector_cache.recall(folder, set(wanted), only_float32=only_float32)
+        return folder, found, {key: item for key, item in wanted.items() if key not in found}
+
+    folder, found, missing = look_up()
+    if missing and (not pictures or _any_is_readable(missing.values(), depth)):
+        loaded = models.load(model, pictures, depth)
+        folder, found, missing = look_up()  # Loading may have fetched a newer revision.
+        found |= _compute(missing, loaded, folder)
+    if pictures and not found:
+        open_picture(items[0], LEAST_SIDE, depth)  # Its error says what is wrong with the file.
+        raise UnreadablePicture(f"{items[0]}: the picture cannot be read")
+    return _in_order(keys, found)
 
 
-def identity(model: str) -> str:
-    """A digest of a model folder's files, or of a hub model's name and downloaded revision."""
+def identity(model: str, *, pictures: bool | None = None) -> str:
+    """A digest of a model folder's files, or of a hub model's name and downloaded revision.
+
+    `pictures` is whether the model is loaded for pictures or for text, if that is known. It matters
+    only where SENTENCE_TRANSFORMERS_HOME gives models of text a download folder of their own.
+    """
     if Path(model).is_dir():
         files = sorted(path for path in Path(model).rglob("[!.]*") if path.is_file())
         return _digest(" ".join(file_digest(path) for path in files if ".git" not in path.parts))
-    from huggingface_hub import try_to_load_from_cache
-
-    # sentence-transformers takes a name without an owner for one of its own.
-    for name in [model, *[f"sentence-transformers/{model}"] * ("/" not in model)]:
-        for file in ("config.json", "modules.json"):
-            try:
-                path = try_to_load_from_cache(name, file)
-            except ValueError:
-                raise InputError(
-                    f"the model {model!r} is neither a folder nor a name on the hub"
-                ) from None
-            if isinstance(path, str):
-                return _digest(f"{name} {Path(path).parent.name}")
-    return _digest(f"{model} ")
+    text_home = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
+    if text_home is None or pictures:
+        revision = _downloaded_revision(model, None)
+    else:
+        revision = _downloaded_revision(model, os.path.expanduser(text_home))
+        if revision is None and pictures is None:
+            revision = _downloaded_revision(model, None)
+    return _digest(revision or f"{model} ")
 
 
 def file_digest(path: str | Path) -> str:
@@ -73,47 +79,82 @@ def file_digest(path: str | Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
+def _downloaded_revision(model: str, downloads: str | None) -> str | None:
+    """The model's full name and its revision in a folder of downloads, by default the hub's."""
+    from huggingface_hub import try_to_load_from_cache
+
+    # sentence-transformers takes a name without an owner for one of its own.
+    names = [model] if "/" in model else [model, f"sentence-transformers/{model}"]
+    for name in names:
+        for file in ("config.json", "modules.json"):
+            try:
+                path = try_to_load_from_cache(name, file, cache_dir=downloads)
+            except ValueError:
+                raise InputError(
+                    f"the model {model!r} is neither a folder nor a name on the hub"
+                ) from None
+            if isinstance(path, str):
+                return f"{name} {Path(path).parent.name}"
+    return None
+
+
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def _picture_key(path: str, depth: Depth | None) -> str:
-    return _digest(
-        f"{PICTURE_VERSION} {file_digest(path)} {depth if depth and is_deep(path) else ''}"
-    )
+def _picture_key(path: str, depth: Depth | None) -> str | None:
+    """None if the file cannot be opened. Most damage shows only later, when it is decoded."""
+    if not os.path.isfile(path):
+        return None
+    try:
+        scale = depth if depth and is_deep(path) else ""
+        return _digest(f"{PICTURE_VERSION} {file_digest(path)} {scale}")
+    except (UnreadablePicture, OSError):
+        return None
 
 
-def _cache_folder(model: str) -> Path:
-    root = Path(os.environ.get("LSGC_CACHE_DIR") or user_cache_path("lsgc"))
-    return root / "embeddings" / identity(model)
+def _any_is_readable(paths: Iterable[str], depth: Depth | None) -> bool:
+    for path in paths:
+        try:
+            open_picture(path, LEAST_SIDE, depth)
+        except UnreadablePicture:
+            continue
+        return True
+    return False
 
 
-def _recall(folder: Path, wanted: set[str]) -> Found:
-    """The cached vectors among those wanted. Of two for one key, the older always wins."""
+def _compute(items_by_key: dict[str, str], model: models.Model, folder: Path) -> Found:
+    """Embed the items, and save their vectors at intervals and however the work ends."""
+    keys, items = list(items_by_key), list(items_by_key.values())
+    chosen = precision.choose(model, items)
     found: Found = {}
-    for path in sorted(folder.glob("*.npz"), reverse=True):
-        with np.load(path) as part:
-            keys = part["keys"].tolist()
-            if not wanted.isdisjoint(keys):
-                entries = zip(part["vectors"], part.get("cut", [False] * len(keys)), strict=True)
-                found |= {k: entry for k, entry in zip(keys, entries, strict=True) if k in wanted}
+    unsaved: Found = {}
+    saved_at = time.monotonic()
+    with (
+        counting("embedding", len(items)) as advance,
+        closing(inference.run(model, items, chosen)) as batches,
+    ):
+        try:
+            for positions, batch in batches:
+                for position, vector, is_cut in zip(positions, *batch, strict=True):
+                    found[keys[position]] = unsaved[keys[position]] = (vector, is_cut)
+                if time.monotonic() - saved_at >= _SECONDS_BETWEEN_SAVES:
+                    vector_cache.save(folder, unsaved, is_bfloat16=chosen == "bfloat16")
+                    unsaved, saved_at = {}, time.monotonic()
+                advance(len(positions))
+        finally:
+            vector_cache.save(folder, unsaved, is_bfloat16=chosen == "bfloat16")
+        if n_unreadable := len(items) - len(found):
+            advance(n_unreadable)
     return found
 
 
-def _compute(items: dict[str, str], embedder: models.Embedder, folder: Path) -> Found:
-    """Embed items, given by key. Files are only ever added, so that processes can share them."""
-    order = sorted(items, key=lambda key: len(items[key]))  # Texts of one length need no padding.
-    found: Found = {}
-    with counting("embedding", len(order)) as advance:
-        for start in range(0, len(order), _SAVE_EVERY):
-            keys, batches = order[start : start + _SAVE_EVERY], []
-            for batch in embedder([items[key] for key in keys]):
-                batches.append(batch)
-                advance(len(batch.vectors))
-            vectors, cut = map(np.concatenate, zip(*batches, strict=True))
-            vectors = vectors.astype(np.float32)
-            path = folder / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.npz"
-            with replacing(path) as temporary, temporary.open("wb") as file:
-                np.savez(file, keys=keys, vectors=vectors, cut=cut)
-            found.update(zip(keys, zip(vectors, cut, strict=True), strict=True))
-    return found
+def _in_order(keys: list[str | None], found: Found) -> Batch:
+    """A row for each key, which is NaN if no vector was found for it."""
+    some_vector, _ = next(iter(found.values()))
+    vectors = np.full((len(keys), len(some_vector)), np.nan, np.float32)
+    cut = np.zeros(len(keys), bool)
+    for row, key in enumerate(keys):
+        if key in found:
+            vectors[row], cut[row] = found[key]
+    return Batch(vectors, cut)

@@ -1,4 +1,5 @@
 import json
+import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -8,7 +9,6 @@ import pytest
 
 from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.encoding import TableEncoder, pretrained
-from lsgc_cli.encoding.models import Batch
 from lsgc_cli.errors import InputError
 
 
@@ -16,24 +16,6 @@ def test_a_missing_extra_gets_the_command_that_installs_it(folder, lsgc, monkeyp
     monkeypatch.setattr(pretrained, "find_spec", lambda name: None)
     result = lsgc("label", folder, "--embed=some/model", "-o", "out.csv", status=2)
     assert "the extra `pretrained`: pip install" in result.stderr
-
-
-def test_only_new_content_or_a_changed_model_is_embedded(folder, monkeypatch):
-    asked = []
-
-    def lengths(texts):
-        asked.extend(texts)
-        yield Batch(np.array([[len(text), 1.0] for text in texts]), np.zeros(len(texts), bool))
-
-    def embed(*texts):
-        return pretrained.embed(texts, "ramps", pictures=False).vectors[:, 0].tolist()
-
-    monkeypatch.setattr(pretrained, "find_spec", lambda name: True)
-    monkeypatch.setattr(pretrained.models, "load", lambda *_: lengths)
-    assert embed("bb", "a", "bb") == [2, 1, 2] and embed("ccc", "a") == [3, 1]
-    assert asked == ["a", "bb", "ccc"]
-    (folder / "notes.txt").write_text("other weights")
-    assert embed("a") == [1] and asked[3:] == ["a"]
 
 
 @pytest.fixture
@@ -132,3 +114,63 @@ def test_a_short_name_has_the_revision_of_the_full_one(models, folder):
     TableEncoder(embed="all-MiniLM-L6-v2").fit_transform(pd.DataFrame({"a": ["a b c", "d e f"]}))
     full = pretrained.identity("sentence-transformers/all-MiniLM-L6-v2")
     assert pretrained.identity("all-MiniLM-L6-v2") == full
+
+
+@pytest.mark.extra
+def test_vectors_of_the_last_release_are_used_without_the_model(models, folder, root, monkeypatch):
+    released = root / "tests/released/format3"
+    name = "sentence-transformers/all-MiniLM-L6-v2"
+    notes = pd.read_csv(released / "orders-truth.csv")["note"][:3].tolist()
+    fresh = pretrained.embed(notes, name, pictures=False)  # This also downloads the model.
+    monkeypatch.setenv("LSGC_CACHE_DIR", "earlier")
+    kept = Path("earlier/embeddings/535aab412b3dfb29aec4f0c6351ad53c")
+    kept.mkdir(parents=True)
+    shutil.copy(released / "minilm-vectors.npz", kept)
+    monkeypatch.delattr(pretrained.models, "load")
+    recalled = pretrained.embed(notes, name, pictures=False)
+    assert np.allclose(recalled.vectors, fresh.vectors, atol=1e-5) and not recalled.cut.any()
+
+
+@pytest.mark.extra
+def test_unreadable_pictures_get_nan_and_do_not_load_the_model_again(models, folder, monkeypatch):
+    good = [str(path) for path in sorted(folder.glob("*/?.png"))]
+    whole = Path(good[0]).read_bytes()
+    Path("cut.png").write_bytes(whole[: len(whole) // 2])
+    Path("empty.png").touch()
+    bad = ["cut.png", "empty.png", "ramps/notes.txt", "absent.png"]
+    name = "facebook/dinov2-small"
+    first = pretrained.embed([*bad, *good[:3], "cut.png", *good[3:]], name, pictures=True).vectors
+    is_bad = np.isnan(first).all(axis=1)
+    assert np.flatnonzero(is_bad).tolist() == [0, 1, 2, 3, 7]
+    monkeypatch.setenv("LSGC_CACHE_DIR", "another cache")
+    assert np.allclose(first[~is_bad], pretrained.embed(good, name, pictures=True)[0], atol=1e-3)
+    monkeypatch.delattr(pretrained.models, "load")
+    again = pretrained.embed(bad + good, name, pictures=True).vectors
+    assert np.isnan(again[:4]).all() and np.isfinite(again[4:]).all()
+
+
+def download(home, revision):
+    """Lay out a revision of some/model as the hub's client does."""
+    snapshot = Path(home, "models--some--model/snapshots", revision)
+    snapshot.mkdir(parents=True)
+    (snapshot / "config.json").write_text("{}")
+    (snapshot.parents[1] / "refs").mkdir(exist_ok=True)
+    (snapshot.parents[1] / "refs/main").write_text(revision)
+
+
+def test_the_identity_is_that_of_the_revision_which_is_loaded(models, folder, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", "hub")
+    monkeypatch.delenv("SENTENCE_TRANSFORMERS_HOME", raising=False)
+    identities = {}
+    for revision in "abc":
+        download("hub", revision * 40)
+        identities[revision] = pretrained.identity("some/model")
+    assert len(set(identities.values())) == 3
+    monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", "texts")
+    assert pretrained.identity("some/model") == identities["c"]
+    assert pretrained.identity("some/model", pictures=False) not in identities.values()
+    for revision in "ab":
+        download("texts", revision * 40)
+        assert pretrained.identity("some/model") == identities[revision]
+        assert pretrained.identity("some/model", pictures=False) == identities[revision]
+        assert pretrained.identity("some/model", pictures=True) == identities["c"]
