@@ -34,6 +34,21 @@ class Model(Protocol):
         """A row of float32 for each item of a prepared batch."""
 
 
+def can_be_tuned(network: Any) -> bool:
+    """Whether a torch module is on the processor, and several threads may call it at once.
+
+    To report each layer's output, transformers 5.0 alters the layers for the time of a call.
+    """
+    configs = [getattr(module, "config", None) for module in network.modules()]
+    reports_layers = any(
+        getattr(config, option, False)
+        for config in configs
+        for option in ("output_hidden_states", "output_attentions")
+    )
+    is_on_processor = all(weights.device.type == "cpu" for weights in network.parameters())
+    return is_on_processor and not reports_layers
+
+
 def load(name: str, pictures: bool, depth: Depth | None = None) -> Model:
     from transformers.utils import logging
 

@@ -9,15 +9,15 @@ from PIL import Image
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.picture_files import Depth, UnreadablePicture, open_picture, read_ahead
-from lsgc_cli.encoding.models import Prepared
+from lsgc_cli.encoding.models import Prepared, can_be_tuned
 from lsgc_cli.errors import InputError
 
 LEAST_SIDE = 256
 """A large JPEG is decoded at no fewer pixels than this, or than the model takes."""
 _PICTURES_PER_CORE = 4
-"""The size of a batch on the processor. Larger ones are no faster, and delay an interruption."""
-_PICTURES_PER_GPU = 16
-"""The size of a batch on a GPU. It has not been tuned."""
+"""The size of one worker's batch. 8 were not clearly faster, and delay an interruption more."""
+_PICTURES_PER_DEVICE = 16
+"""The size of a batch that has a whole GPU, or all cores, to itself. It has not been tuned."""
 
 
 class PictureModel:
@@ -31,10 +31,10 @@ class PictureModel:
         sides = [sizes.get(key) or 0 for key in ("shortest_edge", "height", "width")]
         self._side = max(LEAST_SIDE, *sides)
         self._chosen = self._first_repeatable_summary()
-        self.is_tunable = next(self._network.parameters()).device.type == "cpu"
+        self.is_tunable = can_be_tuned(self._network)
 
     def prepare(self, items: list[str]) -> Iterator[Prepared]:
-        size = _PICTURES_PER_CORE if self.is_tunable else _PICTURES_PER_GPU
+        size = _PICTURES_PER_CORE if self.is_tunable else _PICTURES_PER_DEVICE
 
         def read(start: int) -> dict[int, Array]:
             pixels = {}

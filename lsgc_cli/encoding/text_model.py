@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.encoding.models import Model, Prepared
+from lsgc_cli.encoding.models import Model, Prepared, can_be_tuned
 
 _TOKENS_PER_BATCH = 1024
 """Padding included. From 512 to 2048, MiniLM's speed on one core differs by less than the noise."""
@@ -24,12 +24,11 @@ def load_text_model(name: str) -> Model:
     from sentence_transformers import SentenceTransformer
 
     network = SentenceTransformer(name).eval()
-    is_on_processor = network.device.type == "cpu"
-    if is_on_processor:
+    if network.device.type == "cpu":
         network.float()  # Most processors only emulate the half precision that some models come in.
     plain = PlainModel(network)
     expected = np.vstack([plain.vectors([text]) for text in _TRIAL_TEXTS])
-    if is_on_processor and _reproduces(tokenised := TokenisedModel(network), expected):
+    if can_be_tuned(network) and _reproduces(tokenised := TokenisedModel(network), expected):
         return tokenised
     return plain
 

@@ -92,3 +92,12 @@ def test_bfloat16_changes_the_vectors_only_slightly(library, texts, monkeypatch)
     expected = library(MINILM).encode(texts)
     assert (normalize(found) * expected).sum(axis=1).min() > 0.9995
     assert not np.allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.extra
+def test_a_model_that_reports_its_layers_is_not_shared_by_threads(library, texts):
+    network = library(MINILM)
+    network[0].auto_model.config.output_hidden_states = True
+    network.save("model")
+    assert not models.load("model", pictures=False).is_tunable
+    check_same(library, "model", texts)
