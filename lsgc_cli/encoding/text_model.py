@@ -16,6 +16,8 @@ _TEXTS_PER_BATCH = 32
 """Where batches are not made by tokens. This is the default of sentence-transformers."""
 _STATIC_TEXTS_PER_CALL = 1024
 """Static embeddings are so fast that a call for every 32 texts would take much of their time."""
+_AMPLE_CHARACTERS_PER_TOKEN = 8
+"""About twice what English has. A wrong guess costs only time."""
 _TRIAL_TEXTS = ["A model of pictures fails here, and so does a wrong way to pad.", " Short. "]
 
 
@@ -131,11 +133,23 @@ def _reproduces(model: TokenisedModel, expected: Array) -> bool:
 
 def _are_cut(network: Any, texts: list[str]) -> Array:
     """A mask of the texts that have more tokens than the network reads."""
-    if not texts or _is_static(network):
+    if _is_static(network) or not network.max_seq_length:
         return np.zeros(len(texts), bool)
+    # The first words of a long document mostly settle this, in a fraction of the time.
+    limit = _AMPLE_CHARACTERS_PER_TOKEN * network.max_seq_length
+    starts = [text if len(text) <= limit else text[:limit].rpartition(" ")[0] for text in texts]
+    cut = _have_too_many_tokens(network, starts)
+    unsettled = [row for row, text in enumerate(texts) if len(text) > limit and not cut[row]]
+    cut[unsettled] = _have_too_many_tokens(network, [texts[row] for row in unsettled])
+    return cut
+
+
+def _have_too_many_tokens(network: Any, texts: list[str]) -> Array:
+    if not texts:
+        return np.zeros(0, bool)
     prompt = _default_prompt(network)
     tokens = network.tokenizer([prompt + text for text in texts], verbose=False)["input_ids"]
-    return np.array([len(each) > (network.max_seq_length or np.inf) for each in tokens])
+    return np.array([len(each) > network.max_seq_length for each in tokens])
 
 
 def _is_static(network: Any) -> bool:

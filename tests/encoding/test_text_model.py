@@ -80,7 +80,9 @@ def test_static_embeddings_read_any_length(library, texts, rng):
 def test_a_text_that_just_fits_is_not_counted_as_cut(library, monkeypatch, is_plain):
     monkeypatch.setattr(text_model, "_reproduces", lambda *_: not is_plain)
     texts = ["word " * count for count in (255, 3, 254, 600)]  # The model reads 254 and two marks.
-    assert check_same(library, MINILM, texts).cut.tolist() == [True, False, False, True]
+    texts += ["international " * count for count in (254, 255)]  # Their starts do not tell.
+    cut = check_same(library, MINILM, texts).cut
+    assert cut.tolist() == [True, False, False, True, False, True]
 
 
 @pytest.mark.extra
