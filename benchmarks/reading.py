@@ -1,10 +1,7 @@
-"""Time and memory of reading tables and pictures. Linux only."""
+"""Time and memory of reading tables, on Linux only, and pictures for other benchmarks to read."""
 
 import io
 import multiprocessing
-import os
-import subprocess
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -16,7 +13,7 @@ import psutil
 import pyarrow
 from PIL import Image
 
-from benchmarks.common import CONFIGS, RELEASE, Rows, peak_gb, processor_seconds, race, release
+from benchmarks.common import Rows, peak_gb, processor_seconds, race
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.table import Table
 
@@ -78,28 +75,3 @@ def write_photos(folder: Path, count: int, size: tuple[int, int]) -> list[Path]:
     for number, path in enumerate(paths):
         path.write_bytes(encoded[number % len(encoded)] + str(number).encode())
     return paths
-
-
-_EMBEDDING = """
-import glob, sys, time
-import pandas as pd
-from lsgc_cli.encoding import TableEncoder
-frame = pd.DataFrame({"path": sorted(glob.glob(sys.argv[1] + "/*.jpg"))})
-encoder = TableEncoder(image=["path"], embed="facebook/dinov2-small").fit(frame)
-times = [time.perf_counter()]
-for rows in (frame[:1], frame[1:2], frame[2:]):
-    encoder.transform(rows)
-    times.append(time.perf_counter())
-print((len(frame) - 3) / (times[3] - 2 * times[2] + times[1]))
-"""
-
-
-def pictures(threads: int) -> Rows:
-    """12-megapixel JPEG files embedded per second by DINOv2, less the time to load the model."""
-    with TemporaryDirectory() as folder, release(RELEASE) as earlier:
-        write_photos(Path(folder), 99, (4000, 3000))
-        for name, source in (("lsgc", CONFIGS.parent), (RELEASE, earlier)):
-            settings = {"PYTHONPATH": str(source), "LSGC_CACHE_DIR": f"{folder}/{name}"}
-            command = [sys.executable, "-c", _EMBEDDING, folder]
-            printed = subprocess.check_output(command, env=os.environ | settings, cwd=folder)
-            yield {"code": name, "pictures_per_second": float(printed)}
