@@ -210,5 +210,5 @@ def _days_of_iso(cells: pd.Series) -> Array | None:
 
 
 def _days(moments: Any) -> Array:
-    stamps = pd.DatetimeIndex(moments).tz_localize(None).to_numpy("datetime64[ms]")
-    return (stamps - np.datetime64(0, "ms")) / np.timedelta64(1, "D")
+    stamps = pd.DatetimeIndex(moments, copy=False).tz_localize(None).to_numpy("datetime64[ms]")
+    return stamps.view("timedelta64[ms]") / np.timedelta64(1, "D")

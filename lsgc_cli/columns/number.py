@@ -1,9 +1,5 @@
 """Columns of numbers, which may be written with marks, a currency or a unit."""
 
-import re
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -11,21 +7,21 @@ import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.columns.base import DecimalMark, Hints, Measurement, Parsed, prevailing
+from lsgc_cli.columns.base import DecimalMark, Hints, Measurement, Parsed
 from lsgc_cli.columns.cells import STRAY_SHARE, cell_error, cell_text, filled_sample
+from lsgc_cli.columns.decimal_mark import AMBIGUOUS
+from lsgc_cli.columns.units import (
+    CREDIT,
+    DEBIT,
+    MULTIPLIERS,
+    SHARED,
+    are_abbreviated,
+    is_currency,
+    unit_key,
+    usual_unit,
+)
 from lsgc_cli.columns.written_numbers import ENOUGH_VOTES, MARKS, OTHER_MARK, WrittenNumbers
 
-MULTIPLIERS = {"k": 3, " k": 3, "K": 3, "M": 6, "bn": 9, " bn": 9}
-"""Abbreviations after a number, and their powers of ten. After a space, K and M are units."""
-_CURRENCY_NAMES = re.compile(
-    r"Rs|RS|[Kk]r|Fr|Rp|RM|zł|Kč"
-    "|AED|ARS|AUD|BRL|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HKD|HUF|IDR|ILS|INR|JPY|KES|KRW|MXN|NGN|NOK|NZD"
-    "|PHP|PKR|PLN|RUB|SAR|SEK|SGD|THB|TRY|USD|ZAR"
-)
-"""The letters that may stand before an amount. Others make a code, such as PC 17599."""
-_DEBIT, _CREDIT = "dr", "cr"
-_SHARED = 0.9
-"""A column has a unit only if this share of its cells have either that unit or none."""
 _FEW_VALUES = 20
 """A column with no more distinct numbers than this may hold categories, like 0, 1, 2 and 3+."""
 _SAMPLE = 1000
@@ -76,12 +72,14 @@ class Number(Measurement):
         parts, n_filled = written.parts, written.is_filled.sum()
         parts = parts[parts["digits"] != ""]
         n_stored = np.sum(~np.isnan(written.stored))
-        before, after = (_unit(parts[side], n_filled, n_stored) for side in ("before", "after"))
-        if _are_abbreviated(parts, n_filled, n_stored):
+        before, after = (
+            usual_unit(parts[side], n_filled, n_stored) for side in ("before", "after")
+        )
+        if are_abbreviated(parts, n_filled, n_stored):
             return cls(before=before, abbreviated=True)
         suffixes = parts["after"].str.strip().str.lower()
-        debits = parts["digits"][suffixes == _DEBIT]
-        if len(debits) and ((suffixes == _CREDIT).any() or debits.str.contains("[.,]").any()):
+        debits = parts["digits"][suffixes == DEBIT]
+        if len(debits) and ((suffixes == CREDIT).any() or debits.str.contains("[.,]").any()):
             return cls(before=before, ledger=True)
         return cls(before=before, after=after)
 
@@ -150,7 +148,7 @@ class Number(Measurement):
             suffixes = written.parts["after"].map(exponents).fillna("")
             numbers = (numbers + suffixes).mask(numbers.str.contains("[eE]") & (suffixes != ""))
         if self.ledger:
-            is_debit = written.parts["after"].str.strip().str.lower() == _DEBIT
+            is_debit = written.parts["after"].str.strip().str.lower() == DEBIT
             numbers = numbers.mask(is_debit, "-" + numbers.str.lstrip("-"))
         return numbers.where(self._has_own_units(written))
 
@@ -162,7 +160,7 @@ class Number(Measurement):
         is_spelt = {mark: written.spelt_with(mark)[0] for mark in MARKS}
         is_bare = not np.isnan(written.stored[0]) or (any(is_spelt.values()) and not parts["after"])
         if self.decimal is None and written.ambiguous[0]:
-            return _AMBIGUOUS
+            return AMBIGUOUS
         if self.decimal and not is_spelt[self.decimal] and any(is_spelt.values()):
             return _wrong_mark(self.decimal) + "; correct it, or name the mark with --decimal"
         if is_bare and (self.is_percentage or self._needs_unit):
@@ -207,15 +205,15 @@ class Number(Measurement):
 
     def _allows(self, unit: str, side: str) -> bool:
         own = self.before if side == "before" else self.after
-        if _unit_key(unit) in ("", _unit_key(own)):
+        if unit_key(unit) in ("", unit_key(own)):
             return True
         if is_currency(unit):
             # A currency may change sides, and may come before a number that had no unit.
             if side == "after":
-                return not own and _unit_key(self.before) == _unit_key(unit)
-            return not own and _unit_key(self.after) in ("", _unit_key(unit))
+                return not own and unit_key(self.before) == unit_key(unit)
+            return not own and unit_key(self.after) in ("", unit_key(unit))
         if side == "after" and self.ledger:
-            return _unit_key(unit) in (_DEBIT, _CREDIT)
+            return unit_key(unit) in (DEBIT, CREDIT)
         return side == "after" and self.abbreviated and unit in MULTIPLIERS
 
     def _values(self, written: WrittenNumbers) -> Array:
@@ -239,7 +237,7 @@ class Number(Measurement):
         """Whether a few whole numbers have letters, as 3M and 6M, or 1A beside 4, or RM 100 do."""
         parts = written.parts[written.parts["digits"] != ""]
         lacking = np.mean(parts["after"] == "") if self.after else 0
-        has_letters = self.abbreviated or lacking > 1 - _SHARED or self.before.strip().isalpha()
+        has_letters = self.abbreviated or lacking > 1 - SHARED or self.before.strip().isalpha()
         are_few = parts["digits"].nunique() <= _FEW_VALUES / 2
         return bool(has_letters and are_few and not parts["digits"].str.contains("[.,]").any())
 
@@ -278,77 +276,8 @@ class Number(Measurement):
             raise cell_error(written.cells, grouped.to_numpy(bool), problem)
 
 
-_AMBIGUOUS = "may have a decimal or a thousands mark; name the decimal mark with --decimal"
-
-
-def decimal_mark(
-    columns: Iterable[WrittenNumbers], hints: Hints, earlier: DecimalMark | None = None
-) -> DecimalMark | None:
-    """The one decimal mark of a file's columns, or None if nothing shows it.
-
-    `earlier` is the mark with which the file, or one like it, was read before.
-    """
-    if hints.decimal:
-        return hints.decimal
-    votes: Counter[DecimalMark | None] = Counter()
-    ambiguous = []
-    for written in columns:
-        if sum(votes[mark] for mark in MARKS) > ENOUGH_VOTES:
-            break
-        votes.update(own := written.votes())
-        if own[None]:
-            ambiguous.append(written)
-    if mark := prevailing(votes, earlier):
-        return mark
-    for written in ambiguous:
-        if hints.presumes_point and "." in written.bare:
-            continue
-        unsettled = written.parts["digits"].str.contains("," if hints.presumes_point else "[.,]")
-        if (cells := written.ambiguous & unsettled.to_numpy(bool)).any():
-            raise cell_error(written.cells, cells, _AMBIGUOUS)
-    return "." if ambiguous else None
-
-
-def is_currency(unit: str) -> bool:
-    """Letters count only if a space or a point sets them off: rs318 is the name of a gene."""
-    if any(unicodedata.category(character) == "Sc" for character in unit):
-        return not unit.strip().startswith("/")
-    name = unit.strip(" .")
-    return name != unit and bool(_CURRENCY_NAMES.fullmatch(name))
-
-
-def _unit_key(unit: str) -> str:
-    """One spelling for kg and Kg. But mg and Mg differ, and so may single letters."""
-    unit = unit.strip()
-    return unit if len(unit) < 2 or unit[0] in "mM" else unit.lower()
-
-
-def _are_abbreviated(parts: pd.DataFrame, n_filled: int, n_stored: int) -> bool:
-    """Whether numbers with different multipliers, or with and without one, share a column."""
-    multipliers, bare = parts[parts["after"].isin(MULTIPLIERS)], parts[parts["after"] == ""]
-    kinds, n_bare = set(multipliers["after"]), len(bare) + n_stored
-    if len(multipliers) <= max(1, STRAY_SHARE * n_filled):
-        return False
-    if len(multipliers) + n_bare < _SHARED * n_filled:
-        return False
-    if kinds == {"K"} and len(bare):
-        # Beside 690, a 2.2K is thousands. Beside 340, a 351K is kelvins.
-        n_digits = parts["digits"].str.replace("[.,].*", "", regex=True).str.len()
-        return bool(n_digits[parts["after"] == "K"].min() < n_digits[parts["after"] == ""].max())
-    return n_bare > 0 or len(kinds) > 1
-
-
 def _wrong_mark(decimal: DecimalMark) -> str:
     return f"has {OTHER_MARK[decimal]!r}, but the decimal mark is {decimal!r}"
-
-
-def _unit(units: pd.Series, n_filled: int, n_stored: int) -> str:
-    """The unit that most numbers have on one side, as it is usually spaced; or empty text."""
-    counts = units.str.strip().value_counts()
-    n_bare, counts = counts.get("", 0) + n_stored, counts.drop("", errors="ignore")
-    if counts.empty or counts.iloc[0] <= n_bare or counts.iloc[0] + n_bare < _SHARED * n_filled:
-        return ""
-    return str(units[units.str.strip() == counts.index[0]].mode().iloc[0])
 
 
 def _are_words(cells: pd.Series) -> bool:

@@ -6,6 +6,7 @@ from statistics import mode
 from typing import Any, NamedTuple
 
 import pandas as pd
+import pyarrow as pa
 
 from lsgc_cli.columns.base import Column, DecimalMark, Hints, Parsed
 from lsgc_cli.columns.category import Boolean, Category
@@ -17,9 +18,10 @@ from lsgc_cli.columns.cells import (
     without_gaps,
 )
 from lsgc_cli.columns.date import Date
+from lsgc_cli.columns.decimal_mark import decimal_mark
 from lsgc_cli.columns.detection import detect, is_dated
 from lsgc_cli.columns.left_out import LeftOut
-from lsgc_cli.columns.number import Number, decimal_mark
+from lsgc_cli.columns.number import Number
 from lsgc_cli.columns.picture import Picture
 from lsgc_cli.columns.text import Text
 from lsgc_cli.columns.written_numbers import WrittenNumbers
@@ -157,6 +159,7 @@ def infer_schema(
         else:
             columns[name] = _other(own, more_cells.get(name), known.get(name), name, hints)
             parsed = columns[name].parse(own)
+            pa.default_memory_pool().release_unused()  # The copies of a long column would add up.
         if isinstance(before := known.get(name), Date) and not hints.dates:
             order = getattr(columns[name], "order", None)
             if before.order and order != before.order:

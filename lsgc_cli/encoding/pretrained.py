@@ -48,28 +48,22 @@ def embed(items: Sequence[str], model: str, *, pictures: bool, depth: Depth | No
         folder, found, missing = look_up()  # Loading may have fetched a newer revision.
         found |= _compute(missing, loaded, folder)
     if pictures and not found:
-        open_picture(items[0], LEAST_SIDE, depth)  # Its error says what is wrong with the file.
-        raise UnreadablePicture(f"{items[0]}: the picture cannot be read")
+        raise UnreadablePicture(items[0])
     return _in_order(keys, found)
 
 
-def identity(model: str, *, pictures: bool | None = None) -> str:
+def identity(model: str, *, pictures: bool = False) -> str:
     """A digest of a model folder's files, or of a hub model's name and downloaded revision.
 
-    `pictures` is whether the model is loaded for pictures or for text, if that is known. It matters
-    only where SENTENCE_TRANSFORMERS_HOME gives models of text a download folder of their own.
+    `pictures` is whether the model is loaded for pictures or for text. It matters only where
+    SENTENCE_TRANSFORMERS_HOME gives models of text a download folder of their own.
     """
     if Path(model).is_dir():
         files = sorted(path for path in Path(model).rglob("[!.]*") if path.is_file())
         return _digest(" ".join(file_digest(path) for path in files if ".git" not in path.parts))
     text_home = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
-    if text_home is None or pictures:
-        revision = _downloaded_revision(model, None)
-    else:
-        revision = _downloaded_revision(model, os.path.expanduser(text_home))
-        if revision is None and pictures is None:
-            revision = _downloaded_revision(model, None)
-    return _digest(revision or f"{model} ")
+    downloads = None if text_home is None or pictures else os.path.expanduser(text_home)
+    return _digest(_downloaded_revision(model, downloads) or f"{model} ")
 
 
 def file_digest(path: str | Path) -> str:

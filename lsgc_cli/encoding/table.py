@@ -209,7 +209,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         Unlike the features of text and pictures, it is the same to the last bit on any processor.
         """
         check_is_fitted(self)
-        frame, model = _as_frame(X), self.embed and pretrained.identity(str(self.embed))
+        frame = _as_frame(X)
+        model = self.embed and pretrained.identity(str(self.embed), pictures=not self.embeds_text)
         digest = hashlib.sha256(f"{VERSION} {model} {self.dates}".encode())
         for name, column in self._columns.items():
             particulars, cells = column.identity(frame[name])

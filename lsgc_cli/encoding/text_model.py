@@ -125,9 +125,8 @@ def _reproduces(model: TokenisedModel, expected: Array) -> bool:
             np.allclose(model.vectors(batch.inputs), expected[batch.positions], 1e-3, 1e-4)
             for batch in model.prepare(_TRIAL_TEXTS)
         )
-    except (
-        Exception
-    ):  # Static embeddings have no attention mask, and custom modules may do anything.
+    except Exception:
+        # Static embeddings have no attention mask, and custom modules may do anything.
         return False
 
 

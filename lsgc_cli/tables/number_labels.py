@@ -11,7 +11,8 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.base import DecimalMark, Hints, prevailing
 from lsgc_cli.columns.cells import TEXT
-from lsgc_cli.columns.number import MULTIPLIERS, Number
+from lsgc_cli.columns.number import Number
+from lsgc_cli.columns.units import MULTIPLIERS
 from lsgc_cli.columns.written_numbers import MARKS, WrittenNumbers
 from lsgc_cli.errors import InputError
 

@@ -12,7 +12,8 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.columns.base import Column, DecimalMark, Hints
 from lsgc_cli.columns.cells import TEXT, cell_text
 from lsgc_cli.columns.date import Date
-from lsgc_cli.columns.number import Number, is_currency
+from lsgc_cli.columns.number import Number
+from lsgc_cli.columns.units import is_currency
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.number_labels import NumberLabels
 from lsgc_cli.tables.own_columns import GUESS

@@ -167,10 +167,8 @@ def test_the_identity_is_that_of_the_revision_which_is_loaded(models, folder, mo
         identities[revision] = pretrained.identity("some/model")
     assert len(set(identities.values())) == 3
     monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", "texts")
-    assert pretrained.identity("some/model") == identities["c"]
     assert pretrained.identity("some/model", pictures=False) not in identities.values()
     for revision in "ab":
         download("texts", revision * 40)
-        assert pretrained.identity("some/model") == identities[revision]
         assert pretrained.identity("some/model", pictures=False) == identities[revision]
         assert pretrained.identity("some/model", pictures=True) == identities["c"]
