@@ -61,8 +61,7 @@ def _judged_rows(cells: pd.Series) -> pd.Series:
     if len(cells) <= _MOST_ROWS:
         return cells
     sample = cells.iloc[np.sort(np.random.default_rng(0).choice(len(cells), _MOST_ROWS, False))]
-    text = without_gaps(sample)
-    return sample if (text != text.iloc[0]).any() else cells
+    return sample if without_gaps(sample.iloc[:: _MOST_ROWS // _SAMPLE]).nunique() > 1 else cells
 
 
 def _kind_of_words(filled: pd.Series, sample: pd.Series) -> Column:

@@ -38,7 +38,7 @@ _STANDARD_FORMS = {
 }
 """Patterns and their replacements. Accountants write -12 as (12) or 12-."""
 _PARTS = (
-    r"^(?P<sign>[-+]?) *(?P<before>(?:\pL{1,3}\.?)?\p{Sc}? ?)(?P<inner_sign>-?)"
+    r"^(?P<sign>[-+]?) *(?P<before>(?:[A-Za-złč]{1,3}\.?)?\p{Sc}? ?)(?P<inner_sign>-?)"
     r"(?P<digits>[.,]?\d(?:[\d., '’]*\d)?[.,]?(?:[eE][-+]?\d+)?)"
     r"(?P<after>(?: ?[^\d\s.,:+'-][^\d\s]{0,6}[23]?)?)$"
 )
