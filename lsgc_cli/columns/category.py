@@ -17,6 +17,8 @@ _TRUTH = {
     **dict.fromkeys(["true", "yes", "t", "y"], "true"),
     **dict.fromkeys(["false", "no", "f", "n"], "false"),
 }
+_TRUTH_AS_DIGITS = {"1": "true", "1.0": "true", "0": "false", "0.0": "false"}
+"""Some programs export truth so. A column of nothing but these is read as numbers."""
 
 
 @dataclass
@@ -65,4 +67,4 @@ class Boolean(Category):
 
     def _key(self, value: str) -> str:
         key = super()._key(value)
-        return _TRUTH.get(key.lower(), key)
+        return _TRUTH.get(key.lower()) or _TRUTH_AS_DIGITS.get(key, key)

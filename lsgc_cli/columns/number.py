@@ -208,10 +208,9 @@ class Number(Measurement):
         if unit_key(unit) in ("", unit_key(own)):
             return True
         if is_currency(unit):
-            # A currency may change sides, and may come before a number that had no unit.
-            if side == "after":
-                return not own and unit_key(self.before) == unit_key(unit)
-            return not own and unit_key(self.after) in ("", unit_key(unit))
+            # A currency may change sides, and may join a number that had no unit.
+            opposite = self.after if side == "before" else self.before
+            return not own and unit_key(opposite) in ("", unit_key(unit))
         if side == "after" and self.ledger:
             return unit_key(unit) in (DEBIT, CREDIT)
         return side == "after" and self.abbreviated and unit in MULTIPLIERS
@@ -247,7 +246,8 @@ class Number(Measurement):
         is_spelt = written.spelt_with(".") | written.spelt_with(",")
         has_own_units = self._has_own_units(written)
         if not (self.before or self.after):  # No one currency prevails, so none is the column's.
-            has_own_units &= (written.parts["before"] == "").to_numpy(bool)
+            for units in (written.parts["before"], written.parts["after"]):
+                has_own_units &= ~units.isin([*filter(is_currency, units.unique())]).to_numpy(bool)
         is_number = is_stored | (is_spelt & has_own_units)
         words, digits = written.text[written.is_filled & ~is_number], written.parts["digits"]
         n_numbers, n_filled = int(is_number.sum()), int(written.is_filled.sum())

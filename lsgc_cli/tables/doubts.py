@@ -14,6 +14,8 @@ from lsgc_cli.columns.cells import GAPS
 from lsgc_cli.numerics.units import outlying_rows
 
 _ID = re.compile(r"(?i:(.*[_ .-])?(id|no\.?|nr\.?)|index|row|#|unnamed: 0)|.*[a-z](Id|ID)")
+_LARGEST_EXACT = 2**53
+"""Above this, distinct whole numbers can be equal as floats."""
 _LONG_RUN = 20
 """Fewer consecutive numbers than this may be a measurement."""
 _RARE = 2
@@ -31,7 +33,8 @@ def counts_rows(column: pd.Series) -> bool:
     consecutive = np.ptp(values) == len(values) - 1 >= _LONG_RUN
     if not (consecutive or _ID.fullmatch(str(column.name))):
         return False
-    return bool((values % 1 == 0).all() and column.is_unique)
+    are_rounded = values.min() > _LARGEST_EXACT
+    return bool((values % 1 == 0).all() and (column.is_unique or are_rounded))
 
 
 def outlying_in(columns: list[Array], row_numbers: Array) -> Iterator[str]:

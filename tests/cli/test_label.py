@@ -227,3 +227,10 @@ def test_new_rows_of_an_unknown_class_draw_a_warning(tmp_path, monkeypatch, lsgc
     table[1500:].drop(columns="label").to_csv("new.csv", index=False)
     result = lsgc("label", "new.csv", "--learn-from=old.csv", "-o", "out.csv")
     assert "of the 300 filled rows" in result.stdout and "far from every label" in result.stderr
+
+
+def test_ids_too_long_for_a_float_are_left_out(tmp_path, monkeypatch, lsgc):
+    monkeypatch.chdir(tmp_path)
+    rows = [f"{2**60 + n},{n % 2 + n / 100},{'ab'[n % 2] * (n < 6)}" for n in range(30)]
+    Path("a.csv").write_text("\n".join(["id,x,label", *rows]))
+    assert "number: x\n" in lsgc("label", "a.csv", "-o", "out.csv").stderr

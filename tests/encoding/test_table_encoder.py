@@ -138,3 +138,13 @@ def test_features_know_their_names_columns_and_kinds():
 def test_the_classifier_takes_a_series_of_texts_as_one_column():
     model = LSGCClassifier(random_state=0).fit(pd.Series(SENTENCES), ["a", *[None] * 10, "b"])
     assert model.predict(["my lost card", "the exchange rate"]).tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "fitted, plain, respelt",
+    [([1.5, 2.25, 7.0], 13.25, "13,25 €"), ([True, False, True], True, 1)],
+)
+def test_a_later_table_may_spell_a_value_as_another_program_does(fitted, plain, respelt):
+    encoder = TableEncoder().fit(pd.DataFrame({"c": fitted * 5}))
+    expected, found = (encoder.transform(pd.DataFrame({"c": [cell]})) for cell in (plain, respelt))
+    assert np.array_equal(expected, found) and expected.any()
