@@ -1,6 +1,7 @@
 """How kernels are compiled, and how rows are cut into blocks and shared among threads."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -116,10 +117,46 @@ def threads_by_blocks() -> Iterator[None]:
 def _one_blas_thread(for_blocks: int) -> Iterator[None]:
     token = _threads.set(for_blocks)
     try:
-        with _blas().limit(limits=1):
+        with _shared_limit:
             yield
     finally:
         _threads.reset(token)
+
+
+class _SharedLimit:
+    """Holds BLAS to one thread while any thread is inside.
+
+    The limit belongs to the whole process. If each thread restored what it had found, one that
+    entered second and left last would leave the limit in force.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._n_inside = threading.Lock(), 0
+        self._limiter: Any = None
+        self._own_limits: list[int] = []
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._n_inside:
+                self._own_limits = [library.num_threads for library in _blas().lib_controllers]
+                self._limiter = _blas().limit(limits=1)
+            self._n_inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._n_inside -= 1
+            if not self._n_inside:
+                self._limiter.restore_original_limits()
+
+    def own_limits(self) -> list[int]:
+        """The limit of each BLAS, as it is outside."""
+        with self._lock:
+            if self._n_inside:
+                return self._own_limits
+            return [library.num_threads for library in _blas().lib_controllers]
+
+
+_shared_limit = _SharedLimit()
 
 
 def _allowed_threads() -> int:
@@ -127,7 +164,7 @@ def _allowed_threads() -> int:
 
     numba's is the number of usable cores, unless NUMBA_NUM_THREADS lowers it, as in our workers.
     """
-    limits = [library.num_threads for library in _blas().lib_controllers]
+    limits = _shared_limit.own_limits()
     default = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
     return _threads.get() or min(limits, default=default)
 

@@ -4,14 +4,16 @@ import multiprocessing
 import os
 import sys
 import threading
+from contextvars import copy_context
 from pathlib import Path
 
 import numba
 import numpy as np
 import pytest
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 from lsgc_cli.numerics import compute
+from lsgc_cli.numerics.compute import threads_by_blocks
 
 SOURCE = """\
 from lsgc_cli.numerics.compute import kernel
@@ -118,3 +120,18 @@ def test_an_error_in_another_threads_block_is_raised_and_the_threads_still_serve
     with pytest.raises(KeyError):
         compute.map_blocks(fail_elsewhere, n_rows=2, size=1)
     assert compute.map_blocks(lambda rows: rows.start, n_rows=50, size=1) == list(range(50))
+
+
+def test_the_limit_is_restored_when_two_threads_leave_out_of_turn():
+    def limits():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    first, second = (copy_context() for _ in range(2))
+    one, other = threads_by_blocks(), threads_by_blocks()
+    with threadpool_limits(2):
+        first.run(one.__enter__)
+        second.run(other.__enter__)
+        first.run(one.__exit__, None, None, None)
+        assert limits() == {1}
+        second.run(other.__exit__, None, None, None)
+        assert limits() == {2}
