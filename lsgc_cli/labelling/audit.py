@@ -15,9 +15,14 @@ COLUMNS = ["quantity", "class", "estimate", "low", "high"]
 _TAIL = 0.025
 """Of a 95% interval, on each side."""
 _FEWEST_NUMBERS, _RESAMPLES = 5, 2000
+_LEAST_SPREAD = 0.1
+"""Of a resample, as a share of the sample's. One of ties alone would give a pivot without bound."""
+_ROUNDING = 1e-9
 
 
-def audit(guesses: ArrayLike, answers: ArrayLike, given: ArrayLike = ()) -> pd.DataFrame:
+def audit(
+    guesses: ArrayLike, answers: ArrayLike, given: ArrayLike = (), per_class: bool = False
+) -> pd.DataFrame:
     """The guesses' error, and each class's share of all rows, with 95% intervals.
 
     The error has Clopper and Pearson's interval. A share is that among all the guesses, corrected
@@ -32,12 +37,15 @@ def audit(guesses: ArrayLike, answers: ArrayLike, given: ArrayLike = ()) -> pd.D
         "" or, unless that is a class among the guesses or `given`, -1.
     given : array
         The true classes of further rows, which count exactly in the shares.
+    per_class : bool
+        Whether to add each class's recall and precision among the guesses. Both have Clopper and
+        Pearson's interval, from the checked rows that are of the class, or were guessed to be.
 
     Returns
     -------
     DataFrame
-        The columns are quantity ("error" or "share"), class, estimate, low and high. The figures
-        are from 0 to 1.
+        The columns are quantity ("error", "share", "recall" or "precision"), class, estimate, low
+        and high. The figures are from 0 to 1. An estimate is NaN if no checked row shows it.
     """
     guesses, answers, given = _objects(guesses), _objects(answers), _objects(given)
     if len(guesses) != len(answers):
@@ -59,6 +67,11 @@ def audit(guesses: ArrayLike, answers: ArrayLike, given: ArrayLike = ()) -> pd.D
     counts = _class_sizes(guess, guess[checked], answer, len(classes))
     shares = (counts + np.bincount(other, minlength=len(classes))) / (len(guess) + len(other))
     rows = [["share", name, *figures] for name, figures in zip(classes, shares.T, strict=True)]
+    if per_class:
+        for quantity, rates in _recall_and_precision(guess, guess[checked], answer, len(classes)):
+            rows += [
+                [quantity, name, *figures] for name, figures in zip(classes, rates.T, strict=True)
+            ]
     table = pd.DataFrame([error, *rows], columns=COLUMNS, dtype=object)
     return table.astype(dict.fromkeys(COLUMNS[2:], float))
 
@@ -102,6 +115,22 @@ def _class_sizes(guesses: Array, sampled: Array, answers: Array, n_classes: int)
     return np.clip([estimates, *ends], seen, seen + len(guesses) - n)
 
 
+def _recall_and_precision(
+    guesses: Array, sampled: Array, answers: Array, n_classes: int
+) -> list[tuple[str, Array]]:
+    """For each quantity, every class's estimate, low and high, as three rows."""
+    guessed, checked, seen, hits = (
+        np.bincount(rows, minlength=n_classes)
+        for rows in (guesses, sampled, answers, answers[sampled == answers])
+    )
+    with np.errstate(invalid="ignore"):
+        recall, precision = (
+            np.array([hits / n, *exact_interval(hits, n)]) for n in (seen, checked)
+        )
+    recall[:, guessed == 0], precision[:, guessed == 0] = 0, np.nan
+    return [("recall", recall), ("precision", precision)]
+
+
 def _objects(values: Any) -> Array:
     array = np.asarray(values.astype(object) if hasattr(values, "astype") else list(values), object)
     if array.ndim != 1:
@@ -117,22 +146,26 @@ def audit_numbers(guesses: Array, answers: Array, given: Array) -> pd.DataFrame:
     """As `audit`: the mean absolute error, and the mean of all rows. NaN marks no answer."""
     checked = ~np.isnan(answers)
     misses, n_rows = answers[checked] - guesses[checked], len(guesses) + len(given)
-    mean = (guesses.sum() + given.sum() + len(guesses) * _mean_with_interval(misses)) / n_rows
-    rows = [["error", None, *_mean_with_interval(abs(misses)).clip(0)], ["mean", None, *mean]]
-    return pd.DataFrame(rows, columns=COLUMNS)
+    # Where nearly all checked guesses are exact, the sample hardly shows how far off others are.
+    is_mostly_exact = np.mean(abs(misses) <= _ROUNDING * abs(answers[checked])) > 0.5
+    spread = np.std(answers[checked]) if is_mostly_exact else 0
+    unseen = spread * exact_interval(0, len(misses))[1]
+    bias, error = (_mean_with_interval(sample, unseen) for sample in (misses, abs(misses)))
+    mean = (guesses.sum() + given.sum() + len(guesses) * bias) / n_rows
+    return pd.DataFrame([["error", None, *error.clip(0)], ["mean", None, *mean]], columns=COLUMNS)
 
 
-def _mean_with_interval(sample: Array) -> Array:
+def _mean_with_interval(sample: Array, least_reach: float) -> Array:
     """Student's interval, widened to the studentised bootstrap's, which heeds a long tail."""
     n, mean = len(sample), sample.mean()
     if n < _FEWEST_NUMBERS:
         return np.array([mean, -np.inf, np.inf])
-    rng, pivots = np.random.default_rng(0), []
-    for _ in range(_RESAMPLES // 100):
+    rng, pivots, spread = np.random.default_rng(0), [], sample.std(ddof=1)
+    for _ in range(_RESAMPLES // 100 if spread else 0):
         draws = rng.choice(sample, (100, n))
-        spreads = draws.std(axis=1, ddof=1)
-        pivots += ((draws.mean(axis=1) - mean)[spreads > 0] / spreads[spreads > 0]).tolist()
+        spreads = np.maximum(draws.std(axis=1, ddof=1), _LEAST_SPREAD * spread)
+        pivots += ((draws.mean(axis=1) - mean) / spreads).tolist()
     student = stdtrit(n - 1, 1 - _TAIL) / np.sqrt(n)
     least, most = np.quantile(pivots or [0], [_TAIL, 1 - _TAIL])
-    reach = np.array([0, -max(student, most), max(student, -least)])
-    return mean + reach * sample.std(ddof=1)
+    below, above = np.maximum(spread * np.maximum(student, [most, -least]), least_reach)
+    return mean + np.array([0, -below, above])

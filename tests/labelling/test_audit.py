@@ -2,10 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binomtest
+from sklearn.metrics import precision_score, recall_score
 
 from lsgc_cli import audit
 from lsgc_cli.errors import InputError
-from lsgc_cli.labelling.audit import checks_to_halve
+from lsgc_cli.labelling.audit import audit_numbers, checks_to_halve
 
 
 @pytest.mark.parametrize("n_wrong", [0, 3, 40])
@@ -68,3 +69,31 @@ def test_the_further_checks_do_halve_the_interval():
         return np.ptp(binomtest(round(0.1 * n), n).proportion_ci())
 
     assert width(100 + checks_to_halve(0.1, 100)) == pytest.approx(width(100) / 2, rel=0.02)
+
+
+def test_recall_and_precision_intervals_cover_even_for_a_class_of_three_percent(rng):
+    truth = rng.choice(3, 3000, p=[0.6, 0.37, 0.03])
+    guesses = np.where(
+        rng.random(3000) < np.array([0.05, 0.1, 0.42])[truth], (truth + 1) % 3, truth
+    )
+    exact = [
+        *recall_score(truth, guesses, average=None),
+        *precision_score(truth, guesses, average=None),
+    ]
+    held = []
+    for _ in range(200):
+        answers = np.where(rng.permutation(3000) < 100, truth, -1)
+        figures = audit(guesses, answers, per_class=True)[4:]
+        held.append((figures["low"] <= exact) & (exact <= figures["high"]))
+    assert list(figures["quantity"]) == ["recall"] * 3 + ["precision"] * 3
+    assert np.mean(held, axis=0).min() >= 0.93
+    whole = audit(guesses, truth, per_class=True)[4:]
+    np.testing.assert_allclose(whole["estimate"], exact)
+
+
+@pytest.mark.parametrize("misses", [[0] * 20, [0.1] * 19 + [0.3], [0] * 19 + [2]])
+def test_ties_among_numbers_give_sane_intervals(misses):
+    guesses = np.linspace(1, 5, 100).round(1)
+    answers = np.append(guesses[:20] + misses, np.full(80, np.nan))
+    figures = audit_numbers(guesses, answers, np.zeros(0))
+    assert (figures["high"] - figures["low"]).between(0.01, 2).all()
