@@ -1,6 +1,7 @@
 """Writing files that others may be reading or writing at the same time."""
 
 import errno
+import hashlib
 import os
 import shutil
 import uuid
@@ -48,6 +49,17 @@ def refuse_overwriting(output: Path, inputs: Iterable[Path | None]) -> None:
             raise InputError(
                 f"{output} is the input, which is never overwritten; name another file"
             )
+
+
+def beside(path: Path, ending: str) -> Path:
+    """The file whose name is that of this file or folder with an ending added."""
+    path = path if path.name not in ("", "..") else path.resolve()
+    return path.with_name(path.name + ending)
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def relative_path(path: Path, start: Path = Path()) -> Path:

@@ -53,7 +53,7 @@ for _name, _pattern in _SCALARS.items():
 _Loader.add_constructor(_TAG + "int", lambda _, node: int(node.value))
 
 
-def _check(root: yaml.Node, as_text: bool) -> None:
+def _check(root: yaml.Node, as_text: bool, most_nodes: int) -> None:
     """Walk the tree as aliases expand it: refuse repeated keys, cycles and explosions."""
     pending, count = [(root, 1)], 0
     while pending:
@@ -74,19 +74,19 @@ def _check(root: yaml.Node, as_text: bool) -> None:
                     key.tag = _TAG + "str"
             children = [value for _, value in node.value]
         count += len(children)
-        if count > MAX_NODES or depth > MAX_DEPTH:
-            raise InputError(f"aliases expand past {MAX_NODES:,} values or {MAX_DEPTH} levels")
+        if count > most_nodes or depth > MAX_DEPTH:
+            raise InputError(f"aliases expand past {most_nodes:,} values or {MAX_DEPTH} levels")
         pending += [(child, depth + 1) for child in children]
 
 
-def parse(text: str, as_text: bool = False) -> Any:
+def parse(text: str, as_text: bool = False, most_nodes: int = MAX_NODES) -> Any:
     """Plain values or, with `as_text`, the same tree with every scalar as it was typed."""
     try:
         loader = _Loader(text)
         root = loader.get_single_node()
         if root is None:
             return None
-        _check(root, as_text)
+        _check(root, as_text, most_nodes)
         return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -95,16 +95,16 @@ def parse(text: str, as_text: bool = False) -> Any:
         raise InputError(str(error).splitlines()[0]) from None
 
 
-def read(path: Path) -> str:
+def read(path: Path, most_characters: int = MAX_CHARACTERS) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_CHARACTERS + 1)
+            text = file.read(most_characters + 1)
     except OSError as error:
         raise InputError(error.strerror) from None
     except UnicodeError:
         raise InputError("not UTF-8 text; save it as UTF-8") from None
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"over the limit of {MAX_CHARACTERS:,} characters")
+    if len(text) > most_characters:
+        raise InputError(f"over the limit of {most_characters:,} characters")
     return text
 
 

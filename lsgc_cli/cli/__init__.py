@@ -19,6 +19,7 @@ from lsgc_cli.cli import (
     figure,
     group,
     label,
+    merge,
     run,
     setup,
     show,
@@ -100,7 +101,7 @@ def main() -> None:
 for _command in (
     *(run.run, cluster.submit, cluster.status),
     *(show.table, show.compare, figure.plot, show.report, figure.figure),
-    *(suggest.suggest, label.label, audit.audit, group.group, web.web),
+    *(suggest.suggest, label.label, audit.audit, merge.merge, group.group, web.web),
     *(setup.data, setup.init),
 ):
     main.add_command(_command)

@@ -8,11 +8,15 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
+import numpy as np
 
 from lsgc_cli.cli.findings import say_trend
 from lsgc_cli.cli.options import say
 from lsgc_cli.cli.row_view import printable, show_row
 from lsgc_cli.columns.cells import plain
+from lsgc_cli.errors import InputError
+from lsgc_cli.tables.journal import ASKED, AUDITED
+from lsgc_cli.worksheet.keeper import Answer, Conflict, Query
 from lsgc_cli.worksheet.output import Output
 from lsgc_cli.worksheet.row_content import RowContent
 from lsgc_cli.worksheet.session import Session
@@ -20,7 +24,8 @@ from lsgc_cli.worksheet.sheet import Worksheet
 from lsgc_cli.worksheet.target import Fit
 
 _PATIENCE = 0.2
-"""Seconds to wait for the save and the refit before asking on, with the last fit's doubts."""
+"""Seconds to wait for the refit before asking on, with the last fit's doubts."""
+_QUOTED = r'^"\s*(.*?)\s*"$'
 _LIKELY = 3
 """How many classes to offer."""
 _TREND_EVERY = 10
@@ -28,11 +33,12 @@ _TREND_EVERY = 10
 
 
 class Interview:
-    """Asks for labels, and saves the table after each answer. Without a fit, it offers none."""
+    """Asks for labels, and keeps each answer safe. Without a fit, it offers none."""
 
     def __init__(self, sheet: Worksheet, output: Output, fit: Fit | None) -> None:
         self._sheet, self._content = sheet, RowContent(sheet)
         self._session = Session(sheet, output, fit)
+        self._keeper, self._how = sheet.keeper, ASKED if fit else AUDITED
         self._asked: list[int] = []
         shortcuts = ", or #1 for the first likely one" if fit else ""
         self._help = (
@@ -48,22 +54,26 @@ class Interview:
         def next_row() -> int | None:
             fit = self._session.fit
             assert fit
-            chosen = self._sheet.choose(1, fit)
+            chosen = self._sheet.choose(1, fit, self._keeper.snapshot().record)
             if not len(chosen):
                 click.echo("\nEvery row is now labelled, skipped or a copy of one that is.")
             return int(chosen[0]) if len(chosen) else None
 
-        self._sheet.remember(chosen=True)
         self._run(next_row, count)
-        say_trend(self._sheet)
+        self._say_trend()
 
     def check(self, rows: list[int]) -> None:
         """Ask about these rows, in this order."""
-        self._run(lambda: next((row for row in rows if row not in self._asked), None), len(rows))
+        self._run(lambda: next(filter(self._is_open, rows), None), len(rows))
+
+    def _is_open(self, row: int) -> bool:
+        return not (
+            row in self._asked or self._sheet.record.given[row] or self._keeper.is_deleted[row]
+        )
 
     def _run(self, next_row: Callable[[], int | None], count: int) -> None:
         session = self._session
-        _complete_with(session.known)
+        _complete_with(self._keeper.known)
         click.echo(self._help)
         try:
             with on_signals(signal.default_int_handler), suppress(EOFError):
@@ -81,27 +91,29 @@ class Interview:
             title = printable(self._content.title(row))
             if self._sheet.table.is_folder:
                 title = f"{'Picture' if self._sheet.table.picture_columns else 'File'} {title}"
-            click.echo(f"\n{title}, for label {session.n_new + 1} of {count}")
+            click.echo(f"\n{title}, for label {self._n_given + 1} of {count}")
             click.echo(show_row(self._content, row))
-            command, label = self._read(self._offer(row))
+            command = self._ask(row)
             if command == "quit":
                 return
-            if command == "undo":
-                session.undo()
-                row = self._asked.pop()
-            else:
-                session.answer([row], label)
-                self._asked.append(row)
-            if session.n_new == count:
-                return
             session.wait(_PATIENCE)
-            if label and session.fit and session.n_new % _TREND_EVERY == 0:
-                say_trend(self._sheet)
-            row = row if command == "undo" else next_row()
+            if self._n_given == count:
+                return
+            if command == "label" and self._n_given % _TREND_EVERY == 0:
+                self._say_trend()
+            row = self._asked.pop() if command == "undo" else next_row()
+
+    @property
+    def _n_given(self) -> int:
+        return int(np.sum(self._sheet.record.given[self._asked] != ""))
+
+    def _say_trend(self) -> None:
+        if fit := self._session.fit:
+            say_trend(self._sheet, fit)
 
     def _offer(self, row: int) -> list[str]:
         """Print the row's likeliest answers, and return them."""
-        fit, known = self._session.fit, self._session.known()
+        fit, known = self._session.fit, self._keeper.known()
         likely = [pair for pair in fit.likely(row, _LIKELY) if pair[0] in known] if fit else []
         offers = [
             f"#{number} {printable(name)}" + ("" if chance is None else f" ({chance:.0%})")
@@ -111,37 +123,50 @@ class Interview:
             click.echo("Likely: " + "   ".join(offers))
         return [name for name, _ in likely]
 
-    def _read(self, offered: list[str]) -> tuple[str, str | None]:
-        """Prompt until the reply makes sense. Returns a command, or "label" and the answer."""
-        shortcuts, queried = {f"#{n}": name for n, name in enumerate(offered, 1)}, None
+    def _ask(self, row: int) -> str:
+        """Prompt until the reply is carried out. Returns "label", "skip", "undo" or "quit"."""
+        shortcuts = {f"#{number}": name for number, name in enumerate(self._offer(row), 1)}
+        queried = None
         while True:
             reply = plain(input(f"{printable(self._sheet.table.label)}> "))
-            command, answer = reply.lower(), re.sub(r'^"\s*(.*?)\s*"$', r"\1", reply)
-            if command == "undo" and not self._asked:
-                click.echo("There is nothing to undo.")
-            elif command in ("skip", "undo", "quit"):
-                return command, None
-            elif reply in shortcuts:
-                return "label", shortcuts[reply]
-            elif answer in self._sheet.settings.blank:
-                return "skip", None
-            elif not (answer and reply.isprintable()) or re.fullmatch(r"\?|#\d", reply):
-                click.echo(self._help)
-            elif fault := self._session.fault_of(answer):
-                click.echo(f"{fault[0].upper()}{fault[1:]}.")
-            elif reply == answer != queried and (doubt := self._doubt(answer, shortcuts)):
+            command, label = reply.lower(), shortcuts.get(reply) or re.sub(_QUOTED, r"\1", reply)
+            try:
+                if command == "quit":
+                    return command
+                if command == "undo":
+                    self._keeper.undo()
+                    return command
+                if command == "skip" or label in self._sheet.settings.blank:
+                    return self._give(Answer(row, "", skipped=True, was=""), True)
+                if not label or (reply not in shortcuts and re.fullmatch(r"\?|#\d", reply)):
+                    click.echo(self._help)
+                    continue
+                is_meant = reply != label or label == queried
+                if not is_meant:
+                    self._query_lost_hash(label, shortcuts)
+                return self._give(Answer(row, label, was=""), is_meant)
+            except Query as doubt:
                 click.echo(f"{doubt}. Type it again if you mean it, or else type what you meant.")
-                queried = answer
-            else:
-                if answer not in self._session.known() and self._sheet.target.kind == "classes":
-                    click.echo(f"New class {answer!r}.")
-                return "label", answer
+                queried = label
+            except (InputError, Conflict) as error:
+                click.echo(f"{str(error)[0].upper()}{str(error)[1:]}.")
+                if isinstance(error, Conflict):
+                    return "skip"
 
-    def _doubt(self, answer: str, shortcuts: dict[str, str]) -> str | None:
-        known = self._session.known()
-        if f"#{answer}" in shortcuts and not any(name[:1].isdigit() for name in known):
-            return f"{answer!r} would be a new class; #{answer} is {shortcuts['#' + answer]!r}"
-        return self._sheet.target.query(answer, known)
+    def _give(self, answer: Answer, is_meant: bool) -> str:
+        is_new = answer.label not in ("", *self._keeper.known())
+        self._session.answer([answer], self._how, is_meant)
+        self._asked.append(answer.row)
+        if is_new and self._sheet.target.kind == "classes":
+            click.echo(f"New class {answer.label!r}.")
+        return "label" if answer.label else "skip"
+
+    def _query_lost_hash(self, label: str, shortcuts: dict[str, str]) -> None:
+        """A 1 is more likely meant as #1, unless the classes are numbers themselves."""
+        if f"#{label}" in shortcuts and not any(
+            name[:1].isdigit() for name in self._keeper.known()
+        ):
+            raise Query(f"{label!r} would be a new class; #{label} is {shortcuts['#' + label]!r}")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from lsgc_cli.cli.row_view import printable
 from lsgc_cli.columns.cells import guarded
 from lsgc_cli.worksheet.auditing import AuditReport
 from lsgc_cli.worksheet.sheet import Worksheet
-from lsgc_cli.worksheet.target import Findings
+from lsgc_cli.worksheet.target import Findings, Fit
 
 _SUSPECTS_SHOWN = 10
 _ROUNDS_SHOWN = 5
@@ -33,14 +33,18 @@ def print_findings(findings: Findings) -> None:
         say(f"warning: {printable(warning)}")
 
 
-def say_trend(sheet: Worksheet) -> None:
+def say_trend(sheet: Worksheet, fit: Fit) -> None:
     """How the estimated error has moved, which tells when more labels no longer pay."""
+    warnings = fit.seldom_found()
     if rounds := sheet.history.rounds[-_ROUNDS_SHOWN:]:
         steps = ", ".join(f"{sheet.target.figure_text(error)} at {n}" for n, error in rounds)
+        advice = "For" if warnings else "Stop when it levels off; for"
         say(
-            f"Estimated error: {steps} labels. Stop when it levels off; for a figure to quote, "
-            "run `lsgc label` and then `lsgc audit`."
+            f"Estimated error: {steps} labels. {advice} a figure to quote, run `lsgc label` and "
+            "then `lsgc audit`."
         )
+    for warning in warnings:
+        say(f"warning: {printable(warning)}")
 
 
 def print_audit(report: AuditReport, sheet: Worksheet, style: str) -> None:
@@ -56,7 +60,8 @@ def print_audit(report: AuditReport, sheet: Worksheet, style: str) -> None:
         for note in report.notes:
             say(note)
     else:
-        title = f"Audit of {sheet.table.path}: {report.n_checked:,} guesses checked"
+        guesses = "earlier guesses" if report.has_ended else "guesses"
+        title = f"Audit of {sheet.table.path}: {report.n_checked:,} {guesses} checked"
         table = Table(title, ["", "estimate", "95% from", "to"], 1, notes=report.notes, marked="")
         table.caption = f"An audit of {report.n_checked:,} guesses, with 95% intervals"
         for quantity, name, *values in figures.itertuples(index=False):
@@ -66,4 +71,4 @@ def print_audit(report: AuditReport, sheet: Worksheet, style: str) -> None:
             )
         click.echo(render([table], style), nl=False)
     for warning in report.warnings:
-        say(f"warning: {warning}")
+        say(f"warning: {printable(warning)}")

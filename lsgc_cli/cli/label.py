@@ -49,5 +49,7 @@ def label(path: Path, output: str, refill: bool, **flags: Any) -> None:
         )
     for message in [*messages, *sheet.nothing_blank(), f"wrote {output}"]:
         say(message)
-    if sheet.record.guessed.any() and not sheet.record.audit.any():
+    if sheet.keeper.is_auditing:
+        say("The audit goes on, so its guesses and its blank rows stay; --refill ends it.")
+    elif sheet.record.guessed.any():
         say("Those errors are estimates. For one that you can quote, see `lsgc audit --help`.")

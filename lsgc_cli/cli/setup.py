@@ -35,7 +35,7 @@ def init(folder: Path, data: Path | None, task: str, **flags: Any) -> None:
     if data is None:
         configs = starter.shipped()
     else:
-        from lsgc_cli.worksheet.settings import layout_of
+        from lsgc_cli.worksheet.resolving import layout_of
 
         keys = table_options.setting_keys(flags)
         layout, notes = layout_of(data, keys, keys.pop("settings", True))

@@ -28,17 +28,19 @@ def suggest(path: Path, output: Path, count: int, ask: bool, **flags: Any) -> No
     table_options.warm_up()
     from lsgc_cli.cli.ask import Interview
     from lsgc_cli.cli.findings import say_trend
-    from lsgc_cli.tables.own_columns import NEXT, SKIPPED
     from lsgc_cli.tables.writers import SUFFIXES
     from lsgc_cli.worksheet.output import Output
+    from lsgc_cli.worksheet.replacing import claimed
 
     options.require_suffix(output, *SUFFIXES)
     sheet = table_options.open_sheet(path, flags, label_optional=True)
-    destination = Output(sheet, output)
+    if ask:
+        click.get_current_context().with_resource(claimed(output))
+    destination, names = Output(sheet, output, is_claimed=ask), sheet.table.own.names
     say(sheet.columns_taken())
-    sheet.start_round()
+    sheet.keeper.start_round()
     if n_skipped := (sheet.record.skipped & (sheet.record.given == "")).sum():
-        say(f"{n_skipped} skipped row(s) will not be suggested again; see {SKIPPED}")
+        say(f"{n_skipped} skipped row(s) will not be suggested again; see {names.skipped}")
     for message in sheet.nothing_blank():
         say(message)
     sheet.note_error(fit := sheet.fit())
@@ -46,15 +48,16 @@ def suggest(path: Path, output: Path, count: int, ask: bool, **flags: Any) -> No
         Interview(sheet, destination, fit).suggest(count)
         say("Next: give it to `lsgc suggest` for more, or to `lsgc label` to fill the rest.")
         return
-    sheet.number(chosen := sheet.choose(count, fit))
+    sheet.keeper.number(chosen := sheet.choose(count, fit))
+    sheet.remember(chosen=True)
     for message in destination.save():
         say(message)
     if len(chosen) < count:
         say(f"warning: {len(chosen)} row(s) are left; the others are labelled, skipped or copies")
     say(f"wrote {output}; {(sheet.labels() != '').sum()} label(s) have been given so far")
-    say_trend(sheet)
+    say_trend(sheet, fit)
     if len(chosen):
         say(
-            f"Next: sort it by {NEXT}, fill in {sheet.table.label!r} for the {len(chosen)} "
+            f"Next: sort it by {names.next}, fill in {sheet.table.label!r} for the {len(chosen)} "
             "numbered rows, and give it to `lsgc suggest` for more, or to `lsgc label` to finish."
         )

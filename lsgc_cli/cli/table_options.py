@@ -76,10 +76,11 @@ def _read_classes(
     return names
 
 
+take_as = click.option(
+    "--as", "take_as", type=click.Choice(["classes", "numbers"]), help="[default: detected]"
+)
 learning = together(
-    click.option(
-        "--as", "take_as", type=click.Choice(["classes", "numbers"]), help="[default: detected]"
-    ),
+    take_as,
     click.option(
         "--classes",
         metavar="A,B|FILE",
@@ -87,7 +88,11 @@ learning = together(
         help="The classes there are. In a file, a line may be `name: description`.",
     ),
     click.option(
-        "--learn-from", type=PATH, metavar="FILE", help="Also learn from this table's labels."
+        "--learn-from",
+        type=PATH,
+        multiple=True,
+        metavar="FILE",
+        help="Also learn from this table's labels, and from what it learnt from. May be repeated.",
     ),
     click.option(
         "--balanced/--no-balanced",
@@ -127,8 +132,12 @@ def open_sheet(
 
     keys = setting_keys(flags)
     sheet = Worksheet(path, keys, use_saved=keys.pop("settings", True), **how)
+    say_how_taken(sheet, adds_labels)
+    return sheet
+
+
+def say_how_taken(sheet: "Worksheet", adds_labels: bool = True) -> None:
     for note in [*sheet.notes, *(sheet.new_column() if adds_labels else ())]:
         say(note)
     for doubt in sheet.doubts:
         log.warning("%s", doubt)
-    return sheet

@@ -1,6 +1,7 @@
 """``lsgc web``."""
 
 import signal
+import sys
 import threading
 import time
 import webbrowser
@@ -14,6 +15,10 @@ import click
 from lsgc_cli.cli import options, table_options
 from lsgc_cli.cli.options import say
 
+_SWITCH_SECONDS = 0.0002
+"""How long a request waits for Python's lock while a workbook is being saved. It does so dozens of
+times, and the default is 5 ms."""
+
 
 @click.command()
 @click.argument("path", type=options.PATH, metavar="DATA")
@@ -25,24 +30,28 @@ from lsgc_cli.cli.options import say
 def web(path: Path, output: Path, port: int, no_browser: bool, **flags: Any) -> None:
     """Label, review and check a table or a folder of pictures, on a page in your browser.
 
-    Every answer is saved to the output. The same command goes on where it stopped.
+    Every answer is kept at once. The same command goes on where it stopped, even if DATA has
+    gained or lost rows.
     """
     table_options.warm_up()
     from lsgc_cli.cli.ask import on_signals
     from lsgc_cli.web.desk import Desk
     from lsgc_cli.web.server import listen
-    from lsgc_cli.worksheet.output import Output, is_made_from
-    from lsgc_cli.worksheet.settings import FILE_KEYS
+    from lsgc_cli.worksheet.output import Output
+    from lsgc_cli.worksheet.replacing import claimed
+    from lsgc_cli.worksheet.resuming import open_work, stranded_answers
 
-    if resumes := is_made_from(output, path):
-        say(f"going on with {output}")
-        of_data = {*FILE_KEYS} - {"decimal"}  # The output has its own encoding, header and sheet.
-        flags = {
-            key: value for key, value in flags.items() if key.removeprefix("no_") not in of_data
-        }
-    sheet = table_options.open_sheet(output if resumes else path, flags, label_optional=True)
-    desk = Desk(sheet, Output(sheet, output, resumes))
-    sheet.start_round()
+    click.get_current_context().with_resource(claimed(output))
+    keys = table_options.setting_keys(flags)
+    use_saved = keys.pop("settings", True)
+    opened = open_work(path, output, keys, use_saved)
+    opened.notes += stranded_answers(output)
+    for note in opened.notes:
+        say(note)
+    table_options.say_how_taken(opened.sheet)
+    desk = Desk(opened, Output(opened.sheet, output, opened.resumes, is_claimed=True))
+    opened.sheet.keeper.start_round()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     server, address = listen(desk, port)
     threading.Thread(target=server.run, daemon=True).start()
     stopped = threading.Event()

@@ -220,7 +220,7 @@ def from_users_tables(tables: Sequence[Table], real_target: bool) -> Dataset:
     """As `from_tables`, with a warning of whatever is doubtful."""
     for table in tables:
         warn(table.path, table.doubts())
-        if n_guesses := table.own.record.guessed.sum():
+        if n_guesses := table.record.guessed.sum():
             warn(table.path, [f"{n_guesses} labels are guesses of lsgc, and count as blank"])
     train = tables[0]
     for name in train.counters():

@@ -1,21 +1,30 @@
 """A table that is about to be written: its cells, the changes, and the types that they may take."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from lsgc_cli.columns.cells import TEXT, as_text, cell_text, holds
 from lsgc_cli.tables.grid import Grid
-from lsgc_cli.tables.own_columns import GUESS, HIGH, LOW, is_own
-from lsgc_cli.tables.record import label_texts
+from lsgc_cli.tables.own_columns import is_own
+from lsgc_cli.tables.record_import import label_texts
 from lsgc_cli.tables.table import Table, distinct_names
 
 _CHUNK_VALUES = 500_000
 _SAFE_DIGITS = 15
 """A float64, and so a spreadsheet, keeps every number of no more digits than this."""
+
+
+class RowChanges(NamedTuple):
+    dropped: Sequence[int]
+    """The numbers of rows."""
+    added: pd.DataFrame
+    """Cells by the name of their column. A column that the table lacks is passed over."""
 
 
 @dataclass
@@ -33,12 +42,15 @@ class Draft:
     """The positions of the columns in which a number's value matters, and not its spelling."""
     hidden: dict[int, bool] = field(default_factory=dict)
     """Columns to hide or to show again, where the format can."""
+    dropped: list[int] | None = None
+    """The numbers of the rows that were taken out, if any were taken out or added."""
     losses: dict[str, list[str]] = field(default_factory=dict)
     """What the output could not keep, and in which columns."""
 
     @classmethod
     def of(cls, table: Table, columns: Mapping[str, Any], keeps_nesting: bool = False) -> Self:
         """`keeps_nesting` says that the output can hold objects and lists, as the input may."""
+        own = table.own.names
         grid = table.nested_grid if keeps_nesting else table.grid
         names = distinct_names(grid.header)
         added = [name for name in columns if name not in names]
@@ -50,16 +62,45 @@ class Draft:
             cells = cells.dropna()
             if not all(isinstance(cell, str) for cell in cells):
                 draft.quantities.add(at)
-            elif name in (table.label, GUESS) and table.label in table.cells:
+            elif name in (table.label, own.guess) and table.label in table.cells:
                 cells = _as_in_column(cells, table.cells[table.label])
             cells = cells.mask(cells == "", None)
             if name == table.label and at in grid.cells and holds(grid.cells[at], list):
                 cells = cells.map(lambda label: [] if label is None else [label])
             draft.changes[at] = cells
         numeric = {*table.schema.names("number"), *filter(is_own, draft.names)}
-        numeric -= {table.label, GUESS, *({LOW, HIGH} & {*table.names} - {*table.own.bounds})}
+        numeric -= {
+            table.label,
+            table.key_column,
+            *(name for name in numeric if name.endswith("_guess")),
+        }
+        numeric -= {own.low, own.high} & {*table.names} - {*table.own.bounds}
         draft.quantities |= {at for at, name in enumerate(draft.names) if name in numeric}
         return draft
+
+    def change_rows(self, changes: "RowChanges") -> None:
+        """Take rows out, and add others at the end."""
+        grid, new = self.grid, changes.added
+        is_kept = ~grid.cells.index.isin(changes.dropped)
+        start = grid.cells.index.max() + 1
+        numbers = pd.RangeIndex(start, start + len(new))
+        arrow = grid.arrow
+        if arrow is not None:
+            positions = [*np.flatnonzero(is_kept).tolist(), *[None] * len(new)]
+            arrow = arrow.take(pa.array(positions, pa.int64()))
+        cells = grid.cells.astype(
+            {at: object for at, c in grid.cells.items() if c.dtype.kind in "iub"}
+        )
+        cells = cells.reindex(grid.cells.index[is_kept].append(numbers))
+        self.grid, self.dropped = replace(grid, cells=cells, arrow=arrow), list(changes.dropped)
+        for at, name in enumerate(self.names):
+            own = self.changes.get(at, pd.Series(dtype=object))
+            own = own[~own.index.isin(changes.dropped)]
+            if name in new and len(new):
+                added = new[name].astype(object).set_axis(numbers)
+                own = pd.concat([own, added[added.notna()]]) if len(own) else added[added.notna()]
+            if len(own) or at in self.changes:
+                self.changes[at] = own
 
     def lose(self, what: str, at: int | None = None) -> None:
         columns = self.losses.setdefault(what, [])

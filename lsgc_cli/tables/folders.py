@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
@@ -61,6 +61,8 @@ def read_folder(folder: Path, files: list[str], layout: TableFormat) -> Grid:
     columns[label] = [_subfolder(path) if layout.folder_labels else "" for path in paths]
     frame = pd.DataFrame(columns, dtype=TEXT)
     if layout.folder_labels and (guesses := read_guesses(folder)):
+        renamed = renamed_folders(folder, guesses, paths)
+        guesses = {after_renaming(path, renamed): value for path, value in guesses.items()}
         # A picture that has been moved is known by its name, which lsgc made unique.
         by_name = {PurePosixPath(path).name: path for path in guesses}
         origins = [p if p in guesses else by_name.get(PurePosixPath(p).name, "") for p in paths]
@@ -76,6 +78,27 @@ def read_folder(folder: Path, files: list[str], layout: TableFormat) -> Grid:
 def read_guesses(folder: Path) -> dict[str, float]:
     path = folder / GUESSES_FILE
     return json.loads(path.read_bytes()) if path.is_file() else {}
+
+
+def renamed_folders(folder: Path, earlier: Iterable[str], files: list[str]) -> dict[str, str]:
+    """The new name of each subfolder that is gone, and whose `earlier` files mostly lie in one."""
+    now = {PurePosixPath(file).name: _subfolder(file) for file in files}
+    places: dict[str, Counter[str]] = {}
+    for path in earlier:
+        if place := now.get(PurePosixPath(path).name):
+            places.setdefault(_subfolder(path), Counter())[place] += 1
+    remaining = {path.name for path in folder.iterdir()} if folder.is_dir() else set()
+    return {
+        old: new
+        for old, counts in places.items()
+        for new, count in counts.most_common(1)
+        if old not in remaining and count > counts.total() / 2
+    }
+
+
+def after_renaming(path: str, renamed: dict[str, str]) -> str:
+    subfolder, slash, rest = path.partition("/")
+    return renamed.get(subfolder, subfolder) + slash + rest
 
 
 def _read_texts(folder: Path, paths: list[str], encoding: str | None) -> list[str]:

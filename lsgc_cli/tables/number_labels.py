@@ -10,15 +10,13 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.base import DecimalMark, Hints, prevailing
-from lsgc_cli.columns.cells import TEXT
 from lsgc_cli.columns.number import Number
 from lsgc_cli.columns.units import MULTIPLIERS
-from lsgc_cli.columns.written_numbers import MARKS, WrittenNumbers
+from lsgc_cli.columns.written_numbers import WrittenNumbers
 from lsgc_cli.errors import InputError
 
 _SCALING_UNITS = {*MULTIPLIERS, "m", "B", "%", "‰"}
 """These change a number's size, so a few labels cannot have one while the others do not."""
-_MANY_ROUNDED = 0.2
 _MOST_DECIMALS = 10
 _DISTINCT_STEPS = 100
 """Fractions get enough decimals for so many steps between the least label and the greatest."""
@@ -157,48 +155,3 @@ def _stray_unit(written: WrittenNumbers, column: Number) -> tuple[str, str]:
         if bool(before) != bool(after) and after.strip() not in _SCALING_UNITS
     )
     return max(units, key=units.__getitem__, default=("", ""))
-
-
-def agreeing(labels: Array, guesses: Array) -> Array:
-    """Which labels show the number of their guess, at the precision of the label's cell.
-
-    A label with more digits is a correction, unless so many are that the guesses were rounded.
-    """
-    as_label = np.asarray(labels, object) == np.asarray(guesses, object)
-    as_guess, differ = as_label.copy(), np.flatnonzero(~as_label)
-    ours, theirs = (_readings(np.asarray(texts)[differ]) for texts in (labels, guesses))
-    for row, label, guess in zip(differ, ours, theirs, strict=True):
-        as_label[row], as_guess[row] = _agree(label, guess)
-    were_rounded = np.sum(as_guess & ~as_label) > _MANY_ROUNDED * len(labels) + 2
-    return as_label | as_guess if were_rounded else as_label
-
-
-_Reading = tuple[str, list[Decimal | None]]
-"""A cell's unit, and its number by each decimal mark."""
-
-
-def _readings(texts: Array) -> list[_Reading]:
-    written = WrittenNumbers(pd.Series(texts, dtype=TEXT))
-    by_mark = zip(*(written.standard(mark).tolist() for mark in MARKS), strict=True)
-    numbers = ([None if pd.isna(text) else Decimal(text) for text in pair] for pair in by_mark)
-    return list(zip(written.parts["after"].str.strip(), numbers, strict=True))
-
-
-def _agree(label: _Reading, guess: _Reading) -> tuple[bool, bool]:
-    """At the precision of each cell, and by either decimal mark."""
-    (unit, ones), (other_unit, others) = label, guess
-    if unit and other_unit and unit != other_unit:
-        return False, False
-    # Only if no mark suits both has a program rewritten one column with the other mark.
-    for theirs in (others, others[::-1]):
-        if pairs := [
-            (a, b) for a, b in zip(ones, theirs, strict=True) if a is not None and b is not None
-        ]:
-            return any(_rounds_to(b, a) for a, b in pairs), any(_rounds_to(a, b) for a, b in pairs)
-    return False, False
-
-
-def _rounds_to(value: Decimal, shown: Decimal) -> bool:
-    float_noise = abs(shown) / 10**12
-    step = max(Decimal(10) ** int(shown.as_tuple().exponent), float_noise)
-    return 2 * abs(value - shown) <= step

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
@@ -18,11 +18,14 @@ from lsgc_cli.columns.cells import as_text, cell_error, holds, paths_from, plain
 from lsgc_cli.columns.left_out import LeftOut
 from lsgc_cli.columns.schema import NAMED_KINDS, Inferred, Schema, infer_schema
 from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.tables import doubts, nested, rows
+from lsgc_cli.tables import doubts, keys, nested, own_columns, rows
+from lsgc_cli.tables.journal import Journal
 from lsgc_cli.tables.layout import TableFormat
-from lsgc_cli.tables.own_columns import RESERVED, is_own
+from lsgc_cli.tables.own_columns import FirstLabels, further_labels, is_own, is_reserved
 from lsgc_cli.tables.readers import read_grid
-from lsgc_cli.tables.record import label_texts, read_record
+from lsgc_cli.tables.reconciling import Differences, compare
+from lsgc_cli.tables.record import RecordColumns
+from lsgc_cli.tables.record_import import label_texts, read_record
 from lsgc_cli.tables.sources import naming
 
 
@@ -42,6 +45,9 @@ class Table:
         Whether the user takes the table for one that lsgc filled.
     parse : bool
         Whether to call `parse_features` at once, with its defaults.
+    first, n_received
+        What the settings say: whose lsgc's plain names are, and how many of the journal's entries
+        the table has received.
 
     Attributes
     ----------
@@ -52,7 +58,12 @@ class Table:
     cells : DataFrame
         The named columns as they were saved. The index holds each row's number in the file.
     own : RecordColumns
-        Who gave each label.
+        Who gave each label, as the file alone says.
+    journal : Journal
+    differences : Differences
+        Between the file and its journal.
+    record : Record
+        Who gave each label, with the journal's answers that the file lacks.
     unparsed : dict of Series
         The cells of the columns that may be features.
     schema : Schema
@@ -71,6 +82,8 @@ class Table:
         like: Self | None = None,
         refill: bool = False,
         parse: bool = True,
+        first: FirstLabels | None = None,
+        n_received: int | None = None,
     ) -> None:
         self.path, self.layout, self.nested_grid = path, layout, read_grid(path, layout)
         self._warnings, self._optional = list(self.nested_grid.warnings), optional
@@ -86,10 +99,12 @@ class Table:
                 raise self._unknown(self.label)
             self._kinds = self._named_kinds()
             self.cells = self._rows_of_data()
-            if reserved := [name for name in (self.label, *self._kinds) if name in RESERVED]:
+            if reserved := [name for name in (self.label, *self._kinds) if is_reserved(name)]:
                 raise InputError(f"{reserved[0]} is lsgc's own column; rename yours")
-            self.own = read_record(self.cells, self.label, self._read_labels(), self._kinds, refill)
+            self.first = (first or FirstLabels()).checked(self.cells, self.label)
+            self.own = self._own_columns(self.label, self._read_labels(), refill)
             self._warnings += self.own.warnings
+            self._read_journal(n_received)
             self.unparsed, self._not_plain = self._feature_cells()
         if parse:
             self.parse_features()
@@ -108,7 +123,7 @@ class Table:
                 self.unparsed, known = self._columns_like(self._like), self._like.schema.columns
             else:
                 known = dict(self._still_true(saved or Schema(), hints))
-            if not self.unparsed:
+            if not self.unparsed and tolerance < 1:
                 raise InputError("no column is left to use as a feature")
             last_row = pd.Series(self.cells.iloc[-1:].to_numpy(object)[0], self.cells.columns)
             last_row = as_text(last_row).rename(self.cells.index[-1])
@@ -123,7 +138,36 @@ class Table:
     @property
     def labels(self) -> Array:
         """A person's labels as text. Empty for a row that has none, or only a guess."""
-        return self.own.record.given
+        return self.record.given
+
+    @cached_property
+    def guessed_columns(self) -> list[str]:
+        """The columns of labels that hold guesses, and so are never features."""
+        return [*filter(None, [self.first.filled]), *further_labels(self.names)]
+
+    @cached_property
+    def content_columns(self) -> list[str]:
+        """The columns that are neither labels nor lsgc's own."""
+        skipped = {self.label, *self.guessed_columns, *self._confidences}
+        skipped |= {self.key_column, own_columns.votes_column(self.cells)}
+        return [name for name in self.cells if name not in skipped and not is_reserved(name)]
+
+    @cached_property
+    def key_column(self) -> str:
+        return own_columns.key_column(self.cells)
+
+    @cached_property
+    def keys(self) -> Array:
+        """Each row's key: as it is written or, for a row that has none, made from its content."""
+        found = np.full(len(self.cells), "", object)
+        if self.key_column in self.cells:
+            found = keys.written_keys(self.cells[self.key_column])
+        if len(lacking := np.flatnonzero(found == "")):
+            hashes = np.zeros(len(lacking), np.uint64)
+            for name in ["path"] if self.is_folder else self.content_columns:
+                hashes += keys.cell_hashes(name, self.cells[name].iloc[lacking])
+            found[lacking] = keys.numbered(keys.keys_of(hashes), taken=found[found != ""])
+        return found
 
     @property
     def is_folder(self) -> bool:
@@ -154,6 +198,12 @@ class Table:
         """The decimal mark of the numbers that were saved as text."""
         return self.layout.decimal or self.schema.decimal
 
+    def title(self, row: int) -> str:
+        """What a person knows the row at this position by."""
+        return (
+            str(self.cells["path"].iloc[row]) if self.is_folder else f"Row {self.cells.index[row]}"
+        )
+
     def doubts(self) -> list[str]:
         """Warnings of what reads well, but is probably not meant."""
         columns = [column.to_numpy() for column in self._numbers().values()]
@@ -174,6 +224,14 @@ class Table:
             self.features = self.features.drop(columns=counters)
             self.schema = self.schema.without(counters)
         return counters
+
+    def labels_in(self, column: str) -> tuple[str, Array]:
+        """A column's name as the table spells it, and its cells as labels."""
+        with naming(self.path):
+            if (name := self._match(column)) not in self.cells:
+                raise self._unknown(name)
+        labels = label_texts(self.cells[name])
+        return name, np.where(np.isin(labels, list(map(plain, self.layout.blank))), "", labels)
 
     def targets(self) -> Array:
         """The labels as real numbers, with NaN for none."""
@@ -248,6 +306,56 @@ class Table:
             labels[labels == blank] = ""
         return labels
 
+    def _own_columns(self, label: str, labels: Array, refill: bool = False) -> RecordColumns:
+        names = self.first.names_for(label, self.cells)
+        return read_record(self.cells, label, labels, names, self._kinds, refill)
+
+    def _other_labels(self, label: str) -> RecordColumns:
+        return self._own_columns(label, label_texts(self.cells[label]))
+
+    @cached_property
+    def _confidences(self) -> list[str | None]:
+        """Whichever column of labels is worked on, the first one's confidence is lsgc's."""
+        if self.first.filled in (None, self.label):
+            return [self.own.confidence]
+        return [self.own.confidence, self._other_labels(str(self.first.filled)).confidence]
+
+    def _read_journal(self, n_received: int | None) -> None:
+        """Set `record`, and `pending_cells`: what the journal has for other columns of labels."""
+        self.journal, self.differences = Journal.read(self.path), Differences()
+        self.pending_cells: dict[str, Array] = {}
+        self.journal_notes: list[str] = []
+        self.missing_elsewhere: list[str] = []
+        journal, name = self.journal, self.journal.path.name
+        if journal.n_damaged:
+            self.journal_notes.append(
+                f"{journal.n_damaged} line(s) of its journal {name} are cut off or damaged, and "
+                "are passed over"
+            )
+        if (journal.entries or journal.data) and journal.is_of_other_rows(self.keys):
+            self.journal_notes.append(f"the journal {name} belongs to other data, and is not used")
+            self.journal = Journal(self.path)
+        elif journal.entries:
+            self.differences = compare(journal, self.label, self.keys, self.own.record, n_received)
+            self.journal_notes += self.differences.describe(self.cells.index)
+            for label in {each.column for each in journal.entries} & {*self.cells} - {self.label}:
+                own = self._other_labels(label)
+                if (found := compare(journal, label, self.keys, own.record, n_received)).kept:
+                    self.pending_cells |= own.cells(found.applied(own.record))
+                if found.missing:
+                    self.missing_elsewhere.append(
+                        f"{len(found.missing)} answer(s) for {label!r} are gone from it; "
+                        "`lsgc web` with that --label offers to restore them"
+                    )
+            self.journal_notes += self.missing_elsewhere
+        self._warnings += self.journal_notes
+        if n_missing := len(self.differences.missing):
+            self._warnings.append(
+                f"{n_missing} answer(s) in its journal are gone from it, and are not used; "
+                "`lsgc web` offers to restore them"
+            )
+        self.record = self.differences.applied(self.own.record)
+
     def _named_kinds(self) -> dict[str, str]:
         """The kind of each column for which the user, or the form of a folder, has named one."""
         kinds: dict[str, str] = {}
@@ -261,7 +369,7 @@ class Table:
 
     def _feature_cells(self) -> tuple[dict[str, pd.Series], list[str]]:
         """The columns that may be features, and the names of those whose cells are not plain."""
-        skipped = {self.label, self.own.confidence, *RESERVED}
+        skipped = {*self.cells} - {*self.content_columns}
         skipped |= {*self._columns([*self.layout.ignore, *filter(None, [self.layout.group])])}
         columns: dict[str, pd.Series] = {}
         not_plain = []

@@ -4,6 +4,7 @@ import io
 import math
 import re
 import warnings
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy, deepcopy
@@ -155,8 +156,20 @@ def _edit(sheet: Any, draft: Draft) -> None:
     for at, cells in draft.changes.items():
         for row, value in cells.items():
             _put(sheet.cell(row, at + 1), value, partial(draft.lose, at=at))
+    _delete_rows(sheet, draft.dropped or [])
     _widen_ranges(sheet, draft)
     _hide(sheet, draft.hidden)
+
+
+def _delete_rows(sheet: Any, numbers: list[int]) -> None:
+    """Move the later rows up, in one pass. openpyxl's own method takes a pass for each gap."""
+    if not numbers:
+        return
+    gone, ordered = set(numbers), sorted(numbers)
+    kept = [cell for cell in sheet._cells.values() if cell.row not in gone]
+    for cell in kept:
+        cell.row -= bisect_left(ordered, cell.row)
+    sheet._cells = {(cell.row, cell.column): cell for cell in kept}
 
 
 def _has_styled_runs(value: Any) -> bool:
@@ -208,6 +221,8 @@ def _widen_ranges(sheet: Any, draft: Draft) -> None:
     for holder in filter(at_header, holders):
         cells = CellRange(holder.ref)
         cells.max_col = max(cells.max_col, width)
+        if draft.dropped is not None:
+            cells.max_row = header_row + len(draft.grid.cells)
         holder.ref = cells.coord
 
 

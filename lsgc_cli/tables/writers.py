@@ -7,7 +7,7 @@ not be kept.
 import csv
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
@@ -19,7 +19,7 @@ import pyarrow as pa
 from lsgc_cli.columns.cells import FORMULA, TEXT, as_text, cell_text
 from lsgc_cli.errors import InputError
 from lsgc_cli.files import relative_path, replacing
-from lsgc_cli.tables.draft import Draft, rows_of
+from lsgc_cli.tables.draft import Draft, RowChanges, rows_of
 from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.json_files import JSON_LINES
 from lsgc_cli.tables.table import Table
@@ -42,29 +42,46 @@ def write_table(
     path: Path,
     columns: Mapping[str, Any],
     hidden: Mapping[str, bool] | None = None,
+    rows: RowChanges | None = None,
+    before_replacing: Callable[[Path], None] | None = None,
 ) -> str:
     """Copy the table to `path`, in the format that its name asks for, and set some columns.
 
     Each of `columns` has a value for each row of `table.cells`: None leaves the cell, and empty
     text empties it. A column that the table lacks is added at the right. Labels are given as
     text, and take the type and the spelling that they have elsewhere in their column. A workbook
-    hides or shows the columns in `hidden`.
+    hides or shows the columns in `hidden`. `before_replacing` is given the finished file just
+    before that takes the place of `path`, and may raise to prevent it.
 
     Returns a line on what could not be kept, or empty text.
     """
     check_output(table, path)
-    if table.is_folder:
-        start = relative_path(table.path.resolve(), path.resolve().parent)
-        paths = [Path(start, inside).as_posix() for inside in table.cells["path"]]
-        columns = {"path": paths, **columns}
-    draft = Draft.of(table, columns, path.suffix.lower() in (".parquet", *JSON_LINES))
+    draft = _draft(table, path, columns)
     draft.hidden = {
         draft.names.index(name): hide
         for name, hide in (hidden or {}).items()
         if name in draft.names
     }
-    _write(draft, path, None if table.is_folder else table.layout.encoding)
+    if rows:
+        draft.change_rows(rows)
+    _write(draft, path, None if table.is_folder else table.layout.encoding, before_replacing)
     return draft.loss()
+
+
+def cells_for(table: Table, path: Path) -> pd.DataFrame:
+    """A table's cells, by the names of their columns, as they would be written to this file."""
+    draft = _draft(table, path, {})
+    form = draft.printed if path.suffix.lower() in TEXT_SUFFIXES else draft.typed
+    columns = {name: form(at) for at, name in enumerate(draft.names) if name}
+    return pd.DataFrame(columns).loc[table.cells.index]
+
+
+def _draft(table: Table, path: Path, columns: Mapping[str, Any]) -> Draft:
+    if table.is_folder:
+        start = relative_path(table.path.resolve(), path.resolve().parent)
+        paths = [Path(start, inside).as_posix() for inside in table.cells["path"]]
+        columns = {"path": paths, **columns}
+    return Draft.of(table, columns, path.suffix.lower() in (".parquet", *JSON_LINES))
 
 
 def write_frame(frame: pd.DataFrame, path: Path) -> None:
@@ -83,7 +100,12 @@ def separator_for(grid: Grid, path: Path, decimal: str | None) -> str:
     return str(own)
 
 
-def _write(draft: Draft, path: Path, encoding: str | None) -> None:
+def _write(
+    draft: Draft,
+    path: Path,
+    encoding: str | None,
+    before_replacing: Callable[[Path], None] | None = None,
+) -> None:
     grid, suffix = draft.grid, path.suffix.lower()
     if grid.preamble.strip("\ufeff\r\n ") and suffix not in TEXT_SUFFIXES:
         draft.lose("the rows above the header are left out")
@@ -102,6 +124,8 @@ def _write(draft: Draft, path: Path, encoding: str | None) -> None:
         except UnicodeEncodeError as error:
             character = error.object[error.start]
             raise InputError(f"{path}: its encoding cannot hold {character!r}") from None
+        if before_replacing:
+            before_replacing(temporary)
 
 
 class _UnixLines:

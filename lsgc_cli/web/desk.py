@@ -2,7 +2,6 @@
 
 import io
 import threading
-import time
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,14 +13,15 @@ from PIL import Image
 
 from lsgc_cli import progress
 from lsgc_cli.arrays import Array
-from lsgc_cli.columns.cells import plain
-from lsgc_cli.errors import InputError
+from lsgc_cli.errors import InputError, cause_of
+from lsgc_cli.tables.journal import ASKED, AUDITED
 from lsgc_cli.worksheet import auditing
 from lsgc_cli.worksheet.groups import Groups, find_groups
+from lsgc_cli.worksheet.keeper import Answer
 from lsgc_cli.worksheet.output import Output
+from lsgc_cli.worksheet.resuming import Opened
 from lsgc_cli.worksheet.row_content import RowContent
 from lsgc_cli.worksheet.session import Session
-from lsgc_cli.worksheet.sheet import Worksheet
 from lsgc_cli.worksheet.sorting import SortedFolder
 from lsgc_cli.worksheet.target import Fit
 
@@ -33,15 +33,6 @@ _AHEAD, _SENT_AHEAD = 30, 6
 _LIKELY, _TYPICAL = 9, 8
 _CELLS = {"small": (6, 240), "large": (200, 20_000)}
 """The most cells of a row that are sent, and the most characters of each."""
-_LONGEST_ANSWER = 200
-
-
-class Conflict(Exception):
-    """The row's label is no longer the one that the page showed."""
-
-
-class Query(Exception):
-    """The answer is kept only if the person says that they mean it."""
 
 
 @dataclass
@@ -53,15 +44,18 @@ class Loading:
 
 
 class Desk:
-    """One worksheet, for any number of tabs. Its methods may be called from any thread."""
+    """One worksheet, for any number of tabs. It shows, and leaves all rules to the session.
 
-    def __init__(self, sheet: Worksheet, output: Output) -> None:
-        self.sheet, self.output, self.content = sheet, output, RowContent(sheet)
+    Its methods may be called from any thread, and read the labels under their keeper's lock.
+    """
+
+    def __init__(self, opened: Opened, output: Output) -> None:
+        self._opened, self.sheet, self.output = opened, opened.sheet, output
+        self.content = RowContent(self.sheet)
         self.loading = Loading()
         self._session: Session | None = None
-        self._lock, self._grouping = threading.RLock(), threading.Lock()
+        self._lock, self._grouping = self.sheet.keeper.lock, threading.Lock()
         self._groups: dict[int | None, Groups] = {}
-        self._problem, self._saved_at_problem = "", 0
         self._run = uuid.uuid4().hex[:8]
         """Keeps a browser from showing another run's pictures for the same rows."""
         self.picture = lru_cache(1000)(self._picture)
@@ -77,7 +71,14 @@ class Desk:
             tell(self.sheet.columns_taken())
             self.loading = Loading("learning how the rows lie")
             self.sheet.note_error(fit := self.sheet.fit())
-            self._session = Session(self.sheet, self.output, fit, _AHEAD)
+            self._session = Session(
+                self.sheet,
+                self.output,
+                fit,
+                _AHEAD,
+                self._opened.data_event,
+                self._opened.from_data,
+            )
         except Exception as error:
             self.loading = Loading(failure=error)
 
@@ -88,9 +89,8 @@ class Desk:
         return self._session
 
     def close(self) -> Session | None:
-        with self._lock:
-            if self._session:
-                self._session.close()
+        if self._session:
+            self._session.close()
         return self._session
 
     def state(self) -> Plain:
@@ -103,8 +103,7 @@ class Desk:
                 "output": self.output.path.name,
             }
         with self._lock:
-            session, record = self.session, sheet.record
-            self._watch_saving()
+            session, keeper = self.session, sheet.keeper
             return {
                 "run": self._run,
                 "output": self.output.path.name,
@@ -112,14 +111,16 @@ class Desk:
                 "named": bool(sheet.target.offered),
                 "column": sheet.table.label,
                 "rows": len(sheet),
-                "labels": int(np.sum(record.given != "")),
-                "changes": session.n_changes,
+                "labels": keeper.n_labels,
+                "changes": keeper.n_changes,
+                "safe": keeper.n_safe,
                 "saved": session.n_saved,
                 "fitted": session.n_fitted,
                 "fitting": session.is_fitting,
-                "problem": self._problem,
-                "messages": [text for text in session.messages if text.startswith("warning")],
-                "classes": session.known() if sheet.target.kind == "classes" else [],
+                "problem": session.problem,
+                "missing": len(keeper.missing),
+                "messages": self._warnings(),
+                "classes": keeper.known() if sheet.target.kind == "classes" else [],
             }
 
     def questions(self, audit: bool) -> Plain:
@@ -141,24 +142,24 @@ class Desk:
                 "left": int(is_open.sum()) if self.session.is_fitting else len(rows),
             }
 
-    def answer(self, changes: list[Plain], is_meant: bool, is_audit: bool) -> None:
-        """Each change has a `row`, the label it `was`, its new `label`, and perhaps `skipped`."""
-        with self._lock:
-            session, record = self.session, self.sheet.record
-            rows = np.array([self._row(change["row"]) for change in changes], int)
-            labels = np.array([plain(change["label"]) for change in changes], object)
-            for row, change, label in zip(rows, changes, labels, strict=True):
-                if record.given[row] not in (change["was"], label):
-                    now = repr(record.given[row]) if record.given[row] else "no label"
-                    raise Conflict(f"{self.content.title(row)} has got {now} in another tab")
-            known = session.known()
-            for label in set(labels) - {"", *known}:
-                self._check(label)
-                if not is_meant and (doubt := self.sheet.target.query(label, known)):
-                    raise Query(doubt)
-            if not is_audit:
-                self.sheet.remember(chosen=True)
-            session.put(rows, labels, [bool(change.get("skipped")) for change in changes])
+    def answer(self, answers: list[Answer], how: str | None, is_meant: bool) -> Plain:
+        """The state, with the number of this `change`, by which it can be undone.
+
+        A program that does not say `how` it came by its answers is taken to have seen no guess.
+        """
+        if how is None:
+            drawn = auditing.unanswered(self.sheet)
+            how = AUDITED if any(answer.row in drawn for answer in answers) else ASKED
+        change = self.session.answer(answers, how, is_meant)
+        return self.state() | {"change": change}
+
+    def undo(self, change: int) -> Plain:
+        self.session.keeper.undo(change)
+        return self.state()
+
+    def settle_missing(self, restore: bool) -> Plain:
+        self.session.keeper.settle_missing(restore)
+        return self.state()
 
     def groups(self, count: int | None) -> Plain:
         _ = self.session
@@ -231,43 +232,34 @@ class Desk:
                 "rounds": [[n, error, text(error)] for n, error in sheet.history.rounds],
                 "can_fill": fit.expected_errors is not None,
                 "can_sort": sheet.table.has_files and sheet.target.kind == "classes",
-                "audit": self._audit(),
+                "audit": self._audit(has_ended=False),
+                "earlier_audit": self._audit(has_ended=True),
             }
 
     def fill(self) -> Plain:
-        """Put the newest guesses in the output. That ends an audit."""
-        self._catch_up()
-        with self._lock:
-            self.sheet.check_labels()
-            self.sheet.fill(self._fit(), refill=True)
-            self.session.save()
-            return {"message": f"Filled in {self.sheet.record.guessed.sum():,} rows."}
+        return {"message": f"Filled in {self.session.fill():,} rows."}
 
     def draw(self, count: int) -> Plain:
-        """Start an audit of the newest guesses, or add to the one under way."""
-        if not self.sheet.record.audit.any():
-            self.fill()
-        with self._lock:
-            auditing.draw(self.sheet, count)
-            self.session.save()
+        self.session.draw(count)
         return {}
 
     def sort(self) -> Plain:
-        if not self.sheet.record.audit.any():
-            self.fill()
         folder = self.output.path.with_name(f"{self.output.path.stem}-sorted")
-        with self._lock:
-            record = self.sheet.record.copy()
-        messages = SortedFolder(self.sheet, folder).save(record)
+        messages = self.session.sort(SortedFolder(self.sheet, folder))
         return {"message": f"{folder}/: {'; '.join(messages)}."}
 
-    def _audit(self) -> Plain | None:
-        sheet, text = self.sheet, self.sheet.target.figure_text
-        if not (n_drawn := int(np.sum(sheet.record.audit > 0))):
+    def _audit(self, has_ended: bool) -> Plain | None:
+        """The audit under way, or the one of the earlier guesses."""
+        sheet, keeper, text = self.sheet, self.sheet.keeper, self.sheet.target.figure_text
+        if keeper.is_auditing == has_ended or not (keeper.is_auditing or keeper.audit):
             return None
-        found: Plain = {"drawn": n_drawn, "left": len(auditing.unanswered(sheet)), "figures": []}
-        if found["left"] < n_drawn:
-            report = auditing.report(sheet)
+        n_drawn, n_left = int(np.sum(sheet.record.audit > 0)), len(auditing.unanswered(sheet))
+        found: Plain = {"drawn": n_drawn, "left": n_left, "figures": []}
+        if has_ended or n_left < n_drawn:
+            try:
+                report = auditing.report(sheet)
+            except InputError as error:
+                return None if has_ended else found | {"notes": [f"{error}."]}
             found["notes"] = report.notes + [f"{warning}." for warning in report.warnings]
             found["figures"] = [
                 [report.name_of(quantity, name), *map(text, values)]
@@ -275,9 +267,12 @@ class Desk:
             ]
         return found
 
-    def _catch_up(self) -> None:
-        while self.session.is_fitting:
-            time.sleep(0.02)
+    def _warnings(self) -> list[str]:
+        session, table = self.session, self.sheet.table
+        messages = [*self._opened.notes, *session.messages]
+        messages += [f"warning: {table.path}: {note}" for note in table.journal_notes]
+        messages += [f"warning: {session.fit_problem}"] if session.fit_problem else []
+        return [text for text in messages if text.startswith("warning")]
 
     def _fit(self) -> Fit:
         fit = self.session.fit
@@ -287,25 +282,6 @@ class Desk:
     def _is_guessed(self, fit: Fit) -> Array:
         """A mask of the rows that can be guessed now, and had no label when `fit` was made."""
         return self.sheet.can_guess() & (fit.labels[: len(self.sheet)] == "")
-
-    def _watch_saving(self) -> None:
-        """After a failure, try again each time that the page asks."""
-        session = self.session
-        try:
-            session.wait()
-        except (OSError, InputError) as error:
-            self._problem, self._saved_at_problem = cause_of(error), session.n_saved
-            session.save()
-        if session.n_saved > self._saved_at_problem:
-            self._problem = ""
-
-    def _check(self, label: str) -> None:
-        if len(label) > _LONGEST_ANSWER or not label.isprintable():
-            raise InputError(f"a label has at most {_LONGEST_ANSWER} printable characters")
-        if label in self.sheet.settings.blank:
-            raise InputError(f"{label!r} was named as meaning no label; skip the row instead")
-        if fault := self.session.fault_of(label):
-            raise InputError(fault)
 
     def _row(self, row: int) -> int:
         if not 0 <= row < len(self.sheet):
@@ -337,9 +313,3 @@ class Desk:
         kind = "jpeg" if max(picture.size) >= SIDES["small"] else "png"
         picture.save(out, kind, quality=88)
         return out.getvalue(), f"image/{kind}"
-
-
-def cause_of(error: BaseException) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error) or type(error).__name__

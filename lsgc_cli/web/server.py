@@ -8,9 +8,11 @@ from flask import Flask, Response, abort, request
 from pydantic import Field, StrictBool, StrictInt, StrictStr
 from waitress.server import create_server
 
-from lsgc_cli.errors import InputError
+from lsgc_cli.errors import InputError, cause_of
 from lsgc_cli.schema import Count, Section, validate
-from lsgc_cli.web.desk import Conflict, Desk, Query, cause_of
+from lsgc_cli.tables.journal import AUDITED
+from lsgc_cli.web.desk import Desk
+from lsgc_cli.worksheet.keeper import Answer, Conflict, Query
 
 HOST = "127.0.0.1"
 _OWN_NAMES = (HOST, "localhost")
@@ -34,6 +36,15 @@ class _Answer(Section):
     changes: Annotated[list[_Change], Field(min_length=1)]
     meant: StrictBool = False
     audit: StrictBool = False
+    how: Literal["asked", "reviewed", "grouped"] | None = None
+
+
+class _Undo(Section):
+    change: StrictInt
+
+
+class _Missing(Section):
+    restore: StrictBool
 
 
 class _Review(Section):
@@ -66,8 +77,8 @@ def make_app(desk: Desk, token: str) -> Flask:
     @app.post("/api/answer")
     def answer() -> dict[str, Any]:
         given = validate(_Answer, request.get_json())
-        desk.answer([change.model_dump() for change in given.changes], given.meant, given.audit)
-        return desk.state()
+        answers = [Answer(**change.model_dump()) for change in given.changes]
+        return desk.answer(answers, AUDITED if given.audit else given.how, given.meant)
 
     def route(name: str, work: Any, method: str = "GET") -> None:
         app.add_url_rule(f"/api/{name}", name, work, methods=[method])
@@ -77,6 +88,12 @@ def make_app(desk: Desk, token: str) -> Flask:
     route("groups", lambda: desk.groups(request.args.get("count", type=int)))
     route("review", lambda: desk.review(**dict(validate(_Review, request.args.to_dict()))))
     route("result", desk.result)
+    route("undo", lambda: desk.undo(validate(_Undo, request.get_json()).change), "POST")
+    route(
+        "missing",
+        lambda: desk.settle_missing(validate(_Missing, request.get_json()).restore),
+        "POST",
+    )
     route("fill", desk.fill, "POST")
     route("sort", desk.sort, "POST")
     route("draw", lambda: desk.draw(validate(_Draw, request.get_json()).count), "POST")

@@ -1,9 +1,10 @@
-"""Drawing guesses for a person to check, and reporting what the checks show.
+"""What an audit's answers show.
 
-An audit speaks of the rows that held a guess at its first draw. While it lasts, all of them keep
-their `label_guess`, so what a person does to rows outside the sample cannot move its figures.
+The figures come from the record of the draw and the answers alone, so nothing that is done to the
+rest of the table can move them.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +12,15 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.own_columns import AUDIT
+from lsgc_cli.tables.record_import import spelling_key
+from lsgc_cli.tables.sources import naming
+from lsgc_cli.worksheet import sampling
+from lsgc_cli.worksheet.classes import seldom_found
+from lsgc_cli.worksheet.settings import AuditRecord
 from lsgc_cli.worksheet.sheet import Worksheet
+
+_UNKNOWN = "\0deleted"
+"""Stands for the answer of a row that is gone, and equals no guess."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +28,8 @@ class AuditReport:
     figures: pd.DataFrame
     """As `lsgc_cli.audit` gives them."""
     n_checked: int
-    n_guesses: int
+    has_ended: bool
+    """Whether it speaks of guesses that have since been replaced."""
     notes: list[str]
     warnings: list[str]
 
@@ -31,54 +40,112 @@ class AuditReport:
         return f"{quantity} of {name}" if isinstance(name, str) else quantity
 
 
-def draw(sheet: Worksheet, count: int) -> Array:
-    """Add up to so many rows to the sample, uniformly, and empty their guessed labels."""
-    record = sheet.record
-    if not record.audit.any():
-        record.guess[~record.guessed] = ""
-    open_rows = np.flatnonzero((record.guess != "") & (record.audit == 0))
-    if not len(open_rows):
-        left = "every guess has been drawn" if record.audit.any() else "it holds no guesses"
-        raise InputError(f"{sheet.table.path}: {left}; `lsgc label` fills a table with them")
-    last = int(record.audit.max())
-    rng = np.random.default_rng([sheet.settings.seed, last, len(open_rows)])
-    rows = rng.choice(open_rows, min(count, len(open_rows)), replace=False)
-    record.audit[rows], record.shown[rows] = last + 1 + np.arange(len(rows)), False
-    return rows
-
-
 def unanswered(sheet: Worksheet) -> Array:
     """The drawn rows that have no answer, in the order of the draw."""
-    rows = np.flatnonzero((sheet.record.audit > 0) & (sheet.record.given == ""))
-    return rows[np.argsort(sheet.record.audit[rows])]
+    record = sheet.record
+    rows = np.flatnonzero(record.audit)
+    rows = rows[(record.given[rows] == "") & ~sheet.keeper.is_deleted[rows]]
+    return rows[np.argsort(record.audit[rows])]
 
 
-def report(sheet: Worksheet) -> AuditReport:
-    record, path = sheet.record, sheet.table.path
-    drawn, audited, n_blank = record.audit > 0, record.guess != "", len(unanswered(sheet))
-    if not drawn.any():
-        raise InputError(f"{path} holds no audit; start one with `lsgc audit {path} -n 100 -o OUT`")
-    if not (n_checked := int(drawn.sum()) - n_blank):
+def report(sheet: Worksheet, per_class: bool = False) -> AuditReport:
+    """Of the audit under way or, if there is none, of the last that ended."""
+    path = sheet.table.path
+    with sheet.keeper.lock, naming(path):
+        if not (audit := sheet.keeper.live_audit() or sheet.keeper.audit):
+            raise InputError(f"it holds no audit; start one with `lsgc audit {path} -n 100 -o OUT`")
+        answers = _answers(sheet, audit)
+    n_blank, n_gone = int(np.sum(answers == "")), int(np.sum(answers == _UNKNOWN))
+    if not (n_checked := len(answers) - n_blank - n_gone):
         raise InputError(
-            f"{path}: none of the {n_blank} rows numbered in {AUDIT} has an answer in the column "
-            f"{sheet.table.label!r}"
+            f"{path}: none of the {len(answers)} rows numbered in {sheet.table.own.names.audit} "
+            f"has an answer in the column {sheet.table.label!r}"
         )
-    given = record.given[~audited & (record.given != "")]
-    answers = np.where(drawn, record.given, "")[audited]
-    figures = sheet.target.audit(record.guess[audited], answers, given)
-    n_guesses, warnings = int(audited.sum()), []
-    notes = [
-        f"The error is that of the {n_guesses:,} guesses as they were when drawn. The other "
-        f"figures are of those rows and the {len(given):,} that had been labelled."
+    if per_class and sheet.target.kind != "classes":
+        raise InputError("--per-class is for classes, and these labels are numbers")
+    if n_gone and sheet.target.kind != "classes":
+        raise InputError(f"{path}: {n_gone} drawn row(s) have been deleted; put them back")
+    respelt = _spelt_as_classes(answers, audit) if sheet.target.kind == "classes" else answers
+    figures = _figures(sheet, audit, respelt, per_class)
+    notes = list(_notes(sheet, audit, figures["estimate"].iloc[0], n_checked))
+    if n_respelt := np.sum(respelt != answers):
+        notes.append(
+            f"{n_respelt} answer(s) differ from a class only in spelling, and count as it."
+        )
+    warnings = list(_warnings(audit, n_blank, n_gone))
+    if sheet.target.kind == "classes" and not per_class:
+        counts = dict.fromkeys({*audit.given, *respelt} - {"", _UNKNOWN}, 0) | audit.guesses
+        warnings += seldom_found(counts)
+    return AuditReport(figures, n_checked, audit.answers is not None, notes, warnings)
+
+
+def _answers(sheet: Worksheet, audit: AuditRecord) -> Array:
+    """For each drawn row its answer, empty text if it has none, or `_UNKNOWN` if it is gone."""
+    if audit.answers is not None:
+        return np.array([audit.answers.get(key, _UNKNOWN) for key in audit.drawn], object)
+    rows = sampling.positions(audit, sheet.table)
+    answers = sheet.record.given[rows]
+    answers[(rows < 0) | sheet.keeper.is_deleted[rows]] = _UNKNOWN
+    return answers
+
+
+def _spelt_as_classes(answers: Array, audit: AuditRecord) -> Array:
+    """A spreadsheet capitalises what is typed, and Cat is no error where the guess was cat."""
+    classes = {*audit.guesses, *audit.given}
+    spellings = {spelling_key(name): name for name in sorted(classes)}
+    respelt = [
+        text if text in classes else spellings.get(spelling_key(text), text) for text in answers
     ]
-    more = sheet.target.checks_to_halve(figures["estimate"].iloc[0], n_checked)
+    return np.array(respelt, object)
+
+
+def _figures(sheet: Worksheet, audit: AuditRecord, answers: Array, per_class: bool) -> pd.DataFrame:
+    """A deleted row counts as wrong, and the intervals also allow that it was right."""
+    guesses, is_gone = np.array(list(audit.drawn.values()), object), answers == _UNKNOWN
+    figures = sheet.target.audit(guesses, answers, audit.guesses, audit.given, per_class)
+    if not is_gone.any():
+        return figures
+    hopeful = np.where(is_gone, guesses, answers)
+    other = sheet.target.audit(guesses, hopeful, audit.guesses, audit.given, per_class)
+    figures = figures[figures["class"] != _UNKNOWN].reset_index(drop=True)
+    ends = {
+        "low": np.fmin(figures["low"], other["low"]),
+        "high": np.fmax(figures["high"], other["high"]),
+    }
+    return figures.assign(**ends)
+
+
+def _notes(sheet: Worksheet, audit: AuditRecord, error: float, n_checked: int) -> Iterator[str]:
+    n_guesses, n_given = sum(audit.guesses.values()), sum(audit.given.values())
+    if audit.answers is not None:
+        yield "These figures are of the earlier guesses, which have since been replaced."
+    source = f" in {audit.made_in!r}" if audit.made_in else ""
+    yield (
+        f"The error is that of the {n_guesses:,} guesses{source} as they were when drawn. The "
+        f"other figures are of those rows and the {n_given:,} that had been labelled."
+    )
+    if audit.answers is not None:
+        return
+    more = sheet.target.checks_to_halve(error, n_checked)
     if n_checked + more <= n_guesses:
-        notes.append(f"About {more:,} more checks would halve the error's interval.")
+        yield f"About {more:,} more checks would halve the error's interval."
     elif n_checked < n_guesses:
-        notes.append(f"To halve the error's interval, check the other {n_guesses - n_checked:,}.")
+        yield f"To halve the error's interval, check the other {n_guesses - n_checked:,}."
+
+
+def _warnings(audit: AuditRecord, n_blank: int, n_gone: int) -> Iterator[str]:
     if n_blank:
-        warnings.append(
-            f"{n_blank} of the {drawn.sum()} drawn rows are blank and were left out. Skipping the "
-            "hard ones makes the error look too low, so answer them all before you quote it"
+        yield (
+            f"{n_blank} of the {len(audit.drawn)} drawn rows are blank and were left out. Skipping "
+            "the hard ones makes the error look too low, so answer them all before you quote it"
         )
-    return AuditReport(figures, n_checked, n_guesses, notes, warnings)
+    if n_gone:
+        yield (
+            f"{n_gone} of the {len(audit.drawn)} drawn rows have been deleted. They count as "
+            "wrong, and the intervals allow that they were right; put them back for exact figures"
+        )
+    if audit.is_inferred:
+        yield (
+            "the table came without the record of its draw, so rows that were added or removed "
+            "since cannot be detected. If there are any, the figures do not speak for them"
+        )

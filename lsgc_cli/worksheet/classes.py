@@ -1,5 +1,6 @@
 """Labels that are classes."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 _NAMES_SHOWN = 5
 _ENOUGH_IN_ALL = 30
 _ENOUGH_PER_CLASS = 3
+_RARE_SHARE, _RARE_OF_AVERAGE = 0.1, 1 / 3
+"""A class is seldom found if it has less than both this share of all guesses, and this part of what
+the average class has."""
 _MANY_FAR = (0.12, 0.05)
 """The share of filled rows far from every label that draws a warning, where the walks have none of
 the weight and all of it. Without clusters, up to a tenth of the rows are far by chance."""
@@ -31,7 +35,6 @@ class Classes:
     """The `Target` whose labels are names."""
 
     kind, column, decimal = "classes", None, None
-    audit = staticmethod(audit)
     checks_to_halve = staticmethod(checks_to_halve)
 
     def __init__(self, settings: Settings, labels: Array, embeds_text: bool) -> None:
@@ -84,7 +87,25 @@ class Classes:
         return f"{answer!r} would be a new class, beside {twin!r}" if twin else None
 
     def figure_text(self, value: float) -> str:
-        return f"{value:.1%}"
+        return "–" if np.isnan(value) else f"{value:.1%}"
+
+    def values(self, labels: Array) -> Array:
+        return labels
+
+    def tally(self, labels: Array) -> dict[str, int]:
+        return dict(sorted(Counter(map(str, labels)).items()))
+
+    def audit(
+        self,
+        drawn: Array,
+        answers: Array,
+        guesses: dict[str, int],
+        given: dict[str, int],
+        per_class: bool,
+    ) -> pd.DataFrame:
+        others = list((Counter(guesses) - Counter(drawn)).elements())
+        all_answers = [*answers, *[""] * len(others)]
+        return audit([*drawn, *others], all_answers, list(Counter(given).elements()), per_class)
 
 
 class ClassesFit:
@@ -109,6 +130,13 @@ class ClassesFit:
         chances = self._chances[row]
         best = np.argsort(-chances, kind="stable")[:most]
         return [(self._names[at], float(chances[at]) if self._model else None) for at in best]
+
+    def seldom_found(self) -> list[str]:
+        if self._model is None:
+            return []
+        return seldom_found(
+            dict.fromkeys(self._names, 0) | Counter(self.guesses[self.labels == ""])
+        )
 
     def confidence_of(self, rows: Array, guesses: Array) -> Array:
         index = pd.Index(self._names).get_indexer(pd.Index(guesses))
@@ -135,10 +163,27 @@ class ClassesFit:
         n_copies *= n_copies > len(filled) / 2
         statements = _statements(model, record.confidence[filled], n_copies, chosen)
         warnings = [*_warnings(model, given, filled, describe, typical=not (chosen or n_copies))]
+        warnings += self.seldom_found()
         if len(unseen := sorted({*self._every_name} - {*self._names})):
             named = ", ".join(unseen[:_NAMES_SHOWN]) + ", …" * (len(unseen) > _NAMES_SHOWN)
             warnings.append(f"{len(unseen)} class(es) have no label, so no row gets them: {named}")
         return Findings(table, list(statements), suspects, warnings)
+
+
+def seldom_found(counts: dict[str, int]) -> list[str]:
+    """A warning of the classes with few of these guesses, if there are any."""
+    n_guesses = sum(counts.values())
+    limit = n_guesses * min(_RARE_SHARE, _RARE_OF_AVERAGE / len(counts))
+    rare = sorted((name for name in counts if counts[name] < limit), key=counts.__getitem__)
+    if not rare or n_guesses < _ENOUGH_IN_ALL:
+        return []
+    named = ", ".join(f"{name!r} ({counts[name]:,})" for name in rare[:_NAMES_SHOWN])
+    more = f" and {len(rare) - _NAMES_SHOWN} more" if len(rare) > _NAMES_SHOWN else ""
+    return [
+        f"seldom found among the {n_guesses:,} guesses: {named}{more}. Most rows of such a class "
+        "can be missed while the error stays low. If it matters, label more of its rows or pass "
+        "--balanced, and measure its recall with `lsgc audit --per-class`"
+    ]
 
 
 def _statements(

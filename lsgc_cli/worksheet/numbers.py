@@ -109,11 +109,33 @@ class Numbers:
     def figure_text(self, value: float) -> str:
         return self._style.about(value) if np.isfinite(value) else "?"
 
-    def audit(self, guesses: Array, answers: Array, given: Array) -> pd.DataFrame:
-        style = self._style_of(np.concatenate([guesses, answers, given]), fixed=self._style.column)
-        if np.isnan(values := style.read(guesses)).any():
-            raise InputError(f"the guess {guesses[np.isnan(values)][0]!r} is not a number")
-        return audit_numbers(values, style.read(answers), style.read(given))
+    def values(self, labels: Array) -> Array:
+        values = self._style_of(labels, fixed=self._style.column, is_filled=True).read(labels)
+        if (is_word := np.isnan(values) & (labels != "")).any():
+            raise InputError(f"{labels[is_word][0]!r} is not a number such as {self._example()}")
+        return values
+
+    def tally(self, labels: Array) -> dict[str, int]:
+        return {repr(float(self.values(labels).mean())): len(labels)} if len(labels) else {}
+
+    def audit(
+        self,
+        drawn: Array,
+        answers: Array,
+        guesses: dict[str, int],
+        given: dict[str, int],
+        per_class: bool,
+    ) -> pd.DataFrame:
+        drawn, answers = np.split(self.values(np.concatenate([drawn, answers])), 2)
+        all_guesses, all_given = (
+            np.repeat(np.array(list(tally), float), list(tally.values()))
+            for tally in (guesses, given)
+        )
+        # The guesses that were not drawn count only by their sum.
+        n_others = len(all_guesses) - len(drawn)
+        others = np.full(n_others, (all_guesses.sum() - drawn.sum()) / max(n_others, 1))
+        all_answers = np.append(answers, np.full(n_others, np.nan))
+        return audit_numbers(np.append(drawn, others), all_answers, all_given)
 
     def checks_to_halve(self, error: float, n_checked: int) -> int:
         return 3 * n_checked
@@ -176,6 +198,9 @@ class NumbersFit:
 
     def likely(self, row: int, most: int) -> list[tuple[str, float | None]]:
         """None is offered: it would be taken for a measurement."""
+        return []
+
+    def seldom_found(self) -> list[str]:
         return []
 
     def confidence_of(self, rows: Array, guesses: Array) -> Array:

@@ -1,112 +1,138 @@
-"""Where a worksheet is saved, and the rule for replacing what is there."""
+"""Writing a worksheet to its output, with the settings beside it."""
 
-import hashlib
 import os
-import shutil
-from itertools import count
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
-from lsgc_cli.files import refuse_overwriting, replacing
+from lsgc_cli.files import digest_of, refuse_overwriting, relative_path
 from lsgc_cli.tables import writers
-from lsgc_cli.tables.folders import files_below, rows_among
-from lsgc_cli.tables.own_columns import GROUP, GUESS, HIGH, LOW, NEXT, RESERVED
+from lsgc_cli.tables.draft import RowChanges
+from lsgc_cli.tables.journal import Journal, journal_path
+from lsgc_cli.tables.own_columns import GROUP, FirstLabels, OwnNames
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.table import Table
-from lsgc_cli.worksheet.settings import FILE_KEYS, Saved, Settings, save_settings, settings_path
+from lsgc_cli.worksheet import replacing
+from lsgc_cli.worksheet.keeper import Snapshot
+from lsgc_cli.worksheet.settings import Settings
 from lsgc_cli.worksheet.sheet import Worksheet
 
-_SAME_ROWS = 0.9
-"""A file with this share of the input's rows is a round of the same work."""
+
+class EditedError(Exception):
+    """Someone else has changed the output since lsgc last wrote or read it."""
 
 
 class Output:
     """A table that is written, with its settings beside it. Making one refuses a bad choice.
 
-    An existing file is refused if it is a later round of the input, replaced if it is as lsgc
-    wrote it and took no answers, and otherwise first copied to a backup. If someone else changes
-    it between two saves, it is left as it is, and `path` becomes a new name.
+    An existing file is refused if it is a later round of the input, replaced if nothing is lost by
+    that, and otherwise first copied to a backup. Once it is lsgc's, saving never replaces what
+    someone else has put in it, and raises `EditedError` instead.
 
-    With `resumes`, the worksheet is that of the output itself.
+    With `resumes`, the worksheet is that of the output itself. `is_claimed` says that this process
+    has `replacing.claimed` the file. Only one thread at a time may use an `Output`.
     """
 
-    def __init__(self, sheet: Worksheet, path: Path, resumes: bool = False) -> None:
-        self._sheet, self.path, self._resumes = sheet, path, resumes
+    def __init__(
+        self, sheet: Worksheet, path: Path, resumes: bool = False, is_claimed: bool = False
+    ) -> None:
+        self._sheet, self.path, self.resumes, self._is_claimed = sheet, path, resumes, is_claimed
         writers.check_output(sheet.table, path)
-        refuse_overwriting(path, [table.path for table in sheet.tables[resumes:]])
-        self._replaceable = {hashlib.sha256().hexdigest()}
-        """The digests of the contents that need no backup."""
-        self._is_ours = resumes
-        if resumes:
-            self._replaceable.add(_digest(path))
-        else:
-            sheet.remember(source=_source_digest(sheet.table.path))
-        if resumes or not path.is_file():
-            return
-        try:
-            saved = Saved.beside(path)
-        except InputError:
-            saved = Saved.none()
-        untouched = saved.history.sha256 == _digest(path) and not saved.history.answered
-        if untouched:
-            self._replaceable.add(saved.history.sha256)
-        if not untouched or saved.history.labels > np.sum(sheet.record.given != ""):
-            self._refuse_later_round(saved, untouched)
+        refuse_overwriting(path, [table.path for table in sheet.tables[1 if resumes else 0 :]])
+        if not is_claimed:
+            replacing.refuse_if_claimed(path)
+        self._base, self._rows = sheet.table, np.arange(len(sheet))
+        """The table whose cells are written, and where each of its rows is in the worksheet."""
+        self._is_ours, self._digest = resumes, sheet.digest if resumes else ""
+        """The digest is of the content that may be replaced."""
+        self._stamp: tuple[int, ...] | None = None
+        if not resumes:
+            source = relative_path(sheet.table.path.resolve(), path.resolve().parent).as_posix()
+            sheet.remember(source=replacing.source_digest(sheet.table.path), source_path=source)
+            if path.is_file():
+                digest = digest_of(path)
+                if not replacing.needs_backup(path, sheet.table, self.settings()):
+                    self._digest = digest
 
-    def can_hold(self, text: str) -> bool:
-        """Whether the file's encoding has all the characters of an answer."""
-        encoding = self._settings().encoding or "utf-8"
-        return text.encode(encoding, "ignore").decode(encoding) == text
-
-    def save(self, record: Record | None = None, groups: Array | None = None) -> list[str]:
-        """Write the table and its settings. Returns what the user should be told of that.
-
-        `groups` numbers each row's group.
-        """
-        sheet, messages = self._sheet, []
-        table, record = sheet.table, record or sheet.record
-        if self.path.is_file() and _digest(self.path) not in self._replaceable:
-            messages.append(self._step_aside() if self._is_ours else self._back_up())
-        columns = table.own.cells(record)
-        if table.grid.form != "text" or self.path.suffix.lower() not in writers.TEXT_SUFFIXES:
-            texts = columns | {table.label: record.labels}
-            for name in columns.keys() & {table.label, GUESS, LOW, HIGH}:
-                typed = sheet.target.typed(texts[name])
-                columns[name] = columns[name] if typed is None else typed
-        if groups is not None:
-            columns = {name: cells for name, cells in columns.items() if name in table.names}
-            columns[GROUP] = np.where(groups > 0, groups.astype(object), "")
-        # Under --no-header, a column of ours is what shows that the output has a header.
-        if not table.layout.header and not columns.keys() & {*RESERVED}:
-            columns[NEXT] = np.full(len(sheet), "")
-        withheld = bool(np.any((record.audit > 0) & (record.given == "")))
-        hidden = (
-            dict.fromkeys([GUESS], withheld)
-            if record.audit.any() or table.own.record.audit.any()
-            else {}
-        )
-        if loss := writers.write_table(table, self.path, columns, hidden):
-            messages.append(f"warning: {self.path}: {loss}")
-        if table.own.record.audit.any() and not record.audit.any():
-            messages.append(
-                "the guesses have changed, which ends the audit; its answers are labels"
-            )
-        self._replaceable, self._is_ours = {digest := _digest(self.path)}, True
-        state = {
-            "sha256": digest,
-            "labels": int(np.sum(record.given != "")),
-            "answered": self._resumes or bool(np.any(record.given != table.labels)),
-        }
-        history = sheet.history.model_copy(update=state)
-        save_settings(self.path, self._settings(), history, sheet.schema)
+    def make_room(self) -> list[str]:
+        """Keep what is in the output's place, if need be, and take an old journal away."""
+        if self._is_ours:
+            return []
+        messages = []
+        if not self._is_claimed:
+            replacing.refuse_if_claimed(self.path)
+        if self.is_edited():
+            messages.append(f"kept the earlier {self.path} as {replacing.back_up(self.path)}")
+        elif Journal.read(self.path).entries:
+            backup = journal_path(replacing.back_up(self.path))
+            messages.append(f"kept the journal of an earlier {self.path} as {backup}")
+        journal_path(self.path).unlink(missing_ok=True)
+        self.accept(digest_of(self.path) if self.path.is_file() else "")
         return messages
 
-    def _settings(self) -> Settings:
+    def is_edited(self) -> bool:
+        """Whether the file is there, and not as lsgc last wrote or read it."""
+        stamp = stamp_of(self.path)
+        if stamp in (None, self._stamp):
+            return False
+        if digest_of(self.path) != self._digest:
+            return True
+        self._stamp = stamp
+        return False
+
+    def accept(self, digest: str, base: Table | None = None, rows: Array | None = None) -> None:
+        """Allow this content to be replaced. If it was read as `base`, its cells are kept."""
+        self._is_ours, self._digest, self._stamp = True, digest, None
+        if base is not None and rows is not None:
+            self._base, self._rows = base, rows
+
+    def save(
+        self,
+        snapshot: Snapshot | None = None,
+        groups: Array | None = None,
+        rows: RowChanges | None = None,
+        more_columns: dict[str, Any] | None = None,
+    ) -> list[str]:
+        """Write the table and its settings. Returns what the user should be told of that.
+
+        `groups` numbers each row's group. `rows` and `more_columns` are as for `write_table`.
+        """
+        messages, sheet = self.make_room(), self._sheet
+        snapshot = snapshot or sheet.keeper.snapshot()
+        record = snapshot.record.onto(self._base.own.record, self._rows)
+        columns = self._columns(record, groups) | (more_columns or {})
+        written = ""
+
+        def check(finished: Path) -> None:
+            nonlocal written
+            written, self._stamp = digest_of(finished), None
+            # The second look takes no time, so it leaves none in which an edit could be missed.
+            if self.is_edited() or stamp_of(self.path) != self._stamp:
+                raise EditedError
+
+        hidden = self._hidden(record, snapshot)
+        try:
+            loss = writers.write_table(self._base, self.path, columns, hidden, rows, check)
+        except EditedError:
+            if self._is_claimed:
+                raise
+            raise InputError(
+                f"{self.path} was changed while it was being written; try again"
+            ) from None
+        self.accept(written)
+        self._save_settings(snapshot, record, columns)
+        if sheet.table.record.audit.any() and snapshot.audit and snapshot.audit.answers is not None:
+            messages.append(
+                "the guesses have changed, which ends the audit; its answers are labels, and "
+                "`lsgc audit` still gives its figures"
+            )
+        return [*messages, f"warning: {self.path}: {loss}"] if loss else messages
+
+    def settings(self) -> Settings:
         """The worksheet's settings, with the file's own as they suit the output."""
         table, settings = self._sheet.table, self._sheet.settings
         changes: dict[str, Any] = {
@@ -132,68 +158,56 @@ class Output:
         changes["number"] = [*settings.number, *(n for n in theirs if n in table.features)]
         return settings.model_copy(update=changes)
 
-    def _refuse_later_round(self, saved: Saved, untouched: bool) -> None:
-        table = self._sheet.table
-        its_own = {key: saved.values[key] for key in FILE_KEYS if key in saved.values}
-        layout = self._settings().model_copy(update=its_own)
-        try:
-            earlier = Table(self.path, Settings(**layout.plain(Path())), like=table, parse=False)
-            earlier.parse_features(tolerance=1)
-        except InputError:
-            return  # Whatever it is, it gets a backup.
-        gained = np.sum(earlier.labels != "") - np.sum(table.labels != "")
-        # A script may well fill one table from fewer labels than the last time.
-        if gained <= 0 or (untouched and NEXT not in earlier.cells):
-            return
-        ours, theirs = (_row_hashes(each) for each in (table, earlier))
-        if ours.isin(theirs).mean() >= _SAME_ROWS:
-            raise InputError(
-                f"{self.path} has {gained} label(s) more than {table.path}, which would be lost. "
-                "To go on from there, give it as DATA and name a new output."
-            )
+    def _columns(self, record: Record, groups: Array | None) -> dict[str, Any]:
+        base, sheet, names = self._base, self._sheet, self._base.own.names
+        columns = base.own.cells(record)
+        if base.grid.form != "text" or self.path.suffix.lower() not in writers.TEXT_SUFFIXES:
+            texts = columns | {base.label: record.labels}
+            for name in columns.keys() & {base.label, names.guess, names.low, names.high}:
+                typed = sheet.target.typed(texts[name])
+                columns[name] = columns[name] if typed is None else typed
+        if groups is not None:
+            columns = {name: cells for name, cells in columns.items() if name in base.cells}
+            columns[GROUP] = np.where(groups > 0, groups.astype(object), "")
+        keys = np.where(self._rows >= 0, sheet.table.keys[self._rows], base.keys)
+        return base.pending_cells | columns | {base.key_column: keys}
 
-    def _free_name(self, word: str) -> Path:
-        names = (f"{self.path.stem}.{word}-{number}{self.path.suffix}" for number in count(1))
-        return next(path for path in map(self.path.with_name, names) if not path.exists())
+    def _hidden(self, record: Record, snapshot: Snapshot) -> dict[str, bool]:
+        """A workbook hides the guesses while an audit has rows to answer, and then shows them."""
+        if not (record.audit.any() or self._base.own.record.audit.any()):
+            return {}
+        is_withheld = bool(np.any((record.audit > 0) & (record.given == "")))
+        made_in = snapshot.audit.made_in if snapshot.audit else None
+        names = {self._base.own.names.guess, made_in} - {None, self._base.label}
+        return dict.fromkeys(map(str, names), is_withheld)
 
-    def _back_up(self) -> str:
-        backup = self._free_name("backup")
-        for source, copy in ((self.path, backup), map(settings_path, (self.path, backup))):
-            if source.is_file():
-                with replacing(copy) as temporary:
-                    shutil.copy2(source, temporary)
-        return f"kept the earlier {self.path} as {backup}"
-
-    def _step_aside(self) -> str:
-        changed, self.path = self.path, self._free_name("answers")
-        return (
-            f"warning: {changed} was changed elsewhere, and is left as it is; your answers here "
-            f"are saved in {self.path}"
-        )
-
-
-def is_made_from(output: Path, source: Path) -> bool:
-    """Whether lsgc wrote the output from this input, as it now is. It may have been edited."""
-    if not (output.is_file() and source.exists()) or output.samefile(source):
-        return False
-    return Saved.beside(output).history.source == _source_digest(source)
-
-
-def _source_digest(path: Path) -> str:
-    """Of a file's content, or of the names of a folder's pictures or texts."""
-    if path.is_dir():
-        names = rows_among(files_below(path))
-        return hashlib.sha256(os.fsencode("\0".join(names))).hexdigest()[:16]
-    return _digest(path)[:16]
+    def _save_settings(self, snapshot: Snapshot, record: Record, columns: dict[str, Any]) -> None:
+        sheet, table = self._sheet, self._sheet.table
+        state = {
+            "sha256": self._digest,
+            "labels": int(np.sum(record.given != "")),
+            "answered": self.resumes or bool(np.any(snapshot.record.given != table.labels)),
+            "received": snapshot.n_entries if sheet.keeper.journal else None,
+            "audit": snapshot.audit,
+        }
+        filled, asked = table.first
+        plain_names = OwnNames()
+        filled = filled or (table.label if plain_names.guess in columns else None)
+        if not asked and columns.keys() & {*plain_names.of_questions.values()}:
+            asked = table.label
+        replace(
+            sheet.saved,
+            values=self.settings().model_dump(exclude_defaults=True),
+            history=sheet.history.model_copy(update=state),
+            schema=sheet.schema,
+            first=FirstLabels(filled, asked),
+        ).write(self.path)
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _row_hashes(table: Table) -> pd.Series:
-    features = table.features.assign(
-        **{name: table.features[name].map(os.path.normpath) for name in table.picture_columns}
-    )
-    return pd.util.hash_pandas_object(features, index=False)
+def stamp_of(path: Path) -> tuple[int, ...] | None:
+    """What changes whenever a file is written or replaced, or None if there is no file."""
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

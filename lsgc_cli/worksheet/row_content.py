@@ -10,7 +10,6 @@ from PIL import Image
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import as_text, cell_text
-from lsgc_cli.tables.own_columns import RESERVED
 from lsgc_cli.worksheet.sheet import Worksheet
 
 _LEAST_PIXELS = 64
@@ -33,11 +32,12 @@ class RowContent:
 
     def __init__(self, sheet: Worksheet) -> None:
         self._table = table = sheet.table
+        self._record = sheet.record
         numbers = table.schema.names("number")
         square = len(numbers) >= _LEAST_PIXELS and isqrt(len(numbers)) ** 2 == len(numbers)
         self.pixels = numbers if square else []
-        hidden = {table.label, *RESERVED, table.own.confidence, *self.pixels}
-        shown = [name for name in table.cells if name not in hidden]
+        hidden = {*self.pixels, sheet.keeper.audit.made_in if sheet.keeper.audit else None}
+        shown = [name for name in table.content_columns if name not in hidden]
         crowded = set(numbers) if len(shown) > _CROWD else set()
         self.columns = sorted(shown, key=crowded.__contains__)
         self._cells = table.cells[self.columns]
@@ -45,14 +45,14 @@ class RowContent:
         self._pixel_values = [table.features[name].to_numpy() for name in self.pixels]
 
     def title(self, row: int) -> str:
-        if self._table.is_folder:
-            return str(self._cells["path"].iloc[row])
-        return f"Row {self._cells.index[row]}"
+        return self._table.title(row)
 
     def cells(self, row: int, most: int) -> dict[str, str]:
-        return {
-            name: cell_text(self._cells.iat[row, at]) for at, name in enumerate(self.columns[:most])
-        }
+        """The first so many, after what people said of the row if that is still in dispute."""
+        record, names = self._record, self.columns[:most]
+        cells = {name: cell_text(self._cells.iat[row, at]) for at, name in enumerate(names)}
+        is_disputed = record.votes[row] and not (record.given[row] or record.audit[row])
+        return {self._table.own.names.votes: record.votes[row], **cells} if is_disputed else cells
 
     def paths(self, row: int) -> dict[str, str]:
         """The absolute paths of its pictures, by column."""

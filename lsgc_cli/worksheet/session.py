@@ -1,139 +1,211 @@
-"""Answers given one by one, while saving and refitting go on behind them."""
+"""Answers given one by one, while saving and refitting go on behind them.
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any, Generic, TypeVar
+Three kinds of thread share a session:
+
+- Whoever asks, be it the terminal or one of the page's requests, changes labels through the
+  worksheet's `LabelKeeper`. That writes each answer to the journal before it returns.
+- The saver alone uses the `Output`. It rewrites the file behind the journal, and takes in edits
+  that were made to it elsewhere.
+- The fitter alone fits and chooses rows, and so it alone sets `fit` and `queue`.
+
+The saver and the fitter work on snapshots, and so hold the keeper's lock only for moments.
+"""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from lsgc_cli.arrays import Array
-from lsgc_cli.tables.record import Record
-from lsgc_cli.worksheet.output import Output
+from lsgc_cli.errors import InputError, cause_of
+from lsgc_cli.tables.journal import AUDITED, Journal
+from lsgc_cli.tables.reconciling import Differences
+from lsgc_cli.worksheet import edits
+from lsgc_cli.worksheet.keeper import Answer
+from lsgc_cli.worksheet.output import EditedError, Output
+from lsgc_cli.worksheet.replacing import back_up
 from lsgc_cli.worksheet.sheet import Worksheet
+from lsgc_cli.worksheet.sorting import SortedFolder
 from lsgc_cli.worksheet.target import Fit
+from lsgc_cli.worksheet.worker import Worker
 
-T = TypeVar("T")
 _ROUND = 10
 """So many answers make a round in the history of the estimated error."""
+_WATCH_SECONDS = 0.5
+"""How often the saver looks for an edit, and tries again after a failure."""
 
 
 class Session:
-    """Changes a worksheet's labels, and keeps its output and its fit up to date.
+    """Keeps a worksheet's output, its journal and its fit up to date.
 
     Without a first `fit`, nothing is learnt, as in an audit.
 
+    Parameters
+    ----------
+    ahead : int
+        How many rows to keep in `queue`.
+    data_event : dict
+        What to record in the journal of the input's rows.
+    from_data : sequence of Answer
+        Labels that the input has gained since the output was made from it.
+
     Attributes
     ----------
-    messages : list of str
-        What saving had to say, each thing once.
+    fit : Fit or None
+        The newest that is ready, which may lag a few answers behind.
     queue : list of int
-        The `ahead` rows most worth labelling, as of the newest fit.
-    n_changes, n_saved, n_fitted : int
-        How many changes were made, and how many of them are in the file and in the fit.
+        The rows most worth labelling, as of that fit.
+    messages : list of str
+        What saving had to say.
+    n_saved, n_fitted : int
+        How many of the keeper's changes are in the file, and in the fit.
     """
 
-    def __init__(self, sheet: Worksheet, output: Output, fit: Fit | None, ahead: int = 0) -> None:
-        self.sheet, self.output, self._learns, self._ahead = sheet, output, fit is not None, ahead
-        self.messages = output.save()  # Finds an unwritable file before the user does any work.
+    def __init__(
+        self,
+        sheet: Worksheet,
+        output: Output,
+        fit: Fit | None,
+        ahead: int = 0,
+        data_event: dict[str, Any] | None = None,
+        from_data: Sequence[Answer] = (),
+    ) -> None:
+        self.sheet, self.output, self.keeper = sheet, output, sheet.keeper
+        self.fit, self._ahead = fit, ahead
         self.queue: list[int] = sheet.choose(ahead, fit).tolist() if fit and ahead else []
-        self.n_changes = self.n_saved = self.n_fitted = 0
-        self._undo: list[tuple[Array, Array, Array]] = []
-        self._saving = _Newest(self._save, None)
-        self._fitting = _Newest(self._fit, fit)
-
-    @property
-    def fit(self) -> Fit | None:
-        """The newest that is ready, which may lag a few answers behind."""
-        return self._fitting.result()
+        self.n_saved = self.n_fitted = self._n_received = 0
+        self.keeper.encoding = output.settings().encoding or "utf-8"
+        self.messages = output.make_room()
+        journal = self._open_journal()
+        if from_data:
+            self.keeper.adopt_labels(from_data)
+        # The output exists before the first answer, so an unwritable one costs the user no work.
+        self._save(at_least_once=True)
+        if data_event:
+            journal.add_event("data", **data_event)
+            self.keeper.write_journal()
+        self._saver = Worker(self._save, _WATCH_SECONDS)
+        self._fitter = Worker(self._refit)
+        self.keeper.on_change = self._wake
+        self._wake()
 
     @property
     def n_new(self) -> int:
         """How many labels differ from the table's."""
         return int(np.sum(self.sheet.record.given != self.sheet.table.labels))
 
-    def known(self) -> list[str]:
-        """The labels that the tables have, given or guessed, and those named beforehand."""
-        sheet = self.sheet
-        guesses = sheet.record.guess if sheet.target.kind == "classes" else ()
-        return sorted({*sheet.labels(), *guesses, *sheet.target.offered} - {""})
-
-    def fault_of(self, answer: str) -> str | None:
-        """Why an answer cannot be kept, if it cannot."""
-        if not self.output.can_hold(answer):
-            return f"the output's encoding cannot hold {answer!r}; spell it another way"
-        return self.sheet.target.fault_of(answer, self.known())
-
-    def answer(self, rows: Sequence[int], label: str | None) -> None:
-        """Give rows a label or, with None, skip them."""
-        record, at = self.sheet.record, np.array(rows, int)
-        self._undo.append((at, record.given[at], record.skipped[at]))
-        skips = label is None
-        self.put(at, record.given[at] if skips else label, record.skipped[at] | skips)
-
-    def undo(self) -> None:
-        """Take back the last `answer`."""
-        self.put(*self._undo.pop())
-
-    def put(self, rows: Array, labels: Any, skipped: Any) -> None:
-        record = self.sheet.record
-        record.given[rows], record.skipped[rows] = labels, skipped
-        self.save()
-        if self._learns:
-            self._fitting.submit(record.copy(), self.n_changes)
-
-    def save(self) -> None:
-        """Start to save the worksheet's record, which has changed."""
-        self.n_changes += 1
-        self._saving.submit(self.sheet.record.copy(), self.n_changes)
-
     @property
     def is_fitting(self) -> bool:
-        return not all(future.done() for future in self._fitting.pending)
+        return self._fitter.is_busy
+
+    @property
+    def problem(self) -> str:
+        """Why saving fails, if it does. It is tried again and again."""
+        return cause_of(self._saver.failure) if self._saver.failure else ""
+
+    @property
+    def fit_problem(self) -> str:
+        """Why the last refit failed, if it did."""
+        failure = self._fitter.failure
+        return f"learning from the newest labels failed: {cause_of(failure)}" if failure else ""
+
+    def answer(self, answers: Sequence[Answer], how: str, is_meant: bool = True) -> int:
+        """As `LabelKeeper.give`."""
+        change = self.keeper.give(answers, how, is_meant)
+        if how != AUDITED:
+            self.sheet.remember(chosen=True)
+        return change
+
+    def fill(self) -> int:
+        """Save guesses from all the labels so far, which ends an audit. Returns their number."""
+        self.sheet.check_labels()
+        self._fitter.run_and_wait()
+        if self.fit_problem:
+            raise InputError(f"nothing was filled, since {self.fit_problem}")
+        assert self.fit
+        self.sheet.fill(self.fit, refill=True)
+        self._save_now()
+        return int(self.sheet.record.guessed.sum())
+
+    def draw(self, count: int) -> None:
+        """Start an audit of the newest guesses, or add to the one under way."""
+        if not self.keeper.is_auditing:
+            self.fill()
+        self.keeper.draw(count)
+        self._save_now()
+
+    def sort(self, folder: SortedFolder) -> list[str]:
+        """Copy the files by their newest guesses or, during an audit, by the audited ones."""
+        if not self.keeper.is_auditing:
+            self.fill()
+        return folder.save(self.keeper.snapshot().record)
 
     def wait(self, seconds: float | None = 0) -> None:
-        """Give the saving and the fitting so long to catch up. Raises if saving has failed."""
-        wait(self._saving.pending + self._fitting.pending, seconds)
-        self._saving.result()
+        """Give the saving and the fitting so long to catch up. Raises if an answer is not safe."""
+        self._fitter.wait(seconds)
+        self._saver.wait(None if seconds is None else 0)
+        if self.keeper.n_safe < self.keeper.n_changes:
+            self.keeper.write_journal()
 
     def close(self) -> None:
-        """Return once every answer is saved, or raise why that failed."""
-        self._fitting.abandon()
-        self._saving.finish()
-        if self.n_saved < self.n_changes:
-            self._save(self.sheet.record, self.n_changes)
+        """Return once the output has every answer, or raise why that failed."""
+        self.keeper.close()
+        self._fitter.stop(waits=False)
+        self._saver.stop(waits=True)
+        self._save()
+        with self.keeper.lock:
+            assert self.keeper.journal
+            self.keeper.journal.add_event("stop", column=self.sheet.table.label)
+            self.keeper.write_journal()
 
-    def _save(self, record: Record, number: int) -> None:
-        self.messages += [line for line in self.output.save(record) if line not in self.messages]
-        self.n_saved = number
+    def _open_journal(self) -> Journal:
+        table, path = self.sheet.table, self.output.path
+        journal, found = Journal(path), Differences()
+        if self.output.resumes:
+            journal, found = table.journal, table.differences
+            if journal.path.is_file() and not journal.is_as_on_disk:
+                self.messages.append(f"kept the earlier journal beside {back_up(path)}")
+        else:
+            self.keeper.missing.clear()  # Those are in the input's journal, and stay there.
+        self.keeper.open_journal(journal, found)
+        return journal
 
-    def _fit(self, record: Record, number: int) -> Fit | None:
-        self.sheet.note_error(fit := self.sheet.fit(record), _ROUND)
+    def _wake(self) -> None:
+        self._saver.wake()
+        self._fitter.wake()
+
+    def _save_now(self) -> None:
+        """Guesses are not in the journal, so they are safe only once they are in the output."""
+        self._saver.run_and_wait()
+        if failure := self._saver.failure:
+            raise failure
+
+    def _save(self, at_least_once: bool = False) -> None:
+        keeper, output = self.keeper, self.output
+        while True:
+            if output.is_edited():
+                if message := edits.take_in(self.sheet, output, self._n_received):
+                    self.messages.append(f"warning: {message}")
+                continue
+            keeper.write_journal()
+            if self.n_saved == keeper.n_changes and output.path.is_file() and not at_least_once:
+                return
+            snapshot = keeper.snapshot()
+            try:
+                messages = output.save(snapshot)
+            except EditedError:
+                continue
+            self.messages += [line for line in messages if line not in self.messages]
+            self.n_saved, self._n_received = snapshot.n_changes, snapshot.n_entries
+            return
+
+    def _refit(self) -> None:
+        snapshot = self.keeper.snapshot()
+        if self.fit is None or snapshot.n_changes == self.n_fitted:
+            return
+        labels = self.sheet.learnt_labels(snapshot.record)
+        if not np.array_equal(labels, self.fit.labels):
+            self.sheet.note_error(fit := self.sheet.fit(snapshot.record), _ROUND)
+            self.fit = fit
         if self._ahead:
-            self.queue = self.sheet.choose(self._ahead, fit, record).tolist()
-        self.n_fitted = number
-        return fit
-
-
-class _Newest(Generic[T]):
-    """Works on records in a thread, and passes over those that newer ones have replaced."""
-
-    def __init__(self, work: Callable[[Record, int], T], result: T) -> None:
-        self._work, self._result, self._thread = work, result, ThreadPoolExecutor(1)
-        self.pending: list[Future[Any]] = []
-
-    def submit(self, record: Record, number: int) -> None:
-        self.pending = [future for future in self.pending if not future.cancel()]
-        self.pending.append(self._thread.submit(self._work, record, number))
-
-    def result(self) -> T:
-        """The newest result that is ready. If the work has failed, this raises its error."""
-        while self.pending and self.pending[0].done():
-            self._result = self.pending.pop(0).result()
-        return self._result
-
-    def finish(self) -> None:
-        self._thread.shutdown()
-
-    def abandon(self) -> None:
-        self.pending = [future for future in self.pending if not future.cancel()]
-        self._thread.shutdown(wait=False)
+            self.queue = self.sheet.choose(self._ahead, self.fit, snapshot.record).tolist()
+        self.n_fitted = snapshot.n_changes

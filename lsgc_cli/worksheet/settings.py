@@ -1,5 +1,6 @@
-"""How to read a table and fit it, as given by flags or saved beside an output."""
+"""How to read a table and fit it, and the file beside an output in which that is saved."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -8,186 +9,182 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field
 
 from lsgc_cli import yaml_file
-from lsgc_cli.columns.schema import NAMED_KINDS, Schema
+from lsgc_cli.columns.schema import Schema
 from lsgc_cli.errors import InputError
-from lsgc_cli.files import relative_path, write_text
+from lsgc_cli.files import beside, relative_path, write_text
 from lsgc_cli.result_files import FORMAT
-from lsgc_cli.schema import Section, validate, with_typed_text
+from lsgc_cli.schema import OneOrMore, Section, validate, with_typed_text
 from lsgc_cli.tables.layout import Name, TableFormat
+from lsgc_cli.tables.own_columns import FirstLabels
 
 FILE_KEYS = ("header", "sheet", "encoding", "separator", "decimal", "image_folder", "folder_labels")
 """The settings that describe one file, and not its columns or the fit."""
-_COLUMN_KEYS = ("ignore", *NAMED_KINDS)
-_NAMES_SHOWN = 10
 _PATH_KEYS = ("image_folder", "learn_from", "embed")
+_LARGEST_FILE = 50_000_000
+"""In characters. The record of an audit takes about 30 for each drawn row."""
 
 
 class Settings(TableFormat):
-    learn_from: Path | None = None
-    learn_from_format: TableFormat = TableFormat()
-    """The `FILE_KEYS` of that table."""
+    learn_from: OneOrMore[Path] = Field(default_factory=list)
+    learn_from_format: OneOrMore[TableFormat] = Field(default_factory=list)
+    """The `FILE_KEYS` of each of those tables."""
     take_as: Literal["classes", "numbers"] | None = None
     classes: list[Name] = Field(default_factory=list)
     """Each is a name, or "name: description"."""
     balanced: bool = False
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
-    def plain(self, folder: Path) -> dict[str, Any]:
-        """The values that are not defaults, with paths that start from `folder`."""
-        values = self.model_dump(exclude_defaults=True)
-        return _with_paths(values, Path(), partial(relative_path, start=folder))
+
+class AuditRecord(Section):
+    """An audit as it was drawn. Its figures come from this and the answers alone."""
+
+    guesses: dict[Name, int]
+    """How many rows had each guess at the first draw. For numbers, their mean stands for all."""
+    given: dict[Name, int]
+    """Likewise, the labels of the other rows."""
+    drawn: dict[str, Name]
+    """Each drawn row's key and guess, in the order of the draw."""
+    confirmed: list[str] = Field(default_factory=list)
+    """The drawn rows whose guess had been confirmed. Unless they are answered, that stands."""
+    made_in: Name | None = None
+    """The user's column that the guesses came from, if lsgc did not make them."""
+    is_inferred: bool = False
+    """Whether it was read off a table that came without the record of its first draw."""
+    answers: dict[str, Name] | None = None
+    """The answers by key, once other guesses have replaced these and so ended the audit."""
 
 
 class History(Section):
-    """What is known of a table's past. Nothing that a person gave depends on it."""
+    """What is known of a table's past. No label that a person gave depends on it."""
 
     sha256: str = ""
     """Of the table as lsgc wrote it."""
     source: str = ""
     """A digest of the input that it was made from."""
+    source_path: str = ""
+    """Where that input was, from the table's folder."""
     labels: int = 0
     """How many labels a person had given by then."""
     answered: bool = False
     """Whether it took answers that its input lacked."""
+    received: int | None = None
+    """How many entries of its journal were in it by then."""
     chosen: bool = False
     """Whether some labels are of rows that were chosen for being hard."""
     rounds: list[tuple[int, float]] = Field(default_factory=list)
     """Numbers of labels, and the error that was estimated with them."""
+    audit: AuditRecord | None = None
+
+
+_LABEL_KEYS = {"take_as", "classes", "balanced", "learn_from", "learn_from_format"}
+_LABEL_HISTORY = {"chosen", "rounds", "audit"}
+"""The settings and the history that belong to one column of labels, and not to the whole table."""
 
 
 @dataclass(frozen=True)
 class Saved:
-    """The file beside a table. Paths in `values` start from the working folder."""
+    """The file beside a table.
 
-    values: dict[str, Any]
-    history: History
+    Attributes
+    ----------
+    values : dict
+        The `Settings` that are not defaults. Paths start from the working folder.
+    history : History
+    schema : Schema
+    first : FirstLabels
+    other_labels : dict of Saved
+        The values and the history of each other column of labels that was worked on.
+    """
+
+    values: dict[str, Any] = field(default_factory=dict)
+    history: History = field(default_factory=History)
     schema: Schema = field(default_factory=Schema)
-
-    @classmethod
-    def none(cls) -> Self:
-        return cls({}, History())
+    first: FirstLabels = field(default_factory=FirstLabels)
+    other_labels: dict[str, "Saved"] = field(default_factory=dict)
 
     @classmethod
     def beside(cls, table: Path) -> Self:
         path = settings_path(table)
         if not path.is_file():
-            return cls.none()
+            return cls()
         try:
-            text = yaml_file.read(path)
-            values = validate(dict[str, Any], yaml_file.parse(text) or {})
+            text = yaml_file.read(path, _LARGEST_FILE)
+            values, typed = (yaml_file.parse(text, form, _LARGEST_FILE) for form in (False, True))
+            values = validate(dict[str, Any], values or {})
             if validate(int, values.pop("format", FORMAT), "format") > FORMAT:
                 raise InputError("a later lsgc wrote it")
-            history = validate(History, values.pop("history", {}), "history")
-            schema = Schema.from_settings(values.pop("schema", []))
-            values = with_typed_text(Settings, values, yaml_file.parse(text, as_text=True))
-            values = validate(Settings, values).model_dump(exclude_defaults=True)
+            return cls._of(values, typed, path.parent)
         except InputError as error:
             raise InputError(f"{path}: {error}; mend it, or give --no-settings") from None
-        return cls(_with_paths(values, path.parent, relative_path), history, schema)
 
-    @property
-    def names(self) -> set[str]:
-        """The columns and blanks that it names, which the table may since have lost."""
-        return {name for key in (*_COLUMN_KEYS, "blank") for name in self.values.get(key, ())}
+    @classmethod
+    def _of(cls, values: dict[str, Any], typed: Any, folder: Path) -> Self:
+        """`typed` is as for `with_typed_text`."""
+        history = validate(History, values.pop("history", {}), "history")
+        schema = Schema.from_settings(values.pop("schema", []))
+        filled, asked = (
+            validate(Name, values.pop(key), key) if key in values else None
+            for key in ("first_label", "first_asked")
+        )
+        plain = validate(dict[str, dict[str, Any]], values.pop("other_labels", {}), "other_labels")
+        others = {n: Saved._of(each, typed["other_labels"][n], folder) for n, each in plain.items()}
+        settings = validate(Settings, with_typed_text(Settings, values, typed))
+        values = _with_paths(settings.model_dump(exclude_defaults=True), folder, relative_path)
+        return cls(
+            values, history, schema, FirstLabels(filled, asked or filled or settings.label), others
+        )
+
+    def write(self, table: Path) -> None:
+        path = settings_path(table)
+        heading = (
+            "# How lsgc reads and fits the table beside this file. A flag overrides each key.\n"
+        )
+        values = {"format": FORMAT, **self._plain(path.parent.resolve())}
+        write_text(path, heading + yaml_file.dump(values))
+
+    def switched_to(self, label: str) -> "Saved":
+        """With another column of labels as the one that is worked on."""
+        others = dict(self.other_labels)
+        own = others.pop(next((n for n in others if n.casefold() == label.casefold()), ""), Saved())
+        others[self.values["label"]] = Saved(
+            {key: value for key, value in self.values.items() if key in _LABEL_KEYS},
+            History(**{key: getattr(self.history, key) for key in _LABEL_HISTORY}),
+        )
+        values = {key: value for key, value in self.values.items() if key not in _LABEL_KEYS}
+        history = {key: getattr(own.history, key) for key in _LABEL_HISTORY}
+        values |= own.values | {"label": label}
+        return Saved(
+            values, self.history.model_copy(update=history), self.schema, self.first, others
+        )
+
+    def _plain(self, folder: Path) -> dict[str, Any]:
+        filled, asked = self.first
+        more = {
+            "first_label": filled,
+            "first_asked": asked if asked != (filled or self.values.get("label")) else None,
+            "schema": self.schema.to_settings(),
+            "history": self.history.model_dump(mode="json", exclude_defaults=True),
+            "other_labels": {name: each._plain(folder) for name, each in self.other_labels.items()},
+        }
+        values = _with_paths(self.values, Path(), partial(relative_path, start=folder))
+        return values | {key: value for key, value in more.items() if value}
 
 
 def settings_path(table: Path) -> Path:
-    table = table if table.name not in ("", "..") else table.resolve()
-    return table.with_name(f"{table.name}.lsgc.yaml")
+    return beside(table, ".lsgc.yaml")
 
 
-def save_settings(table: Path, settings: Settings, history: History, schema: Schema) -> None:
-    path = settings_path(table)
-    values = {
-        "format": FORMAT,
-        **settings.plain(path.parent.resolve()),
-        "schema": schema.to_settings(),
-        "history": history.model_dump(mode="json", exclude_defaults=True),
-    }
-    heading = "# How lsgc reads and fits the table beside this file. A flag overrides each key.\n"
-    write_text(path, heading + yaml_file.dump(values))
-
-
-@dataclass(frozen=True)
-class Resolved:
-    """The settings of a table, from its flags and from what was saved."""
-
-    settings: Settings
-    history: History
-    schema: Schema
-    learn_from_schema: Schema
-    optional: set[str]
-    notes: list[str]
-
-    @classmethod
-    def of(cls, path: Path, flags: dict[str, Any], use_saved: bool) -> Self:
-        own = Saved.beside(path) if use_saved else Saved.none()
-        values, notes = _unless_overridden(own.values, flags), []
-        if "learn_from" in flags:
-            values.pop("learn_from_format", None)
-        elif "learn_from" in values and not Path(values["learn_from"]).exists():
-            notes.append(f"{values.pop('learn_from')} is gone, and is no longer learnt from")
-        notes += _using(path, values)
-        source = flags.get("learn_from") or values.get("learn_from")
-        other = Saved.beside(Path(source)) if source and use_saved else Saved.none()
-        if source:
-            lent = {k: v for k, v in other.values.items() if not k.startswith("learn_from")}
-            lent = _unless_overridden(lent, values | flags)
-            notes += _using(Path(source), lent)
-            layers = (other.values, values.get("learn_from_format", {}), flags)
-            its_own = {key: layer[key] for layer in layers for key in FILE_KEYS if key in layer}
-            values = {k: v for k, v in lent.items() if k not in FILE_KEYS} | values
-            values["learn_from_format"] = its_own
-        history = own.history.model_copy(
-            update={"chosen": own.history.chosen or other.history.chosen}
-        )
-        given = Saved(flags, History()).names
-        settings, optional = validate(Settings, values | flags), (own.names | other.names) - given
-        return cls(settings, history, own.schema, other.schema, optional, notes)
-
-
-def layout_of(
-    path: Path, flags: dict[str, Any], use_saved: bool
-) -> tuple[dict[str, Any], list[str]]:
-    """The keys of a config's `dataset` for a table, and a note if saved ones are among them."""
-    saved = Saved.beside(path).values if use_saved else {}
-    saved = {key: saved[key] for key in TableFormat.config_keys() if key in saved}
-    saved = _unless_overridden(saved, flags)
-    return saved | flags, _using(path, saved)
-
-
-def _unless_overridden(saved: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
-    """A flag replaces its key, and takes the columns that it names out of the other keys."""
-    named = {
-        part for key in _COLUMN_KEYS for text in flags.get(key, ()) for part in text.split(",")
-    }
-    kept = {key: value for key, value in saved.items() if key not in flags}
-    if flags.get("embed", saved.get("embed")) != saved.get("embed"):
-        kept.pop("prompt", None)
-    for key in kept.keys() & {*_COLUMN_KEYS}:
-        kept[key] = [name for name in kept[key] if name not in named]
-    return {key: value for key, value in kept.items() if value != []}
-
-
-def _using(table: Path, values: dict[str, Any]) -> list[str]:
-    def shown(value: Any) -> str:
-        if not isinstance(value, list):
-            return str(value)
-        return ",".join(value[:_NAMES_SHOWN]) + ",…" * (len(value) > _NAMES_SHOWN)
-
-    used = [
-        f"{key}: {shown(value)}" for key, value in values.items() if not isinstance(value, dict)
-    ]
-    return [f"using {settings_path(table)} ({'; '.join(used)})"] if used else []
-
-
-def _with_paths(values: dict[str, Any], start: Path, convert: Any) -> dict[str, Any]:
+def _with_paths(values: dict[str, Any], start: Path, convert: Callable[[Path], Path]) -> Any:
     """The values with each path, taken from `start`, converted. A model may be such a path."""
+
+    def converted(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(converted, value))
+        return convert((start / value).resolve()).as_posix()
+
     values = dict(values)
     for key in values.keys() & {*_PATH_KEYS}:
-        path = (start / values[key]).resolve()
-        if key != "embed" or path.is_dir():
-            values[key] = convert(path).as_posix()
-    if inner := values.get("learn_from_format"):
-        values["learn_from_format"] = _with_paths(inner, start, convert)
-    return values
+        if key != "embed" or (start / values[key]).is_dir():
+            values[key] = converted(values[key])
+    formats = [_with_paths(each, start, convert) for each in values.pop("learn_from_format", [])]
+    return values | {"learn_from_format": formats} if any(formats) else values

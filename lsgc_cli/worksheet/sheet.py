@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from difflib import get_close_matches
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,11 +13,13 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import STRAY_SHARE
 from lsgc_cli.columns.schema import Schema
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.own_columns import GUESS, HIGH, LOW, NEXT
+from lsgc_cli.files import digest_of
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.sources import naming
 from lsgc_cli.tables.table import Table
-from lsgc_cli.worksheet.settings import FILE_KEYS, Resolved
+from lsgc_cli.worksheet.keeper import LabelKeeper
+from lsgc_cli.worksheet.resolving import Resolved
+from lsgc_cli.worksheet.settings import FILE_KEYS, Saved, Settings
 from lsgc_cli.worksheet.target import Findings, Fit
 from lsgc_cli.worksheet.target_kind import find_target
 
@@ -45,13 +47,18 @@ class Worksheet:
     label_optional, refill : bool
         As for `Table`.
     learns : bool
-        Whether anything will be learnt. If not, as in an audit, no feature's cell is refused.
+        Whether anything will be learnt. If not, as in an audit, no feature's cell is refused, and
+        the tables to learn from are not read.
 
     Attributes
     ----------
     table : Table
-    record : Record
-        The table's labels as they stand now.
+    digest : str
+        Of its file, from before it was read.
+    tables : list of Table
+        The table, followed by those that it learns from.
+    keeper : LabelKeeper
+        The owner of the table's labels.
     target : Target
         What kind of thing a label is.
     notes : list of str
@@ -70,34 +77,54 @@ class Worksheet:
         refill: bool = False,
         learns: bool = True,
     ) -> None:
+        self.digest = digest_of(path) if path.is_file() else ""
         resolved = Resolved.of(path, flags or {}, use_saved)
-        settings = resolved.settings
-        self.settings, self.history = settings, resolved.history
+        self.settings, self.saved, self.history = (
+            resolved.settings,
+            resolved.saved,
+            resolved.saved.history,
+        )
         self.tables, self._counters = _read_tables(path, resolved, label_optional, refill, learns)
-        self.table = self.tables[0]
-        self.record = self.table.own.record.copy()
-        saved = (resolved.learn_from_schema.columns | resolved.schema.columns).get(self.table.label)
+        self.table = table = self.tables[0]
+        labels = np.concatenate([each.labels for each in self.tables])
+        lent_columns = resolved.teachers[0].saved.schema.columns if resolved.teachers else {}
+        saved_column = (lent_columns | self.saved.schema.columns).get(table.label)
         with naming(path):
-            self.target, notes = find_target(self.tables, settings, self.labels(), saved)
+            self.target, notes = find_target(self.tables, self.settings, labels, saved_column)
+        lent = labels[len(table.cells) :]
+        self.keeper = LabelKeeper(table, self.target, self.settings, lent, self.history.audit)
         self.notes = [*resolved.notes, *self._changes(), *notes]
         self.doubts = [f"{each.path}: {doubt}" for each in self.tables for doubt in each.doubts()]
-        self.doubts += [f"{path}: {doubt}" for doubt in self.target.doubts(self.labels())]
-        own = self.table.own
-        if self.target.kind == "numbers" and (theirs := {LOW, HIGH} & {*own.names} - {*own.bounds}):
+        self.doubts += [f"{path}: {doubt}" for doubt in self.target.doubts(labels)]
+        self.doubts += [f"{path}: {doubt}" for doubt in self.keeper.doubts]
+        own = table.own
+        theirs = {own.names.low, own.names.high} & {*own.present} - {*own.bounds}
+        if theirs and self.target.kind == "numbers":
             self.doubts.append(f"{path}: {min(theirs)} is yours; rename it to get whole intervals")
-        asked = any(NEXT in each.cells for each in self.tables)
+        asked = any(each.own.names.next in each.cells for each in self.tables)
+        asked |= any(each.saved.history.chosen for each in resolved.teachers)
         if asked or own.confirmed.any() or own.corrected.any():
             self.remember(chosen=True)
+
+    @property
+    def record(self) -> Record:
+        """The table's labels as they stand now. Only the keeper changes them."""
+        return self.keeper.record
 
     def __len__(self) -> int:
         return len(self.record.given)
 
     def labels(self, record: Record | None = None) -> Array:
-        """A person's labels, on the rows of all tables. These alone are learnt from."""
+        """A person's labels, on the rows of all tables. No guess is among them."""
         return np.concatenate([(record or self.record).given, *(t.labels for t in self.tables[1:])])
 
+    def learnt_labels(self, record: Record | None = None) -> Array:
+        """As `labels`, without those of pictures that cannot be read."""
+        return np.where(self.unreadable, "", self.labels(record))
+
     def remember(self, **changes: Any) -> None:
-        self.history = self.history.model_copy(update=changes)
+        with self.keeper.lock:
+            self.history = self.history.model_copy(update=changes)
 
     @cached_property
     def features(self) -> pd.DataFrame:
@@ -114,7 +141,7 @@ class Worksheet:
         from lsgc_cli.encoding.table import encoder_for
 
         with naming(self.table.path):
-            return encoder_for(self.tables[-1], self.features)
+            return encoder_for(self.table, self.features)
 
     @cached_property
     def _encoded(self) -> "Encoded":
@@ -138,7 +165,10 @@ class Worksheet:
     def schema(self) -> Schema:
         """How the table's features are read, and its labels if that is fixed."""
         labels = {self.table.label: self.target.column} if self.target.column else {}
-        return Schema(self.table.schema.columns | labels)
+        others = {
+            n: c for n, c in self.saved.schema.columns.items() if n in self.saved.other_labels
+        }
+        return Schema(others | self.table.schema.columns | labels)
 
     def columns_taken(self) -> str:
         """How each column was encoded, what was left out, and which pictures cannot be read."""
@@ -153,8 +183,8 @@ class Worksheet:
     def describe(self, row: int) -> str:
         """A row's name, with its picture's file or the start of its text."""
         name, schema = self.features.index[row], self.encoder.schema_
-        table = self.table if row < len(self) else self.tables[-1]
-        if table.is_folder:
+        ends = np.cumsum([len(each.cells) for each in self.tables])
+        if self.tables[np.searchsorted(ends, row, "right")].is_folder:
             return str(name)
         for column in [*schema.names("image"), *schema.names("text")]:
             shown = schema.columns[column].show(self.features[column].iloc[row])
@@ -174,26 +204,30 @@ class Worksheet:
 
     def fit(self, record: Record | None = None) -> Fit:
         """Learn from a person's labels. One thread at a time may do this."""
-        space, labels = self.space, np.where(self.unreadable, "", self.labels(record))
+        space, labels = self.space, self.learnt_labels(record)
         with naming(self.table.path):
             return self.target.fit(space, self.encoder, labels)
 
     def can_guess(self) -> Array:
         """A mask of the table's rows that have no label, and something to go by."""
-        return (self.record.given == "") & ~self.unreadable[: len(self)]
+        return (self.record.given == "") & ~self.unreadable[: len(self)] & ~self.keeper.is_deleted
 
     def fill(self, fit: Fit, refill: bool = False) -> None:
-        """Put guesses in the blanks and, with `refill`, in place of the earlier guesses."""
-        record = self.record
-        blank = self.can_guess() & (refill | ~record.guessed)
-        if refill:
-            record.audit[:] = 0
-            record.set_guesses(np.flatnonzero(record.guessed & ~blank), "", np.nan)
-        rows, record.filled = np.flatnonzero(blank), True
-        bounds = "" if fit.bounds is None else fit.bounds[rows]
-        record.set_guesses(rows, fit.guesses[rows], fit.confidence[rows], bounds)
-        if len(rows := np.flatnonzero(record.guessed & np.isnan(record.confidence))):
-            record.set_confidence(rows, fit.confidence_of(rows, record.guess[rows]))
+        """As `LabelKeeper.fill`."""
+        self.keeper.fill(fit, ~self.unreadable[: len(self)], refill)
+
+    def adopt_guesses(self, column: str) -> str:
+        """Take a column's labels, which were made elsewhere, for the guesses. Returns its name."""
+        name, guesses = self.table.labels_in(column)
+        with naming(self.table.path):
+            known = np.concatenate([self.labels() if name != self.table.label else [], guesses])
+            self.target, _ = find_target(self.tables, self.settings, known, None)
+        self.keeper.adopt_guesses(guesses, name, self.target)
+        if name != self.table.label:  # It holds guesses, and so is never a feature.
+            self.settings = self.settings.model_copy(
+                update={"ignore": [*self.settings.ignore, name]}
+            )
+        return name
 
     def nothing_blank(self) -> Iterator[str]:
         """A warning if a person seems to have labelled every row, with the likely cause."""
@@ -219,27 +253,19 @@ class Worksheet:
         error = float(f"{fit.expected_errors[blank].mean():.4g}")
         self.remember(rounds=[*rounds, (n_labels, error)])
 
-    def start_round(self) -> None:
-        """Take the last round's numbers away. Rows that were passed over count as skipped."""
-        record = self.record
-        numbered, blank = record.next > 0, record.given == ""
-        if (numbered & ~blank).any():
-            record.skipped |= numbered & blank
-        record.next[:] = 0
-
     def choose(self, count: int, fit: Fit, record: Record | None = None) -> Array:
-        """Up to so many of the table's rows that are most worth labelling, best first."""
+        """Up to so many of the table's rows to label next: disputed ones, then the most telling."""
         record, labelled = record or self.record, self.labels(record) != ""
-        skipped = np.zeros(len(labelled), bool)
+        skipped, among = np.zeros((2, len(labelled)), bool)
         skipped[: len(self)] = record.skipped
-        own = (np.arange(len(labelled)) < len(self)) & ~self.unreadable
-        return self._suggester.choose(count, labelled, fit.doubt, skipped, own)
-
-    def number(self, rows: Array) -> None:
-        """Number rows for a person to label, and take their guesses away."""
-        self.record.next[rows] = np.arange(1, len(rows) + 1)
-        self.record.set_guesses(rows[self.record.guess[rows] != ""], "", np.nan)
-        self.remember(chosen=True)
+        among[: len(self)] = ~(self.unreadable[: len(self)] | self.keeper.is_deleted) & (
+            record.audit == 0
+        )
+        is_open = (among & ~labelled & ~skipped)[: len(self)]
+        disputed = np.flatnonzero(is_open & (record.votes != ""))[:count]
+        labelled[disputed] = True
+        others = self._suggester.choose(count - len(disputed), labelled, fit.doubt, skipped, among)
+        return np.concatenate([disputed, others])
 
     @cached_property
     def space(self) -> "Space":
@@ -298,7 +324,8 @@ class Worksheet:
             elif renamed.any():
                 yield (
                     f"warning: every guess of {renamed.idxmax()!r} was changed. If you renamed "
-                    f"that class, rename it in {GUESS} too, or lsgc learns from its own guesses"
+                    f"that class, rename it in {own.names.guess} too, or lsgc learns from its own "
+                    "guesses"
                 )
 
 
@@ -307,18 +334,27 @@ def _read_tables(
 ) -> tuple[list[Table], list[str]]:
     """The table and any that it learns from, and the columns that only count their rows."""
     settings, tolerance = resolved.settings, STRAY_SHARE if learns else 1
-    read = partial(Table, optional=resolved.optional, parse=False)
-    if not settings.learn_from:
-        table = read(path, settings, label_optional=label_optional, refill=refill)
-        table.parse_features(resolved.schema, tolerance=tolerance)
+
+    def read(path: Path, layout: Settings, saved: Saved, **how: Any) -> Table:
+        past: Any = {"first": saved.first, "n_received": saved.history.received}
+        return Table(path, layout, optional=resolved.optional, parse=False, **past, **how)
+
+    if not (resolved.teachers and learns):
+        optional = label_optional or bool(resolved.teachers)
+        table = read(path, settings, resolved.saved, label_optional=optional, refill=refill)
+        table.parse_features(resolved.saved.schema, tolerance=tolerance)
         return [table], table.drop_counters()
-    if settings.learn_from.resolve() == path.resolve():
-        raise InputError(f"--learn-from names {path} itself, whose labels are used anyway")
-    its_own = {key: getattr(settings.learn_from_format, key) for key in FILE_KEYS}
-    layout = settings.model_copy(update=its_own)
-    teacher = read(settings.learn_from, layout, label_optional=label_optional)
-    table = read(path, settings, label_optional=True, like=teacher, refill=refill)
-    teacher.parse_features(resolved.learn_from_schema, beside=table, tolerance=tolerance)
-    counters = teacher.drop_counters()
-    table.parse_features(tolerance=tolerance)
-    return [table, teacher], counters
+    teachers: list[Table] = []
+    for teacher, file_format in zip(resolved.teachers, settings.learn_from_format, strict=True):
+        layout = settings.model_copy(update={key: getattr(file_format, key) for key in FILE_KEYS})
+        like = teachers[0] if teachers else None
+        teachers.append(
+            read(teacher.path, layout, teacher.saved, label_optional=label_optional, like=like)
+        )
+    first, *others = teachers
+    table = read(path, settings, resolved.saved, label_optional=True, like=first, refill=refill)
+    first.parse_features(resolved.teachers[0].saved.schema, beside=table, tolerance=tolerance)
+    counters = first.drop_counters()
+    for each in (table, *others):
+        each.parse_features(tolerance=tolerance)
+    return [table, *teachers], counters

@@ -5,15 +5,24 @@ import json
 import os
 import re
 import shutil
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path, PurePosixPath
+from typing import Self
 
-from lsgc_cli.columns.schema import Schema
+import numpy as np
+
 from lsgc_cli.errors import InputError
 from lsgc_cli.files import replacing, write_text
-from lsgc_cli.tables.folders import GUESSES_FILE, files_below, read_guesses
+from lsgc_cli.tables.folders import (
+    GUESSES_FILE,
+    after_renaming,
+    files_below,
+    read_guesses,
+    renamed_folders,
+)
 from lsgc_cli.tables.record import Record
-from lsgc_cli.worksheet.settings import History, Settings, save_settings
+from lsgc_cli.worksheet.settings import History, Saved
 from lsgc_cli.worksheet.sheet import Worksheet
 
 _UNSAFE = re.compile(
@@ -22,10 +31,38 @@ _UNSAFE = re.compile(
 """What some system forbids in a folder's name, or takes for something else."""
 _LONGEST_NAME = 60
 """In characters, each of which may take four of a name's 255 bytes."""
+_COPIES_FILE = ".lsgc-copies.json"
+"""Lists the `files` that lsgc put in the folder, and the subfolders that have been `renamed`."""
+
+
+@dataclass
+class _Marks:
+    """What lsgc knows of its own copies in a folder, by their paths within it."""
+
+    copies: set[str]
+    guesses: dict[str, float]
+    renamed: dict[str, str]
+
+    @classmethod
+    def read(cls, folder: Path, files: list[str]) -> Self:
+        path, guesses = folder / _COPIES_FILE, read_guesses(folder)
+        listed = json.loads(path.read_bytes()) if path.is_file() else {"files": [], "renamed": {}}
+        copies = {*listed["files"], *guesses}
+        now = renamed_folders(folder, copies, files)
+        return cls(
+            {after_renaming(file, now) for file in copies},
+            {after_renaming(file, now): confidence for file, confidence in guesses.items()},
+            {old: now.get(new, new) for old, new in listed["renamed"].items()} | now,
+        )
+
+    def write(self, folder: Path) -> None:
+        write_text(folder / GUESSES_FILE, json.dumps(self.guesses, indent=0))
+        listed = {"files": sorted(self.copies), "renamed": self.renamed}
+        write_text(folder / _COPIES_FILE, json.dumps(listed, indent=0))
 
 
 class SortedFolder:
-    """A folder that gets copies of the table's files. Nothing in it is moved or overwritten."""
+    """A folder that gets copies of the table's files. Only those copies are ever moved."""
 
     def __init__(self, sheet: Worksheet, path: Path) -> None:
         self._sheet, self.path = sheet, path
@@ -44,43 +81,58 @@ class SortedFolder:
                 )
 
     def save(self, record: Record | None = None) -> list[str]:
-        """Copy the pictures that are not there yet. Returns what the user should be told."""
+        """Put each file in its class's folder. Returns what the user should be told."""
         table, record = self._sheet.table, record or self._sheet.record
-        labels, guessed = record.labels, record.guessed
+        labels, files = record.labels, files_below(self.path)
+        marks, guessed = _Marks.read(self.path, files), record.guessed
         folders = _folder_names(sorted(set(labels) - {""}))
+        folders = {label: marks.renamed.get(name, name) for label, name in folders.items()}
         present: dict[str, list[str]] = {}
-        for file in files_below(self.path):
+        for file in files:
             present.setdefault(PurePosixPath(file).name.casefold(), []).append(file)
-        guesses, copies, stale, taken = read_guesses(self.path), {}, [], set[str]()
+        new, stale, moved_by_hand, taken = {}, list[str](), list[str](), set[str]()
         for row, source in enumerate(table.files()):
             if not (labels[row] and os.path.isfile(source)):
                 continue
             name = self._name(Path(source), present, taken)
-            inside, earlier = f"{folders[labels[row]]}/{name}", present.get(name.casefold(), [])
-            stale += [file for file in earlier if file != inside]
-            if not (self.path / inside).exists():
-                copies[inside] = source
-            if not guessed[row]:
-                guesses.pop(inside, None)
-            elif inside in copies:
-                guesses[inside] = float(record.confidence[row])
-        # First, so that no guess is ever in the folder without being marked as one.
-        write_text(self.path / GUESSES_FILE, json.dumps(guesses, indent=0))
-        for inside, source in copies.items():
-            with replacing(self.path / inside) as temporary:
-                shutil.copy2(source, temporary)
-        kept = self._sheet.settings.model_dump(include={"embed", "balanced", "seed", "classes"})
-        history = History(chosen=self._sheet.history.chosen)
-        save_settings(self.path, Settings(**kept), history, Schema())
+            inside, places = f"{folders[labels[row]]}/{name}", present.get(name.casefold(), [])
+            theirs = [file for file in places if file not in marks.copies]
+            stale += [file for file in places if file not in theirs and (theirs or file != inside)]
+            if theirs:
+                moved_by_hand += [] if inside in theirs else theirs[:1]
+                continue
+            if inside not in places:
+                new[inside] = source
+            marks.copies.add(inside)
+            marks.guesses.pop(inside, None)
+            if guessed[row]:
+                marks.guesses[inside] = float(np.nan_to_num(record.confidence[row], nan=0.5))
+        self._copy(new, stale, marks)
         noun = "picture" if table.picture_columns else "file"
-        messages = [f"copied {len(copies)} {noun}(s) into {len(folders)} folder(s)"]
+        messages = [f"copied {len(new)} {noun}(s) into {len(folders)} folder(s)"]
         messages += [f"the class {k!r} is the folder {v!r}" for k, v in folders.items() if k != v]
         if stale:
+            messages.append(f"removed {len(stale)} earlier copies from classes that they have left")
+        if moved_by_hand:
             messages.append(
-                f"warning: {len(stale)} earlier copies, such as {stale[0]}, are under another "
-                "class and were left there; sort into a new folder to be rid of them"
+                f"warning: {len(moved_by_hand)} {noun}(s) that you placed, such as "
+                f"{moved_by_hand[0]}, have another class in the table, and were left where they are"
             )
         return messages
+
+    def _copy(self, new: dict[str, str], stale: list[str], marks: _Marks) -> None:
+        marks.write(self.path)  # First, so that no guess is ever there without its mark.
+        for inside, source in new.items():
+            with replacing(self.path / inside) as temporary:
+                shutil.copy2(source, temporary)
+        for file in stale:
+            (self.path / file).unlink()
+            marks.copies.discard(file)
+            marks.guesses.pop(file, None)
+        marks.write(self.path)
+        keys = {"embed", "balanced", "seed", "classes"}
+        kept = self._sheet.settings.model_dump(include=keys, exclude_defaults=True)
+        Saved(kept, History(chosen=self._sheet.history.chosen)).write(self.path)
 
     def _name(self, source: Path, present: dict[str, list[str]], taken: set[str]) -> str:
         """A file name that no other picture has, in any of the folders."""

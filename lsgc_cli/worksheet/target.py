@@ -54,6 +54,9 @@ class Fit(Protocol):
     def likely(self, row: int, most: int) -> list[tuple[str, float | None]]:
         """Answers to offer for a row, with their probabilities."""
 
+    def seldom_found(self) -> list[str]:
+        """A warning, if some classes are guessed so rarely that the error hardly shows them."""
+
     def confidence_of(self, rows: Array, guesses: Array) -> Array:
         """The confidence in guesses that another fit made."""
 
@@ -97,7 +100,20 @@ class Target(Protocol):
     def figure_text(self, value: float) -> str:
         """An error, or another figure of an audit."""
 
-    def audit(self, guesses: Array, answers: Array, given: Array) -> pd.DataFrame:
-        """As `lsgc_cli.audit`."""
+    def values(self, labels: Array) -> Array:
+        """What the labels mean, so that two spellings of one number are equal."""
+
+    def tally(self, labels: Array) -> dict[str, int]:
+        """All that an audit must know of many labels: each with its count, or their mean."""
+
+    def audit(
+        self,
+        drawn: Array,
+        answers: Array,
+        guesses: dict[str, int],
+        given: dict[str, int],
+        per_class: bool,
+    ) -> pd.DataFrame:
+        """As `lsgc_cli.audit`, from the drawn rows' guesses and answers, and two tallies."""
 
     def checks_to_halve(self, error: float, n_checked: int) -> int: ...

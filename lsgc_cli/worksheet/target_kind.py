@@ -16,7 +16,6 @@ from lsgc_cli.columns.number import Number
 from lsgc_cli.columns.units import is_currency
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.number_labels import NumberLabels
-from lsgc_cli.tables.own_columns import GUESS
 from lsgc_cli.tables.table import Table
 from lsgc_cli.worksheet.classes import Classes
 from lsgc_cli.worksheet.numbers import FEWEST_TO_TELL, Numbers
@@ -39,10 +38,11 @@ def find_target(
 
     `saved` is the column of labels in the table's settings.
     """
-    last, notes = tables[-1], []
-    is_text = last.grid.form == "text"
-    presumed: DecimalMark | None = last.decimal if is_text else settings.decimal
-    if last.grid.separator != ";":
+    # The first table to learn from sets the conventions, if there is one.
+    leading, notes = tables[:2][-1], []
+    is_text = leading.grid.form == "text"
+    presumed: DecimalMark | None = leading.decimal if is_text else settings.decimal
+    if leading.grid.separator != ";":
         presumed = presumed or "."
     style_of = partial(
         NumberLabels.of,
@@ -52,16 +52,18 @@ def find_target(
         is_filled=bool((tables[0].own.record.guess != "").any()),
     )
     kind = settings.take_as or _kind_as_filled(tables[0], labels)
-    if settings.classes or last.is_folder:
+    if settings.classes or leading.is_folder:
         kind = settings.take_as or "classes"
     if kind is None:
-        _refuse_dates(labels, last.label)
+        _refuse_dates(labels, leading.label)
         style = style_of(labels, hints=Hints(), presumed=presumed or ".")
         kind = "numbers" if look_like_numbers(labels, style) else "classes"
         if kind == "classes" and _may_be_quantities(labels, style):
             notes.append("the labels are taken as classes; --as numbers says otherwise")
     if kind == "classes":
-        return Classes(settings, labels, bool(settings.embed) and not last.picture_columns), notes
+        return Classes(
+            settings, labels, bool(settings.embed) and not leading.picture_columns
+        ), notes
     if settings.classes or settings.balanced:
         raise InputError("--classes and --balanced are for classes, and these are numbers")
     if not settings.take_as:
@@ -122,7 +124,9 @@ def _kind_as_filled(table: Table, labels: Array) -> str | None:
 
 def _stored_labels(tables: Sequence[Table]) -> frozenset[str]:
     """The labels and guesses that the files hold as true numbers."""
-    columns = (t.cells[name] for t in tables for name in (t.label, GUESS) if name in t.cells)
+    columns = (
+        t.cells[name] for t in tables for name in (t.label, t.own.names.guess) if name in t.cells
+    )
     cells = (cell for c in columns if c.dtype != TEXT for cell in c.dropna().tolist())
     return frozenset(cell_text(cell) for cell in cells if type(cell) in (int, float, Decimal))
 

@@ -32,8 +32,8 @@ def label(lsgc, path="wine.csv", *more, output="out.csv", status=0):
 def test_blanks_are_filled_and_all_else_is_kept(wine, lsgc):
     result = label(lsgc)
     before, after = read("wine.csv"), read("out.csv")
-    assert list(after) == [*before, "confidence", "label_guess"]
-    assert after.drop(columns=["kind", "confidence", "label_guess"]).equals(
+    assert list(after) == [*before, "confidence", "label_guess", "label_row"]
+    assert after.drop(columns=["kind", "confidence", "label_guess", "label_row"]).equals(
         before.drop(columns="kind")
     )
     given = before["kind"] != ""
@@ -81,7 +81,7 @@ def test_a_confidence_column_of_the_user_is_a_feature_and_is_kept(wine, lsgc):
     table.to_csv("wine.csv", index=False)
     label(lsgc)
     assert read("out.csv")["confidence"].equals(table["confidence"])
-    assert list(read("out.csv"))[-2] == "confidence_2"
+    assert list(read("out.csv"))[-3] == "confidence_2"
 
 
 def test_new_rows_are_filled_from_another_table(wine, lsgc):
@@ -99,7 +99,7 @@ def test_a_table_without_a_header_gets_one_that_is_recognised_again(wine, lsgc):
     lsgc("label", "bare.csv", "--no-header", "-o", "out.csv")
     lsgc("label", "out.csv", "--no-header", "--refill", "-o", "again.csv")
     assert (
-        list(read("out.csv")) == ["1", "2", "3", "confidence", "label_guess"]
+        list(read("out.csv")) == ["1", "2", "3", "confidence", "label_guess", "label_row"]
         and len(read("out.csv")) == 178
     )
     assert read("again.csv").equals(read("out.csv"))

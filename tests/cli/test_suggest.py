@@ -49,7 +49,7 @@ def test_two_rounds_through_a_spreadsheet_fill_the_table(lsgc, truth, suffix):
         said = lsgc("suggest", source, "--label", "species", "-n", 4, "-o", name).output
         assert "number: wing, beak, tail\n" in said
         sheet = READERS[suffix](name).sort_values("label_next", ignore_index=True)
-        assert list(sheet) == ["id", "wing", "beak", "tail", "species", "label_next"]
+        assert list(sheet) == ["id", "wing", "beak", "tail", "species", "label_next", "label_row"]
         assert sheet.label_next.dropna().tolist() == [1, 2, 3, 4]
         assert set(sheet.id[sheet.species.notna()]) == asked
         assert asked.isdisjoint(sheet.id[:4])

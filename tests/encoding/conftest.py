@@ -26,7 +26,10 @@ def folder(tmp_path, monkeypatch, rng):
 def check_filled():
     def check(path):
         filled = pd.read_csv(path)
-        assert list(filled) == ["path", "label", "confidence", "label_guess"] and len(filled) == 12
+        assert (
+            list(filled) == ["path", "label", "confidence", "label_guess", "label_row"]
+            and len(filled) == 12
+        )
         for picture, label in zip(filled["path"], filled["label"], strict=True):
             assert (Path(path).parent / picture).is_file() and label in picture
 

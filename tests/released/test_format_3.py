@@ -3,6 +3,7 @@
 import io
 import re
 import runpy
+import shlex
 import shutil
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from lsgc_cli.worksheet.resuming import stranded_answers
 from lsgc_cli.worksheet.sheet import Worksheet
 
 FROZEN = Path(__file__).with_name("format3")
@@ -98,6 +100,13 @@ def test_the_pages_output_and_the_answers_beside_it_open(path, answered):
     record = Worksheet(Path(path)).record
     assert np.flatnonzero(record.given != "").tolist() == [*range(36), *range(50, 56), *answered]
     assert np.flatnonzero(record.skipped).tolist() == [60]
+
+
+def test_the_answers_beside_the_pages_output_are_named_and_can_be_joined(lsgc):
+    (warning,) = stranded_answers(Path("page.csv"))
+    lsgc(*shlex.split(warning.split("`")[1])[1:])
+    given = Worksheet(Path("page-merged.csv")).record.given
+    assert np.flatnonzero(given != "").tolist()[42:] == [70, 71, 80, 81, 82, 83, 84]
 
 
 @pytest.mark.extra

@@ -178,9 +178,35 @@ def test_two_tabs_an_outside_edit_and_a_failing_disk_lose_nothing(truth, serve, 
     assert set(saved("work/out.csv")["label"]) == {"", "first", "second"}
 
     edited = Path("work/out.csv").read_text().replace("first", "edited")
-    Path("work/out.csv").write_text(edited)
     type_label(other, "third")
-    other.get_by_role("alert").get_by_text("was changed elsewhere").wait_for()
     settle(other, 3)
-    assert Path("work/out.csv").read_text() == edited
-    assert set(saved("work/out.answers-1.csv")["label"]) == {"", "first", "second", "third"}
+    Path("work/out.csv").write_text(edited)
+    other.get_by_role("alert").get_by_text("1 label(s) were taken from it").wait_for()
+    settle(other, 3)
+    assert set(saved("work/out.csv")["label"]) == {"", "edited", "second", "third"}
+
+
+def test_answers_that_an_older_copy_lacks_come_back(truth, serve, tab, saved):
+    process, address = serve(*TABLE)
+    page = tab(address)
+    rows = answer(page, truth, 2)
+    settle(page, 2)
+    older = Path("out.csv").read_bytes()
+    rows += answer(page, truth, 3)
+    settle(page, 5)
+    process.kill()
+    process.wait()
+    Path("out.csv").write_bytes(older)
+    process, address = serve(*TABLE)
+    settle(tab(address), 5)
+
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) == 0
+    Path("out.csv").write_bytes(older)
+    page = tab(serve(*TABLE)[1])
+    page.get_by_text("3 earlier answers are gone from out.csv").wait_for()
+    settle(page, 2)
+    page.get_by_role("button", name="Restore").click()
+    settle(page, 5)
+    assert saved().query("label != ''")["label"].to_dict() == {at: truth[at] for at in rows}
+    assert page.locator("#missing").is_hidden()

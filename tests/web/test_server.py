@@ -1,20 +1,24 @@
 import errno
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
+from lsgc_cli.errors import InputError
 from lsgc_cli.tables import writers
 from lsgc_cli.web.desk import Desk
 from lsgc_cli.web.server import listen, make_app
-from lsgc_cli.worksheet.output import Output, is_made_from
+from lsgc_cli.worksheet.keeper import Answer
+from lsgc_cli.worksheet.output import Output
+from lsgc_cli.worksheet.resuming import open_work
 from lsgc_cli.worksheet.sheet import Worksheet
 
 OWN = "http://127.0.0.1:8000"
 
 
 def desk_for(data, output="out.csv"):
-    sheet = Worksheet(Path(data), {"ignore": ["note"]}, label_optional=True)
-    desk = Desk(sheet, Output(sheet, Path(output), data == output))
+    opened = open_work(Path(data), Path(output), {"ignore": ["note"]}, True)
+    desk = Desk(opened, Output(opened.sheet, Path(output), opened.resumes, is_claimed=True))
     desk.load(print)
     return desk
 
@@ -26,10 +30,8 @@ def desk(truth):
 
 
 def give(desk, rows, labels, was=""):
-    changes = [
-        {"row": r, "was": was, "label": label} for r, label in zip(rows, labels, strict=True)
-    ]
-    desk.answer(changes, True, False)
+    answers = [Answer(row, label, was=was) for row, label in zip(rows, labels, strict=True)]
+    desk.answer(answers, "asked", True)
 
 
 def test_no_route_answers_without_the_token_or_to_a_stranger(desk):
@@ -76,9 +78,33 @@ def test_a_full_disk_is_told_and_outlasted(desk, monkeypatch, wait_for, saved):
         patch.setattr(writers, "write_table", full)
         give(desk, [3], ["cat"])
         assert "No space" in wait_for(lambda: desk.state()["problem"])
-        assert desk.state()["saved"] == 0
+        assert (desk.state()["saved"], desk.state()["safe"]) == (0, 1)
     wait_for(lambda: not desk.state()["problem"])
     assert saved()["label"][3] == "cat"
+
+
+def test_a_failed_refit_is_told_and_fills_nothing(desk, truth, monkeypatch, saved):
+    give(desk, range(9), truth[:9])
+    desk.session.wait(None)
+    with monkeypatch.context() as patch:
+        patch.setattr(Worksheet, "fit", Mock(side_effect=MemoryError))
+        give(desk, [9], ["owl"])
+        with pytest.raises(InputError, match=r"nothing was filled.*out of memory"):
+            desk.fill()
+        assert "out of memory" in desk.state()["messages"][-1] and "label_guess" not in saved()
+    desk.fill()
+    assert (saved()["label"] != "").all() and not desk.state()["messages"]
+
+
+def test_a_confirmed_row_that_is_drawn_is_asked_blind(desk, truth):
+    give(desk, range(9), truth[:9])
+    desk.draw(1)
+    desk.answer(
+        [Answer(r, truth[r]) for r in desk.sheet.record.guessed.nonzero()[0]], "reviewed", True
+    )
+    assert desk.state()["labels"] == 89
+    desk.draw(20)
+    assert desk.state()["labels"] == 69 and desk.questions(audit=True)["left"] == 21
 
 
 def test_no_view_shows_the_guess_of_a_row_under_audit(desk, truth):
@@ -94,12 +120,9 @@ def test_going_on_with_a_workbook_can_take_an_answer_back(truth):
     first = desk_for("a.csv", "out.xlsx")
     give(first, [0], ["cat"])
     first.close()
-    assert is_made_from(Path("out.xlsx"), Path("a.csv"))
-    second = desk_for("out.xlsx", "out.xlsx")
+    second = desk_for("a.csv", "out.xlsx")
     give(second, [1], ["dog"])
     second.session.wait(None)
     give(second, [1], [""], was="dog")
     second.close()
     assert set(Worksheet(Path("out.xlsx")).labels()) == {"", "cat"}
-    Path("a.csv").write_text(Path("a.csv").read_text() + "1,2,new\n")
-    assert not is_made_from(Path("out.xlsx"), Path("a.csv"))

@@ -1,10 +1,73 @@
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from lsgc_cli.worksheet import edits
+from lsgc_cli.worksheet.keeper import Answer
+from lsgc_cli.worksheet.output import Output
+from lsgc_cli.worksheet.replacing import claimed
+from lsgc_cli.worksheet.resuming import open_work
+from lsgc_cli.worksheet.session import Session
 from lsgc_cli.worksheet.sheet import Worksheet
+
+
+class Page:
+    """The work behind `lsgc web`, without the server and, to be quick, without learning."""
+
+    def __init__(self, data="a.csv", output="out.csv", **flags):
+        self._claim = ExitStack()
+        self._claim.enter_context(claimed(Path(output)))
+        opened = open_work(Path(data), Path(output), flags, True)
+        self.sheet, self.keeper = opened.sheet, opened.sheet.keeper
+        self._notes, self.is_running = [*opened.notes, *self.sheet.doubts], True
+        destination = Output(self.sheet, Path(output), opened.resumes, is_claimed=True)
+        self.session = Session(
+            self.sheet, destination, None, 0, opened.data_event, opened.from_data
+        )
+
+    @property
+    def said(self):
+        return "\n".join([*self._notes, *self.session.messages])
+
+    def give(self, labels, how="asked"):
+        return self.session.answer([Answer(row, label) for row, label in labels.items()], how)
+
+    def settle(self):
+        """Wait until an edit of the output is taken in, and all is saved."""
+        self.session._saver.run_and_wait()
+        assert not self.session.problem
+
+    def stop(self):
+        self.session.close()
+        self.kill()
+
+    def hold_back_saving(self):
+        self.session._saver.stop(waits=True)
+
+    def kill(self):
+        """As kill -9 does, end all threads and write nothing more."""
+        self.hold_back_saving()
+        self.session._fitter.stop(waits=True)
+        self._claim.close()
+        self.is_running = False
+
+
+@pytest.fixture
+def page(monkeypatch):
+    """Give a function that starts a `Page`."""
+    monkeypatch.setattr(edits, "_QUIET_SECONDS", 0.02)
+    pages = []
+
+    def start(*arguments, **flags):
+        pages.append(Page(*arguments, **flags))
+        return pages[-1]
+
+    yield start
+    for each in pages:
+        each.kill()
 
 
 @pytest.fixture

@@ -64,13 +64,174 @@ def test_a_second_draw_adds_to_the_first_and_blanks_are_reported(filled, lsgc, r
     assert "28 guesses checked" in result.stdout and "2 of the 30 drawn rows" in result.stderr
 
 
-@pytest.mark.parametrize("command", [["label", "--refill"], ["label"], ["suggest"]])
-def test_new_guesses_end_the_audit_and_keep_its_answers(filled, lsgc, answer, given, command):
+@pytest.mark.parametrize("command", ["label", "suggest"])
+def test_the_guesses_are_frozen_until_a_refill(filled, lsgc, read, answer, command):
+    lsgc("audit", "filled.csv", "-n", 20, "-o", "c.csv")
+    table = answer("c.csv", leave=2)
+    lsgc(command, "c.csv", "-o", "new.csv")
+    new = read("new.csv")
+    assert new[["label_guess", "label_audit"]].equals(table[["label_guess", "label_audit"]])
+    assert (new["label"][new["label_audit"] != ""] == "").sum() == 2
+    assert figures(lsgc, "new.csv").equals(figures(lsgc, "c.csv"))
+
+
+def test_a_refill_ends_the_audit_and_keeps_its_answers_and_figures(filled, lsgc, answer, given):
     lsgc("audit", "filled.csv", "-n", 20, "-o", "c.csv")
     answer("c.csv", leave=2)
-    assert "ends the audit" in lsgc(*command, "c.csv", "-o", "new.csv").stderr
+    assert "ends the audit" in lsgc("label", "c.csv", "--refill", "-o", "new.csv").stderr
     assert given("new.csv") == given("c.csv") and len(given("new.csv")) == 30
-    assert "holds no audit" in lsgc("audit", "new.csv", status=2).stderr
+    assert figures(lsgc, "new.csv").equals(figures(lsgc, "c.csv"))
+    assert "of the earlier guesses" in lsgc("audit", "new.csv").stdout
+    lsgc("audit", "new.csv", "-n", 5, "-o", "d.csv")
+    assert "none of the 5 rows" in lsgc("audit", "d.csv", status=2).stderr
+
+
+def is_right(table):
+    return (table["label_audit"] != "") & (table["label"] == table["label_guess"])
+
+
+ACCIDENTS = {
+    "confirmed": lambda t: t.assign(label_guess=t["label_guess"].mask(is_right(t), "")),
+    "capitalised": lambda t: t.assign(label=t["label"].mask(is_right(t), t["label"].str.title())),
+    "deleted": lambda t: t[t["label"] != "fox"],
+    "appended": lambda t: pd.concat([t, *[t[t["label_audit"] == ""]] * 5]),
+    "filtered": lambda t: t[t["label_audit"] != ""],
+    "copied": lambda t: pd.concat([t, t[t["label"] == "fox"]]),
+    "unnumbered": lambda t: t.drop(columns=["label_audit", "label_guess"]),
+}
+
+
+@pytest.fixture
+def answered(filled, lsgc, answer):
+    lsgc("audit", "filled.csv", "-n", 20, "-o", "c.csv")
+    return answer("c.csv")
+
+
+@pytest.mark.parametrize("accident", ACCIDENTS)
+def test_no_accident_spoils_an_audit_that_was_recorded(answered, lsgc, accident):
+    before = figures(lsgc, "c.csv")
+    ACCIDENTS[accident](answered).to_csv("c.csv", index=False)
+    after = figures(lsgc, "c.csv")
+    if accident == "deleted":
+        assert (after["estimate"][0], after["low"][0]) == (0.15, 0)
+        assert "3 of the 20 drawn rows have been deleted" in lsgc("audit", "c.csv").stderr
+    else:
+        assert after.equals(before)
+
+
+@pytest.mark.parametrize(
+    ("accident", "status", "message"),
+    [
+        ("confirmed", 2, "17 drawn row(s) have lost their label_guess"),
+        ("deleted", 2, "3 number(s) are missing from label_audit"),
+        ("copied", 2, "a number in label_audit repeats"),
+        ("filtered", 2, "it holds only the drawn rows"),
+        ("appended", 0, "cannot be detected"),
+        ("capitalised", 0, "15.0%"),
+    ],
+)
+def test_without_its_record_an_audit_checks_what_it_can(answered, lsgc, accident, status, message):
+    ACCIDENTS[accident](answered).to_csv("alone.csv", index=False)
+    assert message in lsgc("audit", "alone.csv", status=status).output
+
+
+def test_a_class_can_be_renamed_or_respelt_throughout(answered, lsgc):
+    before = figures(lsgc, "c.csv")
+    answered.replace("cat", "calico").to_csv("c.csv", index=False)
+    assert figures(lsgc, "c.csv").replace("calico", "cat").equals(before)
+
+
+def test_classes_that_a_program_saves_as_fractions_are_the_same(truth, lsgc, read):
+    codes = {"cat": 1, "dog": 2, "eel": 3}
+    read("a.csv").replace(codes).to_csv("a.csv", index=False)
+    lsgc("label", "a.csv", "-o", "filled.csv")
+    lsgc("audit", "filled.csv", "-n", 20, "-o", "c.csv")
+    table = pd.read_csv("c.csv")
+    table.assign(label=table["label"].fillna(table["label_guess"])).to_csv("c.csv", index=False)
+    assert figures(lsgc, "c.csv")["estimate"][0] == 0 and len(figures(lsgc, "c.csv")) == 4
+
+
+@pytest.mark.parametrize("is_merged", [True, False])
+def test_confirmations_from_an_earlier_copy_are_no_answers(filled, lsgc, is_merged):
+    lsgc("audit", "filled.csv", "-n", 20, "-o", "c.csv")
+    filled.loc[:60, "confidence"] = "1"
+    filled.to_csv("checked.csv" if is_merged else "c.csv", index=False)
+    if is_merged:
+        assert "asked anew" in lsgc("merge", "c.csv", "checked.csv", "-o", "m.csv").stderr
+    assert "none of the 20" in lsgc("audit", "m.csv" if is_merged else "c.csv", status=2).stderr
+
+
+def test_the_record_of_another_draw_is_not_used(answered, lsgc, caplog):
+    lsgc("audit", "filled.csv", "-n", 20, "--seed=1", "-o", "d.csv")
+    answered.to_csv("d.csv", index=False)
+    assert figures(lsgc, "d.csv").equals(figures(lsgc, "c.csv")) and "another draw" in caplog.text
+
+
+def test_a_guess_from_elsewhere_can_be_confirmed_during_its_audit(truth, lsgc, read, page, given):
+    read("a.csv").assign(model=truth, label="").to_csv("b.csv", index=False)
+    lsgc("audit", "b.csv", "--guesses=model", "-n", 5, "-o", "c.csv")
+    work = page("c.csv")
+    row = int(np.argmin(work.sheet.record.audit))
+    work.give({row: truth[row]}, "reviewed")
+    work.stop()
+    assert given("out.csv") == {row: truth[row]}
+
+
+def test_more_rows_are_not_drawn_from_other_guesses(answered, lsgc):
+    ACCIDENTS["appended"](answered).to_csv("c.csv", index=False)
+    assert "not the 78 that" in lsgc("audit", "c.csv", "-n", 5, "-o", "d.csv", status=2).stderr
+
+
+def test_a_confirmed_guess_that_is_drawn_is_asked_blind(answered, lsgc, read, given):
+    answered.assign(confidence="1").to_csv("c.csv", index=False)
+    assert "10 of them were confirmed" in lsgc("audit", "c.csv", "-n", 10, "-o", "d.csv").stderr
+    assert (read("d.csv")["label"] == "").sum() == 10
+    assert "20 guesses checked" in lsgc("audit", "d.csv").stdout
+    lsgc("label", "d.csv", "--refill", "-o", "e.csv")
+    assert given("e.csv") == given("c.csv")
+
+
+@pytest.mark.parametrize("more", [{}, {"confidence": np.resize([1, 0.9], 90)}])
+def test_labels_that_were_made_elsewhere_are_audited(truth, lsgc, read, answer, given, more):
+    table = read("a.csv").assign(model=np.where(np.arange(90) == 50, "", truth), **more)
+    table.drop(columns="label").to_csv("b.csv", index=False)
+    said = lsgc("audit", "b.csv", "--guesses=model", "-n", 20, "-o", "c.csv").stderr
+    assert "20 of the 89 guesses" in said and "label_guess and model" in said
+    read("c.csv").to_csv("alone.csv", index=False)
+    assert not given("c.csv") and not given("alone.csv")
+    table = read("c.csv")
+    drawn = table["label_audit"] != ""
+    table.loc[drawn, "label"] = np.where(table["label_audit"] == "1", "fox", truth)[drawn]
+    table.to_csv("c.csv", index=False)
+    assert figures(lsgc, "c.csv")["estimate"][0] == 0.05
+    assert "model" not in lsgc("label", "c.csv", "--refill", "-o", "d.csv").stderr.split("\n", 1)[1]
+
+
+def test_numbers_that_were_made_elsewhere_are_asked_without_their_column(truth, read):
+    table = read("a.csv").drop(columns="label").assign(model=1000.5 + 3 * np.arange(90))
+    table.to_csv("b.csv", index=False)
+    arguments = ["audit", "b.csv", "--guesses=model", "-n", "2", "--ask", "-o", "c.csv"]
+    said = CliRunner().invoke(main, arguments, "1100\n1200\n").stdout
+    assert "mean absolute error" in said and "model: " not in said
+
+
+def test_each_classs_recall_and_precision_are_added(answered, lsgc):
+    found = pd.read_csv(io.StringIO(lsgc("audit", "c.csv", "--per-class", "--format=csv").stdout))
+    found, drawn = found.set_index(["quantity", "class"]), answered.query("label_audit != ''")
+    cats = drawn[drawn["label_guess"] == "cat"]
+    assert found.loc[("precision", "cat"), "estimate"] == pytest.approx(is_right(cats).mean())
+    assert found.loc[("recall", "fox")].tolist() == [0, 0, 0]
+    assert "recall of cat" in lsgc("audit", "c.csv", "--per-class").stdout
+
+
+def test_a_class_that_is_seldom_found_draws_a_warning_and_no_advice_to_stop(truth, lsgc, read):
+    assert "Stop when" in lsgc("suggest", "a.csv", "-o", "r.csv").stderr
+    table = read("a.csv")
+    table.loc[[12, 13], "label"] = "owl"
+    table.to_csv("a.csv", index=False)
+    said = lsgc("suggest", "a.csv", "-o", "r.csv").stderr
+    assert "seldom found" in said and "Stop when" not in said
+    assert "seldom found" in lsgc("label", "a.csv", "-o", "filled.csv").stderr
 
 
 def test_a_workbook_hides_the_guesses_while_answers_are_open(filled, lsgc):

@@ -18,7 +18,7 @@ def test_groups_are_written_described_and_drawn(tmp_path, monkeypatch, rng, lsgc
     said = lsgc("group", "a.csv", "-o", "out.csv", "--plot", "map.png").stdout
     out = read("out.csv")
     assert (
-        list(out) == ["mass", "age", "coat", "label_group"]
+        list(out) == ["mass", "age", "coat", "label_group", "label_row"]
         and (out["label_group"] == (kind + 1).astype(str)).all()
     )
     second = said.partition("Group 2: 50 rows")[2]

@@ -7,7 +7,8 @@ import pytest
 
 from lsgc_cli.columns.base import Hints
 from lsgc_cli.labelling.audit import audit_numbers
-from lsgc_cli.tables.number_labels import NumberLabels, agreeing
+from lsgc_cli.tables.number_labels import NumberLabels
+from lsgc_cli.tables.same_numbers import agreeing
 from lsgc_cli.worksheet.target_kind import look_like_numbers
 
 
@@ -46,7 +47,7 @@ def test_numbers_are_filled_as_the_column_has_them(
     printed = lsgc("label", "a.csv", "-o", "out.csv")
     assert "taken as numbers" in printed.stderr and "guessing their mean" in printed.stdout
     out = read("out.csv", sep=separator)
-    assert list(out)[3:] == ["confidence", "label_guess", "label_low", "label_high"]
+    assert list(out)[3:] == ["confidence", "label_guess", "label_low", "label_high", "label_row"]
     assert set(out["confidence"][40:].str.replace(",", ".")) == {"0.9"} and not any(
         out["label_low"][:40]
     )
@@ -127,16 +128,25 @@ def test_which_labels_are_numbers(labels, expected):
     assert look_like_numbers(labels, NumberLabels.of(labels, Hints(), ".")) == expected
 
 
-def test_a_rounded_label_is_its_guess_and_a_finer_one_a_correction():
-    same = [
-        ("12.5", "12.50"),
-        ("$1,235", "1234.56"),
-        ("12,5", "12.46"),
-        ("0.30000000000000004", "0.3"),
-    ]
+def test_a_respelt_label_is_its_guess_and_a_rounder_or_finer_one_a_correction():
+    same = [("12,5", "12.50"), ("0.30000000000000004", "0.3"), ("0.30000001192092896", "0.3")]
+    same += [("$1,234.56", "1234.56"), ("48.0%", "0.48"), ("7.25", "7.25")]
     other = [("12.6", "12.50"), ("-3", "3"), ("cat", "3"), ("38.4", "38"), ("12 lb", "12 kg")]
-    assert agreeing(*np.transpose(same + other)).tolist() == [True] * 4 + [False] * 5
-    assert agreeing([f"{n}.4" for n in range(20)], [str(n) for n in range(20)]).all()
+    other += [("0", "0.48"), ("1", "0.52"), ("1", "0.61")]
+    assert agreeing(*np.transpose(same + other)).tolist() == [True] * 6 + [False] * 8
+
+
+def test_a_whole_column_that_was_rounded_holds_no_correction():
+    fine, coarse = [f"{n}.4" for n in range(20)], [str(n) for n in range(20)]
+    assert agreeing(fine, coarse).all() and agreeing(coarse, fine).all()
+
+
+@pytest.mark.parametrize("kind", ["float32", "float64"])
+def test_a_refill_without_an_edit_finds_no_correction(prices, lsgc, given, kind):
+    prices("{:.2f}".format)
+    pd.read_csv("a.csv").astype(kind).to_parquet("a.parquet")
+    lsgc("label", "a.parquet", "-o", "out.parquet")
+    assert len(given("out.parquet")) == 40
 
 
 @pytest.mark.parametrize(("usual", "odd"), [("{}000", "45k"), ("0,{}", "0.125"), ("0.{}", "5%")])

@@ -43,6 +43,37 @@ def test_a_script_may_reuse_one_output(filled, lsgc, read):
     assert not list(Path().glob("*backup*"))
 
 
+def test_labels_that_are_nowhere_else_any_more_get_a_backup(filled, lsgc, read, given):
+    table = read("a.csv")
+    table.loc[6:, "label"] = ""
+    table.to_csv("a.csv", index=False)
+    lsgc("label", "a.csv", "-o", "filled.csv")
+    assert len(given("filled.backup-1.csv")) == 12
+
+
+def test_several_tables_are_learnt_from_and_those_that_they_learnt_from(truth, lsgc, read):
+    table = read("a.csv")
+    table[table["label"] == "cat"].to_csv("jan.csv", index=False, sep="!", encoding="utf-16")
+    lsgc("suggest", "jan.csv", "--separator=!", "--encoding=utf-16", "-o", "january.csv")
+    table[(truth != "cat") & (table.index < 40)].to_csv("feb.csv", index=False)
+    table[40:].drop(columns="label").to_csv("mar.csv", index=False)
+    lsgc("label", "feb.csv", "--learn-from=january.csv", "-o", "february.csv")
+    for teachers in (["january.csv", "feb.csv"], ["february.csv"], ["february.csv", "january.csv"]):
+        lsgc("label", "mar.csv", *(f"--learn-from={each}" for each in teachers), "-o", "out.csv")
+        lsgc("label", "out.csv", "--refill", "-o", "again.csv")
+        assert np.mean(read("again.csv")["label"] == truth[40:]) > 0.9
+        assert np.sum(Worksheet(Path("again.csv")).labels() != "") == 12
+
+
+def test_a_table_that_lsgc_wrote_is_learnt_from_in_its_own_encoding(truth, lsgc, read):
+    table = read("a.csv").rename(columns={"x": "Länge"})
+    table.to_csv("old.csv", index=False)
+    table.drop(columns="label").to_csv("new.csv", index=False, encoding="cp1252")
+    lsgc("label", "old.csv", "-o", "filled.csv")
+    lsgc("label", "new.csv", "--encoding=cp1252", "--learn-from=filled.csv", "-o", "out.csv")
+    assert np.mean(read("out.csv", encoding="cp1252")["label"] == truth) > 0.9
+
+
 def test_settings_are_remembered_and_a_flag_overrides_them(truth, lsgc, read):
     table = read("a.csv").rename(columns={"label": "no"}).assign(z="é", w=np.arange(90) % 7)
     table.replace({"no": {"": "NA"}}).to_csv("b.csv", index=False, encoding="cp1252", sep="!")
@@ -130,6 +161,27 @@ def test_in_a_sorted_folder_a_guess_stays_one_until_it_is_moved(photos, lsgc, re
     shutil.move("sorted/dark/3.png", "sorted/bright")
     assert sorted(given("sorted").values()) == ["bright"] * 3 + ["dark"] * 2
     assert "lies in the input" in lsgc("label", "sorted", "-o", "sorted/new/", status=2).stderr
+
+
+def test_guesses_stay_guesses_when_a_classs_folder_is_renamed(photos, lsgc, read, given):
+    label_two_of_each(lsgc, read, ["dark", "bright"])
+    lsgc("label", "list.csv", "-o", "sorted/")
+    Path("sorted/dark").rename("sorted/night")
+    for _ in range(3):
+        assert sorted(given("sorted").values()) == ["bright"] * 2 + ["night"] * 2
+        assert "copied 0 picture" in lsgc("label", "list.csv", "-o", "sorted/").stderr
+
+
+def test_sorting_again_leaves_each_picture_in_one_place(photos, lsgc, read, given):
+    label_two_of_each(lsgc, read, ["dark", "bright"])
+    lsgc("label", "list.csv", "-o", "sorted/")
+    Path("sorted/mine").mkdir()
+    shutil.move("sorted/dark/3.png", "sorted/mine")
+    read("list.csv").replace({"dark": "bright", "bright": "dark"}).to_csv("list.csv", index=False)
+    said = lsgc("label", "list.csv", "-o", "sorted/").stderr
+    assert "removed 11 earlier copies" in said and "mine/3.png" in said
+    assert len(list(Path("sorted").glob("*/*.png"))) == 12 and len(given("sorted")) == 5
+    assert Path("sorted/bright/4.png").read_bytes() == Path("dcim/100CANON/4.png").read_bytes()
 
 
 def test_only_pictures_are_sorted(truth, lsgc):

@@ -1,11 +1,11 @@
 // The page: its header, the choice of view, and the watch on the server.
 
-import { counted, empty, fill, number, sentence, waiting } from "./dom.js";
+import { button, counted, el, empty, fill, number, sentence, waiting } from "./dom.js";
 import { groupsView } from "./groups.js";
 import { labelView } from "./label.js";
 import { resultView } from "./result.js";
 import { reviewView } from "./review.js";
-import { call, forgetAnswers, server, take } from "./server.js";
+import { call, complain, forgetAnswers, server, settleMissing, take } from "./server.js";
 
 const VIEWS = {
   label: labelView,
@@ -16,10 +16,12 @@ const VIEWS = {
 };
 const POLL_MS = 400;
 const main = document.querySelector("main");
-const [count, saved, alarm] = ["count", "saved", "alarm"].map((id) => document.getElementById(id));
+const [count, saved, alarm, missing] = ["count", "saved", "alarm", "missing"]
+  .map((id) => document.getElementById(id));
 let view = null;
 
 const isSaved = () => !server.unsent && server.state?.saved === server.state?.changes;
+const isSafe = () => !server.unsent && server.state?.safe === server.state?.changes;
 
 function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
@@ -27,15 +29,28 @@ function setText(node, text) {
 
 function showHeader() {
   const { state, lost } = server;
-  const problem = lost || (state?.problem && `Not saved: ${sentence(state.problem)} Trying again.`);
+  const stake = isSafe() ? `Your answers are safe, but ${state?.output} is behind` : "Not saved";
+  const problem = lost || (state?.problem && `${stake}: ${sentence(state.problem)} Trying again.`);
   const warnings = (state?.messages ?? []).map((text) => text.replace(/^warning: /, ""));
   setText(alarm, problem || warnings.join(". "));
   alarm.hidden = !alarm.textContent;
   alarm.className = problem ? "fault" : "";
   if (!state || state.loading) return;
   setText(count, `${counted(state.labels, "label")} of ${number(state.rows)} rows${state.fitting ? " · learning…" : ""}`);
-  setText(saved, problem ? "Not saving" : isSaved() ? `Saved in ${state.output}` : "Saving…");
+  const progress = isSafe() ? `Saved; updating ${state.output}…` : "Saving…";
+  setText(saved, problem ? "Not saving" : isSaved() ? `Saved in ${state.output}` : progress);
   saved.className = problem ? "fault" : isSaved() ? "good" : "quiet";
+  offerMissing(state);
+}
+
+function offerMissing({ missing: count, output }) {
+  if (missing.dataset.count === String(count)) return;
+  missing.dataset.count = count;
+  missing.hidden = !count;
+  const settle = (restore) => () => settleMissing(restore).catch(complain);
+  fill(missing,
+    el("span", {}, `${counted(count, "earlier answer")} ${count === 1 ? "is" : "are"} gone from ${output}.`),
+    button("Restore", settle(true), { class: "primary" }), button("Leave out", settle(false)));
 }
 
 function open() {
@@ -74,7 +89,7 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("hashchange", open);
 addEventListener("beforeunload", (event) => {
-  if (server.unsent || server.state?.problem) event.preventDefault();
+  if (server.unsent || (server.state?.problem && !isSafe())) event.preventDefault();
 });
 server.onchange = showHeader;
 // The cookie has the token now, so it need not stay in the address or the history.

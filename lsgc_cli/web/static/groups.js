@@ -17,7 +17,7 @@ export function groupsView(main) {
       card.label ? el("b", {}, card.label) : el("small", {}, card.title))));
     const box = labelBox(async (label, meant) => {
       if (!chosen.size) throw new Error("tick the rows that belong together first");
-      await answer([...chosen].map((card) => ({ ...card })), label, { meant });
+      await answer([...chosen].map((card) => ({ ...card })), label, { meant, how: "grouped" });
       notify(`Named ${counted(chosen.size, "row")} ${label}.`);
       chosen.forEach((card) => (card.label = label));
       chosen.clear();

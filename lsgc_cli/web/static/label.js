@@ -54,7 +54,7 @@ export function labelView(main, isAudit = false) {
     if (isKnown) advance();
     try {
       passedOver = isAudit && label === null ? [...passedOver, card] : [];
-      if (!passedOver.length) await answer([card], label, { meant, audit: isAudit });
+      if (!passedOver.length) await answer([card], label, { meant, audit: isAudit, how: "asked" });
       if (isAudit && label !== null) passed.delete(card.row);
       advance();
     } catch (error) {

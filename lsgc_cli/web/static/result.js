@@ -43,14 +43,15 @@ export function resultView(main) {
     event.target.disabled = false;
   };
 
-  function auditPart({ audit }) {
+  function auditPart({ audit, earlier_audit }) {
+    const shown = audit ?? earlier_audit;
     const size = el("input", { type: "number", min: 1, value: 100, "aria-label": "Rows to check" });
     const draw = act("draw", () => ({ count: Number(size.value) }), () => (location.hash = "#audit"));
     return el("section", {},
-      el("h2", {}, "Audit"),
+      el("h2", {}, !audit && earlier_audit ? "Audit of the earlier guesses" : "Audit"),
       !audit && el("p", {}, "For a figure that you can quote, answer a random sample of the filled rows, without seeing their guesses."),
-      audit?.figures.length > 0 && el("div", { class: "scroll" }, table(["", "estimate", "95% from", "to"], audit.figures)),
-      audit?.notes?.map((note) => el("p", { class: "quiet" }, note)),
+      shown?.figures.length > 0 && el("div", { class: "scroll" }, table(["", "estimate", "95% from", "to"], shown.figures)),
+      shown?.notes?.map((note) => el("p", { class: "quiet" }, note)),
       el("div", { class: "bar" },
         audit?.left > 0
           ? el("a", { href: "#audit", class: "primary" }, `Answer the ${counted(audit.left, "row")} left`)
@@ -59,7 +60,7 @@ export function resultView(main) {
 
   function savePart({ audit, can_sort }) {
     const refill = act("fill");
-    const ends = "That ends the audit: its answers become ordinary labels, and its figures are gone.";
+    const ends = "That ends the audit: its answers become ordinary labels, and its figures stay those of the earlier guesses.";
     return el("section", {},
       el("h2", {}, "Save"),
       el("p", {}, `Your labels are saved in ${server.state.output} as you go. `,

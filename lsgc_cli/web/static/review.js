@@ -68,7 +68,7 @@ export function reviewView(main) {
     const cards = chosen.size ? [...chosen] : focused ? [focused] : [];
     if (!cards.length) throw new Error("choose some rows first");
     try {
-      await answer(cards, label, { meant });
+      await answer(cards, label, { meant, how: "reviewed" });
     } catch (error) {
       if (error.status === 409) load();
       throw error;

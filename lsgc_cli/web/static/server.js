@@ -34,12 +34,16 @@ export function complain(error) {
   if (!server.lost) notify(sentence(error.message), true);
 }
 
-function send(body) {
+// Each request waits for those before it. `body` is a function, since it may depend on their replies.
+function send(name, body, onreply = () => {}) {
   server.unsent += 1;
   server.onchange();
   const sent = sending
-    .then(() => call("answer", body))
-    .then(take)
+    .then(() => call(name, body()))
+    .then((state) => {
+      onreply(state);
+      take(state);
+    })
     .finally(() => {
       server.unsent -= 1;
       server.onchange();
@@ -59,10 +63,10 @@ export async function answer(cards, labelOf, options = {}) {
     label: typeof labelOf === "function" ? labelOf(card) : (labelOf ?? card.label),
     skipped: labelOf === null,
   }));
-  const entry = { cards, changes, options };
+  const entry = { cards };
   undoable.push(entry);
   try {
-    await send({ changes, ...options });
+    await send("answer", () => ({ changes, ...options }), (state) => (entry.change = state.change));
   } catch (error) {
     if (undoable.includes(entry)) undoable.splice(undoable.indexOf(entry), 1);
     throw error;
@@ -75,10 +79,11 @@ export const forgetAnswers = () => { undoable = []; };
 // Take back this view's last answer, and give its cards.
 export async function undo() {
   if (!undoable.length) throw new Error("there is nothing to undo");
-  const { cards, changes, options } = undoable.pop();
-  const back = changes.map(({ row, was, label }, at) => (
-    { row, was: label.normalize(), label: was, skipped: cards[at].skipped }));
-  await send({ ...options, changes: back, meant: true });
+  const entry = undoable.pop(), { cards } = entry;
+  await send("undo", () => ({ change: entry.change ?? 0 }));
   notify(`Took back the answer for ${cards.length === 1 ? cards[0].title : `${cards.length} rows`}.`);
   return cards;
 }
+
+// Put back the answers that were taken out of the output, or leave them out for good.
+export const settleMissing = (restore) => send("missing", () => ({ restore }));

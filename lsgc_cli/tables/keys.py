@@ -1,0 +1,124 @@
+"""Rows' keys, which say that a row in one file is the same as a row in another."""
+
+from collections.abc import Iterable, Mapping, Set
+
+import numpy as np
+import pandas as pd
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.columns.cells import MEASUREMENT_GAPS, TEXT, as_text
+from lsgc_cli.columns.written_numbers import WrittenNumbers
+
+_LETTERS = np.frombuffer(b"bcdfghjkmnpqrstv", np.uint8)
+"""Without digits and vowels, a key is never taken for a number, a date or a word."""
+_LENGTH = 12
+KEY = rf"[{_LETTERS.tobytes().decode()}]{{{_LENGTH}}}(-\d+)?"
+"""The pattern of a key. Equal rows are numbered from the second on."""
+_PLAIN_NUMBER = r"[-+]?(\d{1,15}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?"
+_LONGEST_EXACT = 1e15
+_KEPT_BITS = 40
+"""Of a fraction. They are 12 digits, and spreadsheets keep 15."""
+
+
+def cell_hashes(name: str, cells: pd.Series) -> Array:
+    """A hash of each cell with its column's name, or 0 for an empty cell.
+
+    A number has the same hash however it is stored or spelt, so 1.50 equals 1,5.
+    """
+    numbers, words = _numbers_and_words(cells)
+    fractions, exponents = np.frexp(numbers)
+    rounded = np.ldexp(np.round(fractions * 2.0**_KEPT_BITS), exponents - _KEPT_BITS)
+    hashes = pd.util.hash_array(np.where(numbers % 1 == 0, numbers, rounded) + 0.0)
+    hashes[np.isnan(numbers)] = 0
+    if words is not None and (is_word := (words != "").to_numpy(bool)).any():
+        hashes[is_word] = pd.util.hash_array(words[is_word].to_numpy(object))
+    salt = pd.util.hash_array(np.array([name], object))
+    return np.where(hashes == 0, hashes, pd.util.hash_array(hashes ^ salt))
+
+
+def keys_of(hashes: Array) -> Array:
+    """A key for each row's hash, not yet numbered."""
+    digits = (hashes[:, None] >> (4 * np.arange(_LENGTH, dtype=np.uint64))) & np.uint64(15)
+    return _LETTERS[digits].view(f"S{_LENGTH}").ravel().astype(str).astype(object)
+
+
+def numbered(keys: Array, taken: Iterable[str] = ()) -> Array:
+    """The keys, each with the least number that makes it differ from the earlier and the taken."""
+    taken, last_number = set(taken), dict[str, int]()
+    result = []
+    for key in keys:
+        stem = key.partition("-")[0]
+        while key in taken:
+            last_number[stem] = last_number.get(stem, 1) + 1
+            key = f"{stem}-{last_number[stem]}"
+        taken.add(key)
+        result.append(key)
+    return np.array(result, object)
+
+
+def written_keys(cells: pd.Series) -> Array:
+    """The keys in a column, with empty text for a row that has none, or that repeats another's."""
+    text = as_text(cells).str.lower()
+    return text.where(text.str.fullmatch(KEY) & ~text.duplicated(), "").to_numpy(object)
+
+
+def pair_by_content(
+    ours: Mapping[str, Array], theirs: Mapping[str, Array], paired: Array, counters: Set[str]
+) -> Array:
+    """For each of their rows, the position of the same row among ours, or -1.
+
+    `ours` and `theirs` hold the `cell_hashes` of the same columns, and `paired` the positions that
+    are known already. Equal rows are paired in their order. So are rows that differ in one cell, if
+    the other cells leave no doubt. `counters` number the rows, and may have been renumbered, so
+    they never vouch for a row that differs.
+    """
+    if not ours:
+        return paired
+    our_sums, their_sums = np.asarray(sum(ours.values())), np.asarray(sum(theirs.values()))
+    paired, n_rows = _pair_equal(our_sums, their_sums, paired), min(len(our_sums), len(paired))
+    telling = {name for name in ours.keys() - counters if _are_mostly_distinct(ours[name])}
+    for name in sorted(ours, key=lambda name: name not in counters):
+        if (n_paired := np.sum(paired >= 0)) == n_rows:
+            break
+        rests = our_sums - ours[name], their_sums - theirs[name]
+        if name in counters:
+            is_sure = all(map(_are_mostly_distinct, rests))
+        else:
+            # Two batches of one kind share a column of ids, and are not the same rows for that.
+            is_same_table = 2 * n_paired > n_rows or len(telling - {name}) > 1
+            is_sure = is_same_table and all(pd.Index(rest).is_unique for rest in rests)
+        if is_sure and ours.keys() - counters - {name}:
+            paired = _pair_equal(*rests, paired)
+    return paired
+
+
+def _are_mostly_distinct(hashes: Array) -> bool:
+    return 2 * len(pd.unique(hashes)) > len(hashes)
+
+
+def _pair_equal(ours: Array, theirs: Array, paired: Array) -> Array:
+    def with_occurrences(hashes: Array) -> pd.MultiIndex:
+        occurrences = pd.Series(hashes).groupby(hashes).cumcount()
+        return pd.MultiIndex.from_arrays([hashes, occurrences])
+
+    free, open_rows = np.setdiff1d(np.arange(len(ours)), paired), np.flatnonzero(paired < 0)
+    if not (len(free) and len(open_rows)):
+        return paired
+    found = with_occurrences(ours[free]).get_indexer(with_occurrences(theirs[open_rows]))
+    paired = paired.copy()
+    paired[open_rows[found >= 0]] = free[found[found >= 0]]
+    return paired
+
+
+def _numbers_and_words(cells: pd.Series) -> tuple[Array, pd.Series | None]:
+    """Each cell as a number or NaN; and as text, where it is no number."""
+    written = WrittenNumbers(cells) if cells.dtype != object else None
+    if written and written.bare:
+        numbers = next(iter(written.bare.values()))
+        if not (abs(numbers) >= _LONGEST_EXACT).any():
+            return numbers, None
+    text = as_text(cells)
+    is_number = text.str.fullmatch(_PLAIN_NUMBER)
+    numbers = text.where(is_number).str.replace(",", ".").astype("float64[pyarrow]")
+    words = text.mask(is_number | text.str.lower().isin(MEASUREMENT_GAPS), "").astype(TEXT)
+    return numbers.to_numpy(np.float64, na_value=np.nan), words.str.lower()

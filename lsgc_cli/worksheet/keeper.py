@@ -1,0 +1,398 @@
+"""The one owner of a table's labels. Every change to a label or a guess goes through it."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.columns.cells import plain
+from lsgc_cli.errors import InputError
+from lsgc_cli.tables import journal as ways
+from lsgc_cli.tables.journal import Entry, Journal
+from lsgc_cli.tables.reconciling import Differences
+from lsgc_cli.tables.record import Record
+from lsgc_cli.tables.table import Table
+from lsgc_cli.worksheet import sampling
+from lsgc_cli.worksheet.settings import AuditRecord, Settings
+from lsgc_cli.worksheet.target import Fit, Target
+
+_LONGEST_ANSWER = 200
+_WITH_GUESS_IN_VIEW = (ways.ASKED, ways.REVIEWED, ways.GROUPED)
+
+
+class Conflict(Exception):
+    """The row is no longer as it was shown to the person who answered."""
+
+
+class Query(Exception):
+    """The answer is kept only if the person says that they mean it."""
+
+
+class Answer(NamedTuple):
+    row: int
+    label: str
+    """Empty text takes the row's label away."""
+    skipped: bool = False
+    was: str | None = None
+    """The label that the person saw on the row, if another tab may have changed it since."""
+
+
+class Snapshot(NamedTuple):
+    """A copy of the labels, for a thread that saves or fits them while more answers come."""
+
+    record: Record
+    audit: AuditRecord | None
+    n_changes: int
+    n_entries: int
+
+
+class LabelKeeper:
+    """Owns the `record` and the `audit`. Others may read them, and never write to them.
+
+    Any thread may call its methods, which take `lock`. A thread that reads several things which
+    must agree holds that lock too, and one that works on them for long takes a `snapshot`.
+
+    Attributes
+    ----------
+    record : Record
+    audit : AuditRecord or None
+    is_deleted : array of shape (rows,)
+        A mask of the rows that were deleted from the output while the work was open.
+    missing : dict
+        For some rows, an answer that was taken out of the table, and can be restored.
+    journal : Journal or None
+        Where answers are written before they count as safe. Commands that ask nothing have none.
+    encoding : str
+        That of the output, which must be able to hold an answer.
+    doubts : list of str
+        How the table differs from the record of its audit.
+    n_changes, n_safe : int
+        How many changes were made, and after how many of them the journal was last complete.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        target: Target,
+        settings: Settings,
+        lent: Iterable[str],
+        audit: AuditRecord | None,
+    ) -> None:
+        """`lent` are the labels of the tables that are learnt from too."""
+        self._table, self._target, self._settings, self._lent = table, target, settings, set(lent)
+        self.lock = threading.RLock()
+        self.record, self.audit = table.record.copy(), audit
+        self.is_deleted = np.zeros(len(table.cells), bool)
+        self.missing = dict(table.differences.missing)
+        self.journal: Journal | None = None
+        self.encoding = "utf-8"
+        self.n_changes = self.n_safe = 0
+        self.on_change: Callable[[], None] = lambda: None
+        self._undo: dict[int, list[Answer]] = {}
+        # These two are kept up to date, so that an answer takes no longer in a larger table.
+        self._counts, self._guesses = Counter(self.record.given), set(self.record.guess)
+        self._is_closed = False
+        self.doubts: list[str] = []
+        if audit and audit.answers is None:
+            self._take_up(audit)
+
+    @property
+    def n_labels(self) -> int:
+        return len(self.is_deleted) - self._counts[""]
+
+    @property
+    def is_auditing(self) -> bool:
+        return bool(self.record.audit.any())
+
+    def known(self) -> list[str]:
+        """The labels that the tables have, given or guessed, and those named beforehand."""
+        with self.lock:
+            guesses = self._guesses if self._target.kind == "classes" else ()
+            return sorted({*+self._counts, *self._lent, *guesses, *self._target.offered} - {""})
+
+    def snapshot(self) -> Snapshot:
+        with self.lock:
+            n_entries = len(self.journal.entries) if self.journal else 0
+            return Snapshot(self.record.copy(), self.audit, self.n_changes, n_entries)
+
+    # What a person does.
+
+    def give(self, answers: Sequence[Answer], how: str, is_meant: bool = True) -> int:
+        """Check answers and keep them, all or none. Returns the number by which to `undo` them."""
+        with self.lock:
+            answers = [answer._replace(label=plain(answer.label)) for answer in answers]
+            for answer in answers:
+                self._check_row(answer, how)
+            known = self.known()
+            for label in {answer.label for answer in answers} - {"", *known}:
+                self.check_label(label)
+                if not is_meant and (doubt := self._target.query(label, known)):
+                    raise Query(doubt)
+            before = [
+                Answer(row, self.record.given[row], bool(self.record.skipped[row]), was=label)
+                for row, label, *_ in answers
+            ]
+            self._put(answers, how)
+            self._undo[self.n_changes] = before
+            return self.n_changes
+
+    def undo(self, change: int | None = None) -> list[int]:
+        """Take back what one call of `give` did, by default the last. Returns its rows."""
+        with self.lock:
+            before = self._undo.pop(max(self._undo, default=0) if change is None else change, None)
+            if before is None:
+                raise InputError("there is nothing to undo")
+            for answer in before:
+                self._check_row(answer, ways.UNDONE)
+            self._put(before, ways.UNDONE)
+            return [answer.row for answer in before]
+
+    def adopt_labels(self, answers: Sequence[Answer]) -> None:
+        """Keep labels that people gave in other tables. They are taken as they stand there."""
+        with self.lock:
+            self._put(answers, ways.FROM_DATA)
+
+    def settle_missing(self, restore: bool) -> int:
+        """Put the `missing` answers back, or leave them out for good. Returns their number."""
+        with self.lock:
+            self._check_open()
+            labels = self.missing if restore else {r: self.record.given[r] for r in self.missing}
+            answers = [Answer(row, label) for row, label in labels.items()]
+            self._put(answers, ways.RESTORED if restore else ways.DISMISSED)
+            return len(answers)
+
+    def check_label(self, label: str) -> None:
+        """Refuse text that cannot be a label of this table."""
+        if len(label) > _LONGEST_ANSWER or not label.isprintable():
+            raise InputError(f"a label has at most {_LONGEST_ANSWER} printable characters")
+        if label in self._settings.blank:
+            raise InputError(f"{label!r} was named as meaning no label; skip the row instead")
+        if label.encode(self.encoding, "ignore").decode(self.encoding) != label:
+            raise InputError(f"the output's encoding cannot hold {label!r}; spell it another way")
+        if fault := self._target.fault_of(label, self.known()):
+            raise InputError(fault)
+
+    # What the journal and the output's file bring.
+
+    def open_journal(self, journal: Journal, found: Differences) -> None:
+        """Write answers to this journal from now on, beginning with how the table differs."""
+        with self.lock:
+            self.journal = journal
+            journal.add_event("start", column=self._table.label)
+            for row, was in found.edited.items():
+                self._enter(row, was, ways.EDITED)
+            for row, was in found.missing.items():
+                self._enter(row, was, ways.LOST)
+            for key, label in found.deleted.items():
+                journal.add(Entry(self._table.label, key, label, label, ways.DELETED))
+
+    def take_edits(self, edited: dict[int, str], is_deleted: Array) -> None:
+        """Follow the output's file, in which rows have got other labels, or have been deleted."""
+        with self.lock:
+            for row in np.flatnonzero(is_deleted & (self.record.given != "")).tolist():
+                self._enter(row, self.record.given[row], ways.DELETED)
+                self._set(row, "")
+            self.is_deleted = is_deleted
+            for row, label in edited.items():
+                was = self._set(row, label)
+                self._enter(row, was, ways.EDITED if label else ways.LOST)
+                self.missing |= {} if label else {row: was}
+            self._changed()
+
+    def close(self) -> None:
+        """Take no more answers, so that one last save holds them all."""
+        with self.lock:
+            self._is_closed = True
+
+    def write_journal(self) -> None:
+        with self.lock:
+            if self.journal:
+                self.journal.write()
+            self.n_safe = self.n_changes
+
+    # What the commands do.
+
+    def fill(self, fit: Fit, is_readable: Array, refill: bool) -> None:
+        """Put guesses in the blanks and, with `refill`, in place of the earlier guesses.
+
+        That ends an audit. Without `refill`, an audit's guesses stay, and its blanks stay blank.
+        """
+        with self.lock:
+            record = self.record
+            if refill:
+                self._end_audit()
+                record.set_guesses(np.flatnonzero(record.guessed), "", np.nan)
+            is_open = (record.given == "") & (record.audit == 0) & ~self.is_deleted
+            if self.is_auditing:
+                record.shown |= is_open & (record.guess != "")
+            rows, record.filled = np.flatnonzero(is_open & is_readable & ~record.guessed), True
+            bounds = "" if fit.bounds is None else fit.bounds[rows]
+            record.set_guesses(rows, fit.guesses[rows], fit.confidence[rows], bounds)
+            if len(rows := np.flatnonzero(record.guessed & np.isnan(record.confidence))):
+                record.set_confidence(rows, fit.confidence_of(rows, record.guess[rows]))
+            self._guesses = set(record.guess)
+            self._changed()
+
+    def adopt_guesses(self, guesses: Array, column: str, target: Target) -> None:
+        """Fill the blanks with guesses that were made elsewhere, and stand in a user's column.
+
+        `target` is the kind of label that they show.
+        """
+        with self.lock:
+            self._end_audit()
+            self._target = target
+            if column == self._table.label:
+                self._put([Answer(row, "") for row in range(len(guesses))], ways.EDITED)
+            rows = np.flatnonzero(self.record.given == "")
+            self.record.set_guesses(rows, guesses[rows], np.nan)
+            # Without one of lsgc's, a user's own column of confidence would be taken for it.
+            self.record.filled = bool(self._table.own.rivals)
+            self._guesses = set(self.record.guess)
+            self._changed()
+
+    def draw(self, count: int, made_in: str | None = None) -> Array:
+        """Add up to so many rows to the audit, or start one, and empty their labels to ask anew."""
+        with self.lock:
+            record, keys = self.record, self._table.keys
+            audit = self.live_audit()
+            if audit is None:
+                record.guess[~record.guessed | self.is_deleted] = ""
+                audit = sampling.start(record, self._target, made_in)
+            is_present = (record.guess != "") & ~self.is_deleted
+            rows = sampling.draw(
+                record, audit, is_present, count, self._settings.seed, self._target
+            )
+            record.audit[rows] = len(audit.drawn) + 1 + np.arange(len(rows))
+            record.shown[rows] = False
+            drawn = audit.drawn | dict(zip(keys[rows], record.guess[rows], strict=True))
+            self.audit = audit.model_copy(update={"drawn": drawn})
+            self.withhold_confirmed(rows)
+            self._changed()
+            return rows
+
+    def withhold_confirmed(self, rows: Array) -> int:
+        """Empty those of these rows that are drawn, and have their guess for a label.
+
+        The guess was in view then, so the label is no blind answer. Returns their number.
+        """
+        with self.lock:
+            record = self.record
+            rows = rows[(record.audit[rows] > 0) & (record.given[rows] == record.guess[rows])]
+            if len(rows) and (audit := self.live_audit()):
+                confirmed = [*audit.confirmed, *self._table.keys[rows]]
+                self.audit = audit.model_copy(update={"confirmed": confirmed})
+                self._put([Answer(row, "") for row in rows.tolist()], ways.DRAWN)
+            return len(rows)
+
+    def live_audit(self) -> AuditRecord | None:
+        """The audit under way. If it came without its record, the table must be whole."""
+        if self.audit and self.audit.answers is None:
+            return self.audit
+        return sampling.infer(self.record, self._table, self._target) if self.is_auditing else None
+
+    def start_round(self) -> None:
+        """Take the last round's numbers away. Undisputed rows that were passed over are skipped."""
+        with self.lock:
+            record = self.record
+            numbered, blank = record.next > 0, record.given == ""
+            if (numbered & ~blank).any():
+                record.skipped |= numbered & blank & (record.votes == "")
+            record.next[:] = 0
+
+    def number(self, rows: Array, votes: Sequence[str] | None = None) -> None:
+        """Number rows for a person to label, and take their guesses out of sight."""
+        with self.lock:
+            record = self.record
+            record.next[:], record.shown[rows] = 0, False
+            record.next[rows] = np.arange(1, len(rows) + 1)
+            if votes is not None:
+                record.votes[rows], record.skipped[rows] = votes, False
+
+    def _take_up(self, audit: AuditRecord) -> None:
+        """Go on with a recorded audit, whatever has happened to the table's cells since."""
+        table, found = self._table, self._table.record
+        if sampling.is_of_another_draw(audit, table):
+            self.audit = None
+            self.doubts.append("its settings record another draw for an audit, which is not used")
+            return
+        if self._target.kind == "classes":
+            self.audit = audit = sampling.with_classes_renamed(audit, table)
+        sampling.mark_drawn(self.record, audit, table)
+        self._counts = Counter(self.record.given)
+        unnumbered = np.flatnonzero((self.record.audit > 0) & (found.audit == 0))
+        if (self.record.given[unnumbered] == "").any() and found.guessed[unnumbered].any():
+            if n_confirmed := self.withhold_confirmed(unnumbered):
+                self.doubts.append(f"{n_confirmed} drawn row(s) {sampling.ASKED_ANEW}")
+        elif n_answered := np.sum(self.record.given[unnumbered] != ""):
+            self.doubts.append(
+                f"{n_answered} drawn row(s) have no number in {table.own.names.audit}. If this is "
+                "a copy from before the draw, their labels are no blind answers"
+            )
+
+    def _end_audit(self) -> None:
+        """Keep its answers for its figures, and give unanswered rows their confirmations back."""
+        if not self.is_auditing:
+            return
+        record, keys = self.record, self._table.keys
+        try:
+            audit = self.live_audit()
+        except InputError:
+            audit = None  # It has no figures to keep.
+        drawn = np.flatnonzero(record.audit)
+        record.audit[:] = 0
+        if audit:
+            answers = {keys[row]: record.given[row] for row in drawn if not self.is_deleted[row]}
+            self.audit = audit.model_copy(update={"answers": answers})
+            unanswered = {key for key in audit.confirmed if answers.get(key) == ""}
+            rows = [row for row in drawn.tolist() if keys[row] in unanswered]
+            self._put([Answer(row, record.guess[row]) for row in rows], ways.RESTORED)
+
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise Conflict("lsgc is stopping, and has not kept this answer")
+
+    def _check_row(self, answer: Answer, how: str) -> None:
+        self._check_open()
+        row, record = answer.row, self.record
+        if not 0 <= row < len(record.given):
+            raise InputError(f"there is no row {row}")
+        title = self._table.title(row)
+        if self.is_deleted[row]:
+            raise Conflict(f"{title} has been deleted from the output")
+        if answer.was is not None and record.given[row] not in (answer.was, answer.label):
+            now = repr(record.given[row]) if record.given[row] else "no label"
+            raise Conflict(f"{title} has got {now} in another tab, or in the file")
+        if how in _WITH_GUESS_IN_VIEW and record.audit[row] and not record.given[row]:
+            raise Conflict(f"{title} has been drawn for the audit, which asks without the guess")
+
+    def _put(self, answers: Sequence[Answer], how: str) -> None:
+        for row, label, skipped, _ in answers:
+            was, self.record.skipped[row] = self._set(row, label), skipped
+            self._enter(row, was, how)
+        self._changed()
+
+    def _set(self, row: int, label: str) -> str:
+        """Returns the label that the row had."""
+        was, self.record.given[row] = self.record.given[row], label
+        self._counts.update({label: 1})
+        self._counts.subtract({was: 1})
+        self.missing.pop(row, None)
+        return str(was)
+
+    def _enter(self, row: int, was: str, how: str) -> None:
+        if self.journal:
+            label, skipped = str(self.record.given[row]), bool(self.record.skipped[row])
+            self.journal.add(
+                Entry(self._table.label, self._table.keys[row], label, was, how, skipped)
+            )
+
+    def _changed(self) -> None:
+        """If the journal cannot be written now, whoever `on_change` wakes tries again."""
+        self.n_changes += 1
+        with suppress(OSError):
+            self.write_journal()
+        self.on_change()

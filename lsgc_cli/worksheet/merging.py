@@ -1,0 +1,157 @@
+"""Joining the labels that several people gave in copies of one table."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.errors import InputError
+from lsgc_cli.files import refuse_overwriting
+from lsgc_cli.labelling.agreement import krippendorff_alpha
+from lsgc_cli.tables import writers
+from lsgc_cli.tables.draft import RowChanges
+from lsgc_cli.tables.keys import numbered
+from lsgc_cli.tables.matching import match_rows
+from lsgc_cli.worksheet import sampling
+from lsgc_cli.worksheet.keeper import Answer
+from lsgc_cli.worksheet.output import Output
+from lsgc_cli.worksheet.sheet import Worksheet
+
+_PAIRS_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Agreement:
+    n_labels: list[int]
+    """In each copy."""
+    n_labelled: int
+    """The rows that anyone labelled."""
+    n_shared: int
+    """The rows that two or more labelled."""
+    n_disputed: int
+    alpha: float
+    confusions: list[tuple[tuple[str, str], int]]
+    """The pairs of classes that most rows were given both of, with the number of those rows."""
+
+
+def merge(sheets: Sequence[Worksheet], path: Path) -> tuple[Agreement, list[str]]:
+    """Write the first copy with everyone's labels. Returns their agreement, and messages.
+
+    Rows that only later copies have are added, if someone labelled them.
+    """
+    first = sheets[0]
+    refuse_overwriting(path, [sheet.table.path for sheet in sheets])
+    output = Output(first, path)
+    votes, extra = _gather(sheets)
+    is_numbers = first.target.kind == "numbers"
+    votes["value"] = first.target.values(votes["label"].to_numpy(object))
+    by_row = votes.groupby("row")
+    is_disputed = by_row["value"].nunique() > 1
+    labels = by_row["label"].first().mask(is_disputed, "")
+    disputed = is_disputed.index[is_disputed].to_numpy()
+    said = votes[votes["row"].isin(disputed)]
+    who_said = (said["name"] + ": " + said["label"]).groupby(said["row"]).agg("; ".join)
+
+    own = labels[labels.index < len(first)]
+    changed = own[own.to_numpy(object) != first.record.given[own.index]]
+    first.keeper.adopt_labels([Answer(int(row), label) for row, label in changed.items()])
+    is_blind = by_row["is_drawn"].any()[changed.index].to_numpy(bool)
+    n_withheld = first.keeper.withhold_confirmed(changed.index[~is_blind].to_numpy(int))
+    if len(disputed):
+        first.keeper.number(
+            disputed[disputed < len(first)], who_said[who_said.index < len(first)].tolist()
+        )
+    messages = output.save(**_added_rows(sheets, extra, labels, who_said, path))
+    if n_withheld:
+        messages.append(f"{n_withheld} row(s) of the audit {sampling.ASKED_ANEW}")
+    if extra:
+        messages.append(f"added {len(extra)} labelled row(s) that {first.table.path} lacks")
+    pairs = Counter(
+        pair
+        for _, row in said.groupby("row")
+        for pair in combinations(sorted(set(row["label"])), 2)
+    )
+    agreement = Agreement(
+        [int(np.sum(sheet.table.labels != "")) for sheet in sheets],
+        len(labels),
+        int(np.sum(by_row.size() > 1)),
+        len(disputed),
+        krippendorff_alpha(votes["row"].to_numpy(), votes["value"].to_numpy(), is_numbers),
+        [] if is_numbers else pairs.most_common(_PAIRS_NAMED),
+    )
+    return agreement, messages
+
+
+def _gather(sheets: Sequence[Worksheet]) -> tuple[pd.DataFrame, list[tuple[Worksheet, int]]]:
+    """Every label with its row and the name of its copy; and the rows that the first copy lacks.
+
+    Those are numbered on from the first copy's, and given by a copy and the position in it.
+    """
+    places: list[Array] = []
+    extra: list[tuple[Worksheet, int]] = []
+    for sheet in sheets:
+        rows = np.arange(len(sheet)) if not places else np.full(len(sheet), -1)
+        shares_rows = not places
+        for earlier, its_rows in zip(sheets, places, strict=False):
+            if (rows < 0).any():
+                found = match_rows(earlier.table, sheet.table)
+                shares_rows |= bool((found >= 0).any())
+                is_new = (rows < 0) & (found >= 0) & ~np.isin(its_rows[found], rows[rows >= 0])
+                rows[is_new] = its_rows[found[is_new]]
+        if not shares_rows:
+            raise InputError(
+                f"{sheet.table.path} shares no row with {sheets[0].table.path}, so it is no copy "
+                "of that table. To learn from both, give one of them as --learn-from"
+            )
+        for at in np.flatnonzero((rows < 0) & (sheet.table.labels != "")).tolist():
+            rows[at] = len(sheets[0]) + len(extra)
+            extra.append((sheet, at))
+        places.append(rows)
+    frames = [
+        pd.DataFrame({"row": rows, "label": sheet.table.labels, "name": name})
+        .assign(is_drawn=sheet.record.audit > 0)
+        .query("label != ''")
+        for sheet, rows, name in zip(sheets, places, _names(sheets), strict=True)
+    ]
+    return pd.concat(frames, ignore_index=True), extra
+
+
+def _names(sheets: Sequence[Worksheet]) -> list[str]:
+    """The files' names or, if two are alike, their paths."""
+    names = [sheet.table.path.name for sheet in sheets]
+    return names if len(set(names)) == len(names) else [str(each.table.path) for each in sheets]
+
+
+def _added_rows(
+    sheets: Sequence[Worksheet],
+    extra: list[tuple[Worksheet, int]],
+    labels: pd.Series,
+    who_said: pd.Series,
+    path: Path,
+) -> dict[str, Any]:
+    """The arguments with which `Output.save` adds the rows that the first copy lacks."""
+    if not extra:
+        return {}
+    first, parts = sheets[0].table, []
+    for sheet in sheets[1:]:
+        if rows := [at for owner, at in extra if owner is sheet]:
+            cells = writers.cells_for(sheet.table, path).iloc[rows]
+            content = [name for name in sheet.table.content_columns if name in cells]
+            parts.append(cells[content].assign(**{first.key_column: sheet.table.keys[rows]}))
+    added = pd.concat(parts).set_axis(len(first.cells) + np.arange(len(extra)))
+    added[first.key_column] = numbered(added[first.key_column].to_numpy(object), first.keys)
+    added[first.label] = labels
+    more_columns = {}
+    if (who_said.index >= len(first.cells)).any():
+        names = first.own.names
+        added[names.votes] = who_said
+        added[names.next] = pd.Series(1 + np.arange(len(who_said)), who_said.index, object)
+        if not (who_said.index < len(first.cells)).any():
+            more_columns = dict.fromkeys([names.next, names.votes], [None] * len(first.cells))
+    return {"rows": RowChanges([], added.replace("", None)), "more_columns": more_columns}

@@ -1,0 +1,206 @@
+"""Going on with an existing output, and bringing in what its input has gained or lost since."""
+
+import glob
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.errors import InputError
+from lsgc_cli.tables import writers
+from lsgc_cli.tables.draft import RowChanges
+from lsgc_cli.tables.journal import Journal
+from lsgc_cli.tables.keys import numbered
+from lsgc_cli.tables.matching import are_same_work, comparable_cells, match_rows
+from lsgc_cli.tables.table import Table
+from lsgc_cli.worksheet.keeper import Answer
+from lsgc_cli.worksheet.replacing import back_up, source_digest
+from lsgc_cli.worksheet.settings import FILE_KEYS, Saved
+from lsgc_cli.worksheet.sheet import Worksheet
+
+
+@dataclass
+class Opened:
+    """The worksheet for a page, and what its session starts with."""
+
+    sheet: Worksheet
+    resumes: bool
+    data_event: dict[str, Any] | None = None
+    """The input's rows, for the journal, unless it has them already."""
+    from_data: list[Answer] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def open_work(data: Path, output: Path, flags: dict[str, Any], use_saved: bool) -> Opened:
+    """The output's own worksheet if it is a round of the input, and otherwise the input's."""
+
+    def read(path: Path, keys: dict[str, Any], learns: bool = True) -> Worksheet:
+        return Worksheet(path, keys, use_saved=use_saved, label_optional=True, learns=learns)
+
+    # The output has its own encoding, header and sheet.
+    own_flags = {k: v for k, v in flags.items() if k == "decimal" or k not in FILE_KEYS}
+    sheet = None
+    if output.is_file() and data.exists() and not output.samefile(data):
+        digest = source_digest(data)
+        try:
+            sheet = read(output, own_flags)
+        except InputError:
+            if digest in (
+                Saved.beside(output).history.source,
+                _recorded(Journal.read(output).data),
+            ):
+                raise
+    if sheet and digest == _recorded(sheet.table.journal.data):
+        return Opened(sheet, True, notes=[f"going on with {output}"])
+    if sheet:
+        source = read(data, {"label": sheet.table.label} | flags, learns=False).table
+        update = _Update(sheet.table, source, is_unchanged=digest == sheet.history.source)
+        if update.is_of_same_work:
+            notes = [f"going on with {output}", *update.write()]
+            sheet = read(output, own_flags) if update.changes_cells else sheet
+            sheet.remember(source=digest)
+            answers, more = update.new_labels(sheet)
+            return Opened(sheet, True, _event(source, digest, update.keys), answers, notes + more)
+    sheet = read(data, flags)
+    return Opened(sheet, False, _event(sheet.table, source_digest(data), sheet.table.keys))
+
+
+def stranded_answers(output: Path) -> Iterator[str]:
+    """A warning of the files in which an earlier release put answers when the output was edited."""
+    pattern = f"{glob.escape(output.stem)}.answers-[0-9]*{glob.escape(output.suffix)}"
+    if found := sorted(output.parent.glob(pattern)):
+        merged = output.with_name(f"{output.stem}-merged{output.suffix}")
+        command = shlex.join(["lsgc", "merge", *map(str, [output, *found]), "-o", str(merged)])
+        yield (
+            f"warning: {', '.join(map(str, found))} may hold answers that {output} lacks; to join "
+            f"them, stop and run `{command}`"
+        )
+
+
+def _recorded(event: dict[str, Any] | None) -> str | None:
+    return event.get("digest") if event else None
+
+
+def _event(source: Table, digest: str, output_keys: Array) -> dict[str, Any]:
+    """The input's rows by their keys, and those whose key in the output is another."""
+    keys, is_labelled, is_renamed = source.keys, source.labels != "", source.keys != output_keys
+    return {
+        "digest": digest,
+        "columns": source.content_columns,
+        "rows": " ".join(keys),
+        "renamed": dict(zip(keys[is_renamed], output_keys[is_renamed], strict=True)),
+        "labels": dict(zip(keys[is_labelled], source.labels[is_labelled], strict=True)),
+    }
+
+
+class _Update:
+    """What the input has gained or lost since the page last started on this output.
+
+    Where the journal has no record of that, rows that only the input has count as gained, unless
+    the output was made from it as it is now. Only a folder's missing files then count as lost.
+    """
+
+    def __init__(self, output: Table, source: Table, is_unchanged: bool) -> None:
+        self._output, self._source, self._is_unchanged = output, source, is_unchanged
+        self._event = event = output.journal.data or {}
+        renamed, earlier = event.get("renamed", {}), event.get("rows", "").split()
+        expected = np.array([renamed.get(key, key) for key in source.keys], object)
+        self._rows = rows = match_rows(output, source, expected)
+        self.is_of_same_work = is_unchanged or are_same_work(output, rows)
+        self._is_new = ~pd.Index(source.keys).isin(earlier) & (bool(event) or not is_unchanged)
+        self._added = np.flatnonzero(self._is_new & (rows < 0))
+        was_in_source = pd.Index(output.keys).isin([renamed.get(key, key) for key in earlier])
+        was_in_source |= source.is_folder and not event
+        self._removed = np.setdiff1d(np.flatnonzero(was_in_source), rows)
+        self.keys = np.where(rows >= 0, output.keys[rows], expected)
+        """The key that each of the input's rows has in the output."""
+        self.keys[self._added] = numbered(expected[self._added], taken=output.keys)
+        self.changes_cells = False
+
+    def write(self) -> Iterator[str]:
+        """Rewrite the output, if anything has changed, and say what."""
+        output, source, path = self._output, self._source, self._output.path
+        cells = writers.cells_for(source, path)
+        new_columns, corrected = self._new_columns(cells), self._corrected_cells(cells)
+        n_corrected = sum(np.sum(pd.notna(column)) for column in corrected.values())
+        counts = {
+            "row(s) were added": len(self._added),
+            "row(s) were removed": len(self._removed),
+            "cell(s) were changed": n_corrected,
+            "column(s) were added": len(new_columns),
+        }
+        if not any(counts.values()):
+            return
+        is_touched = np.isin(np.arange(len(output.cells)), self._removed)
+        for column in corrected.values():
+            is_touched |= pd.notna(column)
+        if n_labelled := np.sum(output.labels[is_touched] != ""):
+            yield (
+                f"warning: {n_labelled} labelled row(s) were removed or changed, and are kept as "
+                f"they were in {back_up(path)}"
+            )
+        own = {*vars(source.own.names).values(), source.own.confidence, source.label}
+        added = cells.iloc[self._added].drop(columns=list(own - {None}), errors="ignore")
+        added[output.key_column] = self.keys[self._added]
+        columns = {output.label: [None] * len(output.cells)} | corrected | new_columns
+        columns[output.key_column] = output.keys
+        rows = RowChanges(output.cells.index[self._removed].tolist(), added)
+        loss = writers.write_table(output, path, columns, rows=rows)
+        self.changes_cells = True
+        changes = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+        yield f"warning: {source.path} has changed, and {path} follows it: {changes}"
+        yield from [f"warning: {path}: {loss}"] if loss else []
+
+    def new_labels(self, sheet: Worksheet) -> tuple[list[Answer], list[str]]:
+        """The labels that the input has gained, for the rows of the rewritten output."""
+        source, earlier = self._source, self._event.get("labels", {})
+        if self._is_unchanged and not self._event:
+            return [], []
+        rows, answers, n_differing = pd.Index(sheet.table.keys).get_indexer(self.keys), [], 0
+        for at in np.flatnonzero((source.labels != "") & (rows >= 0)):
+            row, label = int(rows[at]), source.labels[at]
+            if label in (earlier.get(source.keys[at]), sheet.record.given[row]):
+                continue
+            if sheet.record.given[row] and self._is_new[at]:
+                n_differing += 1  # Nothing shows which of the two is the newer.
+            else:
+                answers.append(Answer(row, label))
+        notes = (
+            [f"warning: {len(answers)} new label(s) were taken from {source.path}"]
+            if answers
+            else []
+        )
+        if n_differing:
+            notes.append(
+                f"warning: {n_differing} label(s) in {source.path} differ, and were not taken"
+            )
+        return answers, notes
+
+    def _new_columns(self, cells: pd.DataFrame) -> dict[str, Array]:
+        earlier = self._event.get("columns", self._source.content_columns)
+        names = set(self._source.content_columns) - {*earlier, *self._output.cells}
+        return {name: self._placed(cells[name], self._rows >= 0) for name in cells if name in names}
+
+    def _corrected_cells(self, cells: pd.DataFrame) -> dict[str, Array]:
+        """The cells of rows that the input still has, but in which it has changed one."""
+        is_corrected = self._is_new & (self._rows >= 0)
+        if self._event.get("columns") != self._source.content_columns or not is_corrected.any():
+            return {}
+        ours, theirs = comparable_cells(self._output, self._source)
+        differing = {name: is_corrected & (ours[name][self._rows] != theirs[name]) for name in ours}
+        return {
+            name: self._placed(cells[name], rows)
+            for name, rows in differing.items()
+            if rows.any() and name in cells
+        }
+
+    def _placed(self, column: pd.Series, chosen: Array) -> Array:
+        """Some of the input's cells at their rows of the output, for `write_table`."""
+        placed = np.full(len(self._output.cells), None, object)
+        placed[self._rows[chosen]] = column[chosen].astype(object).where(pd.notna, "").tolist()
+        return placed

@@ -1,0 +1,170 @@
+"""Rows' keys, and tables with several columns of labels."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from lsgc_cli.worksheet.sheet import Worksheet
+
+
+def keys(path):
+    return Worksheet(Path(path), label_optional=True).table.keys.tolist()
+
+
+def test_two_people_get_the_same_keys_and_equal_rows_are_numbered(truth, lsgc, read):
+    table = pd.concat([read("a.csv")] * 2, ignore_index=True)
+    table.to_csv("a.csv", index=False)
+    table.assign(label="").astype({"x": float, "y": float}).to_parquet("b.parquet")
+    lsgc("label", "a.csv", "--ignore=y", "-o", "one.csv")
+    lsgc("suggest", "b.parquet", "-o", "other.xlsx")
+    found = read("one.csv")["label_row"].tolist()
+    assert found == keys("other.xlsx") and len(set(found)) == 180
+    assert found[90:] == [f"{key}-2" for key in found[:90]] and all(map(str.isalpha, found[:90]))
+
+
+def test_a_key_outlasts_any_edit_and_a_new_or_copied_row_gets_its_own(filled, lsgc, read):
+    added = filled[:2].assign(label_row=["", filled["label_row"][1]])
+    pd.concat([filled.assign(x="1"), added]).to_csv("filled.csv", index=False)
+    lsgc("label", "filled.csv", "-o", "again.csv")
+    again = read("again.csv")["label_row"]
+    assert again[:90].equals(filled["label_row"]) and again.is_unique and all(again)
+
+
+def test_a_users_own_columns_with_lsgcs_names_stay_features(truth, lsgc, read):
+    own = {"label_row": ["top", "low"] * 45, "label_votes": ["1", "2", "7"] * 30}
+    read("a.csv").assign(**own).to_csv("b.csv", index=False)
+    lsgc("label", "b.csv", "-o", "out.csv")
+    lsgc("label", "out.csv", "--refill", "-o", "again.csv")
+    assert read("again.csv")[list(own)].to_dict("list") == own
+    assert read("again.csv")["label_row_2"].equals(read("out.csv")["label_row_2"])
+    assert list(Worksheet(Path("again.csv")).features) == ["x", "y", *own]
+
+
+def write_notes(path, texts):
+    notes = pd.DataFrame({"no": 1 + np.arange(len(texts)), "text": texts, "label": ""})
+    notes.to_csv(path, index=False)
+
+
+@pytest.mark.parametrize("deleted", [0, 35])
+def test_answers_stay_with_their_texts_when_rows_are_renumbered(truth, page, read, deleted):
+    texts = [f"a note on topic {number}" for number in range(40)]
+    write_notes("notes.csv", texts)
+    work = page("notes.csv")
+    work.give({5: "five", 37: "late"})
+    work.stop()
+    write_notes("notes.csv", np.delete(texts, deleted))
+    page("notes.csv").stop()
+    labels = read("out.csv").query("label != ''").set_index("text")["label"].to_dict()
+    assert labels == {texts[5]: "five", texts[37]: "late"}
+
+
+def test_two_batches_that_share_only_their_numbering_are_other_rows(truth, page, lsgc, read):
+    for month in ("jan", "feb"):
+        write_notes(f"{month}.csv", [f"note {number} of {month}" for number in range(40)])
+    assert "shares no row" in lsgc("merge", "jan.csv", "feb.csv", "-o", "m.csv", status=2).stderr
+    work = page("jan.csv")
+    work.give({5: "five"})
+    work.stop()
+    page("feb.csv").stop()
+    assert (read("out.csv")["label"] == "").all() and read("out.backup-1.csv")["label"][5] == "five"
+
+
+@pytest.fixture
+def two(truth, read):
+    """Add a second column of labels, which are numbers, to a.csv."""
+    sizes = (10 + read("a.csv")["x"].astype(float)).round(2).astype(str)
+    read("a.csv").assign(size=sizes.where(sizes.index % 5 == 0, "")).to_csv("a.csv", index=False)
+
+
+@pytest.mark.parametrize("has_settings", [True, False])
+def test_work_on_one_column_of_labels_never_touches_another(two, lsgc, read, given, has_settings):
+    def run(command, source, label, output, *flags):
+        if not has_settings:
+            Path(f"{source}.lsgc.yaml").unlink(missing_ok=True)
+        return lsgc(command, source, f"--label={label}", *flags, "-o", output).stderr
+
+    run("label", "a.csv", "label", "1.csv", "--classes=cat,dog,eel", "--balanced")
+    assert "number: x, y\nwrote" in run("label", "1.csv", "size", "2.csv").replace(
+        "warning", "wrote"
+    )
+    run("audit", "2.csv", "size", "3.csv", "-n", 5)
+    run("suggest", "3.csv", "size", "4.csv", "-n", 5)
+    first, last = read("1.csv"), read("4.csv")
+    assert last[first.columns].drop(columns="size").equals(first.drop(columns="size"))
+    purposes = ["confidence", "guess", "low", "high", "audit", "next"]
+    assert list(last)[first.shape[1] :] == [f"size_lsgc_{purpose}" for purpose in purposes]
+    assert "size" not in run("label", "4.csv", "label", "5.csv", "--refill")
+    assert len(given("5.csv")) == 12 and len(given("5.csv", label="size")) == 18
+    assert read("5.csv").filter(like="size").equals(last.filter(like="size"))
+    assert Worksheet(Path("5.csv")).settings.balanced == has_settings
+    assert Worksheet(Path("5.csv"), {"label": "size"}).keeper.is_auditing
+
+
+def test_the_first_column_that_is_filled_keeps_the_plain_names(two, lsgc, read):
+    lsgc("suggest", "a.csv", "-o", "1.csv")
+    lsgc("label", "1.csv", "--label=size", "-o", "2.csv")
+    lsgc("suggest", "2.csv", "-o", "3.csv")
+    assert {"confidence", "label_guess", "size_lsgc_next"} <= set(read("3.csv"))
+    assert read("3.csv")["label_next"].equals(read("1.csv")["label_next"])
+
+
+def test_a_renamed_column_keeps_its_guesses_and_settings(truth, lsgc, read, given):
+    lsgc("label", "a.csv", "--balanced", "-o", "filled.csv")
+    read("filled.csv").rename(columns={"label": "kind"}).to_csv("filled.csv", index=False)
+    sheet = Worksheet(Path("filled.csv"), {"label": "kind"})
+    assert sheet.settings.balanced and sheet.record.guessed.sum() == 78
+
+
+@pytest.mark.extra
+@pytest.mark.parametrize("has_keys", [True, False])
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_work_goes_on_after_libreoffice_has_saved_the_output(
+    tmp_path, monkeypatch, need, page, rng, suffix, has_keys
+):
+    need(shutil.which("soffice"), "needs LibreOffice")
+    monkeypatch.chdir(tmp_path)
+    days = pd.Timestamp("2024-01-13") + pd.to_timedelta(rng.integers(0, 300, 60), "D")
+    table = {
+        "code": [f"{n:05}" for n in rng.permutation(900)[:60]],
+        "price": [f"{value:.2f}" for value in rng.integers(10, 90, 60) / 2],
+        "fraction": rng.random(60),
+        "large": [f"{value:.3E}" for value in rng.random(60) * 1e9],
+        "share": [f"{n}%" for n in rng.integers(2, 99, 60)],
+        "day": days.strftime("%m/%d/%Y"),
+        "moment": days.strftime("%Y-%m-%dT10:30:00"),
+    }
+    pd.DataFrame(table).to_csv("a.csv", index=False)
+    work = page("a.csv", output := f"out.{suffix}")
+    work.give({3: "cat"})
+    work.settle()
+    before = Worksheet(Path(output)).table
+    older = Path("older", output)
+    older.parent.mkdir()
+    cells = before.cells if has_keys else before.cells.drop(columns="label_row")
+    cells.to_csv("older/out.csv", index=False)
+    if has_keys:
+        shutil.copy(output, older)
+    work.give({3: "dog", 7: "eel"})
+    work.settle()
+
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    source = older if has_keys else older.with_suffix(".csv")
+    # The filter's last word makes it read dates and percentages, as the dialog lets a user do.
+    reading = ["--infilter=CSV:44,34,76,1,,1033,false,true"] if source.suffix == ".csv" else []
+    command = ["soffice", profile, "--headless", *reading, "--convert-to", suffix]
+    subprocess.run([*command, "--outdir", ".", source], check=True, capture_output=True)
+    work.settle()
+    assert "keeps 'dog', not 'cat'" in work.said and "row(s) were" not in work.said
+    work.stop()
+    work = page("a.csv", output)
+    work.give({9: "cat"})
+    work.stop()
+    after = Worksheet(Path(output)).table
+    assert after.keys.tolist() == before.keys.tolist()
+    assert after.labels[np.flatnonzero(after.labels)].tolist() == ["dog", "eel", "cat"]
+    if source.suffix == ".csv":
+        assert after.cells["code"].astype(str).tolist() != table["code"]  # It did respell cells.

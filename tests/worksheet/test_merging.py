@@ -1,0 +1,125 @@
+"""Joining copies of a table that several people have labelled."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lsgc_cli.labelling.agreement import krippendorff_alpha
+from lsgc_cli.worksheet.sheet import Worksheet
+
+_ = np.nan
+PUBLISHED = np.array(
+    [
+        [1, 2, 3, 3, 2, 1, 4, 1, 2, _, _, _],
+        [1, 2, 3, 3, 2, 2, 4, 1, 2, 5, _, 3],
+        [_, 3, 3, 3, 2, 3, 4, 2, 2, 5, 1, _],
+        [1, 2, 3, 3, 2, 4, 4, 1, 2, 5, 1, _],
+    ]
+)
+"""The example in Krippendorff's "Computing Krippendorff's Alpha-Reliability" (2011)."""
+
+
+def alpha(matrix, are_numbers):
+    is_given = ~np.isnan(matrix)
+    return krippendorff_alpha(np.nonzero(is_given)[1], matrix[is_given], are_numbers)
+
+
+def test_alpha_is_as_published():
+    assert (round(alpha(PUBLISHED, False), 3), round(alpha(PUBLISHED, True), 3)) == (0.743, 0.849)
+
+
+@pytest.mark.parametrize("level", ["nominal", "interval"])
+def test_alpha_equals_that_of_an_independent_implementation(rng, level):
+    import krippendorff
+
+    for n_people in (2, 3, 6):
+        matrix = np.where(rng.random((n_people, 50)) < 0.7, rng.integers(4, size=50), 2.5)
+        matrix[rng.random(matrix.shape) < 0.3] = np.nan
+        expected = krippendorff.alpha(matrix, level_of_measurement=level)
+        assert alpha(matrix, level == "interval") == pytest.approx(expected)
+
+
+@pytest.fixture
+def copy_with(truth, read):
+    """Give a function that writes a copy of a table with some more labels."""
+
+    def write(name, labels, source="a.csv", rows=slice(None)):
+        table = read(source)
+        table.loc[list(labels), "label"] = list(labels.values())
+        table[rows].to_csv(name, index=False)
+
+    return write
+
+
+def test_agreed_rows_get_their_label_and_the_others_are_numbered(copy_with, lsgc, read, given):
+    copy_with("ann.csv", {20: "cat", 21: "cat", 22: "cat", 23: "eel"})
+    copy_with("bo.csv", {20: "cat", 21: "dog", 22: "dog", 24: "owl"}, rows=slice(None, None, -1))
+    lsgc("label", "bo.csv", "-o", "bo.xlsx")
+    said = lsgc("merge", "ann.csv", "bo.xlsx", "-o", "out.csv").stdout
+    assert "15 of 17 rows" in said and "86.7%" in said and re.search(r"2  cat and dog", said)
+    assert given("out.csv") == given("a.csv") | {20: "cat", 23: "eel", 24: "owl"}
+    out = read("out.csv")
+    assert (
+        out["label_next"][20:24].tolist() == ["", "1", "2", ""] and (out["label"] != "").sum() == 15
+    )
+    assert out["label_votes"][21] == "ann.csv: cat; bo.xlsx: dog"
+    lsgc("suggest", "out.csv", "-n", 5, "-o", "round.csv")
+    assert read("round.csv")["label_next"][[21, 22]].tolist() == ["1", "2"]
+    copy_with("out.csv", {21: "cat"}, "out.csv")
+    lsgc("suggest", "out.csv", "-n", 5, "-o", "later.csv")
+    assert read("later.csv")["label_next"][22] == "1"
+
+
+def test_the_terminal_asks_about_disputed_rows_first_with_the_votes(copy_with, lsgc, monkeypatch):
+    copy_with("ann.csv", {21: "cat"})
+    copy_with("bo.csv", {21: "dog"})
+    lsgc("merge", "ann.csv", "bo.csv", "-o", "out.csv")
+    monkeypatch.setattr("builtins.input", lambda prompt: "dog")
+    said = lsgc("suggest", "out.csv", "--ask", "-n", 1, "-o", "settled.csv").stdout
+    assert "Row 23" in said and "label_votes: ann.csv: cat; bo.csv: dog" in said
+
+
+@pytest.mark.parametrize("command", [["label"], ["suggest"], ["audit", "-n", 5]])
+def test_merging_a_file_with_itself_changes_nothing(filled, lsgc, command):
+    lsgc(*command, "filled.csv", "-o", "one.csv")
+    assert "100.0%" in lsgc("merge", "one.csv", "one.csv", "-o", "out.csv").stdout
+    assert Path("out.csv").read_bytes() == Path("one.csv").read_bytes()
+
+
+def test_guesses_are_never_merged_and_never_outvote_a_label(filled, copy_with, lsgc, given, read):
+    copy_with("bo.csv", {20: "owl"})
+    for copies in (["filled.csv", "bo.csv"], ["bo.csv", "filled.csv"]):
+        lsgc("merge", *copies, "-o", f"{copies[0]}-out.csv")
+        assert given(f"{copies[0]}-out.csv") == given("bo.csv")
+    assert (read("bo.csv-out.csv")["label"] != "").sum() == 13
+
+
+def test_labelled_rows_that_the_first_copy_lacks_are_added(copy_with, lsgc, read):
+    copy_with("ann.csv", {}, rows=slice(50))
+    copy_with("bo.csv", {60: "cat", 61: "cat"})
+    copy_with("cy.csv", {60: "cat", 61: "dog", 62: "eel"}, rows=slice(55, None))
+    lsgc("merge", "ann.csv", "bo.csv", "cy.csv", "-o", "out.xlsx")
+    sheet = Worksheet(Path("out.xlsx"))
+    assert sheet.record.given[50:].tolist() == ["cat", "", "eel"] and sheet.record.next[51] == 1
+    assert (
+        sheet.table.features["x"][50:].tolist() == read("a.csv")["x"][60:63].astype(float).tolist()
+    )
+
+
+def test_numbers_agree_by_value(truth, lsgc, read):
+    for name, spelling, last in (("ann.csv", "{:.1f}", 50), ("bo.csv", "{:.2f}", 60)):
+        labels = [*(spelling.format(1.5 * n) for n in range(19)), last, *[""] * 70]
+        read("a.csv").assign(label=labels).to_csv(name, index=False)
+    said = lsgc("merge", "ann.csv", "bo.csv", "-o", "out.csv").stdout
+    assert "95.0%" in said and "alpha: 0.98" in said and "confused" not in said
+
+
+def test_copies_that_share_no_rows_are_refused(copy_with, lsgc):
+    copy_with("ann.csv", {}, rows=slice(40))
+    copy_with("bo.csv", {}, rows=slice(40, None))
+    assert "shares no row" in lsgc("merge", "ann.csv", "bo.csv", "-o", "out.csv", status=2).stderr
+    assert "two or more" in lsgc("merge", "ann.csv", "-o", "out.csv", status=2).stderr
+    assert "is the input" in lsgc("merge", "a.csv", "bo.csv", "-o", "bo.csv", status=2).stderr
+    assert not Path("out.csv").exists()
