@@ -69,16 +69,13 @@ class Draft:
                 cells = cells.map(lambda label: [] if label is None else [label])
             draft.changes[at] = cells
         numeric = {*table.schema.names("number"), *filter(is_own, draft.names)}
-        numeric -= {
-            table.label,
-            table.key_column,
-            *(name for name in numeric if name.endswith("_guess")),
-        }
+        numeric -= {table.label, table.key_column}
+        numeric -= {name for name in filter(is_own, numeric) if name.endswith("_guess")}
         numeric -= {own.low, own.high} & {*table.names} - {*table.own.bounds}
         draft.quantities |= {at for at, name in enumerate(draft.names) if name in numeric}
         return draft
 
-    def change_rows(self, changes: "RowChanges") -> None:
+    def change_rows(self, changes: RowChanges) -> None:
         """Take rows out, and add others at the end."""
         grid, new = self.grid, changes.added
         is_kept = ~grid.cells.index.isin(changes.dropped)

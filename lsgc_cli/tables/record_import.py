@@ -44,7 +44,7 @@ def read_record(
     confidence, percentages = shares[ours] if ours else absent
     unsure, labelled = confidence < 1, labels != ""
     if names.guess in cells:
-        guess = _spelt_as(labels, label_texts(cells[names.guess]))
+        guess = spelt_as(labels, label_texts(cells[names.guess]))
         if names.low in cells and _holds_bounds(cells, names, names.low, (guess != "") | unsure):
             rows = np.flatnonzero(labelled & (guess != "") & (audit == 0))
             rows = rows[agreeing(labels[rows], guess[rows])]
@@ -114,16 +114,14 @@ def _holds_bounds(cells: pd.DataFrame, names: OwnNames, name: str, has_guess: Ar
     return bool(is_filled.any() and has_guess[is_filled].all())
 
 
-def _spelt_as(labels: Array, guesses: Array) -> Array:
-    """The guesses as the labels spell them, where a program has rewritten one column alone.
+def spelt_as(labels: Array, others: Array) -> Array:
+    """Other labels as these spell them, where a program has rewritten one of the two columns.
 
     pandas, for one, saves 1 as 1.0 in a column with gaps.
     """
-    names, (index, distinct) = set(labels), pd.factorize(guesses)
+    names, (index, distinct) = set(labels), pd.factorize(others)
     unmatched = {spelling_key(name): name for name in sorted(names - set(distinct))}
-    spelt = [
-        text if text in names else unmatched.get(spelling_key(text), text) for text in distinct
-    ]
+    spelt = [t if t in names else unmatched.get(spelling_key(t), t) for t in distinct]
     return np.array(spelt, object)[index]
 
 

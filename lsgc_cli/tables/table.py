@@ -19,11 +19,10 @@ from lsgc_cli.columns.left_out import LeftOut
 from lsgc_cli.columns.schema import NAMED_KINDS, Inferred, Schema, infer_schema
 from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.tables import doubts, keys, nested, own_columns, rows
-from lsgc_cli.tables.journal import Journal
+from lsgc_cli.tables.journal_reading import read_journal
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.own_columns import FirstLabels, further_labels, is_own, is_reserved
 from lsgc_cli.tables.readers import read_grid
-from lsgc_cli.tables.reconciling import Differences, compare
 from lsgc_cli.tables.record import RecordColumns
 from lsgc_cli.tables.record_import import label_texts, read_record
 from lsgc_cli.tables.sources import naming
@@ -59,9 +58,8 @@ class Table:
         The named columns as they were saved. The index holds each row's number in the file.
     own : RecordColumns
         Who gave each label, as the file alone says.
-    journal : Journal
-    differences : Differences
-        Between the file and its journal.
+    journalled : JournalReading
+        What its journal adds to that.
     record : Record
         Who gave each label, with the journal's answers that the file lacks.
     unparsed : dict of Series
@@ -103,8 +101,11 @@ class Table:
                 raise InputError(f"{reserved[0]} is lsgc's own column; rename yours")
             self.first = (first or FirstLabels()).checked(self.cells, self.label)
             self.own = self._own_columns(self.label, self._read_labels(), refill)
-            self._warnings += self.own.warnings
-            self._read_journal(n_received)
+            self.journalled = read_journal(
+                path, self.cells, self.own, lambda: self.keys, self._other_labels, n_received
+            )
+            self.record = self.journalled.differences.applied(self.own.record)
+            self._warnings += [*self.own.warnings, *self.journalled.warnings]
             self.unparsed, self._not_plain = self._feature_cells()
         if parse:
             self.parse_features()
@@ -319,42 +320,6 @@ class Table:
         if self.first.filled in (None, self.label):
             return [self.own.confidence]
         return [self.own.confidence, self._other_labels(str(self.first.filled)).confidence]
-
-    def _read_journal(self, n_received: int | None) -> None:
-        """Set `record`, and `pending_cells`: what the journal has for other columns of labels."""
-        self.journal, self.differences = Journal.read(self.path), Differences()
-        self.pending_cells: dict[str, Array] = {}
-        self.journal_notes: list[str] = []
-        self.missing_elsewhere: list[str] = []
-        journal, name = self.journal, self.journal.path.name
-        if journal.n_damaged:
-            self.journal_notes.append(
-                f"{journal.n_damaged} line(s) of its journal {name} are cut off or damaged, and "
-                "are passed over"
-            )
-        if (journal.entries or journal.data) and journal.is_of_other_rows(self.keys):
-            self.journal_notes.append(f"the journal {name} belongs to other data, and is not used")
-            self.journal = Journal(self.path)
-        elif journal.entries:
-            self.differences = compare(journal, self.label, self.keys, self.own.record, n_received)
-            self.journal_notes += self.differences.describe(self.cells.index)
-            for label in {each.column for each in journal.entries} & {*self.cells} - {self.label}:
-                own = self._other_labels(label)
-                if (found := compare(journal, label, self.keys, own.record, n_received)).kept:
-                    self.pending_cells |= own.cells(found.applied(own.record))
-                if found.missing:
-                    self.missing_elsewhere.append(
-                        f"{len(found.missing)} answer(s) for {label!r} are gone from it; "
-                        "`lsgc web` with that --label offers to restore them"
-                    )
-            self.journal_notes += self.missing_elsewhere
-        self._warnings += self.journal_notes
-        if n_missing := len(self.differences.missing):
-            self._warnings.append(
-                f"{n_missing} answer(s) in its journal are gone from it, and are not used; "
-                "`lsgc web` offers to restore them"
-            )
-        self.record = self.differences.applied(self.own.record)
 
     def _named_kinds(self) -> dict[str, str]:
         """The kind of each column for which the user, or the form of a folder, has named one."""

@@ -105,7 +105,7 @@ def _take_labels(
         "row(s) were added, and can be labelled after a restart": np.sum(rows < 0),
     }
     parts = [f"{count} {what}" for what, count in counts.items() if count]
-    return [*parts, *found.describe(edited.cells.index), *edited.missing_elsewhere], n_refused
+    return [*parts, *found.describe(edited.cells.index), *edited.journalled.other_notes], n_refused
 
 
 def _named(sheet: Worksheet) -> set[str]:

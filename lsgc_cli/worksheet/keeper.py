@@ -87,7 +87,7 @@ class LabelKeeper:
         self.lock = threading.RLock()
         self.record, self.audit = table.record.copy(), audit
         self.is_deleted = np.zeros(len(table.cells), bool)
-        self.missing = dict(table.differences.missing)
+        self.missing = dict(table.journalled.differences.missing)
         self.journal: Journal | None = None
         self.encoding = "utf-8"
         self.n_changes = self.n_safe = 0

@@ -18,7 +18,7 @@ from lsgc_cli.tables import writers
 from lsgc_cli.tables.draft import RowChanges
 from lsgc_cli.tables.keys import numbered
 from lsgc_cli.tables.matching import match_rows
-from lsgc_cli.worksheet import sampling
+from lsgc_cli.tables.record_import import spelt_as
 from lsgc_cli.worksheet.keeper import Answer
 from lsgc_cli.worksheet.output import Output
 from lsgc_cli.worksheet.sheet import Worksheet
@@ -69,7 +69,10 @@ def merge(sheets: Sequence[Worksheet], path: Path) -> tuple[Agreement, list[str]
         )
     messages = output.save(**_added_rows(sheets, extra, labels, who_said, path))
     if n_withheld:
-        messages.append(f"{n_withheld} row(s) of the audit {sampling.ASKED_ANEW}")
+        messages.append(
+            f"{n_withheld} row(s) of the audit were labelled outside it, perhaps with the guess in "
+            "view, and are asked anew"
+        )
     if extra:
         messages.append(f"added {len(extra)} labelled row(s) that {first.table.path} lacks")
     pairs = Counter(
@@ -113,12 +116,12 @@ def _gather(sheets: Sequence[Worksheet]) -> tuple[pd.DataFrame, list[tuple[Works
             rows[at] = len(sheets[0]) + len(extra)
             extra.append((sheet, at))
         places.append(rows)
-    frames = [
-        pd.DataFrame({"row": rows, "label": sheet.table.labels, "name": name})
-        .assign(is_drawn=sheet.record.audit > 0)
-        .query("label != ''")
-        for sheet, rows, name in zip(sheets, places, _names(sheets), strict=True)
-    ]
+    frames, known = [], sheets[0].record.guess
+    for sheet, rows, name in zip(sheets, places, _names(sheets), strict=True):
+        labels = spelt_as(known, sheet.table.labels) if frames else sheet.table.labels
+        known = np.concatenate([known, labels])
+        cells = {"row": rows, "label": labels, "name": name, "is_drawn": sheet.record.audit > 0}
+        frames.append(pd.DataFrame(cells)[labels != ""])
     return pd.concat(frames, ignore_index=True), extra
 
 

@@ -170,7 +170,7 @@ class Output:
             columns = {name: cells for name, cells in columns.items() if name in base.cells}
             columns[GROUP] = np.where(groups > 0, groups.astype(object), "")
         keys = np.where(self._rows >= 0, sheet.table.keys[self._rows], base.keys)
-        return base.pending_cells | columns | {base.key_column: keys}
+        return base.journalled.other_cells | columns | {base.key_column: keys}
 
     def _hidden(self, record: Record, snapshot: Snapshot) -> dict[str, bool]:
         """A workbook hides the guesses while an audit has rows to answer, and then shows them."""

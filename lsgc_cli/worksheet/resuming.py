@@ -55,7 +55,7 @@ def open_work(data: Path, output: Path, flags: dict[str, Any], use_saved: bool) 
                 _recorded(Journal.read(output).data),
             ):
                 raise
-    if sheet and digest == _recorded(sheet.table.journal.data):
+    if sheet and digest == _recorded(sheet.table.journalled.journal.data):
         return Opened(sheet, True, notes=[f"going on with {output}"])
     if sheet:
         source = read(data, {"label": sheet.table.label} | flags, learns=False).table
@@ -107,7 +107,7 @@ class _Update:
 
     def __init__(self, output: Table, source: Table, is_unchanged: bool) -> None:
         self._output, self._source, self._is_unchanged = output, source, is_unchanged
-        self._event = event = output.journal.data or {}
+        self._event = event = output.journalled.journal.data or {}
         renamed, earlier = event.get("renamed", {}), event.get("rows", "").split()
         expected = np.array([renamed.get(key, key) for key in source.keys], object)
         self._rows = rows = match_rows(output, source, expected)

@@ -161,7 +161,7 @@ class Session:
         table, path = self.sheet.table, self.output.path
         journal, found = Journal(path), Differences()
         if self.output.resumes:
-            journal, found = table.journal, table.differences
+            journal, found = table.journalled.journal, table.journalled.differences
             if journal.path.is_file() and not journal.is_as_on_disk:
                 self.messages.append(f"kept the earlier journal beside {back_up(path)}")
         else:

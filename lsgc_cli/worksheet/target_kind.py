@@ -61,9 +61,8 @@ def find_target(
         if kind == "classes" and _may_be_quantities(labels, style):
             notes.append("the labels are taken as classes; --as numbers says otherwise")
     if kind == "classes":
-        return Classes(
-            settings, labels, bool(settings.embed) and not leading.picture_columns
-        ), notes
+        embeds_text = bool(settings.embed) and not leading.picture_columns
+        return Classes(settings, labels, embeds_text), notes
     if settings.classes or settings.balanced:
         raise InputError("--classes and --balanced are for classes, and these are numbers")
     if not settings.take_as:

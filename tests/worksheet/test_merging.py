@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from lsgc_cli.labelling.agreement import krippendorff_alpha
@@ -106,6 +107,13 @@ def test_labelled_rows_that_the_first_copy_lacks_are_added(copy_with, lsgc, read
     assert (
         sheet.table.features["x"][50:].tolist() == read("a.csv")["x"][60:63].astype(float).tolist()
     )
+
+
+def test_classes_agree_though_a_program_has_saved_them_as_fractions(truth, lsgc, read):
+    read("a.csv").replace({"cat": "1", "dog": "2", "eel": "3"}).to_csv("b.csv", index=False)
+    pd.read_csv("b.csv").to_csv("c.csv", index=False)
+    assert "100.0%" in lsgc("merge", "b.csv", "c.csv", "-o", "out.csv").stdout
+    assert read("out.csv")["label"].equals(read("b.csv")["label"])
 
 
 def test_numbers_agree_by_value(truth, lsgc, read):

@@ -1,6 +1,7 @@
 """After any sequence of steps, the labels learnt from are exactly those that the rules give."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,10 @@ FORMATS = {
 
 
 def load(path):
-    return FORMATS[path.suffix][0](path).astype({"label": object})
+    table = FORMATS[path.suffix][0](path)
+    with suppress(ValueError):
+        table["label"] = pd.to_numeric(table["label"])
+    return table.astype({"label": object})
 
 
 def save(table, path):
@@ -91,17 +95,20 @@ class Person:
         sheet = Worksheet(self.newest, {"ignore": ["id"], "label": label})
         return sheet, sheet.table.cells["id"].astype(float).astype(int).to_numpy()
 
+    def as_class(self, text):
+        return text if text in self.classes else int(float(text))
+
     def check(self, done):
         sheet, ids = self.open()
         learnt = {i: name.removesuffix(".0") for i, name in zip(ids, sheet.labels(), strict=True)}
         expected = self.expected()
         assert {i: name for i, name in learnt.items() if name} == {
             row: str(label) for row, label in expected.items()
-        }, done
-        assert np.sum(self.open("size")[0].labels() != "") == 6, done
+        }, str(done)
+        assert np.sum(self.open("size")[0].labels() != "") == 6, str(done)
         gone = [row for row, history in self.journal.items() if history[-1] and row not in expected]
         if gone or self.lost.keys() - expected.keys():
-            assert "are gone from it" in " ".join(sheet.doubts), done
+            assert "are gone from it" in " ".join(sheet.doubts), str(done)
 
     # Steps on the page.
 
@@ -261,7 +268,7 @@ class Person:
         confirmed = audit.confirmed if audit and audit.answers is None else []
         self.run("label", "--refill")
         for at in np.flatnonzero(np.isin(keys, confirmed)):
-            self.in_file.setdefault(ids[at], type(self.classes[0])(sheet.record.guess[at]))
+            self.in_file.setdefault(ids[at], self.as_class(sheet.record.guess[at]))
 
     def suggest(self):
         self.run("suggest", "-n", 3)
@@ -286,9 +293,15 @@ class Person:
         theirs = {row: self.classes[self.rng.integers(3)] for row in ids}
         copy = table[["id", "x", "y"]].assign(label=table["id"].map(theirs))
         save(copy, path := self.new_path())
-        self.run("merge", path)
+        sheet, ids = self.open()
+        drawn = np.flatnonzero(sheet.record.audit)
+        guesses = {ids[at]: self.as_class(sheet.record.guess[at]) for at in drawn}
+        asked_anew = {row for row in theirs if theirs[row] == guesses.get(row)} - ours.keys()
+        said = self.run("merge", path)
+        assert not asked_anew or f"{len(asked_anew)} row(s) of the audit" in said
         disputed = {row for row in theirs if ours.get(row, theirs[row]) != theirs[row]}
-        self.in_file = {row: label for row, label in (ours | theirs).items() if row not in disputed}
+        blank = disputed | asked_anew
+        self.in_file = {row: label for row, label in (ours | theirs).items() if row not in blank}
 
 
 STEPS = [
