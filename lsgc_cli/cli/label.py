@@ -47,6 +47,8 @@ def label(path: Path, output: str, refill: bool, **flags: Any) -> None:
             f"warning: {n_kept} labels are earlier guesses. They were kept, and not learnt from; "
             "--refill fills them afresh"
         )
+    if n_disputed := ((sheet.record.votes != "") & sheet.record.guessed).sum():
+        say(f"warning: {n_disputed} row(s) that are still in dispute got guesses")
     for message in [*messages, *sheet.nothing_blank(), f"wrote {output}"]:
         say(message)
     if sheet.keeper.is_auditing:

@@ -54,10 +54,10 @@ def merge(paths: tuple[Path, ...], output: Path, **flags: Any) -> None:
         click.echo(f"{count:8}  {printable(one)} and {printable(other)}")
     for message in [*messages, f"wrote {output}"]:
         say(message)
-    if found.n_disputed:
+    if found.n_unsettled:
         names, written = sheets[0].table.own.names, shlex.quote(str(output))
         say(
-            f"Next: settle the {found.n_disputed} rows numbered in {names.next}, whose votes are "
+            f"Next: settle the {found.n_unsettled} rows numbered in {names.next}, whose votes are "
             f"in {names.votes}. Type their labels into the table, or run `lsgc web {written} -o "
             "OUT`, which asks about them first."
         )

@@ -74,11 +74,13 @@ def doubtful_labels(labels: Array) -> Iterator[str]:
             )
             return
     spellings: dict[str, str] = {}
+    named: list[set[str]] = []
     for name in sorted(counts)[:_MOST_COMPARED]:
         twin = spellings.setdefault(_bare(name), name)
         if twin == name and counts[name] <= _RARE:
             twin = near_miss(name, (n for n in counts if counts[n] > 2 * counts[name])) or name
-        if twin != name:
+        if twin != name and {twin, name} not in named:
+            named.append({twin, name})
             sizes = f"of {counts[twin]} and {counts[name]} rows"
             yield f"{twin!r} and {name!r} count as two classes, {sizes}"
         if name.casefold() in GAPS:

@@ -37,12 +37,17 @@ def comparable_cells(ours: Table, theirs: Table) -> tuple[dict[str, Array], dict
         paths = [table.files().map(os.path.realpath) for table in tables]
         return {"path": cell_hashes("path", paths[0])}, {"path": cell_hashes("path", paths[1])}
     hashes: tuple[dict[str, Array], dict[str, Array]] = {}, {}
-    for name in (name for name in ours.content_columns if name in theirs.content_columns):
+    their_names = {name.casefold(): name for name in theirs.content_columns}
+    for name in ours.content_columns:
+        other = name if name in theirs.content_columns else their_names.get(name.casefold())
+        if other is None:
+            continue
         # A spreadsheet respells amounts and dates, so those are compared by their values.
-        kinds = {getattr(table.schema.columns.get(name), "kind", None) for table in tables}
+        columns = (ours, name), (theirs, other)
+        kinds = {getattr(table.schema.columns.get(n), "kind", None) for table, n in columns}
         by_value = kinds in ({"number"}, {"date"})
-        for table, own in zip(tables, hashes, strict=True):
-            own[name] = cell_hashes(name, (table.features if by_value else table.cells)[name])
+        for (table, its_name), own in zip(columns, hashes, strict=True):
+            own[name] = cell_hashes(name, (table.features if by_value else table.cells)[its_name])
     return hashes
 
 

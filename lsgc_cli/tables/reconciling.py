@@ -54,7 +54,7 @@ class Differences:
         if self.deleted:
             yield (
                 f"{len(self.deleted)} answered row(s) are gone from it; their answers stay in its "
-                "journal, and return if the rows are put back"
+                "journal, and return with the rows"
             )
 
 

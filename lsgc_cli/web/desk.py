@@ -269,9 +269,10 @@ class Desk:
 
     def _warnings(self) -> list[str]:
         session, table = self.session, self.sheet.table
-        messages = [*self._opened.notes, *session.messages]
+        messages = list(self._opened.notes)
         notes = [*table.journalled.notes, *table.journalled.other_notes, *self.sheet.keeper.doubts]
         messages += [f"warning: {table.path}: {note}" for note in notes]
+        messages += session.messages
         messages += [f"warning: {session.fit_problem}"] if session.fit_problem else []
         return [text for text in messages if text.startswith("warning")]
 

@@ -21,6 +21,7 @@ from lsgc_cli.worksheet.sheet import Worksheet
 
 _UNKNOWN = "\0deleted"
 """Stands for the answer of a row that is gone, and equals no guess."""
+_ANSWERS_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,14 @@ def report(sheet: Worksheet, per_class: bool = False) -> AuditReport:
     notes = list(_notes(sheet, audit, figures["estimate"].iloc[0], n_checked))
     if n_respelt := np.sum(respelt != answers):
         notes.append(
-            f"{n_respelt} answer(s) differ from a class only in spelling, and count as it."
+            f"{n_respelt} answer(s) differ from a class only in spelling, and count as it here."
         )
     warnings = list(_warnings(audit, n_blank, n_gone))
+    if sheet.target.kind == "classes":
+        warnings += _new_classes(audit, respelt)
     if sheet.target.kind == "classes" and not per_class:
         counts = dict.fromkeys({*audit.given, *respelt} - {"", _UNKNOWN}, 0) | audit.guesses
-        warnings += seldom_found(counts)
+        warnings += seldom_found(counts, are_ours=not audit.made_in)
     return AuditReport(figures, n_checked, audit.answers is not None, notes, warnings)
 
 
@@ -120,9 +123,10 @@ def _notes(sheet: Worksheet, audit: AuditRecord, error: float, n_checked: int) -
     if audit.answers is not None:
         yield "These figures are of the earlier guesses, which have since been replaced."
     source = f" in {audit.made_in!r}" if audit.made_in else ""
+    others = f" and the {n_given:,} that had been labelled" if n_given else ""
     yield (
         f"The error is that of the {n_guesses:,} guesses{source} as they were when drawn. The "
-        f"other figures are of those rows and the {n_given:,} that had been labelled."
+        f"other figures are of those rows{others}."
     )
     if audit.answers is not None:
         return
@@ -131,6 +135,15 @@ def _notes(sheet: Worksheet, audit: AuditRecord, error: float, n_checked: int) -
         yield f"About {more:,} more checks would halve the error's interval."
     elif n_checked < n_guesses:
         yield f"To halve the error's interval, check the other {n_guesses - n_checked:,}."
+
+
+def _new_classes(audit: AuditRecord, answers: Array) -> Iterator[str]:
+    """A warning of the answers that were neither guessed nor given, since they may be slips."""
+    known = {*audit.guesses, *audit.given, "", _UNKNOWN}
+    new = [f"{text!r} (number {at})" for at, text in enumerate(answers, 1) if text not in known]
+    if new:
+        named = ", ".join(new[:_ANSWERS_NAMED]) + ", …" * (len(new) > _ANSWERS_NAMED)
+        yield f"{len(new)} answer(s) are new classes, and count as errors; mend any slip: {named}"
 
 
 def _warnings(audit: AuditRecord, n_blank: int, n_gone: int) -> Iterator[str]:

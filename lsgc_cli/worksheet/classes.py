@@ -170,8 +170,8 @@ class ClassesFit:
         return Findings(table, list(statements), suspects, warnings)
 
 
-def seldom_found(counts: dict[str, int]) -> list[str]:
-    """A warning of the classes with few of these guesses, if there are any."""
+def seldom_found(counts: dict[str, int], are_ours: bool = True) -> list[str]:
+    """A warning of the classes with few of these guesses, which lsgc or something else made."""
     n_guesses = sum(counts.values())
     limit = n_guesses * min(_RARE_SHARE, _RARE_OF_AVERAGE / len(counts))
     rare = sorted((name for name in counts if counts[name] < limit), key=counts.__getitem__)
@@ -179,10 +179,11 @@ def seldom_found(counts: dict[str, int]) -> list[str]:
         return []
     named = ", ".join(f"{name!r} ({counts[name]:,})" for name in rare[:_NAMES_SHOWN])
     more = f" and {len(rare) - _NAMES_SHOWN} more" if len(rare) > _NAMES_SHOWN else ""
+    remedy = "label more of its rows or pass --balanced, and " * are_ours
     return [
         f"seldom found among the {n_guesses:,} guesses: {named}{more}. Most rows of such a class "
-        "can be missed while the error stays low. If it matters, label more of its rows or pass "
-        "--balanced, and measure its recall with `lsgc audit --per-class`"
+        f"can be missed while the error stays low. If it matters, {remedy}measure its recall with "
+        "`lsgc audit --per-class`"
     ]
 
 

@@ -99,7 +99,7 @@ def _take_labels(
     keeper.take_edits(changes, is_deleted)
     n_taken = sum(map(bool, changes.values()))
     counts = {
-        "label(s) were taken from it": n_taken,
+        "label(s) were adopted from it": n_taken,
         "label(s) were removed": len(changes) - n_taken,
         "row(s) were deleted": n_deleted,
         "row(s) were added, and can be labelled after a restart": np.sum(rows < 0),

@@ -24,6 +24,7 @@ from lsgc_cli.worksheet.output import Output
 from lsgc_cli.worksheet.sheet import Worksheet
 
 _PAIRS_NAMED = 5
+_BETWEEN_VOTES = "; "
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Agreement:
     n_shared: int
     """The rows that two or more labelled."""
     n_disputed: int
+    n_unsettled: int
+    """The disputed rows, with those that an earlier merge left open."""
     alpha: float
     confusions: list[tuple[tuple[str, str], int]]
     """The pairs of classes that most rows were given both of, with the number of those rows."""
@@ -47,54 +50,73 @@ def merge(sheets: Sequence[Worksheet], path: Path) -> tuple[Agreement, list[str]
     """
     first = sheets[0]
     refuse_overwriting(path, [sheet.table.path for sheet in sheets])
-    output = Output(first, path)
-    votes, extra = _gather(sheets)
-    is_numbers = first.target.kind == "numbers"
+    places, extra = _places(sheets)
+    votes, is_numbers = _votes(sheets, places), first.target.kind == "numbers"
     votes["value"] = first.target.values(votes["label"].to_numpy(object))
     by_row = votes.groupby("row")
     is_disputed = by_row["value"].nunique() > 1
-    labels = by_row["label"].first().mask(is_disputed, "")
-    disputed = is_disputed.index[is_disputed].to_numpy()
-    said = votes[votes["row"].isin(disputed)]
-    who_said = (said["name"] + ": " + said["label"]).groupby(said["row"]).agg("; ".join)
-
-    own = labels[labels.index < len(first)]
-    changed = own[own.to_numpy(object) != first.record.given[own.index]]
-    first.keeper.adopt_labels([Answer(int(row), label) for row, label in changed.items()])
-    is_blind = by_row["is_drawn"].any()[changed.index].to_numpy(bool)
-    n_withheld = first.keeper.withhold_confirmed(changed.index[~is_blind].to_numpy(int))
-    if len(disputed):
-        first.keeper.number(
-            disputed[disputed < len(first)], who_said[who_said.index < len(first)].tolist()
-        )
-    messages = output.save(**_added_rows(sheets, extra, labels, who_said, path))
-    if n_withheld:
-        messages.append(
-            f"{n_withheld} row(s) of the audit were labelled outside it, perhaps with the guess in "
-            "view, and are asked anew"
-        )
+    who_said = _who_said(votes, is_disputed.index[is_disputed], _open_disputes(sheets, places))
+    labels = by_row["label"].first()
+    labels = labels.mask(labels.index.isin(who_said.index), "")
+    messages = _settle(first, labels, who_said, by_row["is_drawn"].any())
+    messages += Output(first, path).save(**_added_rows(sheets, extra, labels, who_said, path))
     if extra:
         messages.append(f"added {len(extra)} labelled row(s) that {first.table.path} lacks")
+    messages += _other_columns(sheets, path)
     pairs = Counter(
         pair
-        for _, row in said.groupby("row")
+        for _, row in votes[votes["row"].map(is_disputed).astype(bool)].groupby("row")
         for pair in combinations(sorted(set(row["label"])), 2)
     )
     agreement = Agreement(
         [int(np.sum(sheet.table.labels != "")) for sheet in sheets],
         len(labels),
         int(np.sum(by_row.size() > 1)),
-        len(disputed),
+        int(is_disputed.sum()),
+        len(who_said),
         krippendorff_alpha(votes["row"].to_numpy(), votes["value"].to_numpy(), is_numbers),
         [] if is_numbers else pairs.most_common(_PAIRS_NAMED),
     )
     return agreement, messages
 
 
-def _gather(sheets: Sequence[Worksheet]) -> tuple[pd.DataFrame, list[tuple[Worksheet, int]]]:
-    """Every label with its row and the name of its copy; and the rows that the first copy lacks.
+def _settle(
+    first: Worksheet, labels: pd.Series, who_said: pd.Series, is_drawn: pd.Series
+) -> list[str]:
+    """Give the first copy's rows their labels and votes. All three series are indexed by row."""
+    own, disputes = labels[labels.index < len(first)], who_said[who_said.index < len(first)]
+    changed = own[own.to_numpy(object) != first.record.given[own.index]]
+    first.keeper.adopt_labels([Answer(int(row), label) for row, label in changed.items()])
+    if (disputes.to_numpy(object) != first.record.votes[disputes.index]).any() or len(
+        disputes
+    ) < len(who_said):
+        first.keeper.number(disputes.index.to_numpy(int), disputes.tolist())
+    outside = changed.index[~is_drawn[changed.index].to_numpy(bool)]
+    if not (n_withheld := first.keeper.withhold_confirmed(outside.to_numpy(int))):
+        return []
+    return [
+        f"{n_withheld} row(s) of the audit were labelled outside it, perhaps with the guess in "
+        "view, and are asked anew"
+    ]
 
-    Those are numbered on from the first copy's, and given by a copy and the position in it.
+
+def _other_columns(sheets: Sequence[Worksheet], path: Path) -> list[str]:
+    """A warning for each further column of labels that lsgc knows a later copy to have."""
+    first = sheets[0].table
+    names = {
+        n for each in sheets[1:] for n in (*each.table.guessed_columns, *each.saved.other_labels)
+    }
+    return [
+        f"warning: the column {name!r} is as in {first.path}. To join it too, merge again with "
+        f"that --label, and with {path} in place of {first.path}"
+        for name in sorted(names - {first.label})
+    ]
+
+
+def _places(sheets: Sequence[Worksheet]) -> tuple[list[Array], list[tuple[Worksheet, int]]]:
+    """For each copy, where its rows are in the output, or -1; and the rows that are added to it.
+
+    Those follow the first copy's, and are given by a copy and the position in it.
     """
     places: list[Array] = []
     extra: list[tuple[Worksheet, int]] = []
@@ -116,13 +138,39 @@ def _gather(sheets: Sequence[Worksheet]) -> tuple[pd.DataFrame, list[tuple[Works
             rows[at] = len(sheets[0]) + len(extra)
             extra.append((sheet, at))
         places.append(rows)
-    frames, known = [], sheets[0].record.guess
+    return places, extra
+
+
+def _votes(sheets: Sequence[Worksheet], places: list[Array]) -> pd.DataFrame:
+    """Every label with its row, the name of its copy, and whether it answers an audit there."""
+    frames: list[pd.DataFrame] = []
+    known = sheets[0].record.guess
     for sheet, rows, name in zip(sheets, places, _names(sheets), strict=True):
         labels = spelt_as(known, sheet.table.labels) if frames else sheet.table.labels
         known = np.concatenate([known, labels])
         cells = {"row": rows, "label": labels, "name": name, "is_drawn": sheet.record.audit > 0}
         frames.append(pd.DataFrame(cells)[labels != ""])
-    return pd.concat(frames, ignore_index=True), extra
+    return pd.concat(frames, ignore_index=True)
+
+
+def _open_disputes(sheets: Sequence[Worksheet], places: list[Array]) -> dict[int, str]:
+    """By row, the votes of earlier merges that nobody has settled with those votes in view."""
+    disputes, settled = {}, set()
+    for sheet, rows in zip(sheets, places, strict=True):
+        for at in np.flatnonzero((sheet.record.votes != "") & (rows >= 0)):
+            disputes[int(rows[at])] = sheet.record.votes[at]
+            if sheet.record.given[at]:
+                settled.add(int(rows[at]))
+    return {row: text for row, text in disputes.items() if row not in settled}
+
+
+def _who_said(votes: pd.DataFrame, disputed: pd.Index, earlier: dict[int, str]) -> pd.Series:
+    """The votes as text, by row, for the rows that are in dispute now or still."""
+    said = {row: text.split(_BETWEEN_VOTES) for row, text in earlier.items()}
+    for vote in votes[votes["row"].isin([*disputed, *earlier])].itertuples():
+        said.setdefault(vote.row, []).append(f"{vote.name}: {vote.label}")
+    rows = pd.Index(sorted(said), dtype=int)
+    return pd.Series([_BETWEEN_VOTES.join(dict.fromkeys(said[row])) for row in rows], rows, object)
 
 
 def _names(sheets: Sequence[Worksheet]) -> list[str]:

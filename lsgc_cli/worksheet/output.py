@@ -55,7 +55,9 @@ class Output:
             sheet.remember(source=replacing.source_digest(sheet.table.path), source_path=source)
             if path.is_file():
                 digest = digest_of(path)
-                if not replacing.needs_backup(path, sheet.table, self.settings()):
+                if not replacing.needs_backup(
+                    path, sheet.table, sheet.record.given, self.settings()
+                ):
                     self._digest = digest
 
     def make_room(self) -> list[str]:

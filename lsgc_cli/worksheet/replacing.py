@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 from lsgc_cli.files import digest_of, locked, replacing
 from lsgc_cli.tables.folders import files_below, rows_among
@@ -49,10 +50,10 @@ def refuse_if_claimed(output: Path) -> None:
             pass
 
 
-def needs_backup(output: Path, table: Table, settings: Settings) -> bool:
+def needs_backup(output: Path, table: Table, labels: Array, settings: Settings) -> bool:
     """Whether an existing file holds anything that writing `table` over it would lose for good.
 
-    A later round of the table is refused. `settings` are those that the new output will have.
+    A later round of the table is refused. The new output will have these `labels` and `settings`.
     """
     if (digest := digest_of(output)) == _EMPTY_FILE:
         return False
@@ -66,12 +67,12 @@ def needs_backup(output: Path, table: Table, settings: Settings) -> bool:
     )
     # An untouched output has no label that is not also in the input that it was made from.
     is_elsewhere = is_untouched and _still_exists(output, history)
-    if is_elsewhere and history.labels <= np.sum(table.labels != ""):
+    if is_elsewhere and history.labels <= np.sum(labels != ""):
         return False
     if (earlier := _read(output, settings, saved)) is None:
         return not is_elsewhere
     rows = match_rows(table, earlier)
-    gained = np.sum(earlier.labels != "") - np.sum(table.labels != "")
+    gained = np.sum((earlier.labels != "") & (rows >= 0)) - np.sum(labels != "")
     # A script may well fill one table from fewer labels than the last time.
     is_round = not is_untouched or earlier.own.names.next in earlier.cells
     if gained > 0 and is_round and np.sum(rows >= 0) >= _LATER_ROUND * len(table.cells):
@@ -79,7 +80,7 @@ def needs_backup(output: Path, table: Table, settings: Settings) -> bool:
             f"{output} has {gained} label(s) more than {table.path}, which would be lost. "
             "To go on from there, give it as DATA and name a new output."
         )
-    is_kept = (earlier.labels == "") | ((rows >= 0) & (table.labels[rows] != ""))
+    is_kept = (earlier.labels == "") | ((rows >= 0) & (labels[rows] != ""))
     has_other_labels = bool(saved.other_labels) or saved.values.get("label") != table.label
     return not is_elsewhere and not (is_untouched and is_kept.all() and not has_other_labels)
 

@@ -55,7 +55,8 @@ def open_work(data: Path, output: Path, flags: dict[str, Any], use_saved: bool) 
                 _recorded(Journal.read(output).data),
             ):
                 raise
-    if sheet and digest == _recorded(sheet.table.journalled.journal.data):
+    is_recorded = sheet and digest == _recorded(sheet.table.journalled.journal.data)
+    if sheet and is_recorded and not _lost_again(sheet.table):
         return Opened(sheet, True, notes=[f"going on with {output}"])
     if sheet:
         source = read(data, {"label": sheet.table.label} | flags, learns=False).table
@@ -65,7 +66,8 @@ def open_work(data: Path, output: Path, flags: dict[str, Any], use_saved: bool) 
             sheet = read(output, own_flags) if update.changes_cells else sheet
             sheet.remember(source=digest)
             answers, more = update.new_labels(sheet)
-            return Opened(sheet, True, _event(source, digest, update.keys), answers, notes + more)
+            event = _event(source, digest, update.keys) | {"gained": update.gained()}
+            return Opened(sheet, True, event, answers, notes + more)
     sheet = read(data, flags)
     return Opened(sheet, False, _event(sheet.table, source_digest(data), sheet.table.keys))
 
@@ -84,6 +86,17 @@ def stranded_answers(output: Path) -> Iterator[str]:
 
 def _recorded(event: dict[str, Any] | None) -> str | None:
     return event.get("digest") if event else None
+
+
+def _lost_again(output: Table) -> set[str]:
+    """The keys of rows that the input gained together, where the output now lacks them all.
+
+    Nobody is likely to have deleted just those. An older copy was saved over the output.
+    """
+    batches = map(str.split, (output.journalled.journal.data or {}).get("gained", []))
+    return {
+        key for batch in batches if not pd.Index(output.keys).isin(batch).any() for key in batch
+    }
 
 
 def _event(source: Table, digest: str, output_keys: Array) -> dict[str, Any]:
@@ -113,6 +126,8 @@ class _Update:
         self._rows = rows = match_rows(output, source, expected)
         self.is_of_same_work = is_unchanged or are_same_work(output, rows)
         self._is_new = ~pd.Index(source.keys).isin(earlier) & (bool(event) or not is_unchanged)
+        self._is_lost = pd.Index(expected).isin(_lost_again(output)) & (rows < 0)
+        self._is_new |= self._is_lost
         self._added = np.flatnonzero(self._is_new & (rows < 0))
         was_in_source = pd.Index(output.keys).isin([renamed.get(key, key) for key in earlier])
         was_in_source |= source.is_folder and not event
@@ -129,7 +144,8 @@ class _Update:
         new_columns, corrected = self._new_columns(cells), self._corrected_cells(cells)
         n_corrected = sum(np.sum(pd.notna(column)) for column in corrected.values())
         counts = {
-            "row(s) were added": len(self._added),
+            "row(s) were added": len(self._added) - self._is_lost.sum(),
+            "row(s) that an older copy lacked were put back": self._is_lost.sum(),
             "row(s) were removed": len(self._removed),
             "cell(s) were changed": n_corrected,
             "column(s) were added": len(new_columns),
@@ -139,10 +155,12 @@ class _Update:
         is_touched = np.isin(np.arange(len(output.cells)), self._removed)
         for column in corrected.values():
             is_touched |= pd.notna(column)
-        if n_labelled := np.sum(output.labels[is_touched] != ""):
+        if len(labelled := np.flatnonzero(is_touched & (output.labels != ""))):
+            row = output.cells.iloc[labelled[0]]
+            first = row["path"] if source.is_folder and "path" in row else f"row {row.name}"
             yield (
-                f"warning: {n_labelled} labelled row(s) were removed or changed, and are kept as "
-                f"they were in {back_up(path)}"
+                f"warning: {len(labelled)} labelled row(s), such as {first}, were removed or "
+                f"changed, and are kept as they were in {back_up(path)}"
             )
         own = {*vars(source.own.names).values(), source.own.confidence, source.label}
         added = cells.iloc[self._added].drop(columns=list(own - {None}), errors="ignore")
@@ -153,8 +171,15 @@ class _Update:
         loss = writers.write_table(output, path, columns, rows=rows)
         self.changes_cells = True
         changes = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
-        yield f"warning: {source.path} has changed, and {path} follows it: {changes}"
+        yield f"warning: {path} follows what has changed in {source.path}: {changes}"
         yield from [f"warning: {path}: {loss}"] if loss else []
+
+    def gained(self) -> list[str]:
+        """For each time that the input gained rows, the keys of those that it still has."""
+        present, new = set(self.keys), self._added[~self._is_lost[self._added]]
+        batches = [*map(str.split, self._event.get("gained", [])), self.keys[new]]
+        kept = ([key for key in batch if key in present] for batch in batches)
+        return [" ".join(batch) for batch in kept if batch]
 
     def new_labels(self, sheet: Worksheet) -> tuple[list[Answer], list[str]]:
         """The labels that the input has gained, for the rows of the rewritten output."""
@@ -164,7 +189,8 @@ class _Update:
         rows, answers, n_differing = pd.Index(sheet.table.keys).get_indexer(self.keys), [], 0
         for at in np.flatnonzero((source.labels != "") & (rows >= 0)):
             row, label = int(rows[at]), source.labels[at]
-            if label in (earlier.get(source.keys[at]), sheet.record.given[row]):
+            was = None if self._is_lost[at] else earlier.get(source.keys[at])
+            if label in (was, sheet.record.given[row]):
                 continue
             if sheet.record.given[row] and self._is_new[at]:
                 n_differing += 1  # Nothing shows which of the two is the newer.

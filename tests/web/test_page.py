@@ -181,9 +181,11 @@ def test_two_tabs_an_outside_edit_and_a_failing_disk_lose_nothing(truth, serve, 
     type_label(other, "third")
     settle(other, 3)
     Path("work/out.csv").write_text(edited)
-    other.get_by_role("alert").get_by_text("1 label(s) were taken from it").wait_for()
+    other.get_by_role("alert").get_by_text("1 label(s) were adopted from it").wait_for()
     settle(other, 3)
     assert set(saved("work/out.csv")["label"]) == {"", "edited", "second", "third"}
+    other.get_by_role("button", name="Dismiss").click()
+    assert other.locator("#alarm").is_hidden()
 
 
 def test_answers_that_an_older_copy_lacks_come_back(truth, serve, tab, saved):

@@ -135,6 +135,10 @@ def test_without_its_record_an_audit_checks_what_it_can(answered, lsgc, accident
     assert message in lsgc("audit", "alone.csv", status=status).output
 
 
+def test_answers_that_are_new_classes_are_named(answered, lsgc):
+    assert "'fox' (number 1), 'fox' (number 2)" in lsgc("audit", "c.csv").stderr
+
+
 def test_a_class_can_be_renamed_or_respelt_throughout(answered, lsgc):
     before = figures(lsgc, "c.csv")
     answered.replace("cat", "calico").to_csv("c.csv", index=False)

@@ -104,7 +104,7 @@ def test_an_edit_that_comes_during_a_save_is_not_replaced(truth, page, read, ans
     monkeypatch.setattr(writers, "_write_text", edit_meanwhile)
     work.give({20: "cat"})
     work.stop()
-    assert answers() == {20: "cat", 30: "owl"} and "1 label(s) were taken" in work.said
+    assert answers() == {20: "cat", 30: "owl"} and "1 label(s) were adopted" in work.said
 
 
 @pytest.mark.parametrize("content", [b"label,z\ncat,1\n", "x,y,label\n1,2,é".encode("cp1252")])
@@ -265,7 +265,7 @@ def test_the_output_follows_what_its_input_has_gained_and_lost(truth, page, read
         *("owl", "owl", "tit", "", "jay")
     ]
     assert len(labels) == 90 and out.features["x"].iloc[[21, -2]].tolist() == [9.5, 1.25]
-    assert "z" in out.cells and "has changed" not in page("a.csv", output).said
+    assert "z" in out.cells and "follows" not in page("a.csv", output).said
     assert (Worksheet(Path(f"out.backup-1.{suffix}")).table.labels == "owl").sum() == 3
 
 
@@ -276,6 +276,23 @@ def test_a_row_that_was_deleted_from_the_output_stays_out(truth, page, read):
         file.write("1.25,3,\n")
     page().stop()
     assert len(read("out.csv")) == 90 and read("out.csv")["x"].iloc[-1] == "1.25"
+
+
+@pytest.mark.parametrize("is_running", [True, False])
+def test_rows_that_the_input_gained_outlast_an_older_copy(truth, page, read, answers, is_running):
+    page().stop()
+    older = read("out.csv")
+    with Path("a.csv").open("a") as file:
+        file.write("1.25,3,\n1.5,4,jay\n")
+    work = page()
+    work.give({90: "owl"})
+    work.settle() if is_running else work.stop()
+    save(older)
+    work.stop() if is_running else None
+    work = page()
+    work.keeper.settle_missing(restore=True)
+    work.stop()
+    assert "2 row(s) that an older copy lacked" in work.said and answers() == {90: "owl", 91: "jay"}
 
 
 def test_a_workbook_keeps_its_other_sheets_when_rows_come_and_go(truth, page, read):

@@ -116,6 +116,27 @@ def test_classes_agree_though_a_program_has_saved_them_as_fractions(truth, lsgc,
     assert read("out.csv")["label"].equals(read("b.csv")["label"])
 
 
+def test_a_latecomer_adds_a_vote_and_only_one_who_saw_the_votes_settles(copy_with, lsgc, read):
+    for name, label in {"ann.csv": "cat", "bo.csv": "dog", "cy.csv": "eel"}.items():
+        copy_with(name, {20: label, 21: label, 22 + len(name): "cat"})
+    for _ in range(2):
+        lsgc("merge", "ann.csv", "bo.csv", "-o", "two.csv")
+    assert "still in dispute" in lsgc("label", "two.csv", "-o", "filled.csv").stderr
+    assert "settle the 2 rows" in lsgc("merge", "two.csv", "cy.csv", "-o", "three.csv").stderr
+    assert read("three.csv")["label_votes"][20] == "ann.csv: cat; bo.csv: dog; cy.csv: eel"
+    copy_with("judge.csv", {20: "dog"}, "three.csv")
+    lsgc("merge", "three.csv", "judge.csv", "-o", "out.csv")
+    assert read("out.csv")["label"][[20, 21]].tolist() == ["dog", ""]
+
+
+def test_another_column_of_labels_is_named_and_headers_may_differ_in_case(truth, lsgc, read):
+    read("a.csv").assign(size=["s", "m"] * 5 + [""] * 80).to_csv("a.csv", index=False)
+    read("a.csv").rename(columns={"x": "X", "y": "Y"}).to_csv("b.csv", index=False)
+    lsgc("label", "b.csv", "--label=size", "-o", "c.csv")
+    assert "'size' is as in a.csv" in lsgc("merge", "a.csv", "c.csv", "-o", "out.csv").stderr
+    assert len(read("out.csv")) == 90
+
+
 def test_numbers_agree_by_value(truth, lsgc, read):
     for name, spelling, last in (("ann.csv", "{:.1f}", 50), ("bo.csv", "{:.2f}", 60)):
         labels = [*(spelling.format(1.5 * n) for n in range(19)), last, *[""] * 70]

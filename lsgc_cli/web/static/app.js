@@ -18,6 +18,7 @@ const POLL_MS = 400;
 const main = document.querySelector("main");
 const [count, saved, alarm, missing] = ["count", "saved", "alarm", "missing"]
   .map((id) => document.getElementById(id));
+const dismissed = new Set();
 let view = null;
 
 const isSaved = () => !server.unsent && server.state?.saved === server.state?.changes;
@@ -31,16 +32,29 @@ function showHeader() {
   const { state, lost } = server;
   const stake = isSafe() ? `Your answers are safe, but ${state?.output} is behind` : "Not saved";
   const problem = lost || (state?.problem && `${stake}: ${sentence(state.problem)} Trying again.`);
-  const warnings = (state?.messages ?? []).map((text) => text.replace(/^warning: /, ""));
-  setText(alarm, problem || warnings.join(". "));
-  alarm.hidden = !alarm.textContent;
-  alarm.className = problem ? "fault" : "";
+  showAlarm(problem, state?.messages ?? []);
   if (!state || state.loading) return;
   setText(count, `${counted(state.labels, "label")} of ${number(state.rows)} rows${state.fitting ? " · learning…" : ""}`);
   const progress = isSafe() ? `Saved; updating ${state.output}…` : "Saving…";
   setText(saved, problem ? "Not saving" : isSaved() ? `Saved in ${state.output}` : progress);
   saved.className = problem ? "fault" : isSaved() ? "good" : "quiet";
   offerMissing(state);
+}
+
+// A problem stays until it is gone. Warnings stay until they are dismissed.
+function showAlarm(problem, messages) {
+  const identify = (text, at) => `${at} ${text}`;
+  const warnings = messages.filter((text, at) => !dismissed.has(identify(text, at)));
+  const lines = problem ? [problem] : warnings.map((text) => text.replace(/^warning: /, ""));
+  if (alarm.dataset.text === lines.join("\n")) return;
+  alarm.dataset.text = lines.join("\n");
+  alarm.hidden = !lines.length;
+  alarm.className = problem ? "fault" : "";
+  const dismiss = () => {
+    messages.forEach((text, at) => dismissed.add(identify(text, at)));
+    showHeader();
+  };
+  fill(alarm, el("div", {}, lines.map((line) => el("div", {}, line))), !problem && button("Dismiss", dismiss));
 }
 
 function offerMissing({ missing: count, output }) {
