@@ -33,11 +33,17 @@ _UNTIL_SAFE = """async (label) => {
   });
   box.value = label;
   box.dispatchEvent(new Event("input"));
+  const request = new Promise((resolve) => new PerformanceObserver((list, observer) => {
+    const entry = list.getEntries().find(({ name }) => name.endsWith("api/answer"));
+    if (!entry) return;
+    observer.disconnect();
+    resolve(entry.responseStart - entry.requestStart);
+  }).observe({ type: "resource" }));
   const start = performance.now();
   box.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
   await isSafe;
   server.onchange = show;
-  return performance.now() - start;
+  return [performance.now() - start, await request];
 }"""
 _SAFE_ANSWERS = 100
 _SAFE_CASES = [
@@ -112,6 +118,7 @@ def waits(threads: int) -> Rows:
 def time_until_safe(threads: int) -> Rows:
     """From Enter until the page knows that the answer is in the journal.
 
+    The `request` is the part of that from sending the answer to the first byte of the reply.
     The tables have 16 columns of numbers and 30 labels. Saving and fitting go on meanwhile.
     """
     rng = np.random.default_rng(0)
@@ -130,4 +137,7 @@ def time_until_safe(threads: int) -> Rows:
                         page.locator("aside h2", has_text="Row").wait_for()
                         waits.append(page.evaluate(_UNTIL_SAFE, str(label)))
             case = {"format": suffix, "rows": n_rows, "labels": kind}
-            yield case | {"median_ms": np.median(waits), "p95_ms": np.quantile(waits, 0.95)}
+            columns = ["median_ms", "request_median_ms", "p95_ms", "request_p95_ms"]
+            yield case | dict(
+                zip(columns, np.quantile(waits, [0.5, 0.95], axis=0).flat, strict=True)
+            )

@@ -1,5 +1,7 @@
 """``lsgc web``."""
 
+import gc
+import os
 import signal
 import sys
 import threading
@@ -15,6 +17,8 @@ import click
 from lsgc_cli.cli import options, table_options
 from lsgc_cli.cli.options import say
 
+_NICENESS = 10
+"""Of the threads that load, fit and save. Where cores are few, the browser and answers go first."""
 _SWITCH_SECONDS = 0.0002
 """How long a request waits for Python's lock while a workbook is being saved. It does so dozens of
 times, and the default is 5 ms."""
@@ -67,10 +71,13 @@ def web(path: Path, output: Path, port: int, no_browser: bool, **flags: Any) -> 
                 say("Ctrl-C stops it.")
                 if not no_browser:
                     _open(address, Path(private))
+                if sys.platform == "linux":  # Elsewhere it would slow the server's threads too.
+                    os.nice(_NICENESS)
                 desk.load(say)
                 if desk.loading.failure:
                     time.sleep(1)  # An open page gets to show the cause too.
                     raise desk.loading.failure
+                gc.freeze()  # A collection that walked all of this would hold up an answer.
                 while not stopped.is_set():
                     time.sleep(3600)
         finally:

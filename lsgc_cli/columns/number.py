@@ -1,5 +1,6 @@
 """Columns of numbers, which may be written with marks, a currency or a unit."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -151,6 +152,20 @@ class Number(Measurement):
             is_debit = written.parts["after"].str.strip().str.lower() == DEBIT
             numbers = numbers.mask(is_debit, "-" + numbers.str.lstrip("-"))
         return numbers.where(self._has_own_units(written))
+
+    def plain_value(self, text: str) -> float | None:
+        """The value of one cell that `show` could have written without a thousands mark.
+
+        For any other text this is None, and only `parse`, which is slower by far, can tell.
+        """
+        needs_unit = self.is_percentage or self._needs_unit
+        fraction = rf"(?:{re.escape(self.decimal)}[0-9]+)?" if self.decimal else ""
+        before, after = re.escape(self.before), re.escape(self.after)
+        pattern = (
+            rf"(-?)(?:{before})?([0-9]{{1,15}}{fraction})(?:{after}){'' if needs_unit else '?'}"
+        )
+        match = re.fullmatch(pattern, text)
+        return float(match[1] + match[2].replace(",", ".")) if match else None
 
     def problem(self, cell: Any) -> str:
         written = WrittenNumbers(pd.Series([cell]))

@@ -1,5 +1,6 @@
 """Writing an .xlsx file: a new one, or the user's own with some cells changed."""
 
+import gc
 import io
 import math
 import re
@@ -113,16 +114,33 @@ def _in_openpyxl() -> Iterator[None]:
 
 def _changed_copy(draft: Draft) -> bytes:
     """The user's own workbook, with the changes made."""
+    with _loaded(draft.grid.content) as book:
+        with _in_openpyxl():
+            sheet = book[draft.grid.sheet]  # Of a Strict Open XML file, it loads no sheets.
+        _edit(sheet, draft)
+        saved = io.BytesIO()
+        with _in_openpyxl():
+            book.save(saved)
+    return saved.getvalue()
+
+
+@contextmanager
+def _loaded(content: bytes) -> Iterator[Any]:
+    """A workbook whose cells the garbage collector never walks, since that stops every thread."""
     from openpyxl import load_workbook
 
-    with _in_openpyxl():
-        book = load_workbook(io.BytesIO(draft.grid.content), rich_text=True)
-        sheet = book[draft.grid.sheet]  # Of a Strict Open XML file, it loads no sheets.
-    _edit(sheet, draft)
-    saved = io.BytesIO()
-    with _in_openpyxl():
-        book.save(saved)
-    return saved.getvalue()
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with _in_openpyxl():
+            book = load_workbook(io.BytesIO(content), rich_text=True)
+        yield book
+        for sheet in book.worksheets:
+            while sheet._cells:
+                sheet._cells.popitem()
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _edit(sheet: Any, draft: Draft) -> None:

@@ -150,8 +150,9 @@ class Desk:
         if how is None:
             drawn = auditing.unanswered(self.sheet)
             how = AUDITED if any(answer.row in drawn for answer in answers) else ASKED
-        change = self.session.answer(answers, how, is_meant)
-        return self.state() | {"change": change}
+        with self._lock:  # The reply does not wait for the snapshots that this change sets off.
+            change = self.session.answer(answers, how, is_meant)
+            return self.state() | {"change": change}
 
     def undo(self, change: int) -> Plain:
         self.session.keeper.undo(change)

@@ -83,6 +83,8 @@ class Numbers:
 
     def fault_of(self, answer: str, known: list[str]) -> str | None:
         """It must be a number, and leave the others as they are."""
+        if self._plain_value(answer) is not None:
+            return None
         labels = np.array([*known, answer], object)
         try:
             values = self._style_of(labels, fixed=self.column).read(labels)
@@ -94,11 +96,20 @@ class Numbers:
         return None
 
     def query(self, answer: str, known: list[str]) -> str | None:
+        if (value := self._plain_value(answer)) is not None:
+            return self._query_if_far(answer, value, self._values)
         labels = np.array([*known, answer], object)
         style = self._style_of(labels, fixed=self.column)
         if style.strays(labels) == [answer]:
             return self._stray_doubt(answer)
-        *others, value = style.read(labels)
+        values = style.read(labels)
+        return self._query_if_far(answer, values[-1], values[:-1])
+
+    def _plain_value(self, answer: str) -> float | None:
+        """Once the column is fixed, most answers need no reading of all the labels."""
+        return self.column.plain_value(answer) if self.column else None
+
+    def _query_if_far(self, answer: str, value: float, others: Array) -> str | None:
         if len(others) < FEWEST_TO_TELL:
             return None
         low, high = np.nanmin(others), np.nanmax(others)
@@ -142,6 +153,7 @@ class Numbers:
 
     def _adopt(self, labels: Array) -> NumberLabels:
         self._style = self._style_of(labels, fixed=self.column)
+        self._values = self._style.read(pd.unique(labels[labels != ""]))
         if self.column or np.sum(labels != "") >= FEWEST_TO_TELL:
             self.column = self._style.column
         return self._style

@@ -3,6 +3,9 @@
 import threading
 from collections.abc import Callable
 
+_GRACE_SECONDS = 0.02
+"""Lets whoever woke the thread send a reply, before the job competes for Python's lock."""
+
 
 class Worker:
     """Does one job in a thread whenever it is woken, and perhaps also every so many seconds.
@@ -49,6 +52,7 @@ class Worker:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self.is_busy or self._is_stopped, self._every)
+                self._changed.wait_for(lambda: self._is_stopped, _GRACE_SECONDS)
                 if self._is_stopped:
                     return
                 serving = self._n_wakes

@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from lsgc_cli.columns.base import Hints
+from lsgc_cli.columns.cells import TEXT
+from lsgc_cli.columns.schema import infer_schema
 from lsgc_cli.encoding import TableEncoder
 from lsgc_cli.errors import InputError
 
@@ -116,3 +119,25 @@ def test_a_long_column_is_judged_by_its_filled_cells():
     blanks = np.full(150_000, "", object)
     assert kind([*blanks, "2024-01-31", "2024-02-01"]) == "date"
     assert kind([*blanks, "$5", "$7"]) == "number"
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1.5", "20.25"],
+        ["1,5", "20,25"],
+        ["3", "40"],
+        ["$1.50", "$20.25"],
+        ["12%", "4.5%"],
+        ["1.5k", "2k"],
+        ["1,5 kg", "2,25 kg"],
+    ],
+)
+def test_a_plain_value_is_the_one_that_parsing_gives(cells):
+    column = infer_schema(
+        {"x": pd.Series(cells * 10, dtype=TEXT, name="x")}, Hints()
+    ).schema.columns["x"]
+    texts = [*cells, "7", "-7", "0.35", "0,35", "1.250", "1,250", "-$3", "7%", "7k", "7 kg", "7e3"]
+    parsed = column.parse(pd.Series(texts, dtype=TEXT)).values
+    plain = pd.Series(map(column.plain_value, texts), dtype=float)
+    assert plain[:2].notna().all() and plain.dropna().equals(parsed[plain.notna()])

@@ -322,7 +322,7 @@ def walk(seed, n_steps, lsgc, page):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(4), *(pytest.param(seed, marks=pytest.mark.extra) for seed in range(4, 24))]
+    "seed", [*range(2), *(pytest.param(seed, marks=pytest.mark.extra) for seed in range(2, 24))]
 )
 def test_after_any_steps_the_labels_are_those_of_the_rules(tmp_path, monkeypatch, lsgc, page, seed):
     monkeypatch.chdir(tmp_path)
