@@ -9,6 +9,7 @@ import pytest
 from lsgc_cli.encoding import inference, precision
 from lsgc_cli.encoding.models import Prepared
 
+pytestmark = pytest.mark.extra
 ITEMS = [str(number) for number in range(1, 101)]
 
 

@@ -158,6 +158,7 @@ def download(home, revision):
     (snapshot.parents[1] / "refs/main").write_text(revision)
 
 
+@pytest.mark.extra
 def test_the_identity_is_that_of_the_revision_which_is_loaded(models, folder, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", "hub")
     monkeypatch.delenv("SENTENCE_TRANSFORMERS_HOME", raising=False)

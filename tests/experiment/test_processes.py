@@ -17,6 +17,7 @@ import pytest
 from lsgc_cli.experiment.workers import Workers
 
 pytestmark = [
+    pytest.mark.extra,
     pytest.mark.skipif(sys.platform != "linux", reason="uses fork, taskset and prlimit"),
     pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning"),
 ]
@@ -155,7 +156,6 @@ def test_workers_that_a_refused_run_never_used_end_with_it(config, spawn):
     assert process.returncode == 2 and "Traceback" not in messages
 
 
-@pytest.mark.extra
 def test_it_gives_the_same_numbers_where_no_cache_can_be_written(
     config, finish, root, tmp_path, runs
 ):

@@ -156,6 +156,7 @@ def test_requeued_warned_and_cancelled_tasks_end_with_the_local_numbers(
     assert runs("results") == runs("local")
 
 
+@pytest.mark.extra
 def test_a_job_from_within_an_allocation_runs_the_config_as_submitted_with_nothing_exported(
     cluster, config, submit, wait_for, export, root
 ):
@@ -177,6 +178,7 @@ def test_a_job_from_within_an_allocation_runs_the_config_as_submitted_with_nothi
 @pytest.mark.parametrize(
     "variable", ["SQUEUE_PARTITION=main", "SQUEUE_ACCOUNT=other", "SQUEUE_STATES=running"]
 )
+@pytest.mark.extra
 def test_queued_work_is_found_under_a_users_squeue_filters(
     variable, cluster, config, lsgc, submit, monkeypatch
 ):
@@ -196,6 +198,7 @@ SITE = {
 }
 
 
+@pytest.mark.extra
 def test_what_the_user_asked_for_beats_a_sites_variables_and_arrives_as_typed(
     cluster, config, submit, export
 ):
@@ -207,6 +210,7 @@ def test_what_the_user_asked_for_beats_a_sites_variables_and_arrives_as_typed(
     assert list(queue()) == [job] and os.environ["SBATCH_ACCOUNT"] == "site"
 
 
+@pytest.mark.extra
 def test_a_sites_variables_serve_where_the_user_asked_nothing(cluster, config, submit, export):
     export(**SITE)
     config()
@@ -214,6 +218,7 @@ def test_a_sites_variables_serve_where_the_user_asked_nothing(cluster, config, s
     assert settings(submit()) >= set(wanted.split())
 
 
+@pytest.mark.extra
 def test_further_options_reach_slurm_as_text(cluster, config, submit, export):
     export(SBATCH_MEM_PER_NODE="900", SBATCH_CONSTRAINT="old")
     comment = """it's "a" \\ $(touch x) #1 --partition=main"""
@@ -229,11 +234,13 @@ def test_further_options_reach_slurm_as_text(cluster, config, submit, export):
     ("flag", "cause"),
     [("--partition=absent", "nvalid partition"), ("--set=slurm.options.colour=red", "--colour")],
 )
+@pytest.mark.extra
 def test_a_refusal_by_slurm_is_one_line_of_bad_input(flag, cause, cluster, config, lsgc):
     lines = lsgc("submit", config(), flag, status=2).stderr.splitlines()
     assert [line.startswith("error: ") for line in lines if cause in line] == [True]
 
 
+@pytest.mark.extra
 def test_waiting_outlasts_a_timeout_of_squeue_but_not_a_dead_controller(
     cluster, config, lsgc, monkeypatch
 ):
@@ -294,6 +301,7 @@ def test_without_slurm_it_points_to_shards(config, lsgc, export):
     assert "8 array tasks" in plan and "--mem=4096MB --cpus-per-task=1 SBATCH_TIMELIMIT=7" in plan
 
 
+@pytest.mark.extra
 def test_a_task_imports_the_users_module_as_it_was_submitted(
     cluster, config, lsgc, submit, wait_for
 ):

@@ -29,6 +29,7 @@ def n_computed(printed):
     return sum(map(int, re.findall(r"(\d+) to compute", printed)))
 
 
+@pytest.mark.extra
 def test_each_combination_equals_its_own_run_and_shared_work_is_done_once(varied, lsgc):
     path = varied({NOISE: [0, 0.4], K: [1, 5]})
     assert n_computed(lsgc("run", path, "--dry-run").stdout) == 4 * (4 + 2)

@@ -169,6 +169,7 @@ def test_a_wrong_path_or_argument_is_refused_before_any_work(mine, config, lsgc,
     assert not Path("results").exists()
 
 
+@pytest.mark.extra
 def test_an_imported_coder_equals_the_named_one(config, lsgc):
     params = {"n_neighbors": [3, 5], "n_atoms": [32, 64]}
     methods = {
@@ -233,6 +234,7 @@ def test_a_config_in_the_checkout_does_not_take_lsgc_for_the_users_code(root):
     ]
 
 
+@pytest.mark.extra
 def test_a_module_that_is_imported_by_a_trick_is_followed_or_named(config, finish):
     Path("src").mkdir()
     for path in ("near.py", "src/far.py"):

@@ -245,6 +245,7 @@ def test_the_page_keeps_a_table_of_other_rows_as_a_backup(filled, page, read):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "jsonl"])
+@pytest.mark.extra
 def test_the_output_follows_what_its_input_has_gained_and_lost(truth, page, read, suffix):
     table = read("a.csv").assign(name=[f"bird {n}" for n in range(90)])
     table.to_csv("a.csv", index=False)
