@@ -13,16 +13,6 @@ CHANGED = {"auto"}
 """The methods whose version has risen since."""
 
 
-@pytest.fixture(autouse=True)
-def copy(tmp_path, monkeypatch):
-    shutil.copytree(FROZEN, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-
-
-def table_rows(printed):
-    return [line for line in printed.splitlines() if not re.match('"?#', line)]
-
-
 def assert_same(file, leave_out=()):
     old, new = (pd.read_csv(root / "results" / file) for root in (FROZEN, Path()))
     assert list(new)[: old.shape[1]] == list(old)
@@ -32,7 +22,7 @@ def assert_same(file, leave_out=()):
 
 @pytest.mark.parametrize("kept", ["everything", "files", "store"])
 @pytest.mark.parametrize("name", ["own", "mixed"])
-def test_results_open_with_the_same_numbers(lsgc, name, kept):
+def test_results_open_with_the_same_numbers(lsgc, table_rows, name, kept):
     folder = Path("results", name)
     if kept == "files":
         shutil.rmtree(folder / "store")

@@ -4,7 +4,6 @@ import io
 import re
 import runpy
 import shlex
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -21,16 +20,6 @@ FILLED = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def copy(tmp_path, monkeypatch):
-    shutil.copytree(FROZEN, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-
-
-def table_rows(printed):
-    return [line for line in printed.splitlines() if not re.match('"?#', line)]
-
-
 def cells(path):
     if path.endswith(".csv"):
         european = {"sep": ";", "encoding": "cp1252"} if "preise" in path else {}
@@ -41,7 +30,7 @@ def cells(path):
 
 
 @pytest.mark.parametrize("name", ["varied", "mixed"])
-def test_results_open_with_the_same_numbers(lsgc, name):
+def test_results_open_with_the_same_numbers(lsgc, table_rows, name):
     printed = lsgc("table", f"results/{name}", "--std", "--format=csv").stdout
     assert table_rows(printed) == table_rows(Path(f"{name}.printed.csv").read_text("utf-8"))
 
