@@ -8,6 +8,7 @@ import uuid
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from lsgc_cli.errors import InputError
@@ -55,6 +56,12 @@ def beside(path: Path, ending: str) -> Path:
     """The file whose name is that of this file or folder with an ending added."""
     path = path if path.name not in ("", "..") else path.resolve()
     return path.with_name(path.name + ending)
+
+
+def numbered_names(stem: str, mark: str, ending: str = "") -> Iterator[str]:
+    """The names to try in turn until one is free, such as a.png, a-2.png and a-3.png."""
+    yield stem + ending
+    yield from (f"{stem}{mark}{number}{ending}" for number in count(2))
 
 
 def digest_of(path: Path) -> str:

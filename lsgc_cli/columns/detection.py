@@ -1,4 +1,4 @@
-"""Telling what a column holds, if it is not numbers. `Number.recognise` tells those."""
+"""Telling what a column holds, if it is not numbers. `Number.find` tells those."""
 
 from collections import Counter
 from datetime import date

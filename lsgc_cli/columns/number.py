@@ -116,7 +116,7 @@ class Number(Measurement):
 
     def suits(self, cells: pd.Series, hints: Hints) -> bool:
         if cells.dtype.kind in "iuf":
-            return not (self.is_percentage or self._needs_unit)
+            return not self._unit_sets_size
         written = WrittenNumbers(filled_sample(cells, _SAMPLE))
         return any(
             2 * self.with_decimal(mark).read(written).misfits.sum() <= len(written.cells)
@@ -129,7 +129,7 @@ class Number(Measurement):
     def read(self, written: WrittenNumbers) -> Parsed:
         """As `parse`, for cells that have been taken apart already."""
         bare = written.bare.get(self.decimal or ".")
-        if bare is not None and not (self.is_percentage or self._needs_unit):
+        if bare is not None and not self._unit_sets_size:
             values, misfits = bare, np.isinf(bare)
         else:
             values = self._values(written)
@@ -158,12 +158,10 @@ class Number(Measurement):
 
         For any other text this is None, and only `parse`, which is slower by far, can tell.
         """
-        needs_unit = self.is_percentage or self._needs_unit
         fraction = rf"(?:{re.escape(self.decimal)}[0-9]+)?" if self.decimal else ""
         before, after = re.escape(self.before), re.escape(self.after)
-        pattern = (
-            rf"(-?)(?:{before})?([0-9]{{1,15}}{fraction})(?:{after}){'' if needs_unit else '?'}"
-        )
+        unit = after if self._unit_sets_size else f"(?:{after})?"
+        pattern = rf"(-?)(?:{before})?([0-9]{{1,15}}{fraction}){unit}"
         match = re.fullmatch(pattern, text)
         return float(match[1] + match[2].replace(",", ".")) if match else None
 
@@ -178,7 +176,7 @@ class Number(Measurement):
             return AMBIGUOUS
         if self.decimal and not is_spelt[self.decimal] and any(is_spelt.values()):
             return _wrong_mark(self.decimal) + "; correct it, or name the mark with --decimal"
-        if is_bare and (self.is_percentage or self._needs_unit):
+        if is_bare and self._unit_sets_size:
             return f"lacks the {self.after.strip()!r} of the other cells, so its size is unclear"
         unit = (self.before or self.after).strip()
         kind = f"a number in {unit}" if unit else "a number"
@@ -201,6 +199,11 @@ class Number(Measurement):
     @property
     def is_percentage(self) -> bool:
         return self.after.strip() == "%"
+
+    @property
+    def _unit_sets_size(self) -> bool:
+        """Whether a bare number may be on another scale than the cells that have the unit."""
+        return self.is_percentage or self._needs_unit
 
     @property
     def _needs_unit(self) -> bool:

@@ -2,9 +2,8 @@
 
 import math
 import warnings
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -16,6 +15,7 @@ from pillow_heif import register_heif_opener
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError, is_out_of_memory
+from lsgc_cli.threads import map_ahead
 
 Item = TypeVar("Item")
 T = TypeVar("T")
@@ -82,17 +82,7 @@ def is_deep(path: str) -> bool:
 def read_ahead(read: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
     """Like `map`, on threads that keep a few items ahead of the caller."""
     n_threads = min(cpu_count(), _MOST_THREADS)
-    with ThreadPoolExecutor(n_threads) as threads:
-        pending: deque[Future[T]] = deque()
-        try:
-            for item in items:
-                pending.append(threads.submit(read, item))
-                if len(pending) > n_threads:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            threads.shutdown(cancel_futures=True)
+    return map_ahead(read, items, ThreadPoolExecutor(n_threads), n_threads + 1)
 
 
 @contextmanager

@@ -5,13 +5,13 @@ cores embed about a fifth more.
 """
 
 import math
-from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 
 from lsgc_cli.encoding import precision
 from lsgc_cli.encoding.models import Batch, Model, Prepared
+from lsgc_cli.threads import map_ahead
 
 Embedded = tuple[list[int], Batch]
 """The positions of some items, and their vectors."""
@@ -50,14 +50,8 @@ def _side_by_side(
     workers = ThreadPoolExecutor(
         n_workers, initializer=torch.set_num_threads, initargs=(n_threads // n_workers,)
     )
-    pending: deque[Future[Embedded]] = deque()
     try:
-        for batch in chain(first, batches):
-            pending.append(workers.submit(embed, batch))
-            if len(pending) >= 2 * n_workers:  # A worker that finishes finds a batch waiting.
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        # A worker that finishes finds a batch waiting.
+        yield from map_ahead(embed, chain(first, batches), workers, 2 * n_workers)
     finally:
-        workers.shutdown(cancel_futures=True)
         torch.set_num_threads(n_threads)  # The workers' setting is also that of later threads.

@@ -16,6 +16,7 @@ from lsgc_cli.encoding.models import Batch
 from lsgc_cli.encoding.picture_model import LEAST_SIDE
 from lsgc_cli.encoding.vector_cache import Found
 from lsgc_cli.errors import InputError
+from lsgc_cli.files import digest_of
 from lsgc_cli.progress import counting
 
 PICTURE_VERSION = 2
@@ -69,8 +70,7 @@ def identity(model: str, *, pictures: bool = False) -> str:
 def file_digest(path: str | Path) -> str:
     if not os.path.isfile(path):
         raise InputError(f"{path}: no such file")
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    return digest_of(Path(path))[:32]
 
 
 def _downloaded_revision(model: str, downloads: str | None) -> str | None:

@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import dataclass, fields, replace
-from itertools import count
 from typing import NamedTuple, Self
 
 import pandas as pd
 
 from lsgc_cli.columns.cells import as_text
+from lsgc_cli.files import numbered_names
 from lsgc_cli.tables.keys import KEY
 
 GUESS = "label_guess"
@@ -103,7 +103,7 @@ def _own_or_free(cells: pd.DataFrame, stem: str, pattern: str) -> str:
         text = as_text(cells[name]).str.lower()
         return bool(2 * text.str.fullmatch(pattern).sum() < (text != "").sum())
 
-    names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+    names = numbered_names(stem, "_")
     return next(name for name in names if name not in cells or not is_users(name))
 
 

@@ -6,12 +6,12 @@ and any change of format, and makes a corrected guess a person's label with noth
 
 from copy import copy
 from dataclasses import dataclass, field, fields
-from itertools import count
 from typing import Any, Self
 
 import numpy as np
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.files import numbered_names
 from lsgc_cli.tables.own_columns import OwnNames
 
 LEAST_SURE, SUREST = 0.001, 0.999
@@ -121,5 +121,5 @@ class RecordColumns:
         return columns
 
     def _unused_confidence(self) -> str:
-        names = ("confidence" if number == 1 else f"confidence_{number}" for number in count(1))
+        names = numbered_names("confidence", "_")
         return next(name for name in names if name not in self.present)

@@ -13,6 +13,7 @@ from lsgc_cli.tables.reconciling import compare
 from lsgc_cli.tables.table import Table
 from lsgc_cli.worksheet.output import Output, stamp_of
 from lsgc_cli.worksheet.replacing import back_up
+from lsgc_cli.worksheet.resolving import names_in
 from lsgc_cli.worksheet.sheet import Worksheet
 
 _QUIET_SECONDS = 0.5
@@ -35,7 +36,7 @@ def take_in(sheet: Worksheet, output: Output, n_received: int) -> str | None:
             path,
             output.settings(),
             label_optional=True,
-            optional=_named(sheet),
+            optional=names_in(sheet.settings.model_dump()),  # The edit may have removed any.
             parse=False,
             first=sheet.table.first,
         )
@@ -106,15 +107,3 @@ def _take_labels(
     }
     parts = [f"{count} {what}" for what, count in counts.items() if count]
     return [*parts, *found.describe(edited.cells.index), *edited.journalled.other_notes], n_refused
-
-
-def _named(sheet: Worksheet) -> set[str]:
-    """All that the settings name. The edit may have removed any of it."""
-    values = sheet.settings.model_dump()
-    return {
-        name
-        for value in values.values()
-        if isinstance(value, list)
-        for name in value
-        if isinstance(name, str)
-    }

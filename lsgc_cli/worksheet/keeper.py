@@ -140,8 +140,8 @@ class LabelKeeper:
             self._undo[self.n_changes] = before
             return self.n_changes
 
-    def undo(self, change: int | None = None) -> list[int]:
-        """Take back what one call of `give` did, by default the last. Returns its rows."""
+    def undo(self, change: int | None = None) -> None:
+        """Take back what one call of `give` did, by default the last."""
         with self.lock:
             before = self._undo.pop(max(self._undo, default=0) if change is None else change, None)
             if before is None:
@@ -149,7 +149,6 @@ class LabelKeeper:
             for answer in before:
                 self._check_row(answer, ways.UNDONE)
             self._put(before, ways.UNDONE)
-            return [answer.row for answer in before]
 
     def adopt_labels(self, answers: Sequence[Answer]) -> None:
         """Keep labels that people gave in other tables. They are taken as they stand there."""

@@ -87,9 +87,9 @@ def _settle(
     own, disputes = labels[labels.index < len(first)], who_said[who_said.index < len(first)]
     changed = own[own.to_numpy(object) != first.record.given[own.index]]
     first.keeper.adopt_labels([Answer(int(row), label) for row, label in changed.items()])
-    if (disputes.to_numpy(object) != first.record.votes[disputes.index]).any() or len(
-        disputes
-    ) < len(who_said):
+    has_new_votes = (disputes.to_numpy(object) != first.record.votes[disputes.index]).any()
+    adds_disputed_rows = len(disputes) < len(who_said)
+    if has_new_votes or adds_disputed_rows:
         first.keeper.number(disputes.index.to_numpy(int), disputes.tolist())
     outside = changed.index[~is_drawn[changed.index].to_numpy(bool)]
     if not (n_withheld := first.keeper.withhold_confirmed(outside.to_numpy(int))):

@@ -51,20 +51,20 @@ class Resolved:
         label = flags.get("label") or values.get("label")
         teachers = list(_teachers(path, sources, flags, label, use_saved, notes))
         notes += _using(path, values)
-        optional = _names_in(own.values)
+        optional = names_in(own.values)
         if teachers:
             first = teachers[0]
             lent = {k: v for k, v in first.saved.values.items() if not k.startswith("learn_from")}
             lent = _unless_overridden(lent, values | flags)
             notes += _using(first.path, lent)
             values = {key: value for key, value in lent.items() if key not in FILE_KEYS} | values
-            optional |= _names_in(first.saved.values)
+            optional |= names_in(first.saved.values)
         learnt_from = {
             "learn_from": [each.path for each in teachers],
             "learn_from_format": [each.file_values for each in teachers],
         }
         settings = validate(Settings, values | flags | learnt_from)
-        return cls(settings, own, teachers, optional - _names_in(flags), notes)
+        return cls(settings, own, teachers, optional - names_in(flags), notes)
 
 
 def layout_of(
@@ -134,7 +134,8 @@ def _still_there(values: dict[str, Any], notes: list[str]) -> Iterator[tuple[Pat
             notes.append(f"{source} is gone, and is no longer learnt from")
 
 
-def _names_in(values: dict[str, Any]) -> set[str]:
+def names_in(values: dict[str, Any]) -> set[str]:
+    """The columns and the blanks that settings name."""
     return {name for key in (*_COLUMN_KEYS, "blank") for name in values.get(key, ())}
 
 

@@ -6,14 +6,13 @@ import os
 import re
 import shutil
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import Self
 
 import numpy as np
 
 from lsgc_cli.errors import InputError
-from lsgc_cli.files import replacing, write_text
+from lsgc_cli.files import numbered_names, replacing, write_text
 from lsgc_cli.tables.folders import (
     GUESSES_FILE,
     after_renaming,
@@ -136,8 +135,7 @@ class SortedFolder:
 
     def _name(self, source: Path, present: dict[str, list[str]], taken: set[str]) -> str:
         """A file name that no other picture has, in any of the folders."""
-        for number in count(1):
-            name = source.name if number == 1 else f"{source.stem}-{number}{source.suffix}"
+        for name in numbered_names(source.stem, "-", source.suffix):
             files = present.get(name.casefold(), [])
             if name.casefold() not in taken and all(
                 filecmp.cmp(source, self.path / file, shallow=False) for file in files
@@ -152,7 +150,7 @@ def _folder_names(classes: list[str]) -> dict[str, str]:
     names, taken = {}, set()
     for name in sorted(classes, key=lambda name: bool(_UNSAFE.search(name))):
         safe = _UNSAFE.sub("_", name[:_LONGEST_NAME])
-        options = (safe if number == 1 else f"{safe}-{number}" for number in count(1))
+        options = numbered_names(safe, "-")
         names[name] = next(option for option in options if option.casefold() not in taken)
         taken.add(names[name].casefold())
     return names
