@@ -30,6 +30,18 @@ def match_rows(ours: Table, theirs: Table, their_keys: Array | None = None) -> A
     return pair_by_content(our_hashes, their_hashes, paired, counters)
 
 
+def shared_columns(ours: Table, theirs: Table) -> dict[str, str]:
+    """Our name for each of their columns of content that we have too, though in another case."""
+    in_both = set(ours.content_columns) & set(theirs.content_columns)
+    only_theirs = {name.casefold(): name for name in theirs.content_columns if name not in in_both}
+    shared = {}
+    for name in ours.content_columns:
+        other = name if name in in_both else only_theirs.pop(name.casefold(), None)
+        if other is not None:
+            shared[other] = name
+    return shared
+
+
 def comparable_cells(ours: Table, theirs: Table) -> tuple[dict[str, Array], dict[str, Array]]:
     """The `cell_hashes` of each table, in the columns of content that both have."""
     tables = ours, theirs
@@ -37,11 +49,7 @@ def comparable_cells(ours: Table, theirs: Table) -> tuple[dict[str, Array], dict
         paths = [table.files().map(os.path.realpath) for table in tables]
         return {"path": cell_hashes("path", paths[0])}, {"path": cell_hashes("path", paths[1])}
     hashes: tuple[dict[str, Array], dict[str, Array]] = {}, {}
-    their_names = {name.casefold(): name for name in theirs.content_columns}
-    for name in ours.content_columns:
-        other = name if name in theirs.content_columns else their_names.get(name.casefold())
-        if other is None:
-            continue
+    for other, name in shared_columns(ours, theirs).items():
         # A spreadsheet respells amounts and dates, so those are compared by their values.
         columns = (ours, name), (theirs, other)
         kinds = {getattr(table.schema.columns.get(n), "kind", None) for table, n in columns}

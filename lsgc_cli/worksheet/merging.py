@@ -17,7 +17,7 @@ from lsgc_cli.labelling.agreement import krippendorff_alpha
 from lsgc_cli.tables import writers
 from lsgc_cli.tables.draft import RowChanges
 from lsgc_cli.tables.keys import numbered
-from lsgc_cli.tables.matching import match_rows
+from lsgc_cli.tables.matching import match_rows, shared_columns
 from lsgc_cli.tables.record_import import spelt_as
 from lsgc_cli.worksheet.keeper import Answer
 from lsgc_cli.worksheet.output import Output
@@ -194,7 +194,8 @@ def _added_rows(
         if rows := [at for owner, at in extra if owner is sheet]:
             cells = writers.cells_for(sheet.table, path).iloc[rows]
             content = [name for name in sheet.table.content_columns if name in cells]
-            parts.append(cells[content].assign(**{first.key_column: sheet.table.keys[rows]}))
+            cells = cells[content].rename(columns=shared_columns(first, sheet.table))
+            parts.append(cells.assign(**{first.key_column: sheet.table.keys[rows]}))
     added = pd.concat(parts).set_axis(len(first.cells) + np.arange(len(extra)))
     added[first.key_column] = numbered(added[first.key_column].to_numpy(object), first.keys)
     added[first.label] = labels

@@ -16,7 +16,7 @@ from lsgc_cli.tables import writers
 from lsgc_cli.tables.draft import RowChanges
 from lsgc_cli.tables.journal import Journal
 from lsgc_cli.tables.keys import numbered
-from lsgc_cli.tables.matching import are_same_work, comparable_cells, match_rows
+from lsgc_cli.tables.matching import are_same_work, comparable_cells, match_rows, shared_columns
 from lsgc_cli.tables.table import Table
 from lsgc_cli.worksheet.keeper import Answer
 from lsgc_cli.worksheet.replacing import back_up, source_digest
@@ -140,7 +140,7 @@ class _Update:
     def write(self) -> Iterator[str]:
         """Rewrite the output, if anything has changed, and say what."""
         output, source, path = self._output, self._source, self._output.path
-        cells = writers.cells_for(source, path)
+        cells = writers.cells_for(source, path).rename(columns=shared_columns(output, source))
         new_columns, corrected = self._new_columns(cells), self._corrected_cells(cells)
         n_corrected = sum(np.sum(pd.notna(column)) for column in corrected.values())
         counts = {

@@ -270,6 +270,15 @@ def test_the_output_follows_what_its_input_has_gained_and_lost(truth, page, read
     assert (Worksheet(Path(f"out.backup-1.{suffix}")).table.labels == "owl").sum() == 3
 
 
+def test_a_gained_row_keeps_its_cells_though_the_headers_have_changed_case(truth, page, read):
+    table = read("a.csv")
+    table[:80].to_csv("a.csv", index=False)
+    page().stop()
+    table.rename(columns={"x": "X"}).to_csv("a.csv", index=False)
+    page().stop()
+    assert read("out.csv").drop(columns="label_row").equals(table)
+
+
 def test_a_row_that_was_deleted_from_the_output_stays_out(truth, page, read):
     page().stop()
     save(read("out.csv").drop(index=50))

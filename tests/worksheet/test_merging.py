@@ -137,6 +137,15 @@ def test_another_column_of_labels_is_named_and_headers_may_differ_in_case(truth,
     assert len(read("out.csv")) == 90
 
 
+def test_an_added_row_keeps_its_cells_though_its_headers_differ_in_case(copy_with, lsgc, read):
+    copy_with("ann.csv", {}, rows=slice(50))
+    copy_with("bo.csv", {60: "cat"})
+    read("bo.csv").rename(columns={"x": "X", "y": "Y"}).to_csv("bo.csv", index=False)
+    lsgc("merge", "ann.csv", "bo.csv", "-o", "out.csv")
+    added = read("out.csv").loc[50, ["x", "y", "label"]].tolist()
+    assert added == [*read("a.csv").loc[60, ["x", "y"]], "cat"]
+
+
 def test_numbers_agree_by_value(truth, lsgc, read):
     for name, spelling, last in (("ann.csv", "{:.1f}", 50), ("bo.csv", "{:.2f}", 60)):
         labels = [*(spelling.format(1.5 * n) for n in range(19)), last, *[""] * 70]
