@@ -61,7 +61,9 @@ def audit(
         return
     if ask:
         click.get_current_context().with_resource(claimed(output))
-    made_in = sheet.adopt_guesses(guesses) if guesses else None
+    made_in, notes = sheet.adopt_guesses(guesses) if guesses else (None, [])
+    for note in notes:
+        say(note)
     destination = Output(sheet, output, is_claimed=ask)
     if count or not (ask and len(auditing.unanswered(sheet))):
         n_labels = sheet.keeper.n_labels

@@ -27,11 +27,11 @@ def merge(paths: tuple[Path, ...], output: Path, **flags: Any) -> None:
 
     if len(paths) < 2:
         raise click.UsageError("name two or more copies of a table")
-    sheets = [table_options.open_sheet(paths[0], flags, learns=False)]
-    for path in paths[1:]:
-        # A copy may have come without its settings, which name the column of labels.
-        label = flags["label"] or sheets[0].table.label
-        sheets.append(table_options.open_sheet(path, flags | {"label": label}, learns=False))
+    keys = table_options.setting_keys(flags)
+    use_saved = keys.pop("settings", True)
+    sheets = merging.open_copies(paths, keys, use_saved)
+    for sheet in sheets:
+        table_options.say_how_taken(sheet)
     found, messages = merging.merge(sheets, output)
     counts = ", ".join(f"{n:,} in {path}" for path, n in zip(paths, found.n_labels, strict=True))
     click.echo(f"Labels: {counts}.")

@@ -2,6 +2,7 @@
 
 It is a file of JSON lines that only grows. A line is an answer, or an event: the `start` or the
 clean `stop` of work on a column of labels, or the rows of the `data` that the table was made from.
+A column's name counts in any letter case, as it does in a table.
 """
 
 import json
@@ -42,8 +43,6 @@ class Journal:
     Attributes
     ----------
     entries : list of Entry
-    open_columns : set of str
-        The columns of labels on which work has started, and has not stopped cleanly.
     data : dict or None
         The latest event of that name.
     n_damaged : int
@@ -53,8 +52,9 @@ class Journal:
     def __init__(self, table: Path) -> None:
         self.path = journal_path(table)
         self.entries: list[Entry] = []
-        self.open_columns: set[str] = set()
         self.data: dict[str, Any] | None = None
+        self._open_columns: set[str] = set()
+        self._data_by_column: dict[str, dict[str, Any]] = {}
         self.n_damaged = 0
         self._lines: list[bytes] = []
         self._n_written = self._size = 0
@@ -78,6 +78,14 @@ class Journal:
         """Whether the file holds just the lines that were read from it or written to it."""
         return self.path.is_file() and self.path.stat().st_size == self._size
 
+    def is_open(self, column: str) -> bool:
+        """Whether work on a column of labels has started, and has not stopped cleanly."""
+        return column.casefold() in self._open_columns
+
+    def data_for(self, column: str) -> dict[str, Any]:
+        """The latest `data` event of the work on a column of labels, or an empty one."""
+        return self._data_by_column.get(column.casefold(), {})
+
     def is_of_other_rows(self, keys: Array) -> bool:
         """Whether none of its answers is for one of these keys, and few of its data's rows."""
         if not {entry.row for entry in self.entries}.isdisjoint(keys):
@@ -91,7 +99,7 @@ class Journal:
         """For each key, its entries for a column of labels with their positions, oldest first."""
         histories: dict[str, list[tuple[int, Entry]]] = {}
         for position, entry in enumerate(self.entries):
-            if entry.column == column:
+            if entry.column.casefold() == column.casefold():
                 histories.setdefault(entry.row, []).append((position, entry))
         return histories
 
@@ -119,11 +127,17 @@ class Journal:
     def _take(self, line: dict[str, Any]) -> None:
         match line:
             case {"event": "start", "column": str(column)}:
-                self.open_columns.add(column)
+                self._open_columns.add(column.casefold())
             case {"event": "stop", "column": str(column)}:
-                self.open_columns.discard(column)
-            case {"event": "data", "rows": str(), "renamed": dict(), "labels": dict()}:
-                self.data = line
+                self._open_columns.discard(column.casefold())
+            case {
+                "event": "data",
+                "column": str(column),
+                "rows": str(),
+                "renamed": dict(),
+                "labels": dict(),
+            }:
+                self.data = self._data_by_column[column.casefold()] = line
             case {"column": str(), "row": str(), "label": str(), "was": str(), "how": str()}:
                 fields = {name: line[name] for name in Entry._fields if name in line}
                 self.entries.append(Entry(**fields))

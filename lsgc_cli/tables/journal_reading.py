@@ -1,5 +1,6 @@
 """Reading the journal beside a table, for each of the table's columns of labels."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -63,7 +64,16 @@ def read_journal(
         return reading
     reading.differences = compare(journal, own.label, keys(), own.record, n_received)
     reading.notes += reading.differences.describe(cells.index)
-    for label in sorted({entry.column for entry in journal.entries} & {*cells} - {own.label}):
+    columns = {name.casefold(): name for name in [*cells, own.label]}
+    unreceived = journal.entries[n_received:] if n_received is not None else []
+    for name, count in Counter(entry.column for entry in unreceived).items():
+        if name.casefold() not in columns:
+            reading.notes.append(
+                f"{count} answer(s) in its journal are for a column {name!r} that it lacks; give "
+                "the column that name again, to have them put in"
+            )
+    answered = {entry.column.casefold() for entry in journal.entries} & columns.keys()
+    for label in sorted({columns[name] for name in answered} - {own.label}):
         other = other_labels(label)
         found = compare(journal, label, keys(), other.record, n_received)
         if found.kept:

@@ -1,6 +1,6 @@
 """Rows' keys, which say that a row in one file is the same as a row in another."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ _PLAIN_NUMBER = r"[-+]?(\d{1,15}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?"
 _LONGEST_EXACT = 1e15
 _KEPT_BITS = 40
 """Of a fraction. They are 12 digits, and spreadsheets keep 15."""
+_NEARLY_ALL = 0.98
 
 
 def cell_hashes(name: str, cells: pd.Series) -> Array:
@@ -56,10 +57,19 @@ def numbered(keys: Array, taken: Iterable[str] = ()) -> Array:
     return np.array(result, object)
 
 
-def written_keys(cells: pd.Series) -> Array:
-    """The keys in a column, with empty text for a row that has none, or that repeats another's."""
+def written_keys(cells: pd.Series, from_content: Callable[[Array], Array]) -> Array:
+    """The keys in a column, with empty text for a row that has none, or that has copied another's.
+
+    Of rows with one key, the first keeps it whose content still gives it, or else the first of all.
+    `from_content` makes the keys of the rows at some positions.
+    """
     text = as_text(cells).str.lower()
-    return text.where(text.str.fullmatch(KEY) & ~text.duplicated(), "").to_numpy(object)
+    found = text.where(text.str.fullmatch(KEY), "").to_numpy(object, copy=True)
+    if len(rows := np.flatnonzero(text.duplicated(keep=False).to_numpy(bool) & (found != ""))):
+        is_changed = from_content(rows) != [key.partition("-")[0] for key in found[rows]]
+        rows = rows[np.argsort(is_changed, kind="stable")]
+        found[rows[pd.Index(found[rows]).duplicated()]] = ""
+    return found
 
 
 def pair_by_content(
@@ -77,19 +87,35 @@ def pair_by_content(
     our_sums, their_sums = np.asarray(sum(ours.values())), np.asarray(sum(theirs.values()))
     paired, n_rows = _pair_equal(our_sums, their_sums, paired), min(len(our_sums), len(paired))
     telling = {name for name in ours.keys() - counters if _are_mostly_distinct(ours[name])}
+    contents = [
+        sums - sum((hashes[name] for name in counters), np.uint64(0))
+        for sums, hashes in ((our_sums, ours), (their_sums, theirs))
+    ]
     for name in sorted(ours, key=lambda name: name not in counters):
-        if (n_paired := np.sum(paired >= 0)) == n_rows:
-            break
+        if (n_paired := np.sum(paired >= 0)) == n_rows or not ours.keys() - counters - {name}:
+            continue
         rests = our_sums - ours[name], their_sums - theirs[name]
         if name in counters:
-            is_sure = all(map(_are_mostly_distinct, rests))
-        else:
-            # Two batches of one kind share a column of ids, and are not the same rows for that.
-            is_same_table = 2 * n_paired > n_rows or len(telling - {name}) > 1
-            is_sure = is_same_table and all(pd.Index(rest).is_unique for rest in rests)
-        if is_sure and ours.keys() - counters - {name}:
-            paired = _pair_equal(*rests, paired)
+            if all(map(_are_mostly_distinct, rests)):
+                paired = _pair_equal(*rests, paired)
+        # Two batches of one kind share a column of ids, and are not the same rows for that.
+        elif 2 * n_paired > n_rows or len(telling - {name}) > 1:
+            is_ours_known = _are_known_without(contents[0], ours[name])
+            is_theirs_known = _are_known_without(contents[1], theirs[name])
+            found = _pair_equal(*rests, paired)
+            paired = np.where(is_theirs_known & is_ours_known[found], found, paired)
     return paired
+
+
+def _are_known_without(rows: Array, cells: Array) -> Array:
+    """A mask of the rows that their other cells tell from all others. Both are given as hashes.
+
+    It is empty unless those cells tell nearly all unequal rows apart, since a new row could
+    otherwise share them with an old one by chance.
+    """
+    rests = pd.Index(rows - cells)
+    are_telling = rests.nunique() >= _NEARLY_ALL * len(pd.unique(rows))
+    return ~rests.duplicated(keep=False) & are_telling
 
 
 def _are_mostly_distinct(hashes: Array) -> bool:

@@ -1,12 +1,14 @@
 """Finding the rows of one table in another."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import as_text
+from lsgc_cli.tables import writers
 from lsgc_cli.tables.doubts import counts_rows
 from lsgc_cli.tables.keys import cell_hashes, pair_by_content
 from lsgc_cli.tables.table import Table
@@ -31,25 +33,40 @@ def match_rows(ours: Table, theirs: Table, their_keys: Array | None = None) -> A
 
 
 def shared_columns(ours: Table, theirs: Table) -> dict[str, str]:
-    """Our name for each of their columns of content that we have too, though in another case."""
-    in_both = set(ours.content_columns) & set(theirs.content_columns)
-    only_theirs = {name.casefold(): name for name in theirs.content_columns if name not in in_both}
+    """Our name for each of their columns that we have too, though perhaps in another case."""
+    in_both = {*ours.cells} & {*theirs.cells}
+    only_theirs = {name.casefold(): name for name in theirs.cells if name not in in_both}
     shared = {}
-    for name in ours.content_columns:
+    for name in ours.cells:
         other = name if name in in_both else only_theirs.pop(name.casefold(), None)
         if other is not None:
             shared[other] = name
     return shared
 
 
+def rows_to_add(ours: Table, theirs: Table, rows: Array, path: Path) -> pd.DataFrame:
+    """Some of their rows under our columns' names, as they would be written to this file.
+
+    They have their content and the labels that a person gave in other columns, and no guess.
+    """
+    cells = writers.cells_for(theirs, path).iloc[rows]
+    added = cells[[name for name in theirs.content_columns if name in cells]].astype(object)
+    for name in {*theirs.guessed_columns} & {*cells} - {theirs.label}:
+        added[name] = cells[name].astype(object).where(theirs.given_in(name)[rows] != "", None)
+    return added.rename(columns=shared_columns(ours, theirs))
+
+
 def comparable_cells(ours: Table, theirs: Table) -> tuple[dict[str, Array], dict[str, Array]]:
-    """The `cell_hashes` of each table, in the columns of content that both have."""
+    """The `cell_hashes` of each table, in the shared columns that neither knows to hold labels."""
     tables = ours, theirs
     if (ours.is_folder or theirs.is_folder) and ours.has_files and theirs.has_files:
         paths = [table.files().map(os.path.realpath) for table in tables]
         return {"path": cell_hashes("path", paths[0])}, {"path": cell_hashes("path", paths[1])}
     hashes: tuple[dict[str, Array], dict[str, Array]] = {}, {}
+    our_content, their_content = ({*t.content_columns} - {*t.label_columns} for t in tables)
     for other, name in shared_columns(ours, theirs).items():
+        if name not in our_content or other not in their_content:
+            continue
         # A spreadsheet respells amounts and dates, so those are compared by their values.
         columns = (ours, name), (theirs, other)
         kinds = {getattr(table.schema.columns.get(n), "kind", None) for table, n in columns}

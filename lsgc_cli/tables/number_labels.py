@@ -115,6 +115,15 @@ class NumberLabels:
         texts = [column.show(v, self.decimals, trims=not self.is_padded) for v in distinct.tolist()]
         return np.array(texts, object)[index]
 
+    def with_marks_of(self, other: Self, labels: Array) -> Array:
+        """Labels in this style, with their units and decimals, but with another style's marks."""
+        column = replace(self.column, decimal=other.mark, thousands=other.column.thousands)
+        texts = [
+            "" if number is None else column.show(float(number), _decimals_of(number))
+            for number in self.exact(labels)
+        ]
+        return np.array(texts, object)
+
     def about(self, value: float) -> str:
         return self.column.with_decimal(self.mark).show(value)
 
@@ -131,13 +140,17 @@ class NumberLabels:
 
     def _with_decimals_of(self, labels: Array) -> Self:
         values = [value for value in self.exact(labels) if value is not None]
-        shown = [max(0, -int(value.as_tuple().exponent)) for value in values] or [0]
+        shown = list(map(_decimals_of, values)) or [0]
         decimals = int(np.quantile(shown, 0.9, method="higher"))
         if decimals and (span := float(max(values) - min(values))) and len(set(shown)) > 1:
             decimals = max(decimals, min(3, int(np.ceil(np.log10(_DISTINCT_STEPS / span)))))
         is_tiny = max(map(abs, values), default=1) < 1e-6
         decimals = decimals if is_tiny else min(decimals, _MOST_DECIMALS)
         return replace(self, decimals=decimals, is_padded=set(shown) == {decimals})
+
+
+def _decimals_of(number: Decimal) -> int:
+    return max(0, -int(number.as_tuple().exponent))
 
 
 def _written(labels: Array, stored: frozenset[str]) -> WrittenNumbers:

@@ -69,7 +69,7 @@ def compare(
     """
     n_received = len(journal.entries) if n_received is None else n_received
     # A journal with fewer entries than the table has received was cut short, and is the older.
-    is_open = column in journal.open_columns and n_received <= len(journal.entries)
+    is_open = journal.is_open(column) and n_received <= len(journal.entries)
     histories, found = journal.by_row(column), Differences()
     rows = pd.Index(keys).get_indexer(np.array(list(histories), object))
     answered = {text for entry in journal.entries for text in (entry.label, entry.was)}
@@ -82,7 +82,12 @@ def compare(
             continue
         label, was_received = record.given[row], position < n_received
         lost = last.was if last.how == LOST else ""
-        if label == last.label or (was_received and same(label, last.label)):
+        if last.how == DRAWN and not (was_received or record.audit[row]):
+            # The draw never reached the table, so the confirmation that it emptied stands.
+            found.edited[row] = last.label
+            if not label:
+                found.kept[row] = last._replace(label=last.was)
+        elif label == last.label or (was_received and same(label, last.label)):
             if lost:
                 found.missing[row] = lost
             elif is_open and last.skipped != record.skipped[row]:

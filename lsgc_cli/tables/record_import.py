@@ -11,6 +11,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.tables.own_columns import CONFIDENCE, GUESS, OwnNames
 from lsgc_cli.tables.record import LEAST_SURE, SUREST, Record, RecordColumns
 from lsgc_cli.tables.same_numbers import agreeing
+from lsgc_cli.tables.spelling import spelt_as
 
 
 def read_record(
@@ -98,31 +99,12 @@ def label_texts(column: pd.Series) -> Array:
     return np.array([unguarded(plain(name)) for name in distinct], object)[index]
 
 
-def spelling_key(label: str) -> float | str:
-    """What stays of a label when a program capitalises it, or saves 1 as 1.0."""
-    try:
-        return float(label.replace(",", ".")) if label[-1:].isdigit() else label.casefold()
-    except ValueError:
-        return label.casefold()
-
-
 def _holds_bounds(cells: pd.DataFrame, names: OwnNames, name: str, has_guess: Array) -> bool:
     """Whether lsgc wrote this column: it adds one after its guesses, and fills it only for them."""
     if names.guess in cells and cells.columns.get_loc(names.guess) < cells.columns.get_loc(name):
         return True
     is_filled = (as_text(cells[name]) != "").to_numpy(bool)
     return bool(is_filled.any() and has_guess[is_filled].all())
-
-
-def spelt_as(labels: Array, others: Array) -> Array:
-    """Other labels as these spell them, where a program has rewritten one of the two columns.
-
-    pandas, for one, saves 1 as 1.0 in a column with gaps.
-    """
-    names, (index, distinct) = set(labels), pd.factorize(others)
-    unmatched = {spelling_key(name): name for name in sorted(names - set(distinct))}
-    spelt = [t if t in names else unmatched.get(spelling_key(t), t) for t in distinct]
-    return np.array(spelt, object)[index]
 
 
 def _row_numbers(cells: pd.DataFrame, name: str, label: str) -> Array:

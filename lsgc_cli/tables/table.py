@@ -44,9 +44,9 @@ class Table:
         Whether the user takes the table for one that lsgc filled.
     parse : bool
         Whether to call `parse_features` at once, with its defaults.
-    first, n_received
-        What the settings say: whose lsgc's plain names are, and how many of the journal's entries
-        the table has received.
+    first, worked_on, n_received
+        What the settings say: whose lsgc's plain names are, which other columns hold labels, and
+        how many of the journal's entries the table has received.
 
     Attributes
     ----------
@@ -81,10 +81,12 @@ class Table:
         refill: bool = False,
         parse: bool = True,
         first: FirstLabels | None = None,
+        worked_on: Collection[str] = (),
         n_received: int | None = None,
     ) -> None:
         self.path, self.layout, self.nested_grid = path, layout, read_grid(path, layout)
         self._warnings, self._optional = list(self.nested_grid.warnings), optional
+        self._worked_on = worked_on
         self.schema: Schema
         self._like: Table | None = like
         with naming(path):
@@ -147,6 +149,18 @@ class Table:
         return [*filter(None, [self.first.filled]), *further_labels(self.names)]
 
     @cached_property
+    def label_columns(self) -> list[str]:
+        """The columns that lsgc has worked on as labels. One without guesses is content too."""
+        answered = {entry.column for entry in self.journalled.journal.entries}
+        worked_on = map(self._match, {*self._worked_on, *answered})
+        known = {self.label, *self.guessed_columns, *worked_on}
+        return [name for name in self.cells if name in known]
+
+    def given_in(self, label: str) -> Array:
+        """As `labels`, for any column of labels, as far as the file itself says."""
+        return self._other_labels(label).record.given
+
+    @cached_property
     def content_columns(self) -> list[str]:
         """The columns that are neither labels nor lsgc's own."""
         skipped = {self.label, *self.guessed_columns, *self._confidences}
@@ -160,14 +174,22 @@ class Table:
     @cached_property
     def keys(self) -> Array:
         """Each row's key: as it is written or, for a row that has none, made from its content."""
+        return self.keys_from(self.content_columns)
+
+    def keys_from(self, columns: Sequence[str]) -> Array:
+        """As `keys`, if these were the columns of content."""
+
+        def from_content(rows: Array) -> Array:
+            hashes = np.zeros(len(rows), np.uint64)
+            for name in ["path"] if self.is_folder else columns:
+                hashes += keys.cell_hashes(name, self.cells[name].iloc[rows])
+            return keys.keys_of(hashes)
+
         found = np.full(len(self.cells), "", object)
         if self.key_column in self.cells:
-            found = keys.written_keys(self.cells[self.key_column])
+            found = keys.written_keys(self.cells[self.key_column], from_content)
         if len(lacking := np.flatnonzero(found == "")):
-            hashes = np.zeros(len(lacking), np.uint64)
-            for name in ["path"] if self.is_folder else self.content_columns:
-                hashes += keys.cell_hashes(name, self.cells[name].iloc[lacking])
-            found[lacking] = keys.numbered(keys.keys_of(hashes), taken=found[found != ""])
+            found[lacking] = keys.numbered(from_content(lacking), taken=found[found != ""])
         return found
 
     @property

@@ -12,8 +12,8 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.record_import import spelling_key
 from lsgc_cli.tables.sources import naming
+from lsgc_cli.tables.spelling import spelling_key
 from lsgc_cli.worksheet import sampling
 from lsgc_cli.worksheet.classes import seldom_found
 from lsgc_cli.worksheet.settings import AuditRecord

@@ -12,8 +12,9 @@ from lsgc_cli.columns.cells import plain
 from lsgc_cli.labelling.audit import audit, checks_to_halve
 from lsgc_cli.tables.doubts import doubtful_labels, near_miss
 from lsgc_cli.tables.record import Record
+from lsgc_cli.tables.spelling import unified
 from lsgc_cli.worksheet.settings import Settings
-from lsgc_cli.worksheet.target import Findings, Suspect
+from lsgc_cli.worksheet.target import Findings, Suspect, Target
 
 if TYPE_CHECKING:
     from lsgc_cli.encoding import TableEncoder
@@ -91,6 +92,9 @@ class Classes:
 
     def values(self, labels: Array) -> Array:
         return labels
+
+    def spelt_beside(self, known: Array, labels: Array, theirs: Target) -> Array:
+        return unified(np.array([*known, *self.offered], object), labels)
 
     def tally(self, labels: Array) -> dict[str, int]:
         return dict(sorted(Counter(map(str, labels)).items()))

@@ -239,10 +239,9 @@ class LabelKeeper:
     def adopt_guesses(self, guesses: Array, column: str, target: Target) -> None:
         """Fill the blanks with guesses that were made elsewhere, and stand in a user's column.
 
-        `target` is the kind of label that they show.
+        `target` is the kind of label that they show. No audit may be under way.
         """
         with self.lock:
-            self._end_audit()
             self._target = target
             if column == self._table.label:
                 self._put([Answer(row, "") for row in range(len(guesses))], ways.EDITED)

@@ -14,16 +14,17 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 from lsgc_cli.files import refuse_overwriting
 from lsgc_cli.labelling.agreement import krippendorff_alpha
-from lsgc_cli.tables import writers
 from lsgc_cli.tables.draft import RowChanges
 from lsgc_cli.tables.keys import numbered
-from lsgc_cli.tables.matching import match_rows, shared_columns
-from lsgc_cli.tables.record_import import spelt_as
+from lsgc_cli.tables.matching import comparable_cells, match_rows, rows_to_add, shared_columns
+from lsgc_cli.tables.sources import naming
+from lsgc_cli.tables.spelling import respellings
 from lsgc_cli.worksheet.keeper import Answer
+from lsgc_cli.worksheet.numbers import FEWEST_TO_TELL
 from lsgc_cli.worksheet.output import Output
 from lsgc_cli.worksheet.sheet import Worksheet
 
-_PAIRS_NAMED = 5
+_PAIRS_NAMED = _COLUMNS_NAMED = 5
 _BETWEEN_VOTES = "; "
 
 
@@ -43,6 +44,27 @@ class Agreement:
     """The pairs of classes that most rows were given both of, with the number of those rows."""
 
 
+def open_copies(paths: Sequence[Path], flags: dict[str, Any], use_saved: bool) -> list[Worksheet]:
+    """The copies, all with the first one's column of labels, and with one kind of label.
+
+    The kind is the first copy's, unless that has too few labels to show it.
+    """
+
+    def read(path: Path, **more: Any) -> Worksheet:
+        return Worksheet(path, flags | more, use_saved=use_saved, learns=False)
+
+    first = read(paths[0])
+    label = flags.get("label") or first.table.label  # A copy may have come without its settings.
+    sheets = [first, *(read(path, label=label) for path in paths[1:])]
+    is_named = first.settings.take_as or first.settings.classes
+    shows_kind = is_named or first.keeper.n_labels >= FEWEST_TO_TELL
+    kind = (first if shows_kind else max(sheets, key=lambda each: each.keeper.n_labels)).target.kind
+    return [
+        sheet if sheet.target.kind == kind else read(path, label=label, take_as=kind)
+        for path, sheet in zip(paths, sheets, strict=True)
+    ]
+
+
 def merge(sheets: Sequence[Worksheet], path: Path) -> tuple[Agreement, list[str]]:
     """Write the first copy with everyone's labels. Returns their agreement, and messages.
 
@@ -51,18 +73,19 @@ def merge(sheets: Sequence[Worksheet], path: Path) -> tuple[Agreement, list[str]
     first = sheets[0]
     refuse_overwriting(path, [sheet.table.path for sheet in sheets])
     places, extra = _places(sheets)
-    votes, is_numbers = _votes(sheets, places), first.target.kind == "numbers"
+    spelt, notes = _in_one_spelling(sheets)
+    votes, is_numbers = _votes(sheets, places, spelt), first.target.kind == "numbers"
     votes["value"] = first.target.values(votes["label"].to_numpy(object))
     by_row = votes.groupby("row")
     is_disputed = by_row["value"].nunique() > 1
     who_said = _who_said(votes, is_disputed.index[is_disputed], _open_disputes(sheets, places))
     labels = by_row["label"].first()
     labels = labels.mask(labels.index.isin(who_said.index), "")
-    messages = _settle(first, labels, who_said, by_row["is_drawn"].any())
+    messages = notes + _settle(first, labels, who_said, by_row["is_drawn"].any())
     messages += Output(first, path).save(**_added_rows(sheets, extra, labels, who_said, path))
     if extra:
         messages.append(f"added {len(extra)} labelled row(s) that {first.table.path} lacks")
-    messages += _other_columns(sheets, path)
+    messages += _other_columns(sheets, places, path)
     pairs = Counter(
         pair
         for _, row in votes[votes["row"].map(is_disputed).astype(bool)].groupby("row")
@@ -100,16 +123,24 @@ def _settle(
     ]
 
 
-def _other_columns(sheets: Sequence[Worksheet], path: Path) -> list[str]:
-    """A warning for each further column of labels that lsgc knows a later copy to have."""
-    first = sheets[0].table
-    names = {
-        n for each in sheets[1:] for n in (*each.table.guessed_columns, *each.saved.other_labels)
-    }
+def _other_columns(sheets: Sequence[Worksheet], places: list[Array], path: Path) -> list[str]:
+    """A warning for each other column in which a later copy differs, or is known to have labels."""
+    first, names = sheets[0].table, set[str]()
+    for sheet, rows in zip(sheets[1:], places[1:], strict=True):
+        shared = shared_columns(first, sheet.table)
+        names |= {shared.get(name, name) for name in sheet.table.label_columns}
+        names |= {*shared.values()} & {*first.label_columns}
+        is_shared = (rows >= 0) & (rows < len(first.cells))
+        ours, theirs = comparable_cells(first, sheet.table)
+        names |= {n for n in ours if (ours[n][rows[is_shared]] != theirs[n][is_shared]).any()}
+    if not (names := names - {first.label}):
+        return []
+    listed = ", ".join(map(repr, sorted(names)[:_COLUMNS_NAMED]))
+    listed += ", …" if len(names) > _COLUMNS_NAMED else ""
     return [
-        f"warning: the column {name!r} is as in {first.path}. To join it too, merge again with "
-        f"that --label, and with {path} in place of {first.path}"
-        for name in sorted(names - {first.label})
+        f"warning: the copies may differ in {listed}, where the output is as {first.path}. To join "
+        f"another column of labels, merge again with that --label, and with {path} in place of "
+        f"{first.path}"
     ]
 
 
@@ -134,20 +165,30 @@ def _places(sheets: Sequence[Worksheet]) -> tuple[list[Array], list[tuple[Worksh
                 f"{sheet.table.path} shares no row with {sheets[0].table.path}, so it is no copy "
                 "of that table. To learn from both, give one of them as --learn-from"
             )
-        for at in np.flatnonzero((rows < 0) & (sheet.table.labels != "")).tolist():
+        is_labelled = (sheet.table.labels != "") | (sheet.record.votes != "")
+        for at in np.flatnonzero((rows < 0) & is_labelled).tolist():
             rows[at] = len(sheets[0]) + len(extra)
             extra.append((sheet, at))
         places.append(rows)
     return places, extra
 
 
-def _votes(sheets: Sequence[Worksheet], places: list[Array]) -> pd.DataFrame:
+def _in_one_spelling(sheets: Sequence[Worksheet]) -> tuple[list[Array], list[str]]:
+    """Each copy's labels as they are to stand in the first, and what was changed for that."""
+    first = sheets[0]
+    spelt, notes = [first.table.labels], list[str]()
+    for sheet in sheets[1:]:
+        known, table = np.concatenate([first.record.guess, *spelt]), sheet.table
+        with naming(table.path):
+            spelt.append(first.target.spelt_beside(known[known != ""], table.labels, sheet.target))
+        notes += [f"{table.path}: {note}" for note in respellings(table.labels, spelt[-1])]
+    return spelt, notes
+
+
+def _votes(sheets: Sequence[Worksheet], places: list[Array], spelt: list[Array]) -> pd.DataFrame:
     """Every label with its row, the name of its copy, and whether it answers an audit there."""
-    frames: list[pd.DataFrame] = []
-    known = sheets[0].record.guess
-    for sheet, rows, name in zip(sheets, places, _names(sheets), strict=True):
-        labels = spelt_as(known, sheet.table.labels) if frames else sheet.table.labels
-        known = np.concatenate([known, labels])
+    frames = []
+    for sheet, rows, labels, name in zip(sheets, places, spelt, _names(sheets), strict=True):
         cells = {"row": rows, "label": labels, "name": name, "is_drawn": sheet.record.audit > 0}
         frames.append(pd.DataFrame(cells)[labels != ""])
     return pd.concat(frames, ignore_index=True)
@@ -192,9 +233,7 @@ def _added_rows(
     first, parts = sheets[0].table, []
     for sheet in sheets[1:]:
         if rows := [at for owner, at in extra if owner is sheet]:
-            cells = writers.cells_for(sheet.table, path).iloc[rows]
-            content = [name for name in sheet.table.content_columns if name in cells]
-            cells = cells[content].rename(columns=shared_columns(first, sheet.table))
+            cells = rows_to_add(first, sheet.table, np.array(rows), path)
             parts.append(cells.assign(**{first.key_column: sheet.table.keys[rows]}))
     added = pd.concat(parts).set_axis(len(first.cells) + np.arange(len(extra)))
     added[first.key_column] = numbered(added[first.key_column].to_numpy(object), first.keys)

@@ -1,6 +1,7 @@
 """Labels that are numbers."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.audit import audit_numbers
 from lsgc_cli.tables.number_labels import NumberLabels
 from lsgc_cli.tables.record import Record
-from lsgc_cli.worksheet.target import Findings, Suspect
+from lsgc_cli.worksheet.target import Findings, Suspect, Target
 
 if TYPE_CHECKING:
     from lsgc_cli.encoding import TableEncoder
@@ -125,6 +126,21 @@ class Numbers:
         if (is_word := np.isnan(values) & (labels != "")).any():
             raise InputError(f"{labels[is_word][0]!r} is not a number such as {self._example()}")
         return values
+
+    def spelt_beside(self, known: Array, labels: Array, theirs: Target) -> Array:
+        assert isinstance(theirs, Numbers)
+        ours = self._style_of(known, fixed=self.column)
+        meant = np.append(ours.read(known), theirs._style.read(labels))
+        for spelt in (labels, theirs._style.with_marks_of(ours, labels)):
+            both = np.append(known, spelt)
+            with suppress(InputError):
+                read = self._style_of(both, fixed=self.column).read(both)
+                if np.array_equal(read, meant, equal_nan=True):
+                    return spelt
+        raise InputError(
+            f"its labels are written like {theirs._example()}, and the others like "
+            f"{ours.about(1250)}; give them one unit"
+        )
 
     def tally(self, labels: Array) -> dict[str, int]:
         return {repr(float(self.values(labels).mean())): len(labels)} if len(labels) else {}

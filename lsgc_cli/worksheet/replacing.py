@@ -77,8 +77,8 @@ def needs_backup(output: Path, table: Table, labels: Array, settings: Settings) 
     is_round = not is_untouched or earlier.own.names.next in earlier.cells
     if gained > 0 and is_round and np.sum(rows >= 0) >= _LATER_ROUND * len(table.cells):
         raise InputError(
-            f"{output} has {gained} label(s) more than {table.path}, which would be lost. "
-            "To go on from there, give it as DATA and name a new output."
+            f"{output} has {gained} label(s) more than the new table from {table.path}, which would "
+            "be lost. Name a new output and, to go on from there, give this one as the input."
         )
     is_kept = (earlier.labels == "") | ((rows >= 0) & (labels[rows] != ""))
     has_other_labels = bool(saved.other_labels) or saved.values.get("label") != table.label
@@ -115,9 +115,7 @@ def _read(output: Path, settings: Settings, saved: Saved) -> Table | None:
     its_own = {key: saved.values[key] for key in FILE_KEYS if key in saved.values}
     layout = Settings(**(settings.model_dump(include={"label", "blank", *FILE_KEYS}) | its_own))
     try:
-        table = Table(
-            output, layout, parse=False, first=saved.first, n_received=saved.history.received
-        )
+        table = Table(output, layout, parse=False, **saved.past)
         table.parse_features(saved.schema, tolerance=1)
     except InputError:
         return None

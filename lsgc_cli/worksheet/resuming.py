@@ -2,7 +2,7 @@
 
 import glob
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,15 @@ from lsgc_cli.tables import writers
 from lsgc_cli.tables.draft import RowChanges
 from lsgc_cli.tables.journal import Journal
 from lsgc_cli.tables.keys import numbered
-from lsgc_cli.tables.matching import are_same_work, comparable_cells, match_rows, shared_columns
+from lsgc_cli.tables.matching import (
+    are_same_work,
+    comparable_cells,
+    match_rows,
+    rows_to_add,
+    shared_columns,
+)
 from lsgc_cli.tables.table import Table
+from lsgc_cli.worksheet.input_labels import take_labels
 from lsgc_cli.worksheet.keeper import Answer
 from lsgc_cli.worksheet.replacing import back_up, source_digest
 from lsgc_cli.worksheet.settings import FILE_KEYS, Saved
@@ -55,8 +62,7 @@ def open_work(data: Path, output: Path, flags: dict[str, Any], use_saved: bool) 
                 _recorded(Journal.read(output).data),
             ):
                 raise
-    is_recorded = sheet and digest == _recorded(sheet.table.journalled.journal.data)
-    if sheet and is_recorded and not _lost_again(sheet.table):
+    if sheet and _has_followed(sheet.table, digest):
         return Opened(sheet, True, notes=[f"going on with {output}"])
     if sheet:
         source = read(data, {"label": sheet.table.label} | flags, learns=False).table
@@ -65,7 +71,7 @@ def open_work(data: Path, output: Path, flags: dict[str, Any], use_saved: bool) 
             notes = [f"going on with {output}", *update.write()]
             sheet = read(output, own_flags) if update.changes_cells else sheet
             sheet.remember(source=digest)
-            answers, more = update.new_labels(sheet)
+            answers, more = take_labels(sheet, source, update.keys, update.earlier_labels())
             event = _event(source, digest, update.keys) | {"gained": update.gained()}
             return Opened(sheet, True, event, answers, notes + more)
     sheet = read(data, flags)
@@ -88,6 +94,13 @@ def _recorded(event: dict[str, Any] | None) -> str | None:
     return event.get("digest") if event else None
 
 
+def _has_followed(output: Table, digest: str) -> bool:
+    """Whether the output has the rows of the input as it is now, and its labels in this column."""
+    journal = output.journalled.journal
+    recorded = _recorded(journal.data), _recorded(journal.data_for(output.label))
+    return recorded == (digest, digest) and not _lost_again(output)
+
+
 def _lost_again(output: Table) -> set[str]:
     """The keys of rows that the input gained together, where the output now lacks them all.
 
@@ -100,14 +113,15 @@ def _lost_again(output: Table) -> set[str]:
 
 
 def _event(source: Table, digest: str, output_keys: Array) -> dict[str, Any]:
-    """The input's rows by their keys, and those whose key in the output is another."""
+    """The input's keys, those that differ in the output, and its labels by the output's keys."""
     keys, is_labelled, is_renamed = source.keys, source.labels != "", source.keys != output_keys
     return {
+        "column": source.label,
         "digest": digest,
         "columns": source.content_columns,
         "rows": " ".join(keys),
         "renamed": dict(zip(keys[is_renamed], output_keys[is_renamed], strict=True)),
-        "labels": dict(zip(keys[is_labelled], source.labels[is_labelled], strict=True)),
+        "labels": dict(zip(output_keys[is_labelled], source.labels[is_labelled], strict=True)),
     }
 
 
@@ -122,10 +136,14 @@ class _Update:
         self._output, self._source, self._is_unchanged = output, source, is_unchanged
         self._event = event = output.journalled.journal.data or {}
         renamed, earlier = event.get("renamed", {}), event.get("rows", "").split()
-        expected = np.array([renamed.get(key, key) for key in source.keys], object)
+        # Only keys that are made from the same columns as then show which rows have changed.
+        columns = event.get("columns", source.content_columns)
+        self._has_its_columns = source.is_folder or {*columns} <= {*source.cells}
+        keys = source.keys_from(columns) if self._has_its_columns else source.keys
+        expected = np.array([renamed.get(key, key) for key in keys], object)
         self._rows = rows = match_rows(output, source, expected)
         self.is_of_same_work = is_unchanged or are_same_work(output, rows)
-        self._is_new = ~pd.Index(source.keys).isin(earlier) & (bool(event) or not is_unchanged)
+        self._is_new = ~pd.Index(keys).isin(earlier) & (bool(event) or not is_unchanged)
         self._is_lost = pd.Index(expected).isin(_lost_again(output)) & (rows < 0)
         self._is_new |= self._is_lost
         self._added = np.flatnonzero(self._is_new & (rows < 0))
@@ -152,18 +170,9 @@ class _Update:
         }
         if not any(counts.values()):
             return
-        is_touched = np.isin(np.arange(len(output.cells)), self._removed)
-        for column in corrected.values():
-            is_touched |= pd.notna(column)
-        if len(labelled := np.flatnonzero(is_touched & (output.labels != ""))):
-            row = output.cells.iloc[labelled[0]]
-            first = row["path"] if source.is_folder and "path" in row else f"row {row.name}"
-            yield (
-                f"warning: {len(labelled)} labelled row(s), such as {first}, were removed or "
-                f"changed, and are kept as they were in {back_up(path)}"
-            )
-        own = {*vars(source.own.names).values(), source.own.confidence, source.label}
-        added = cells.iloc[self._added].drop(columns=list(own - {None}), errors="ignore")
+        if len(self._removed) or n_corrected:
+            yield self._back_up(corrected.values())
+        added = rows_to_add(output, source, self._added, path)
         added[output.key_column] = self.keys[self._added]
         columns = {output.label: [None] * len(output.cells)} | corrected | new_columns
         columns[output.key_column] = output.keys
@@ -181,31 +190,36 @@ class _Update:
         kept = ([key for key in batch if key in present] for batch in batches)
         return [" ".join(batch) for batch in kept if batch]
 
-    def new_labels(self, sheet: Worksheet) -> tuple[list[Answer], list[str]]:
-        """The labels that the input has gained, for the rows of the rewritten output."""
-        source, earlier = self._source, self._event.get("labels", {})
-        if self._is_unchanged and not self._event:
-            return [], []
-        rows, answers, n_differing = pd.Index(sheet.table.keys).get_indexer(self.keys), [], 0
-        for at in np.flatnonzero((source.labels != "") & (rows >= 0)):
-            row, label = int(rows[at]), source.labels[at]
-            was = None if self._is_lost[at] else earlier.get(source.keys[at])
-            if label in (was, sheet.record.given[row]):
-                continue
-            if sheet.record.given[row] and self._is_new[at]:
-                n_differing += 1  # Nothing shows which of the two is the newer.
-            else:
-                answers.append(Answer(row, label))
-        notes = (
-            [f"warning: {len(answers)} new label(s) were taken from {source.path}"]
-            if answers
-            else []
+    def earlier_labels(self) -> Array:
+        """For each of the input's rows, its label when this column was last worked on.
+
+        That is empty text if it had none, and None if it is not known.
+        """
+        event = self._output.journalled.journal.data_for(self._output.label)
+        if not event:
+            is_as_copied = self._is_unchanged and not self._event
+            return self._source.labels if is_as_copied else np.full(len(self.keys), None)
+        labels = np.array([event["labels"].get(key, "") for key in self.keys], object)
+        labels[self._is_lost | (self._is_new & (labels == ""))] = None
+        return labels
+
+    def _back_up(self, corrected: Iterable[Array]) -> str:
+        """A row may hold anything that a person typed into the output, and not only labels."""
+        output = self._output
+        is_touched = np.isin(np.arange(len(output.cells)), self._removed)
+        for column in corrected:
+            is_touched |= pd.notna(column)
+        kept = f"are kept as they were in {back_up(output.path)}"
+        given = [output.labels, *map(output.given_in, output.label_columns)]
+        labelled = np.flatnonzero(is_touched & (np.array(given) != "").any(axis=0))
+        if not len(labelled):
+            return f"the rows that were removed or changed {kept}"
+        row = output.cells.iloc[labelled[0]]
+        first = row["path"] if self._source.is_folder and "path" in row else f"row {row.name}"
+        return (
+            f"warning: {len(labelled)} labelled row(s), such as {first}, were removed or changed, "
+            f"and {kept}"
         )
-        if n_differing:
-            notes.append(
-                f"warning: {n_differing} label(s) in {source.path} differ, and were not taken"
-            )
-        return answers, notes
 
     def _new_columns(self, cells: pd.DataFrame) -> dict[str, Array]:
         earlier = self._event.get("columns", self._source.content_columns)
@@ -215,7 +229,7 @@ class _Update:
     def _corrected_cells(self, cells: pd.DataFrame) -> dict[str, Array]:
         """The cells of rows that the input still has, but in which it has changed one."""
         is_corrected = self._is_new & (self._rows >= 0)
-        if self._event.get("columns") != self._source.content_columns or not is_corrected.any():
+        if not (self._event and self._has_its_columns and is_corrected.any()):
             return {}
         ours, theirs = comparable_cells(self._output, self._source)
         differing = {name: is_corrected & (ours[name][self._rows] != theirs[name]) for name in ours}

@@ -134,6 +134,15 @@ class Saved:
             values, history, schema, FirstLabels(filled, asked or filled or settings.label), others
         )
 
+    @property
+    def past(self) -> dict[str, Any]:
+        """The arguments that tell a `Table` what has been done to it."""
+        return {
+            "first": self.first,
+            "worked_on": list(self.other_labels),
+            "n_received": self.history.received,
+        }
+
     def write(self, table: Path) -> None:
         path = settings_path(table)
         heading = (

@@ -16,6 +16,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.files import digest_of
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.sources import naming
+from lsgc_cli.tables.spelling import respellings
 from lsgc_cli.tables.table import Table
 from lsgc_cli.worksheet.keeper import LabelKeeper
 from lsgc_cli.worksheet.resolving import Resolved
@@ -216,18 +217,37 @@ class Worksheet:
         """As `LabelKeeper.fill`."""
         self.keeper.fill(fit, ~self.unreadable[: len(self)], refill)
 
-    def adopt_guesses(self, column: str) -> str:
-        """Take a column's labels, which were made elsewhere, for the guesses. Returns its name."""
-        name, guesses = self.table.labels_in(column)
+    def adopt_guesses(self, column: str) -> tuple[str, list[str]]:
+        """Take a column's labels, which were made elsewhere, for the guesses.
+
+        Returns its name, and notes. An audit of that column, if one is under way, just goes on.
+        """
+        name, written = self.table.labels_in(column)
+        is_own, audit = name == self.table.label, self.keeper.audit
+        if self.keeper.is_auditing and audit and audit.made_in == name:
+            return name, []
         with naming(self.table.path):
-            known = np.concatenate([self.labels() if name != self.table.label else [], guesses])
-            self.target, _ = find_target(self.tables, self.settings, known, None)
+            if self.keeper.is_auditing:
+                raise InputError(
+                    "it holds an audit already. Leave out --guesses to add to that, or start from "
+                    "a table without one"
+                )
+            if is_own and (self.record.guess != "").any():
+                raise InputError(
+                    f"its column {name!r} holds both guesses and a person's labels; leave out "
+                    "--guesses to audit those guesses"
+                )
+            given = np.zeros(0, object) if is_own else self.labels()
+            self.target, _ = find_target(
+                self.tables, self.settings, np.append(given, written), None
+            )
+            guesses = self.target.spelt_beside(given[given != ""], written, self.target)
         self.keeper.adopt_guesses(guesses, name, self.target)
-        if name != self.table.label:  # It holds guesses, and so is never a feature.
+        if not is_own and name not in self.settings.ignore:  # Guesses are never a feature.
             self.settings = self.settings.model_copy(
                 update={"ignore": [*self.settings.ignore, name]}
             )
-        return name
+        return name, [f"column {name!r}: {note}" for note in respellings(written, guesses)]
 
     def nothing_blank(self) -> Iterator[str]:
         """A warning if a person seems to have labelled every row, with the likely cause."""
@@ -336,8 +356,7 @@ def _read_tables(
     settings, tolerance = resolved.settings, STRAY_SHARE if learns else 1
 
     def read(path: Path, layout: Settings, saved: Saved, **how: Any) -> Table:
-        past: Any = {"first": saved.first, "n_received": saved.history.received}
-        return Table(path, layout, optional=resolved.optional, parse=False, **past, **how)
+        return Table(path, layout, optional=resolved.optional, parse=False, **saved.past, **how)
 
     if not (resolved.teachers and learns):
         optional = label_optional or bool(resolved.teachers)

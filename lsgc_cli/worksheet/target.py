@@ -103,6 +103,12 @@ class Target(Protocol):
     def values(self, labels: Array) -> Array:
         """What the labels mean, so that two spellings of one number are equal."""
 
+    def spelt_beside(self, known: Array, labels: Array, theirs: "Target") -> Array:
+        """Another table's labels, written so that they keep their meaning among the known ones.
+
+        `theirs` is that table's target, which is of the same kind.
+        """
+
     def tally(self, labels: Array) -> dict[str, int]:
         """All that an audit must know of many labels: each with its count, or their mean."""
 

@@ -211,6 +211,33 @@ def test_labels_that_were_made_elsewhere_are_audited(truth, lsgc, read, answer, 
     assert "model" not in lsgc("label", "c.csv", "--refill", "-o", "d.csv").stderr.split("\n", 1)[1]
 
 
+def test_guesses_from_elsewhere_take_the_spelling_of_the_given_labels(truth, lsgc, read):
+    read("a.csv").assign(model=[*map(str.title, truth[:80]), *truth[80:]]).to_csv(
+        "b.csv", index=False
+    )
+    assert "'Cat' as 'cat'" in lsgc("audit", "b.csv", "--guesses=model", "-o", "c.csv").stderr
+    read("c.csv").assign(label=truth).to_csv("c.csv", index=False)
+    assert figures(lsgc, "c.csv")["estimate"][0] == 0
+
+
+@pytest.mark.parametrize("column", ["label", "model"])
+def test_naming_the_guesses_again_adds_to_their_audit(truth, lsgc, read, given, column):
+    read("a.csv").assign(**{"label": ""} | {column: "cat"}).to_csv("b.csv", index=False)
+    for source, output in (("b.csv", "c.csv"), ("c.csv", "d.csv")):
+        lsgc("audit", source, "--guesses", column, "-n", 20, "-o", output)
+        table = read(output)
+        table.loc[table["label_audit"] != "", "label"] = truth[table["label_audit"] != ""]
+        table.to_csv(output, index=False)
+    answers = np.array(list(given("d.csv").values()))
+    assert len(answers) == 40
+    assert figures(lsgc, "d.csv")["estimate"][0] == pytest.approx(np.mean(answers != "cat"))
+
+
+def test_other_guesses_never_replace_an_audit_or_a_persons_labels(answered, lsgc):
+    for source, cause in (("c.csv", "an audit already"), ("filled.csv", "a person's labels")):
+        assert cause in lsgc("audit", source, "--guesses=label", "-o", "d.csv", status=2).stderr
+
+
 def test_numbers_that_were_made_elsewhere_are_asked_without_their_column(truth, read):
     table = read("a.csv").drop(columns="label").assign(model=1000.5 + 3 * np.arange(90))
     table.to_csv("b.csv", index=False)

@@ -279,6 +279,61 @@ def test_a_gained_row_keeps_its_cells_though_the_headers_have_changed_case(truth
     assert read("out.csv").drop(columns="label_row").equals(table)
 
 
+def test_a_new_column_in_the_input_undoes_no_edit_of_the_output(truth, page, read):
+    page().stop()
+    edited = read("out.csv").drop(index=50).reset_index(drop=True)
+    edited.loc[30, ["x", "y"]] = "9.99", "8.88"
+    save(edited)
+    read("a.csv").assign(z=np.arange(90) % 7).to_csv("a.csv", index=False)
+    page().stop()
+    assert read("out.csv").drop(columns="z").equals(edited)
+
+
+def test_a_removed_row_is_kept_with_whatever_was_typed_into_it(truth, page, read):
+    page().stop()
+    save(read("out.csv").assign(note=[""] * 50 + ["mine"] * 40))
+    read("a.csv").drop(index=50).to_csv("a.csv", index=False)
+    assert "out.backup-1.csv" in page().said and read("out.backup-1.csv")["note"][50] == "mine"
+
+
+def test_a_label_that_is_gone_from_the_input_stays_with_a_line(truth, page, read):
+    page().stop()
+    read("a.csv").assign(label="").to_csv("a.csv", index=False)
+    work = page()
+    assert "12 label(s) are gone from a.csv, and stay" in work.said and work.keeper.n_labels == 12
+
+
+def test_unsaved_answers_outlast_a_new_name_for_their_column(truth, page, read, given):
+    work = page()
+    work.hold_back_saving()
+    work.give({20: "owl"})
+    work.kill()
+    save(read("out.csv").rename(columns={"label": "Label"}))
+    assert given("out.csv")[20] == "owl"
+    save(read("out.csv").rename(columns={"Label": "kind"}))
+    assert (
+        "a column 'label' that it lacks" in Worksheet(Path("out.csv"), {"label": "kind"}).doubts[0]
+    )
+
+
+@pytest.mark.parametrize("is_confirmation_saved", [True, False])
+def test_a_draw_that_never_reached_the_table_takes_no_confirmation(
+    filled, lsgc, page, given, is_confirmation_saved
+):
+    lsgc("audit", "filled.csv", "-n", 10, "-o", "drawn.csv")
+    work = page("drawn.csv")
+    record = work.sheet.record
+    work.hold_back_saving() if not is_confirmation_saved else None
+    work.give({row: record.guess[row] for row in np.flatnonzero(record.guessed).tolist()})
+    work.settle() if is_confirmation_saved else None
+    work.hold_back_saving()
+    work.keeper.draw(30)
+    work.kill()
+    for _ in range(2):
+        page("drawn.csv").stop()
+        assert len(given("out.csv")) == 80
+
+
 def test_a_row_that_was_deleted_from_the_output_stays_out(truth, page, read):
     page().stop()
     save(read("out.csv").drop(index=50))

@@ -27,11 +27,16 @@ def test_two_people_get_the_same_keys_and_equal_rows_are_numbered(truth, lsgc, r
 
 
 def test_a_key_outlasts_any_edit_and_a_new_or_copied_row_gets_its_own(filled, lsgc, read):
-    added = filled[:2].assign(label_row=["", filled["label_row"][1]])
+    added = filled[:2].assign(x="2", label_row=["", filled["label_row"][1]])
     pd.concat([filled.assign(x="1"), added]).to_csv("filled.csv", index=False)
     lsgc("label", "filled.csv", "-o", "again.csv")
     again = read("again.csv")["label_row"]
     assert again[:90].equals(filled["label_row"]) and again.is_unique and all(again)
+
+
+def test_a_row_that_is_copied_above_its_original_does_not_take_its_key(filled, read):
+    pd.concat([filled[20:21].assign(x="0.01"), filled]).to_csv("filled.csv", index=False)
+    assert keys("filled.csv")[1:] == filled["label_row"].tolist()
 
 
 def test_a_users_own_columns_with_lsgcs_names_stay_features(truth, lsgc, read):
@@ -102,6 +107,31 @@ def test_work_on_one_column_of_labels_never_touches_another(two, lsgc, read, giv
     assert read("5.csv").filter(like="size").equals(last.filter(like="size"))
     assert Worksheet(Path("5.csv")).settings.balanced == has_settings
     assert Worksheet(Path("5.csv"), {"label": "size"}).keeper.is_auditing
+
+
+def test_a_change_of_the_input_leaves_the_answers_in_another_column(two, page, read, given):
+    table = read("a.csv").assign(z=1.37 * np.arange(90))
+    table.loc[81] = table.loc[82]
+    table.to_csv("a.csv", index=False)
+    work = page(label="size")
+    work.give({21: "11.5", 22: "12.5"})
+    work.stop()
+    table.loc[21, "x"], table.loc[23, "size"] = "7.77", "13.5"
+    table.assign(new=np.arange(90) % 7).to_csv("a.csv", index=False)
+    work = page(label="label")
+    work.stop()
+    assert "1 cell(s) were changed, 1 column(s) were added" in work.said
+    page(label="size").stop()
+    assert read("out.csv")["size"][21:24].tolist() == ["11.5", "12.5", "13.5"]
+    assert len(read("out.csv")) == 90 and read("out.csv")["x"][21] == "7.77"
+
+
+def test_gained_rows_bring_their_labels_in_another_column_but_no_guess(two, page, lsgc, read):
+    read("a.csv")[:60].to_csv("fewer.csv", index=False)
+    page("fewer.csv").stop()
+    lsgc("label", "a.csv", "--label=size", "-o", "filled.csv")
+    page("filled.csv", label="label").stop()
+    assert read("out.csv")["size"].equals(read("a.csv")["size"])
 
 
 def test_the_first_column_that_is_filled_keeps_the_plain_names(two, lsgc, read):

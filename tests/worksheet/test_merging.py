@@ -133,7 +133,7 @@ def test_another_column_of_labels_is_named_and_headers_may_differ_in_case(truth,
     read("a.csv").assign(size=["s", "m"] * 5 + [""] * 80).to_csv("a.csv", index=False)
     read("a.csv").rename(columns={"x": "X", "y": "Y"}).to_csv("b.csv", index=False)
     lsgc("label", "b.csv", "--label=size", "-o", "c.csv")
-    assert "'size' is as in a.csv" in lsgc("merge", "a.csv", "c.csv", "-o", "out.csv").stderr
+    assert "differ in 'size'" in lsgc("merge", "a.csv", "c.csv", "-o", "out.csv").stderr
     assert len(read("out.csv")) == 90
 
 
@@ -152,6 +152,83 @@ def test_numbers_agree_by_value(truth, lsgc, read):
         read("a.csv").assign(label=labels).to_csv(name, index=False)
     said = lsgc("merge", "ann.csv", "bo.csv", "-o", "out.csv").stdout
     assert "95.0%" in said and "alpha: 0.98" in said and "confused" not in said
+
+
+def test_codes_stay_apart_and_another_case_is_respelt_with_a_line(copy_with, lsgc, read):
+    copy_with("ann.csv", {20: "1.1", 21: "1.1"})
+    copy_with("bo.csv", {21: "1.10", 22: "1.10", 23: "Cat"})
+    assert "'Cat' as 'cat'" in lsgc("merge", "ann.csv", "bo.csv", "-o", "out.csv").stderr
+    assert read("out.csv")["label"][20:24].tolist() == ["1.1", "", "1.10", "cat"]
+
+
+@pytest.mark.parametrize("n_first", [0, 30])
+@pytest.mark.parametrize("spelling", ["{:,.0f}", "{:.2f}"])
+def test_numbers_keep_their_values_from_a_copy_with_other_marks(
+    truth, lsgc, read, n_first, spelling
+):
+    values = 1500.0 + 137 * np.arange(90)
+    table = read("a.csv").assign(label=list(map(spelling.format, values)))
+    table.assign(label=table["label"].mask(table.index >= n_first, "")).to_csv(
+        "ann.csv", index=False
+    )
+    table = table.map(lambda text: text.translate(str.maketrans(".,", ",.")))
+    table.assign(label=table["label"].mask(table.index >= 50, "")).to_csv(
+        "bo.csv", sep=";", index=False
+    )
+    lsgc("merge", "ann.csv", "bo.csv", "-o", "out.csv")
+    sheet = Worksheet(Path("out.csv"))
+    assert sheet.target.values(sheet.labels()[:50]).tolist() == values[:50].tolist()
+
+
+def test_numbers_in_other_units_are_refused(truth, lsgc, read):
+    for name, unit in (("ann.csv", "kg"), ("bo.csv", "g")):
+        labels = [f"{1.5 * n} {unit}" if n < 20 else "" for n in range(90)]
+        read("a.csv").assign(label=labels).to_csv(name, index=False)
+    said = lsgc("merge", "ann.csv", "bo.csv", "-o", "out.csv", status=2).stderr
+    assert "bo.csv" in said and "one unit" in said
+
+
+def test_rows_that_two_people_appended_under_one_number_are_two_rows(truth, lsgc, read):
+    table = pd.DataFrame({"id": range(1, 42), "channel": "mail", "label": ""})
+    table["text"] = [f"a ticket on topic {number}" for number in range(41)]
+    table.to_csv("ann.csv", index=False)
+    table.loc[40, ["text", "label"]] = "please close my account", "closing"
+    table.to_csv("bo.csv", index=False)
+    lsgc("merge", "ann.csv", "bo.csv", "-o", "out.csv")
+    assert read("out.csv")["label"][40:].tolist() == ["", "closing"]
+
+
+def test_copies_with_equal_rows_match_though_another_column_was_filled(copy_with, lsgc, read):
+    table = read("a.csv").assign(size="")
+    table.loc[80] = table.loc[81]
+    table.to_csv("a.csv", index=False)
+    table.loc[20:29, ["label", "size"]] = "cat", "big"
+    table.to_csv("bo.csv", index=False)
+    assert "differ in 'size'" in lsgc("merge", "a.csv", "bo.csv", "-o", "out.csv").stderr
+    assert read("out.csv")["label"].equals(table["label"])
+
+
+def test_a_dispute_on_a_row_that_the_first_copy_lacks_stays_open(copy_with, lsgc, read):
+    copy_with("ann.csv", {}, rows=slice(50))
+    copy_with("bo.csv", {60: "cat"})
+    copy_with("cy.csv", {60: "dog"})
+    lsgc("merge", "bo.csv", "cy.csv", "-o", "two.csv")
+    lsgc("merge", "ann.csv", "two.csv", "-o", "out.csv")
+    assert read("out.csv")["label_votes"][50] == "bo.csv: cat; cy.csv: dog"
+
+
+def test_the_page_takes_up_the_disputes_that_its_input_has_gained(copy_with, lsgc, page, read):
+    copy_with("ann.csv", {20: "cat", 21: "cat"})
+    copy_with("bo.csv", {20: "dog"})
+    copy_with("cy.csv", {20: "eel", 21: "eel", 22: "cat"})
+    lsgc("merge", "ann.csv", "bo.csv", "-o", "two.csv")
+    work = page("two.csv")
+    work.give({20: "dog"})
+    work.stop()
+    lsgc("merge", "ann.csv", "bo.csv", "cy.csv", "-o", "three.csv")
+    page("three.csv").stop()
+    assert read("out.csv")["label"][20:23].tolist() == ["dog", "", "cat"]
+    assert read("out.csv")["label_votes"][21] == "ann.csv: cat; cy.csv: eel"
 
 
 def test_copies_that_share_no_rows_are_refused(copy_with, lsgc):
