@@ -35,7 +35,7 @@ def print_findings(findings: Findings) -> None:
 
 def say_trend(sheet: Worksheet, fit: Fit) -> None:
     """How the estimated error has moved, which tells when more labels no longer pay."""
-    warnings = fit.seldom_found()
+    warnings = fit.seldom_found(len(sheet))
     if rounds := sheet.history.rounds[-_ROUNDS_SHOWN:]:
         steps = ", ".join(f"{sheet.target.figure_text(error)} at {n}" for n, error in rounds)
         advice = "For" if warnings else "Stop when it levels off; for"

@@ -33,6 +33,7 @@ class Hints:
     decimal: DecimalMark | None = None
     presumes_point: bool = True
     """Whether 1.234 has a decimal point if nothing else settles it. Otherwise it is refused."""
+    is_workbook: bool = False
     dates: DateOrder | None = None
     folder: str = ""
     """Where the paths of pictures start. If it is empty, they are used as they are."""

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.columns.base import Column
+from lsgc_cli.columns.base import Column, Hints
 from lsgc_cli.columns.cells import TEXT, without_gaps
+from lsgc_cli.columns.date import Date
+from lsgc_cli.columns.number import Number
 
 MAX_CATEGORIES = 50
 """A column's most frequent values get a feature each, and the rest get none."""
@@ -26,6 +28,12 @@ class Category(Column):
     """A feature of 0 or 1 for each frequent value. A gap is a value, and a new value has none."""
 
     kind = "category"
+
+    def suits(self, cells: pd.Series, hints: Hints) -> bool:
+        """It does not once a column with too many values has been cleaned to numbers or dates."""
+        if cells.name in hints.kinds or without_gaps(cells).nunique() <= MAX_CATEGORIES:
+            return True
+        return not (Number.find(cells) or Date.recognises(cells))
 
     def fit(self, values: pd.Series) -> Self:
         counts = self._keys(values).value_counts().sort_index()

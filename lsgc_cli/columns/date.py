@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -30,10 +31,13 @@ _CALENDAR = (
     rf"(?i)^(\d{{4}}([-/.]\d\d?[-/.]\d|-\d\d$)|{_YEAR_LAST}|.{{0,18}}({_MONTH})[a-z]*\b.*\d\d)"
 )
 """What marks a cell as a date. pandas reads the rest, but would also take 10-14 or 1.2.3."""
+_ALWAYS_READ_ALIKE = r"[\d/.-]{6,10}([T ][\d:.]+( [AP]M|Z|[-+][\d:]+)?)?"
+"""Dates that every release has given the same value."""
 _STANDARD_FORMS = {
     r"^(\d\d?:\d\d)": r"1970-01-01 \1",
     r"^(\d{4}):(\d\d):": r"\1-\2-",  # As cameras write it.
     r"^((?:19|20)\d\d)(\d\d)(\d\d)$": r"\1-\2-\3",
+    rf"(?i)^({_MONTH})-(\d\d)$": r"1-\1-\2",  # A spreadsheet's month, as in Dec-21.
     # The names of zones are ambiguous, and pandas gives GMT+1 the opposite sign.
     r"(:\d\d(?: [AP]M)?) (?:UTC|GMT|MSK|[A-Z]{1,2}[SDE]T)\b": r"\1",
 }
@@ -58,6 +62,8 @@ class Date(Measurement):
     """How to read 03/04/2024. With None, such a cell does not fit."""
     spelling: str | None = field(default=None, metadata={"saved": False})
     """The strptime format of most cells. Others are read too, but a hundred times slower."""
+    is_named: bool = field(default=False, metadata={"saved": False})
+    """Whether the user says that these are dates, so that pandas may try any cell."""
 
     @classmethod
     def recognises(cls, cells: pd.Series) -> bool:
@@ -76,9 +82,9 @@ class Date(Measurement):
 
     def adapted(self, cells: pd.Series, hints: Hints) -> Self:
         if cells.dtype.kind in "Mm":
-            return self
+            return replace(self, order=hints.dates or self.order)
         order = hints.dates or prevailing(_votes(cells), self.order)
-        column = replace(self, order=order, spelling=None)
+        column = replace(self, order=order, spelling=None, is_named=cells.name in hints.kinds)
         sample = filled_sample(cells, _FORMAT_SAMPLE, MEASUREMENT_GAPS)
         sample = _standard(without_gaps(sample[~column.parse(sample).misfits]))
         with warnings.catch_warnings(action="ignore"):
@@ -122,7 +128,11 @@ class Date(Measurement):
         return str(moment)[-len("00:00") :] if 0 <= value < 1 else str(moment.astype("M8[D]"))
 
     def identity(self, cells: pd.Series) -> tuple[str, pd.Series]:
-        return super().identity(_with_serials_as_dates(cells))
+        """Stored results stay valid where dates count as they are written, and not by value."""
+        cells = _with_serials_as_dates(cells)
+        text = without_gaps(cells, MEASUREMENT_GAPS)
+        are_plain = (text.str.fullmatch(_ALWAYS_READ_ALIKE) | (text == "")).all()
+        return super().identity(cells if are_plain else self.parse(cells).values)
 
     def _days_of(self, text: pd.Series) -> Array:
         """NaN for a cell that is no date, or whose day and month are in doubt."""
@@ -150,7 +160,21 @@ class Date(Measurement):
         serials = text.where(text.str.fullmatch(r"\d{5}(\.\d+)?")).astype("Float64")
         is_serial = serials.between(*_SERIALS).to_numpy(bool, na_value=False)
         days[is_serial] = serials[is_serial] - (datetime(1970, 1, 1) - _DAY_ZERO).days
+        if self.is_named:
+            rows = np.isnan(days) & ~_is_calendar(text)
+            days[rows] = self._days_of_any_form(text[rows])
         return days
+
+    def _days_of_any_form(self, text: pd.Series) -> Array:
+        """As `_days_of`, for cells with a whole year that nothing else marks as dates."""
+        text = text.where(text.str.contains(r"\d{4}") & (text.str.len() <= _LONGEST), "")
+        read = partial(pd.to_datetime, text, format="mixed", utc=True, errors="coerce")
+        with warnings.catch_warnings(action="ignore"):
+            days, day_first = _days(read(dayfirst=False)), _days(read(dayfirst=True))
+        is_in_doubt = (days != day_first) & ~text.str.match(r"\d{4}").to_numpy(bool)
+        if self.order == "month-first":
+            return days
+        return np.where(is_in_doubt, day_first if self.order else np.nan, days)
 
 
 def _standard(text: pd.Series) -> pd.Series:

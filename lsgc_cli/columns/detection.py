@@ -33,7 +33,7 @@ def detect(cells: pd.Series, hints: Hints) -> Column:
     if isinstance(cells.dtype, pd.CategoricalDtype):
         return Category()
     if cells.dtype.kind in "Mm":
-        return Date()
+        return Date.infer(cells, hints)
     judged = _judged_rows(cells)
     if Date.recognises(judged):
         return Date.infer(cells, hints)

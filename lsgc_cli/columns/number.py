@@ -9,7 +9,7 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.base import DecimalMark, Hints, Measurement, Parsed
-from lsgc_cli.columns.cells import STRAY_SHARE, cell_error, cell_text, filled_sample
+from lsgc_cli.columns.cells import STRAY_SHARE, as_text, cell_error, cell_text, filled_sample
 from lsgc_cli.columns.decimal_mark import AMBIGUOUS
 from lsgc_cli.columns.units import (
     CREDIT,
@@ -47,6 +47,8 @@ class Number(Measurement):
     """Whether cells may end in DR, which makes them negative, or in CR."""
     strict: bool = field(default=True, metadata={"saved": False})
     """Whether to refuse a bare number whose scale is in doubt, such as 0.35 among percentages."""
+    in_workbook: bool = field(default=True, compare=False, metadata={"saved": False})
+    """Whether a true number among percentages may be the fraction that a spreadsheet stores."""
 
     @classmethod
     def find(cls, cells: pd.Series) -> WrittenNumbers | None:
@@ -96,7 +98,7 @@ class Number(Measurement):
             enough = min(ENOUGH_VOTES, STRAY_SHARE * written.is_filled.sum())
             if votes[other] > enough and not votes[decimal]:
                 column = replace(column, decimal=other)
-            column._refuse_doubtful_thousands(written)
+            column.refuse_doubtful_thousands(written)
         return column if written.bare else column.with_thousands_of(written)
 
     def with_thousands_of(self, written: WrittenNumbers) -> Self:
@@ -113,6 +115,12 @@ class Number(Measurement):
             return self
         thousands = OTHER_MARK[decimal] if self.thousands in MARKS else self.thousands
         return replace(self, decimal=decimal, thousands=thousands)
+
+    def settles(self, written: WrittenNumbers, decimal: DecimalMark) -> bool:
+        """Whether cells such as 1,234 have the mark that this column has had in that place."""
+        usual = self.thousands if self.thousands in MARKS else self.decimal or decimal
+        digits = written.parts["digits"][written.ambiguous]
+        return bool(digits.str.contains(usual, regex=False).all())
 
     def suits(self, cells: pd.Series, hints: Hints) -> bool:
         if cells.dtype.kind in "iuf":
@@ -244,6 +252,7 @@ class Number(Measurement):
         elif self.is_percentage:
             # A spreadsheet stores 48% as 0.48, and 136% as 1.36. But 1.36 may also be what someone
             # typed for 1.36%, and so may 0.48 in a text file.
+            is_stored &= self.in_workbook
             sizes, is_fraction = abs(values), is_stored & (abs(values) <= 1)
             is_doubtful = (np.trunc(values) != values) & (sizes < np.where(is_stored, 10, 1))
             values[lacks_unit & is_doubtful & self.strict] = np.nan
@@ -268,6 +277,8 @@ class Number(Measurement):
                 has_own_units &= ~units.isin([*filter(is_currency, units.unique())]).to_numpy(bool)
         is_number = is_stored | (is_spelt & has_own_units)
         words, digits = written.text[written.is_filled & ~is_number], written.parts["digits"]
+        if is_stored.any():
+            digits = digits.mask(is_stored, as_text(written.cells))
         n_numbers, n_filled = int(is_number.sum()), int(written.is_filled.sum())
         fractions = digits[is_number & digits.str.contains(r"[.,]\d")]
         is_sparse = n_filled < len(digits) / 2
@@ -283,7 +294,7 @@ class Number(Measurement):
             n_numbers > len(words) and digits[is_number].nunique() > _FEW_VALUES and not are_codes
         )
 
-    def _refuse_doubtful_thousands(self, written: WrittenNumbers) -> None:
+    def refuse_doubtful_thousands(self, written: WrittenNumbers) -> None:
         """Among numbers like 2.5, a 1,234 may be a slip, unless there is one like 1,234.5."""
         assert self.decimal
         digits = written.parts["digits"].where(written.spelt_with(self.decimal), "")

@@ -1,7 +1,7 @@
 """A table's schema: the one place where it is decided what each column means."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from statistics import mode
 from typing import Any, NamedTuple
 
@@ -18,13 +18,13 @@ from lsgc_cli.columns.cells import (
     without_gaps,
 )
 from lsgc_cli.columns.date import Date
-from lsgc_cli.columns.decimal_mark import decimal_mark
+from lsgc_cli.columns.decimal_mark import AMBIGUOUS, decimal_mark
 from lsgc_cli.columns.detection import detect, is_dated
 from lsgc_cli.columns.left_out import LeftOut
 from lsgc_cli.columns.number import Number
 from lsgc_cli.columns.picture import Picture
 from lsgc_cli.columns.text import Text
-from lsgc_cli.columns.written_numbers import WrittenNumbers
+from lsgc_cli.columns.written_numbers import MARKS, WrittenNumbers
 from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.schema import validate
 
@@ -143,6 +143,8 @@ def infer_schema(
     numbers = _number_columns(cells, hints, known)
     earlier = Schema({name: known[name] for name in numbers if name in known}).decimal
     decimal = decimal_mark(numbers.values(), hints, earlier)
+    if earlier and not hints.decimal:
+        _refuse_new_marks(numbers, known, earlier)
     warnings = []
     if earlier and decimal != earlier and not hints.decimal:
         warnings.append(f"its decimal mark is {decimal!r}, and not {earlier!r} as before")
@@ -216,9 +218,28 @@ def _number(
     hints: Hints,
 ) -> Number:
     if not isinstance(known, Number):
-        return Number.of(written, decimal, hints)
-    is_unchanged = known.decimal and decimal == earlier and not hints.decimal
-    return known if is_unchanged else known.with_decimal(decimal)
+        column = Number.of(written, decimal, hints)
+    else:
+        is_unchanged = known.decimal and decimal == earlier and not hints.decimal
+        column = known if is_unchanged else known.with_decimal(decimal)
+        if is_unchanged and not (column.thousands or column.decimal in written.bare):
+            column.refuse_doubtful_thousands(written)
+    return replace(column, in_workbook=hints.is_workbook)
+
+
+def _refuse_new_marks(
+    numbers: Mapping[Any, WrittenNumbers], known: Mapping[Any, Column], earlier: DecimalMark
+) -> None:
+    """If no cell shows the decimal mark, 10,900 may come from a program of another country."""
+    doubtful = []
+    for name, written in numbers.items():
+        votes, column = written.votes(), known.get(name)
+        if any(votes[mark] for mark in MARKS):
+            return
+        if votes[None] and isinstance(column, Number) and not column.settles(written, earlier):
+            doubtful.append(written)
+    if doubtful:
+        raise cell_error(doubtful[0].cells, doubtful[0].ambiguous, AMBIGUOUS)
 
 
 def _other(

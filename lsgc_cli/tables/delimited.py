@@ -24,7 +24,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.tables.grid import HEAD_ROWS, Grid, find_header, numbered
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.limits import check_size
-from lsgc_cli.tables.lists_of_texts import are_marked_alike, header_doubts, is_prose
+from lsgc_cli.tables.lists_of_texts import are_marked_alike, end_in_labels, header_doubts, is_prose
 from lsgc_cli.tables.sources import BLOCK, BYTE_ORDER_MARK, count_lines, format_of, open_text
 
 _SEPARATORS = "\t;|, "
@@ -55,10 +55,11 @@ def read_delimited(path: Path, layout: TableFormat) -> Grid:
         separator = layout.separator or _find_separator(lines, folded(layout.label or ""))
         warnings = []
         if _may_list_texts(path, lines, separator, layout):
-            if are_marked_alike(lines, separator):
+            may_have_labels = not layout.header and end_in_labels(lines, separator)
+            if may_have_labels or are_marked_alike(lines, separator):
                 warnings.append(_MAY_BE_TEXTS.format(separator))
             else:
-                if layout.header and separator in lines[0]:
+                if any(separator in line for line in (lines[:1] if layout.header else lines)):
                     warnings.append(_TAKEN_FOR_TEXTS.format(separator))
                 separator = _STAND_IN
         delimiter = separator if separator.isascii() else _STAND_IN

@@ -1,6 +1,7 @@
 """Reading JSON: an array of objects, or an object on each line."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, count
 from pathlib import Path
@@ -16,6 +17,7 @@ from lsgc_cli.tables.sources import BYTE_ORDER_MARK, count_lines, open_text
 
 JSON_LINES = (".jsonl", ".ndjson")
 JSON = (".json", *JSON_LINES)
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _TABLE_FORMS = 'a table is an array of objects, as in [{"text": "..."}], or an object on each line'
 
 
@@ -45,9 +47,12 @@ def _read_array(path: Path, text: str) -> list[Any]:
         return record
 
     try:
-        return json.loads(text, object_hook=counted)
+        array = json.loads(text, object_hook=counted)
     except json.JSONDecodeError as error:
         raise InputError(f"{path} is not one whole JSON array ({error}); {_TABLE_FORMS}") from None
+    for number, record in enumerate(array if _SURROGATE.search(text) else [], 1):
+        _refuse_half_characters(path, number, record)
+    return array
 
 
 def _read_lines(path: Path, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
@@ -56,9 +61,21 @@ def _read_lines(path: Path, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
             continue
         try:
             # Files that were joined end to end may each have brought a byte-order mark.
-            yield number, json.loads(line.lstrip(BYTE_ORDER_MARK))
+            record = json.loads(line.lstrip(BYTE_ORDER_MARK))
         except ValueError:
             raise _no_object(path, number) from None
+        if _SURROGATE.search(line):
+            _refuse_half_characters(path, number, record)
+        yield number, record
+
+
+def _refuse_half_characters(path: Path, number: int, record: Any) -> None:
+    """JSON writes an emoji as two escapes, and a text that was cut short may end between them."""
+    try:
+        json.dumps(record, ensure_ascii=False).encode()
+    except UnicodeEncodeError as error:
+        half = json.dumps(error.object[error.start]).strip('"')
+        raise InputError(f"{path}: row {number} has half a character, {half}; remove it") from None
 
 
 def _no_object(path: Path, number: int) -> InputError:

@@ -18,7 +18,9 @@ _PLAIN_NUMBER = r"[-+]?(\d{1,15}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?"
 _LONGEST_EXACT = 1e15
 _KEPT_BITS = 40
 """Of a fraction. They are 12 digits, and spreadsheets keep 15."""
-_NEARLY_ALL = 0.98
+_MOST, _NEARLY_ALL = 0.8, 0.98
+_SAMPLE, _FEWEST_MISPLACED = 500, 4
+"""A table is searched for misplaced keys only if a sample of its rows has so many."""
 
 
 def cell_hashes(name: str, cells: pd.Series) -> Array:
@@ -87,6 +89,7 @@ def pair_by_content(
     our_sums, their_sums = np.asarray(sum(ours.values())), np.asarray(sum(theirs.values()))
     paired, n_rows = _pair_equal(our_sums, their_sums, paired), min(len(our_sums), len(paired))
     telling = {name for name in ours.keys() - counters if _are_mostly_distinct(ours[name])}
+    varied = {name for name in ours.keys() - counters if _are_varied(ours[name])}
     contents = [
         sums - sum((hashes[name] for name in counters), np.uint64(0))
         for sums, hashes in ((our_sums, ours), (their_sums, theirs))
@@ -98,13 +101,32 @@ def pair_by_content(
         if name in counters:
             if all(map(_are_mostly_distinct, rests)):
                 paired = _pair_equal(*rests, paired)
+            continue
+        found = _pair_equal(*rests, paired)
         # Two batches of one kind share a column of ids, and are not the same rows for that.
-        elif 2 * n_paired > n_rows or len(telling - {name}) > 1:
+        is_same_table = 2 * n_paired > n_rows or len(telling - {name}) > 1
+        is_same_table |= len(varied - {name}) > 1 and np.sum(found >= 0) >= _MOST * n_rows
+        if is_same_table:
             is_ours_known = _are_known_without(contents[0], ours[name])
             is_theirs_known = _are_known_without(contents[1], theirs[name])
-            found = _pair_equal(*rests, paired)
             paired = np.where(is_theirs_known & is_ours_known[found], found, paired)
     return paired
+
+
+def n_misplaced(cells: pd.Series, from_content: Callable[[Array], Array]) -> int:
+    """How many rows have swapped keys, as they do if a table is sorted without that column.
+
+    The arguments are as for `written_keys`. Edited rows cannot be checked.
+    """
+    stems = as_text(cells).str.slice(0, _LENGTH).reset_index(drop=True)
+    for rows in (np.arange(0, len(stems), 1 + len(stems) // _SAMPLE), np.arange(len(stems))):
+        has, should_have = stems.iloc[rows], pd.Series(from_content(rows), rows, TEXT)
+        is_misplaced = (has != "") & (has != should_have) & should_have.isin(stems)
+        if is_misplaced.sum() < _FEWEST_MISPLACED:
+            return 0
+    # An edit may make a row equal to another, but leaves its key to no row.
+    n_swapped = int(has[is_misplaced].isin(should_have[is_misplaced]).sum())
+    return n_swapped if n_swapped > _MOST * is_misplaced.sum() else 0
 
 
 def _are_known_without(rows: Array, cells: Array) -> Array:
@@ -120,6 +142,10 @@ def _are_known_without(rows: Array, cells: Array) -> Array:
 
 def _are_mostly_distinct(hashes: Array) -> bool:
     return 2 * len(pd.unique(hashes)) > len(hashes)
+
+
+def _are_varied(hashes: Array) -> bool:
+    return bool(2 * pd.Series(hashes).value_counts(sort=False).max() <= len(hashes))
 
 
 def _pair_equal(ours: Array, theirs: Array, paired: Array) -> Array:

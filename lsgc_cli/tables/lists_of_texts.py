@@ -11,9 +11,11 @@ _PUNCTUATION = re.compile(r"[,;]\s")
 _BARE_SEPARATOR = re.compile(r"[,;](?!\s|(?<=\d,)\d{3}\b)")
 """In prose, a space follows a comma or a semicolon, unless it marks thousands."""
 _SHORT_NAME = re.compile(r"\w+([ .-]\w+)?")
+_WORD = re.compile(r"[\w-]+")
 _LONGEST_NAME = 24
 """In bytes, which allows fewer characters in the scripts that do not put spaces between words."""
 _NEARLY_ALL = 0.9
+_FEWEST_LABELS = 4
 
 
 def is_prose(lines: list[str], label: str) -> bool:
@@ -30,6 +32,13 @@ def is_prose(lines: list[str], label: str) -> bool:
         return False
     pieces = [piece for line in marked for piece in _PUNCTUATION.split(line)]
     return median(len(piece.split()) for piece in pieces) > 1
+
+
+def end_in_labels(lines: list[str], separator: str) -> bool:
+    """Whether the lines that hold the separator have one word after it, as labels often are."""
+    ends = [line.rpartition(separator)[2].strip() for line in lines if separator in line]
+    n_names = sum(bool(_WORD.fullmatch(end)) for end in ends)
+    return n_names >= max(_FEWEST_LABELS, _NEARLY_ALL * sum(map(bool, ends)))
 
 
 def are_marked_alike(lines: list[str], separator: str) -> bool:

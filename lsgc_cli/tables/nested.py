@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lsgc_cli.columns.cells import cell_error, folded, holds
+from lsgc_cli.columns.cells import as_text, cell_error, folded, holds
 from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.limits import check_size
 
@@ -16,25 +16,27 @@ from lsgc_cli.tables.limits import check_size
 def flattened(grid: Grid, label: str, ignored: Collection[str]) -> Grid:
     """The grid with a column such as `data.text` for each key of an object, and plain labels.
 
-    It is the same grid if nothing is nested. The columns that are `ignored` stay as they are.
+    The columns that are `ignored` stay as they are.
     """
     if grid.form not in ("json", "parquet"):
         return grid
     ignored, taken = set(map(folded, ignored)), set(grid.header)
-    header, columns, is_changed = [], [], False
+    header, columns, warnings, is_changed = [], [], list(grid.warnings), False
     for name, (_, column) in zip(grid.header, grid.cells.items(), strict=True):
         for leaf, cells in _leaves(grid, name, column, ignored):
             if leaf != name and leaf in taken:
-                continue  # lsgc has written labels from inside an object to a column of their own.
+                # lsgc has written labels from inside an object to a column of their own.
+                warnings += _unused_labels(leaf, cells, grid.cells[grid.header.index(leaf)])
+                continue
             if folded(leaf) == folded(label) and holds(cells, list):
                 cells = _single_labels(cells.rename(leaf))
             is_changed |= cells is not column
             header.append(leaf)
             columns.append(cells)
     if not is_changed:
-        return grid
+        return replace(grid, warnings=warnings)
     frame = pd.DataFrame(dict(enumerate(columns)), grid.cells.index)
-    return replace(grid, header=header, cells=frame, arrow=None)
+    return replace(grid, header=header, cells=frame, arrow=None, warnings=warnings)
 
 
 def by_position(column: pd.Series) -> dict[str, pd.Series] | None:
@@ -66,6 +68,16 @@ def _leaves(
     for key in keys:
         values = [cell.get(key) if isinstance(cell, dict) else None for cell in column.tolist()]
         yield from _leaves(grid, f"{name}.{key}", pd.Series(values, column.index, object), ignored)
+
+
+def _unused_labels(name: str, inside: pd.Series, column: pd.Series) -> Iterator[str]:
+    """A warning of the labels inside objects that differ from those in the column of that name."""
+    typed, used = (as_text(cells.explode().groupby(level=0).first()) for cells in (inside, column))
+    if (differs := (typed != "") & (typed != used)).any():
+        yield (
+            f"{differs.sum()} label(s) inside objects, as in row {differs.idxmax()}, differ from "
+            f"the key {name!r} beside those. Only that key is used, so put new labels there"
+        )
 
 
 def _single_labels(column: pd.Series) -> pd.Series:

@@ -21,6 +21,7 @@ from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.tables import doubts, keys, nested, own_columns, rows
 from lsgc_cli.tables.journal_reading import read_journal
 from lsgc_cli.tables.layout import TableFormat
+from lsgc_cli.tables.lists_of_texts import header_doubts
 from lsgc_cli.tables.own_columns import FirstLabels, further_labels, is_own, is_reserved
 from lsgc_cli.tables.readers import read_grid
 from lsgc_cli.tables.record import RecordColumns
@@ -85,14 +86,14 @@ class Table:
         n_received: int | None = None,
     ) -> None:
         self.path, self.layout, self.nested_grid = path, layout, read_grid(path, layout)
-        self._warnings, self._optional = list(self.nested_grid.warnings), optional
-        self._worked_on = worked_on
+        self._optional, self._worked_on = optional, worked_on
         self.schema: Schema
         self._like: Table | None = like
         with naming(path):
             ignored = [name for text in layout.ignore for name in (text, *text.split(","))]
             label = like.label if like else layout.label or "label"
             self.grid = nested.flattened(self.nested_grid, label, ignored)
+            self._warnings = list(self.grid.warnings)
             self.names = distinct_names(self.grid.header)
             self.label: str = self._match(like.label) if like else self._find_label()
             if self.label not in self.names and not label_optional:
@@ -103,6 +104,7 @@ class Table:
                 raise InputError(f"{reserved[0]} is lsgc's own column; rename yours")
             self.first = (first or FirstLabels()).checked(self.cells, self.label)
             self.own = self._own_columns(self.label, self._read_labels(), refill)
+            self._refuse_misplaced_keys()
             self.journalled = read_journal(
                 path, self.cells, self.own, lambda: self.keys, self._other_labels, n_received
             )
@@ -178,13 +180,7 @@ class Table:
 
     def keys_from(self, columns: Sequence[str]) -> Array:
         """As `keys`, if these were the columns of content."""
-
-        def from_content(rows: Array) -> Array:
-            hashes = np.zeros(len(rows), np.uint64)
-            for name in ["path"] if self.is_folder else columns:
-                hashes += keys.cell_hashes(name, self.cells[name].iloc[rows])
-            return keys.keys_of(hashes)
-
+        from_content = partial(self._keys_of_content, columns)
         found = np.full(len(self.cells), "", object)
         if self.key_column in self.cells:
             found = keys.written_keys(self.cells[self.key_column], from_content)
@@ -271,6 +267,23 @@ class Table:
                 raise cell_error(column, column == "", "is empty, but every row needs a group")
         return column.map(plain).to_numpy(object)
 
+    def _keys_of_content(self, columns: Sequence[str], rows: Array) -> Array:
+        hashes = np.zeros(len(rows), np.uint64)
+        for name in ["path"] if self.is_folder else columns:
+            hashes += keys.cell_hashes(name, self.cells[name].iloc[rows])
+        return keys.keys_of(hashes)
+
+    def _refuse_misplaced_keys(self) -> None:
+        """Answers would go to the wrong rows, and guesses would count as a person's labels."""
+        if self.key_column not in self.cells:
+            return
+        from_content = partial(self._keys_of_content, self.content_columns)
+        if count := keys.n_misplaced(self.cells[self.key_column], from_content):
+            raise InputError(
+                f"{count:,} rows have another row's {self.key_column}, as if the table was sorted "
+                "without its last columns; undo that, and sort all columns together"
+            )
+
     def _find_label(self) -> str:
         name = self._match(self.layout.label or ("label" if self.layout.header else "last"))
         if name == "last" and name not in self.names:
@@ -291,7 +304,8 @@ class Table:
     def _unknown(self, name: str) -> InputError:
         where = f" (in the sheet {self.grid.sheet!r}; see --sheet)" if self.grid.sheet else ""
         if name == self.label and self.layout.label is None:
-            return InputError(f"name the column that holds the labels, with --label{where}")
+            causes = [f"name the column that holds the labels, with --label{where}"]
+            return InputError("; ".join([*causes, *header_doubts(self.grid.header)]))
         return InputError(f"{unknown('column', name, filter(None, self.names))}{where}")
 
     def _columns(self, wanted: Sequence[str]) -> list[str]:
@@ -379,6 +393,7 @@ class Table:
             self.layout.decimal,
             # Semicolons are what spreadsheets write where the comma is the decimal mark.
             presumes_point=self.grid.separator != ";",
+            is_workbook=self.grid.sheet is not None,
             dates=self.layout.dates,
             folder="" if self.is_folder else os.path.abspath(self.image_folder),
         )

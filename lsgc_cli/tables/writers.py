@@ -226,9 +226,11 @@ def _arrow(draft: Draft, at: int, kind: pa.DataType | None) -> pa.Array:
     types = {type(cell) for cell in column.dropna()} if column.dtype == object else set()
     for attempt in (kind, None) if len(types - {int}) <= 1 and types != {int, bool} else ():
         try:
-            return pa.array(column, attempt, from_pandas=True)
+            array = pa.array(column, attempt, from_pandas=True)
         except (pa.ArrowException, TypeError, OverflowError):
             continue
+        if "struct<>" not in str(array.type):  # Parquet has no type for an empty object.
+            return array
     if at not in draft.changes:
-        draft.lose("a column of mixed types becomes text", at)
+        draft.lose("a column of mixed types, or of empty objects, becomes text", at)
     return pa.array(column.map(cell_text).mask(column.isna(), None), pa.string())

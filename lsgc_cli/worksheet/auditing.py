@@ -69,6 +69,8 @@ def report(sheet: Worksheet, per_class: bool = False) -> AuditReport:
     respelt = _spelt_as_classes(answers, audit) if sheet.target.kind == "classes" else answers
     figures = _figures(sheet, audit, respelt, per_class)
     notes = list(_notes(sheet, audit, figures["estimate"].iloc[0], n_checked))
+    if per_class:
+        notes.append("Recall and precision are of the guesses alone.")
     if n_respelt := np.sum(respelt != answers):
         notes.append(
             f"{n_respelt} answer(s) differ from a class only in spelling, and count as it here."

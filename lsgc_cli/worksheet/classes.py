@@ -135,12 +135,11 @@ class ClassesFit:
         best = np.argsort(-chances, kind="stable")[:most]
         return [(self._names[at], float(chances[at]) if self._model else None) for at in best]
 
-    def seldom_found(self) -> list[str]:
+    def seldom_found(self, n_rows: int) -> list[str]:
         if self._model is None:
             return []
-        return seldom_found(
-            dict.fromkeys(self._names, 0) | Counter(self.guesses[self.labels == ""])
-        )
+        guesses = self.guesses[:n_rows][self.labels[:n_rows] == ""]
+        return seldom_found(dict.fromkeys(self._names, 0) | Counter(guesses))
 
     def confidence_of(self, rows: Array, guesses: Array) -> Array:
         index = pd.Index(self._names).get_indexer(pd.Index(guesses))
@@ -167,7 +166,7 @@ class ClassesFit:
         n_copies *= n_copies > len(filled) / 2
         statements = _statements(model, record.confidence[filled], n_copies, chosen)
         warnings = [*_warnings(model, given, filled, describe, typical=not (chosen or n_copies))]
-        warnings += self.seldom_found()
+        warnings += self.seldom_found(len(record.given))
         if len(unseen := sorted({*self._every_name} - {*self._names})):
             named = ", ".join(unseen[:_NAMES_SHOWN]) + ", …" * (len(unseen) > _NAMES_SHOWN)
             warnings.append(f"{len(unseen)} class(es) have no label, so no row gets them: {named}")

@@ -75,6 +75,7 @@ def merge(sheets: Sequence[Worksheet], path: Path) -> tuple[Agreement, list[str]
     places, extra = _places(sheets)
     spelt, notes = _in_one_spelling(sheets)
     votes, is_numbers = _votes(sheets, places, spelt), first.target.kind == "numbers"
+    votes = votes[~_are_overruled(votes, sheets, places)]
     votes["value"] = first.target.values(votes["label"].to_numpy(object))
     by_row = votes.groupby("row")
     is_disputed = by_row["value"].nunique() > 1
@@ -85,6 +86,9 @@ def merge(sheets: Sequence[Worksheet], path: Path) -> tuple[Agreement, list[str]
     messages += Output(first, path).save(**_added_rows(sheets, extra, labels, who_said, path))
     if extra:
         messages.append(f"added {len(extra)} labelled row(s) that {first.table.path} lacks")
+    for sheet, rows in zip(sheets[1:], places[1:], strict=True):
+        if count := np.sum(rows < 0):
+            messages.append(f"left out {count} unlabelled row(s) that only {sheet.table.path} has")
     messages += _other_columns(sheets, places, path)
     pairs = Counter(
         pair
@@ -192,6 +196,18 @@ def _votes(sheets: Sequence[Worksheet], places: list[Array], spelt: list[Array])
         cells = {"row": rows, "label": labels, "name": name, "is_drawn": sheet.record.audit > 0}
         frames.append(pd.DataFrame(cells)[labels != ""])
     return pd.concat(frames, ignore_index=True)
+
+
+def _are_overruled(votes: pd.DataFrame, sheets: Sequence[Worksheet], places: list[Array]) -> Array:
+    """A mask of the votes that someone has had in view already, and decided against."""
+    overruled = set()
+    for sheet, rows in zip(sheets, places, strict=True):
+        record = sheet.record
+        for at in np.flatnonzero((record.votes != "") & (record.given != "")):
+            seen, upheld = record.votes[at].split(_BETWEEN_VOTES), f": {record.given[at]}"
+            overruled |= {(rows[at], text) for text in seen if not text.endswith(upheld)}
+    cast = zip(votes["row"], votes["name"] + ": " + votes["label"], strict=True)
+    return np.array([vote in overruled for vote in cast], bool)
 
 
 def _open_disputes(sheets: Sequence[Worksheet], places: list[Array]) -> dict[int, str]:

@@ -228,7 +228,7 @@ class NumbersFit:
         """None is offered: it would be taken for a measurement."""
         return []
 
-    def seldom_found(self) -> list[str]:
+    def seldom_found(self, n_rows: int) -> list[str]:
         return []
 
     def confidence_of(self, rows: Array, guesses: Array) -> Array:

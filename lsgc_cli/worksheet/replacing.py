@@ -77,8 +77,8 @@ def needs_backup(output: Path, table: Table, labels: Array, settings: Settings) 
     is_round = not is_untouched or earlier.own.names.next in earlier.cells
     if gained > 0 and is_round and np.sum(rows >= 0) >= _LATER_ROUND * len(table.cells):
         raise InputError(
-            f"{output} has {gained} label(s) more than the new table from {table.path}, which would "
-            "be lost. Name a new output and, to go on from there, give this one as the input."
+            f"{output} has {gained} label(s) more than the new table from {table.path}, which "
+            "would be lost. Name a new output and, to go on from there, give this one as the input."
         )
     is_kept = (earlier.labels == "") | ((rows >= 0) & (labels[rows] != ""))
     has_other_labels = bool(saved.other_labels) or saved.values.get("label") != table.label

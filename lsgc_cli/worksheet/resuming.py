@@ -51,12 +51,13 @@ def open_work(data: Path, output: Path, flags: dict[str, Any], use_saved: bool) 
 
     # The output has its own encoding, header and sheet.
     own_flags = {k: v for k, v in flags.items() if k == "decimal" or k not in FILE_KEYS}
-    sheet = None
+    sheet, why_afresh = None, ""
     if output.is_file() and data.exists() and not output.samefile(data):
         digest = source_digest(data)
         try:
             sheet = read(output, own_flags)
-        except InputError:
+        except InputError as error:
+            why_afresh = str(error)
             if digest in (
                 Saved.beside(output).history.source,
                 _recorded(Journal.read(output).data),
@@ -74,8 +75,12 @@ def open_work(data: Path, output: Path, flags: dict[str, Any], use_saved: bool) 
             answers, more = take_labels(sheet, source, update.keys, update.earlier_labels())
             event = _event(source, digest, update.keys) | {"gained": update.gained()}
             return Opened(sheet, True, event, answers, notes + more)
+        if n_labels := sheet.keeper.n_labels:
+            why_afresh = f"{output} has {n_labels} label(s), but not the rows of {data}"
     sheet = read(data, flags)
-    return Opened(sheet, False, _event(sheet.table, source_digest(data), sheet.table.keys))
+    notes = [f"warning: the work starts afresh, since {why_afresh}"] if why_afresh else []
+    event = _event(sheet.table, source_digest(data), sheet.table.keys)
+    return Opened(sheet, False, event, notes=notes)
 
 
 def stranded_answers(output: Path) -> Iterator[str]:

@@ -1,8 +1,10 @@
 """The worksheet: a table, the origin of each label, and the model that fills in the rest."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -98,6 +100,7 @@ class Worksheet:
         self.doubts = [f"{each.path}: {doubt}" for each in self.tables for doubt in each.doubts()]
         self.doubts += [f"{path}: {doubt}" for doubt in self.target.doubts(labels)]
         self.doubts += [f"{path}: {doubt}" for doubt in self.keeper.doubts]
+        self.doubts += _labelled_twice(self.tables)
         own = table.own
         theirs = {own.names.low, own.names.high} & {*own.present} - {*own.bounds}
         if theirs and self.target.kind == "numbers":
@@ -259,7 +262,13 @@ class Worksheet:
 
     def findings(self, fit: Fit) -> Findings:
         """How far the table's guesses can be trusted."""
-        return fit.findings(self.record, self.history.chosen, self.describe)
+        record, audit = self.record, self.keeper.audit
+        if not (self.keeper.is_auditing and audit and audit.made_in):
+            return fit.findings(record, self.history.chosen, self.describe)
+        unfilled = replace(record, shown=np.zeros(len(self), bool))
+        found = fit.findings(unfilled, self.history.chosen, self.describe)
+        caution = f"The guesses came from {audit.made_in!r}, so only their audit tells their error."
+        return replace(found, statements=[caution, *found.statements])
 
     def note_error(self, fit: Fit, step: int = 1) -> None:
         """Add the fit's estimated error to the history, which keeps one for every `step` labels."""
@@ -347,6 +356,17 @@ class Worksheet:
                     f"that class, rename it in {own.names.guess} too, or lsgc learns from its own "
                     "guesses"
                 )
+
+
+def _labelled_twice(tables: list[Table]) -> Iterator[str]:
+    """Such a row vouches for itself when it is held out, so the validated error is too low."""
+    keyed = [each for each in tables if each.key_column in each.cells]
+    for one, other in combinations(keyed, 2):
+        if count := len({*one.keys[one.labels != ""]} & {*other.keys[other.labels != ""]}):
+            yield (
+                f"{count} row(s) are labelled in both {one.path} and {other.path}, and count "
+                "twice. If those are rounds of one table, use only the later"
+            )
 
 
 def _read_tables(

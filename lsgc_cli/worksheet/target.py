@@ -54,8 +54,11 @@ class Fit(Protocol):
     def likely(self, row: int, most: int) -> list[tuple[str, float | None]]:
         """Answers to offer for a row, with their probabilities."""
 
-    def seldom_found(self) -> list[str]:
-        """A warning, if some classes are guessed so rarely that the error hardly shows them."""
+    def seldom_found(self, n_rows: int) -> list[str]:
+        """A warning, if some classes are guessed so rarely that the error hardly shows them.
+
+        Only the first `n_rows` count, which are the table's own.
+        """
 
     def confidence_of(self, rows: Array, guesses: Array) -> Array:
         """The confidence in guesses that another fit made."""

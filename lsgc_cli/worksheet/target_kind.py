@@ -83,7 +83,7 @@ def look_like_numbers(labels: Array, style: NumberLabels) -> bool:
         return False
     currency = next(filter(is_currency, (column.before, column.after)), "")
     if currency and (not currency.strip().isalpha() or (values % 1).any()):
-        return len(values) >= _FEWEST_AMOUNTS
+        return len(np.unique(values)) >= _FEWEST_AMOUNTS
     distinct, prefixes = np.unique(values), (column.before, style.stray_unit[0])
     if len(values) < FEWEST_TO_TELL or not all(map(_may_precede_a_number, prefixes)):
         return False
@@ -138,7 +138,7 @@ def _refuse_dates(labels: Array, name: str) -> None:
     is_compact = cells.str.fullmatch(r"\d{8}").all() and not Date().parse(cells).misfits.any()
     if is_compact or Date.recognises(cells):
         raise InputError(
-            f"column {name!r}: the labels are dates, such as {cells.iloc[0]}, and only classes and "
-            "numbers can be filled in. Make them a number of days from some start, or give --as "
-            "classes if each date is one"
+            f"column {name!r}: the labels are dates or times, such as {cells.iloc[0]}, and only "
+            "classes and numbers can be filled in. Make them a number of days or seconds from some "
+            "start, or give --as classes if each is one"
         )

@@ -202,6 +202,17 @@ def test_rounds_show_the_estimated_error_and_claim_no_interval(lsgc, truth):
     assert "are hard ones" in said and "interval" not in said and "lsgc audit" in said
 
 
+def test_texts_that_end_in_labels_keep_them_without_a_header(tmp_path, monkeypatch, lsgc):
+    monkeypatch.chdir(tmp_path)
+    ends = [", late", ", lost"] * 5 + [""] * 20
+    Path("lines.txt").write_text(
+        "\n".join(f"My parcel {n} is not here{e}" for n, e in enumerate(ends))
+    )
+    assert "--no-header" in lsgc("label", "lines.txt", "-o", "out.csv", status=2).stderr
+    lsgc("label", "lines.txt", "--no-header", "-o", "out.csv")
+    assert (pd.read_csv("out.csv")["confidence"] == 1).sum() == 10
+
+
 def test_a_list_of_texts_is_one_column_without_labels(tmp_path, monkeypatch, lsgc):
     monkeypatch.chdir(tmp_path)
     lines = [f"My parcel {n} is late{', as usual' if n % 3 else ''}" for n in range(30)]

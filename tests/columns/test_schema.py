@@ -92,7 +92,7 @@ def fitted(cells):
         (["1.500", "2.5"], "1.500", 1.5),
         (["03/04/1970", "13/04/1970"], "02/01/1970", 1),
         (["03/04/1970", "04/13/1970"], "02/01/1970", 31),
-        (["12%", "50%"], 0.25, 25),
+        (["12%", "50%"], 1, 1),
         ([1, 2], "2,5", 2.5),
         ([1, 2], "$682", 682),
         (["5 kg", "7 kg"], "6 Kg", 6),
@@ -114,7 +114,7 @@ def test_a_later_cell_is_read_as_the_fitted_ones_were(cells, later, value):
         (["2.5k", "7k"], "690", "lacks the 'k'"),
         (["$2.5m", "$7m"], "$690", "lacks the 'm'"),
         (["12%", "50%"], "0.25", "lacks the '%'"),
-        (["12%", "50%"], 1.36, "lacks the '%'"),
+        (["12%", "50%"], 0.25, "lacks the '%'"),
         (["5 mg", "7 mg"], "6 Mg", "is not a number in mg"),
         (["2,5", "3,5"], "2.5", "has '.', but the decimal mark is ','"),
         ([1, 2], "1,500", "may have a decimal or a thousands mark"),
@@ -126,6 +126,45 @@ def test_a_later_cell_is_read_as_the_fitted_ones_were(cells, later, value):
 def test_a_later_cell_that_does_not_fit_is_named(cells, later, problem):
     with pytest.raises(InputError, match=f"row 1, column 'a': .* {problem}"):
         fitted(cells).transform(pd.DataFrame({"a": [cells[0], later]}))
+
+
+def test_only_a_workbook_stores_percentages_as_fractions():
+    cells = pd.Series(["12%", "50%", "7%", "8%", 0.25, 1.36], name="a")
+    read = infer_schema({"a": cells}, Hints(is_workbook=True), tolerance=1)
+    assert read.values["a"][4] == 25 and "'1.36'" in read.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "later", "value"),
+    [
+        (["10.13", "12.87"], ["10,900", "13,090"], None),
+        (["10.13", "12.87"], ["10,250", "13.09"], None),
+        (["10,900", "1,200.5"], ["10.900", "13.090"], None),
+        (["10,900", "1,200.5"], ["10,900", "13,090"], 10900),
+        (["10,13", "12,87"], ["10,900", "13,090"], 10.9),
+    ],
+)
+def test_a_later_file_is_refused_if_its_marks_are_new_and_in_doubt(cells, later, value):
+    known = infer_schema({"a": pd.Series(cells)}, Hints()).schema.columns
+    if value is None:
+        with pytest.raises(InputError, match=later[0]):
+            infer_schema({"a": pd.Series(later)}, Hints(), known)
+    else:
+        assert infer_schema({"a": pd.Series(later)}, Hints(), known).values["a"][0] == value
+
+
+def test_the_order_of_dates_that_was_named_outlasts_a_fit_on_true_dates():
+    frame = pd.DataFrame({"a": pd.date_range("1970-01-01", periods=3)})
+    encoder = TableEncoder(dates="day-first").fit(frame)
+    assert encoder.transform(pd.DataFrame({"a": ["03/01/1970"]})).tolist() == [[2]]
+
+
+def test_a_date_that_a_release_misread_counts_by_its_value_in_stored_results():
+    frames = [
+        pd.DataFrame({"a": [f"2023-02-{day:02} 20:10:00{end}" for day in (5, 15)]})
+        for end in (",100", ",1")
+    ]
+    assert len({TableEncoder().fit(frame).fingerprint(frame) for frame in frames}) == 1
 
 
 def test_a_schema_comes_back_from_its_settings():

@@ -6,6 +6,7 @@ import pytest
 
 from lsgc_cli.columns.base import Hints
 from lsgc_cli.columns.cells import TEXT
+from lsgc_cli.columns.number import Number
 from lsgc_cli.columns.schema import infer_schema
 from lsgc_cli.encoding import TableEncoder
 from lsgc_cli.errors import InputError
@@ -78,6 +79,15 @@ def test_a_plain_fraction_among_percentages_is_refused_with_its_cell():
 def test_dates_in_any_spelling_equal_those_in_iso(spelling, order):
     order = None if spelling.startswith("%m") else order
     assert values(MOMENTS.strftime(spelling), dates=order) == values(MOMENTS)
+
+
+@pytest.mark.parametrize("cell", ["Jan-20", "01Jan2020", "01/2020", "20200101T000000"])
+def test_a_named_column_of_dates_may_have_any_form_that_pandas_reads(cell):
+    assert values([cell, "1970-01-01"], date=["a"]) == [18262, 0]
+
+
+def test_a_workbooks_numbers_stay_numbers_beside_several_words():
+    assert Number.find(pd.Series([*range(100, 1000, 7), "POA", "POA", "POA"]))
 
 
 def test_a_zone_east_of_greenwich_is_earlier_in_utc():

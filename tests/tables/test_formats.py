@@ -53,6 +53,25 @@ def test_json_is_an_array_of_objects_or_an_object_on_each_line(name, content):
     assert_holds_the_records(saved(name, content))
 
 
+@pytest.mark.parametrize("form", ["[{},\n{}]", "{}\n{}"])
+def test_half_an_emoji_is_named_with_its_row(form):
+    rows = (json.dumps({"d": {"text": text}}) for text in ("ok \U0001f600", "cut \ud83d"))
+    with pytest.raises(InputError, match="row 2 has half a character"):
+        read_grid(saved("t.json", form.format(*rows)), TableFormat())
+
+
+def test_an_empty_object_goes_into_parquet_as_text(lsgc):
+    rows = [{"size": n, "meta": {}, "label": "ab"[n // 10]} for n in range(20)]
+    said = lsgc("label", saved("t.json", json.dumps(rows)), "-o", "out.parquet").stderr
+    assert "empty objects" in said and set(pd.read_parquet("out.parquet")["meta"]) == {"{}"}
+
+
+def test_a_label_inside_an_object_that_is_not_used_draws_a_warning():
+    rows = [{"x": n, "meta": {"label": ["owl"]}, "meta.label": "owl" * n} for n in (1, 0)]
+    doubts = Table(saved("t.json", json.dumps(rows)), TableFormat(label="meta.label")).doubts()
+    assert "1 label(s) inside objects, as in row 2" in doubts[0]
+
+
 def test_nested_json_values_stay_as_they_are():
     grid = read_grid(saved("t.json", '[{"a": {"b": 1}, "c": [1, 2]}]'), TableFormat())
     assert grid.cells.loc[1].tolist() == [{"b": 1}, [1, 2]]

@@ -51,7 +51,8 @@ def saved(lines, name="t.txt"):
 )
 def test_each_line_of_a_list_is_one_text(texts):
     grid = read_grid(saved(texts), TableFormat(header=False))
-    assert grid.cells.to_numpy().tolist() == [[text] for text in texts] and not grid.warnings
+    assert grid.cells.to_numpy().tolist() == [[text] for text in texts]
+    assert all("each line is taken for one text" in warning for warning in grid.warnings)
     grid = read_grid(saved(texts), TableFormat())
     assert grid.header == texts[:1] and "--no-header" in grid.warnings[0]
 

@@ -233,6 +233,13 @@ def test_naming_the_guesses_again_adds_to_their_audit(truth, lsgc, read, given, 
     assert figures(lsgc, "d.csv")["estimate"][0] == pytest.approx(np.mean(answers != "cat"))
 
 
+def test_no_error_is_estimated_for_guesses_from_elsewhere(truth, lsgc, read):
+    read("a.csv").assign(model=truth).to_csv("b.csv", index=False)
+    lsgc("audit", "b.csv", "--guesses=model", "-n", 5, "-o", "c.csv")
+    said = lsgc("label", "c.csv", "-o", "d.csv").output
+    assert "only their audit" in said and "Estimated error" not in said
+
+
 def test_other_guesses_never_replace_an_audit_or_a_persons_labels(answered, lsgc):
     for source, cause in (("c.csv", "an audit already"), ("filled.csv", "a person's labels")):
         assert cause in lsgc("audit", source, "--guesses=label", "-o", "d.csv", status=2).stderr

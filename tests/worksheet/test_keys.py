@@ -39,6 +39,37 @@ def test_a_row_that_is_copied_above_its_original_does_not_take_its_key(filled, r
     assert keys("filled.csv")[1:] == filled["label_row"].tolist()
 
 
+def test_a_sort_that_leaves_the_keys_behind_is_refused(filled, page, lsgc, read, given):
+    work = page("filled.csv")
+    work.give({20: "owl"})
+    work.settle()
+    table, own = read("out.csv"), ["x", "y", "label"]
+    table[own] = table[own].sort_values("x").to_numpy()
+    for name in ("sorted.csv", "out.csv"):
+        table.to_csv(name, index=False)
+    work.settle()
+    assert "sort all columns" in work.said and given("out.csv") == given("a.csv") | {20: "owl"}
+    assert "sort all columns" in lsgc("label", "sorted.csv", "-o", "b.csv", status=2).stderr
+
+
+def test_an_edit_that_makes_rows_equal_to_others_is_no_sort(truth, lsgc, read):
+    read("a.csv").assign(x=["a", "b", "c"] * 30, y=["p", "q"] * 45).to_csv("a.csv", index=False)
+    lsgc("label", "a.csv", "-o", "filled.csv")
+    read("filled.csv").replace({"a": "b"}).to_csv("filled.csv", index=False)
+    assert keys("filled.csv") == read("filled.csv")["label_row"].tolist()
+
+
+def test_answers_stay_when_a_whole_column_of_the_input_changes(truth, page, read):
+    table = read("a.csv").assign(y=["p", "q", "r"] * 30, code=[f"D-{7 * n}" for n in range(90)])
+    table.to_csv("a.csv", index=False)
+    work = page()
+    work.give({20: "owl"})
+    work.stop()
+    table.assign(x=100 + np.arange(90) / 2).to_csv("a.csv", index=False)
+    page().stop()
+    assert read("out.csv").loc[20, ["x", "label"]].tolist() == ["110.0", "owl"]
+
+
 def test_a_users_own_columns_with_lsgcs_names_stay_features(truth, lsgc, read):
     own = {"label_row": ["top", "low"] * 45, "label_votes": ["1", "2", "7"] * 30}
     read("a.csv").assign(**own).to_csv("b.csv", index=False)
@@ -74,7 +105,8 @@ def test_two_batches_that_share_only_their_numbering_are_other_rows(truth, page,
     work = page("jan.csv")
     work.give({5: "five"})
     work.stop()
-    page("feb.csv").stop()
+    (work := page("feb.csv")).stop()
+    assert "starts afresh, since out.csv has 1 label(s)" in work.said
     assert (read("out.csv")["label"] == "").all() and read("out.backup-1.csv")["label"][5] == "five"
 
 

@@ -129,6 +129,16 @@ def test_a_latecomer_adds_a_vote_and_only_one_who_saw_the_votes_settles(copy_wit
     assert read("out.csv")["label"][[20, 21]].tolist() == ["dog", ""]
 
 
+def test_a_vote_that_was_overruled_does_not_reopen_its_row(copy_with, lsgc, read):
+    copy_with("ann.csv", {20: "cat"}, rows=slice(80))
+    copy_with("bo.csv", {20: "dog"})
+    assert "left out 10 unlabelled" in lsgc("merge", "ann.csv", "bo.csv", "-o", "two.csv").stderr
+    copy_with("settled.csv", {20: "cat"}, "two.csv")
+    copy_with("bo.csv", {21: "eel"}, "bo.csv")
+    lsgc("merge", "settled.csv", "bo.csv", "-o", "out.csv")
+    assert read("out.csv")["label"][[20, 21]].tolist() == ["cat", "eel"]
+
+
 def test_another_column_of_labels_is_named_and_headers_may_differ_in_case(truth, lsgc, read):
     read("a.csv").assign(size=["s", "m"] * 5 + [""] * 80).to_csv("a.csv", index=False)
     read("a.csv").rename(columns={"x": "X", "y": "Y"}).to_csv("b.csv", index=False)

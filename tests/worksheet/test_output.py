@@ -186,3 +186,16 @@ def test_sorting_again_leaves_each_picture_in_one_place(photos, lsgc, read, give
 
 def test_only_pictures_are_sorted(truth, lsgc):
     assert "only pictures" in lsgc("label", "a.csv", "-o", "sorted/", status=2).stderr
+
+
+def test_rows_that_are_labelled_in_two_tables_to_learn_from_draw_a_warning(filled, lsgc, caplog):
+    lsgc("suggest", "filled.csv", "-o", "later.csv")
+    lsgc("label", "a.csv", "--learn-from=filled.csv", "--learn-from=later.csv", "-o", "out.csv")
+    assert "12 row(s) are labelled in both filled.csv and later.csv" in caplog.text
+
+
+def test_a_category_that_was_cleaned_to_numbers_is_read_afresh(truth, lsgc, read):
+    read("a.csv").assign(z=[f"about {n // 3}" for n in range(90)]).to_csv("a.csv", index=False)
+    assert "category: z" in lsgc("suggest", "a.csv", "-o", "out.csv").stderr
+    read("out.csv").assign(z=np.arange(90) / 4).to_csv("out.csv", index=False)
+    assert Worksheet(Path("out.csv")).schema.columns["z"].kind == "number"
