@@ -29,9 +29,13 @@ class Category(Column):
 
     kind = "category"
 
+    is_declared: bool = False
+    """Whether the column's type said so, as that of a pandas Categorical does."""
+
     def suits(self, cells: pd.Series, hints: Hints) -> bool:
         """It does not once a column with too many values has been cleaned to numbers or dates."""
-        if cells.name in hints.kinds or without_gaps(cells).nunique() <= MAX_CATEGORIES:
+        is_settled = self.is_declared or cells.name in hints.kinds
+        if is_settled or without_gaps(cells).nunique() <= MAX_CATEGORIES:
             return True
         return not (Number.find(cells) or Date.recognises(cells))
 

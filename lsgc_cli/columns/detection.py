@@ -31,7 +31,7 @@ def detect(cells: pd.Series, hints: Hints) -> Column:
     if cells.isna().all():
         return LeftOut("empty")
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        return Category()
+        return Category(is_declared=True)
     if cells.dtype.kind in "Mm":
         return Date.infer(cells, hints)
     judged = _judged_rows(cells)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from statistics import mode
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -230,11 +231,14 @@ def _number(
 def _refuse_new_marks(
     numbers: Mapping[Any, WrittenNumbers], known: Mapping[Any, Column], earlier: DecimalMark
 ) -> None:
-    """If no cell shows the decimal mark, 10,900 may come from a program of another country."""
+    """If no cell shows the decimal mark, 10,900 may come from a program of another country.
+
+    A file that holds true numbers is exempt, since those that showed the mark have lost it there.
+    """
     doubtful = []
     for name, written in numbers.items():
         votes, column = written.votes(), known.get(name)
-        if any(votes[mark] for mark in MARKS):
+        if any(votes[mark] for mark in MARKS) or not np.isnan(written.stored).all():
             return
         if votes[None] and isinstance(column, Number) and not column.settles(written, earlier):
             doubtful.append(written)

@@ -1,6 +1,6 @@
 """Rows' keys, which say that a row in one file is the same as a row in another."""
 
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ _PLAIN_NUMBER = r"[-+]?(\d{1,15}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?"
 _LONGEST_EXACT = 1e15
 _KEPT_BITS = 40
 """Of a fraction. They are 12 digits, and spreadsheets keep 15."""
-_MOST, _NEARLY_ALL = 0.8, 0.98
+_MOST = 0.8
 _SAMPLE, _FEWEST_MISPLACED = 500, 4
 """A table is searched for misplaced keys only if a sample of its rows has so many."""
 
@@ -74,92 +74,20 @@ def written_keys(cells: pd.Series, from_content: Callable[[Array], Array]) -> Ar
     return found
 
 
-def pair_by_content(
-    ours: Mapping[str, Array], theirs: Mapping[str, Array], paired: Array, counters: Set[str]
-) -> Array:
-    """For each of their rows, the position of the same row among ours, or -1.
-
-    `ours` and `theirs` hold the `cell_hashes` of the same columns, and `paired` the positions that
-    are known already. Equal rows are paired in their order. So are rows that differ in one cell, if
-    the other cells leave no doubt. `counters` number the rows, and may have been renumbered, so
-    they never vouch for a row that differs.
-    """
-    if not ours:
-        return paired
-    our_sums, their_sums = np.asarray(sum(ours.values())), np.asarray(sum(theirs.values()))
-    paired, n_rows = _pair_equal(our_sums, their_sums, paired), min(len(our_sums), len(paired))
-    telling = {name for name in ours.keys() - counters if _are_mostly_distinct(ours[name])}
-    varied = {name for name in ours.keys() - counters if _are_varied(ours[name])}
-    contents = [
-        sums - sum((hashes[name] for name in counters), np.uint64(0))
-        for sums, hashes in ((our_sums, ours), (their_sums, theirs))
-    ]
-    for name in sorted(ours, key=lambda name: name not in counters):
-        if (n_paired := np.sum(paired >= 0)) == n_rows or not ours.keys() - counters - {name}:
-            continue
-        rests = our_sums - ours[name], their_sums - theirs[name]
-        if name in counters:
-            if all(map(_are_mostly_distinct, rests)):
-                paired = _pair_equal(*rests, paired)
-            continue
-        found = _pair_equal(*rests, paired)
-        # Two batches of one kind share a column of ids, and are not the same rows for that.
-        is_same_table = 2 * n_paired > n_rows or len(telling - {name}) > 1
-        is_same_table |= len(varied - {name}) > 1 and np.sum(found >= 0) >= _MOST * n_rows
-        if is_same_table:
-            is_ours_known = _are_known_without(contents[0], ours[name])
-            is_theirs_known = _are_known_without(contents[1], theirs[name])
-            paired = np.where(is_theirs_known & is_ours_known[found], found, paired)
-    return paired
-
-
 def n_misplaced(cells: pd.Series, from_content: Callable[[Array], Array]) -> int:
     """How many rows have swapped keys, as they do if a table is sorted without that column.
 
-    The arguments are as for `written_keys`. Edited rows cannot be checked.
+    The arguments are as for `written_keys`. An edit may make a row equal to another too, so this is
+    0 unless most of the rows that no longer give their key have swapped one that no other row has.
     """
-    stems = as_text(cells).str.slice(0, _LENGTH).reset_index(drop=True)
+    stems = as_text(cells).str.slice(0, _LENGTH).reset_index(drop=True).astype(object)
     for rows in (np.arange(0, len(stems), 1 + len(stems) // _SAMPLE), np.arange(len(stems))):
-        has, should_have = stems.iloc[rows], pd.Series(from_content(rows), rows, TEXT)
-        is_misplaced = (has != "") & (has != should_have) & should_have.isin(stems)
-        if is_misplaced.sum() < _FEWEST_MISPLACED:
+        has, should_have = stems.iloc[rows], pd.Series(from_content(rows), rows, object)
+        is_changed = (has != "") & (has != should_have)
+        if np.sum(is_changed & should_have.isin(stems)) < _FEWEST_MISPLACED:
             return 0
-    # An edit may make a row equal to another, but leaves its key to no row.
-    n_swapped = int(has[is_misplaced].isin(should_have[is_misplaced]).sum())
-    return n_swapped if n_swapped > _MOST * is_misplaced.sum() else 0
-
-
-def _are_known_without(rows: Array, cells: Array) -> Array:
-    """A mask of the rows that their other cells tell from all others. Both are given as hashes.
-
-    It is empty unless those cells tell nearly all unequal rows apart, since a new row could
-    otherwise share them with an old one by chance.
-    """
-    rests = pd.Index(rows - cells)
-    are_telling = rests.nunique() >= _NEARLY_ALL * len(pd.unique(rows))
-    return ~rests.duplicated(keep=False) & are_telling
-
-
-def _are_mostly_distinct(hashes: Array) -> bool:
-    return 2 * len(pd.unique(hashes)) > len(hashes)
-
-
-def _are_varied(hashes: Array) -> bool:
-    return bool(2 * pd.Series(hashes).value_counts(sort=False).max() <= len(hashes))
-
-
-def _pair_equal(ours: Array, theirs: Array, paired: Array) -> Array:
-    def with_occurrences(hashes: Array) -> pd.MultiIndex:
-        occurrences = pd.Series(hashes).groupby(hashes).cumcount()
-        return pd.MultiIndex.from_arrays([hashes, occurrences])
-
-    free, open_rows = np.setdiff1d(np.arange(len(ours)), paired), np.flatnonzero(paired < 0)
-    if not (len(free) and len(open_rows)):
-        return paired
-    found = with_occurrences(ours[free]).get_indexer(with_occurrences(theirs[open_rows]))
-    paired = paired.copy()
-    paired[open_rows[found >= 0]] = free[found[found >= 0]]
-    return paired
+    n_swapped = np.sum(is_changed & has.isin(should_have[is_changed]) & ~has.duplicated(keep=False))
+    return int(n_swapped) if n_swapped > _MOST * is_changed.sum() else 0
 
 
 def _numbers_and_words(cells: pd.Series) -> tuple[Array, pd.Series | None]:

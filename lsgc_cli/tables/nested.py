@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from lsgc_cli.columns.cells import as_text, cell_error, folded, holds
 from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.limits import check_size
+from lsgc_cli.tables.own_columns import GUESS
 
 
 def flattened(grid: Grid, label: str, ignored: Collection[str]) -> Grid:
@@ -26,7 +27,7 @@ def flattened(grid: Grid, label: str, ignored: Collection[str]) -> Grid:
         for leaf, cells in _leaves(grid, name, column, ignored):
             if leaf != name and leaf in taken:
                 # lsgc has written labels from inside an object to a column of their own.
-                warnings += _unused_labels(leaf, cells, grid.cells[grid.header.index(leaf)])
+                warnings += _unused_labels(grid, leaf, cells)
                 continue
             if folded(leaf) == folded(label) and holds(cells, list):
                 cells = _single_labels(cells.rename(leaf))
@@ -70,10 +71,15 @@ def _leaves(
         yield from _leaves(grid, f"{name}.{key}", pd.Series(values, column.index, object), ignored)
 
 
-def _unused_labels(name: str, inside: pd.Series, column: pd.Series) -> Iterator[str]:
-    """A warning of the labels inside objects that differ from those in the column of that name."""
-    typed, used = (as_text(cells.explode().groupby(level=0).first()) for cells in (inside, column))
-    if (differs := (typed != "") & (typed != used)).any():
+def _unused_labels(grid: Grid, name: str, inside: pd.Series) -> Iterator[str]:
+    """A warning of the labels inside objects, where their own column has a blank or a guess."""
+
+    def texts(cells: pd.Series) -> pd.Series:
+        return as_text(cells.explode().groupby(level=0).first())
+
+    typed, used = texts(inside), texts(grid.cells[grid.header.index(name)])
+    guess = texts(grid.cells[grid.header.index(GUESS)]) if GUESS in grid.header else ""
+    if (differs := (typed != "") & (typed != used) & ((used == "") | (used == guess))).any():
         yield (
             f"{differs.sum()} label(s) inside objects, as in row {differs.idxmax()}, differ from "
             f"the key {name!r} beside those. Only that key is used, so put new labels there"

@@ -104,10 +104,10 @@ class Table:
                 raise InputError(f"{reserved[0]} is lsgc's own column; rename yours")
             self.first = (first or FirstLabels()).checked(self.cells, self.label)
             self.own = self._own_columns(self.label, self._read_labels(), refill)
-            self._refuse_misplaced_keys()
             self.journalled = read_journal(
                 path, self.cells, self.own, lambda: self.keys, self._other_labels, n_received
             )
+            self._refuse_misplaced_keys()
             self.record = self.journalled.differences.applied(self.own.record)
             self._warnings += [*self.own.warnings, *self.journalled.warnings]
             self.unparsed, self._not_plain = self._feature_cells()
@@ -277,11 +277,16 @@ class Table:
         """Answers would go to the wrong rows, and guesses would count as a person's labels."""
         if self.key_column not in self.cells:
             return
-        from_content = partial(self._keys_of_content, self.content_columns)
+        # Columns to the right of the keys, and those that the input lacked, were added later.
+        earlier = self.cells.columns[: self.cells.columns.get_loc(self.key_column)]
+        in_input = (self.journalled.journal.data or {}).get("columns", self.content_columns)
+        columns = earlier.intersection(self.content_columns).intersection(in_input).tolist()
+        from_content = partial(self._keys_of_content, columns)
         if count := keys.n_misplaced(self.cells[self.key_column], from_content):
             raise InputError(
                 f"{count:,} rows have another row's {self.key_column}, as if the table was sorted "
-                "without its last columns; undo that, and sort all columns together"
+                "without its last columns. Undo that, and sort all columns together; or, if it was "
+                f"not, delete the column {self.key_column}"
             )
 
     def _find_label(self) -> str:

@@ -7,7 +7,7 @@ not be kept.
 import csv
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
@@ -17,6 +17,8 @@ import pandas as pd
 import pyarrow as pa
 
 from lsgc_cli.columns.cells import FORMULA, TEXT, as_text, cell_text
+from lsgc_cli.columns.number import Number
+from lsgc_cli.columns.written_numbers import WrittenNumbers
 from lsgc_cli.errors import InputError
 from lsgc_cli.files import relative_path, replacing
 from lsgc_cli.tables.draft import Draft, RowChanges, rows_of
@@ -81,7 +83,18 @@ def _draft(table: Table, path: Path, columns: Mapping[str, Any]) -> Draft:
         start = relative_path(table.path.resolve(), path.resolve().parent)
         paths = [Path(start, inside).as_posix() for inside in table.cells["path"]]
         columns = {"path": paths, **columns}
+    if table.grid.sheet is not None and path.suffix.lower() != ".xlsx":
+        columns = {**dict(_percentages_as_shown(table)), **columns}
     return Draft.of(table, columns, path.suffix.lower() in (".parquet", *JSON_LINES))
+
+
+def _percentages_as_shown(table: Table) -> Iterator[tuple[str, list[str | None]]]:
+    """A workbook stores 31% as 0.31, which in any other file would not fit beside "62%"."""
+    for name, column in table.schema.columns.items():
+        if isinstance(column, Number) and column.is_percentage and name in table.cells:
+            written = WrittenNumbers(table.cells[name])
+            values = column.read(written).values.mask(np.isnan(written.stored))
+            yield name, [None if np.isnan(v) else column.show(v, 12, trims=True) for v in values]
 
 
 def write_frame(frame: pd.DataFrame, path: Path) -> None:

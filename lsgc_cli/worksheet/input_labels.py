@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.tables.spelling import spelt_as
 from lsgc_cli.tables.table import Table
 from lsgc_cli.worksheet.keeper import Answer
 from lsgc_cli.worksheet.sheet import Worksheet
@@ -23,7 +24,10 @@ def take_labels(
     rows, earlier = rows[is_there], earlier[is_there]
     theirs, votes = source.labels[is_there], source.record.votes[is_there]
     ours = sheet.record.given[rows]
-    has_changed = (theirs != "") & (theirs != earlier) & (theirs != ours)
+    # A program that saves the input anew may respell all its labels, as pandas makes 1.0 of 1.
+    has_changed = spelt_as(earlier[pd.notna(earlier)], theirs) != earlier
+    theirs = spelt_as(ours, theirs)
+    has_changed &= (theirs != "") & (theirs != ours)
     # Nothing shows which of the two is the newer.
     is_in_doubt = has_changed & (ours != "") & pd.isna(earlier)
     is_taken = has_changed & ~is_in_doubt
@@ -31,7 +35,10 @@ def take_labels(
     has_new_votes = (theirs == "") & (votes != "") & (votes != sheet.record.votes[rows])
     is_disputed = has_new_votes & (is_emptied | (ours == ""))
     if is_disputed.any():
-        sheet.keeper.number(rows[is_disputed], votes[is_disputed].tolist())
+        all_votes = np.where(sheet.record.given == "", sheet.record.votes, "")
+        all_votes[rows[is_disputed]] = votes[is_disputed]
+        open_rows = np.flatnonzero(all_votes != "")
+        sheet.keeper.number(open_rows, all_votes[open_rows].tolist())
     changed = np.flatnonzero(is_taken | (is_disputed & is_emptied))
     answers = [Answer(int(rows[at]), theirs[at]) for at in changed]
     counts = {

@@ -23,6 +23,7 @@ from lsgc_cli.worksheet.keeper import Answer
 from lsgc_cli.worksheet.numbers import FEWEST_TO_TELL
 from lsgc_cli.worksheet.output import Output
 from lsgc_cli.worksheet.sheet import Worksheet
+from lsgc_cli.worksheet.target_kind import find_target
 
 _PAIRS_NAMED = _COLUMNS_NAMED = 5
 _BETWEEN_VOTES = "; "
@@ -45,10 +46,7 @@ class Agreement:
 
 
 def open_copies(paths: Sequence[Path], flags: dict[str, Any], use_saved: bool) -> list[Worksheet]:
-    """The copies, all with the first one's column of labels, and with one kind of label.
-
-    The kind is the first copy's, unless that has too few labels to show it.
-    """
+    """The copies, all with the first one's column of labels, and with one kind of label."""
 
     def read(path: Path, **more: Any) -> Worksheet:
         return Worksheet(path, flags | more, use_saved=use_saved, learns=False)
@@ -56,9 +54,7 @@ def open_copies(paths: Sequence[Path], flags: dict[str, Any], use_saved: bool) -
     first = read(paths[0])
     label = flags.get("label") or first.table.label  # A copy may have come without its settings.
     sheets = [first, *(read(path, label=label) for path in paths[1:])]
-    is_named = first.settings.take_as or first.settings.classes
-    shows_kind = is_named or first.keeper.n_labels >= FEWEST_TO_TELL
-    kind = (first if shows_kind else max(sheets, key=lambda each: each.keeper.n_labels)).target.kind
+    kind = _common_kind(sheets)
     return [
         sheet if sheet.target.kind == kind else read(path, label=label, take_as=kind)
         for path, sheet in zip(paths, sheets, strict=True)
@@ -76,7 +72,6 @@ def merge(sheets: Sequence[Worksheet], path: Path) -> tuple[Agreement, list[str]
     spelt, notes = _in_one_spelling(sheets)
     votes, is_numbers = _votes(sheets, places, spelt), first.target.kind == "numbers"
     votes = votes[~_are_overruled(votes, sheets, places)]
-    votes["value"] = first.target.values(votes["label"].to_numpy(object))
     by_row = votes.groupby("row")
     is_disputed = by_row["value"].nunique() > 1
     who_said = _who_said(votes, is_disputed.index[is_disputed], _open_disputes(sheets, places))
@@ -105,6 +100,16 @@ def merge(sheets: Sequence[Worksheet], path: Path) -> tuple[Agreement, list[str]
         [] if is_numbers else pairs.most_common(_PAIRS_NAMED),
     )
     return agreement, messages
+
+
+def _common_kind(sheets: Sequence[Worksheet]) -> str:
+    """That of the first copy which names its kind or has enough labels, or else of all together."""
+    for sheet in sheets:
+        is_named = sheet.settings.take_as or sheet.settings.classes
+        if is_named or sheet.keeper.n_labels >= FEWEST_TO_TELL:
+            return sheet.target.kind
+    labels = np.concatenate([sheet.table.labels for sheet in sheets])
+    return find_target(sheets[0].tables, sheets[0].settings, labels, None)[0].kind
 
 
 def _settle(
@@ -190,16 +195,24 @@ def _in_one_spelling(sheets: Sequence[Worksheet]) -> tuple[list[Array], list[str
 
 
 def _votes(sheets: Sequence[Worksheet], places: list[Array], spelt: list[Array]) -> pd.DataFrame:
-    """Every label with its row, the name of its copy, and whether it answers an audit there."""
-    frames = []
+    """Every label with its row, its value and the name of its copy.
+
+    It also says whether the label answers an audit there, and whether it settles a dispute.
+    """
+    frames, are_numbers = [], sheets[0].target.kind == "numbers"
     for sheet, rows, labels, name in zip(sheets, places, spelt, _names(sheets), strict=True):
         cells = {"row": rows, "label": labels, "name": name, "is_drawn": sheet.record.audit > 0}
+        cells["settles"] = sheet.record.votes != ""
+        cells["value"] = sheet.target.values(sheet.table.labels) if are_numbers else labels
         frames.append(pd.DataFrame(cells)[labels != ""])
     return pd.concat(frames, ignore_index=True)
 
 
 def _are_overruled(votes: pd.DataFrame, sheets: Sequence[Worksheet], places: list[Array]) -> Array:
-    """A mask of the votes that someone has had in view already, and decided against."""
+    """A mask of the votes that someone has had in view already, and decided against.
+
+    A vote that settles the dispute another way is a new one.
+    """
     overruled = set()
     for sheet, rows in zip(sheets, places, strict=True):
         record = sheet.record
@@ -207,7 +220,7 @@ def _are_overruled(votes: pd.DataFrame, sheets: Sequence[Worksheet], places: lis
             seen, upheld = record.votes[at].split(_BETWEEN_VOTES), f": {record.given[at]}"
             overruled |= {(rows[at], text) for text in seen if not text.endswith(upheld)}
     cast = zip(votes["row"], votes["name"] + ": " + votes["label"], strict=True)
-    return np.array([vote in overruled for vote in cast], bool)
+    return np.array([vote in overruled for vote in cast], bool) & ~votes["settles"]
 
 
 def _open_disputes(sheets: Sequence[Worksheet], places: list[Array]) -> dict[int, str]:

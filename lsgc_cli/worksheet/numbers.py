@@ -134,8 +134,9 @@ class Numbers:
         for spelt in (labels, theirs._style.with_marks_of(ours, labels)):
             both = np.append(known, spelt)
             with suppress(InputError):
-                read = self._style_of(both, fixed=self.column).read(both)
-                if np.array_equal(read, meant, equal_nan=True):
+                style = self._style_of(both, fixed=self.column)
+                is_read_right = np.array_equal(style.read(both), meant, equal_nan=True)
+                if is_read_right and style.mark == ours.mark:
                     return spelt
         raise InputError(
             f"its labels are written like {theirs._example()}, and the others like "

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from lsgc_cli.tables import delimited
+from lsgc_cli.tables.grid import HEAD_ROWS
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.readers import read_grid
 from lsgc_cli.tables.table import Table
@@ -52,7 +53,7 @@ def saved(lines, name="t.txt"):
 def test_each_line_of_a_list_is_one_text(texts):
     grid = read_grid(saved(texts), TableFormat(header=False))
     assert grid.cells.to_numpy().tolist() == [[text] for text in texts]
-    assert all("each line is taken for one text" in warning for warning in grid.warnings)
+    assert len(grid.warnings) == any("," in text for text in texts[:HEAD_ROWS])
     grid = read_grid(saved(texts), TableFormat())
     assert grid.header == texts[:1] and "--no-header" in grid.warnings[0]
 

@@ -296,6 +296,16 @@ def test_a_removed_row_is_kept_with_whatever_was_typed_into_it(truth, page, read
     assert "out.backup-1.csv" in page().said and read("out.backup-1.csv")["note"][50] == "mine"
 
 
+def test_an_input_that_pandas_saved_anew_undoes_no_correction(truth, page, read):
+    read("a.csv").replace({"cat": "1", "dog": "2", "eel": "3"}).to_csv("a.csv", index=False)
+    work = page()
+    work.give({0: "2"})
+    work.stop()
+    pd.read_csv("a.csv").assign(z=np.arange(90) % 7).to_csv("a.csv", index=False)
+    page().stop()
+    assert read("out.csv")["label"][:3].tolist() == ["2", "2", "3"]
+
+
 def test_a_label_that_is_gone_from_the_input_stays_with_a_line(truth, page, read):
     page().stop()
     read("a.csv").assign(label="").to_csv("a.csv", index=False)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_iris
 
 from lsgc_cli.worksheet.sheet import Worksheet
 
@@ -43,7 +44,7 @@ def test_a_sort_that_leaves_the_keys_behind_is_refused(filled, page, lsgc, read,
     work = page("filled.csv")
     work.give({20: "owl"})
     work.settle()
-    table, own = read("out.csv"), ["x", "y", "label"]
+    table, own = read("out.csv").assign(note="seen"), ["x", "y", "label"]
     table[own] = table[own].sort_values("x").to_numpy()
     for name in ("sorted.csv", "out.csv"):
         table.to_csv(name, index=False)
@@ -52,10 +53,11 @@ def test_a_sort_that_leaves_the_keys_behind_is_refused(filled, page, lsgc, read,
     assert "sort all columns" in lsgc("label", "sorted.csv", "-o", "b.csv", status=2).stderr
 
 
-def test_an_edit_that_makes_rows_equal_to_others_is_no_sort(truth, lsgc, read):
+@pytest.mark.parametrize("recoding", [{"a": "b"}, {"a": "b", "b": "a"}])
+def test_an_edit_that_makes_rows_equal_to_others_is_no_sort(recoding, truth, lsgc, read):
     read("a.csv").assign(x=["a", "b", "c"] * 30, y=["p", "q"] * 45).to_csv("a.csv", index=False)
     lsgc("label", "a.csv", "-o", "filled.csv")
-    read("filled.csv").replace({"a": "b"}).to_csv("filled.csv", index=False)
+    read("filled.csv").replace(recoding).to_csv("filled.csv", index=False)
     assert keys("filled.csv") == read("filled.csv")["label_row"].tolist()
 
 
@@ -68,6 +70,27 @@ def test_answers_stay_when_a_whole_column_of_the_input_changes(truth, page, read
     table.assign(x=100 + np.arange(90) / 2).to_csv("a.csv", index=False)
     page().stop()
     assert read("out.csv").loc[20, ["x", "label"]].tolist() == ["110.0", "owl"]
+
+
+def test_two_batches_on_one_grid_are_other_rows(truth, lsgc):
+    grid = pd.MultiIndex.from_product([list("abcdefgh"), list("pqrst")], names=["who", "task"])
+    for term in ("spring", "autumn"):
+        answers = {"answer": [f"answer {n} in {term}" for n in range(40)], "label": ""}
+        pd.DataFrame(answers, grid).to_csv(f"{term}.csv")
+    said = lsgc("merge", "spring.csv", "autumn.csv", "-o", "out.csv", status=2).stderr
+    assert "shares no row" in said
+
+
+def test_a_numbered_row_keeps_its_answer_when_a_cell_is_corrected(truth, page, read):
+    table = load_iris(as_frame=True).data.rename_axis("id")
+    table.to_csv("a.csv")
+    work = page()
+    work.give({20: "setosa"})
+    work.stop()
+    table.iloc[20, 1] += 0.05
+    table.to_csv("a.csv")
+    page().stop()
+    assert read("out.csv").loc[20, ["id", "label"]].tolist() == ["20", "setosa"]
 
 
 def test_a_users_own_columns_with_lsgcs_names_stay_features(truth, lsgc, read):

@@ -139,6 +139,13 @@ def test_a_vote_that_was_overruled_does_not_reopen_its_row(copy_with, lsgc, read
     assert read("out.csv")["label"][[20, 21]].tolist() == ["cat", "eel"]
 
 
+def test_a_dispute_that_two_people_settle_differently_stays_open(copy_with, lsgc, read):
+    for source in ("a.csv", "two.csv"):
+        copy_with("ann.csv", {20: "cat"}, source)
+        copy_with("bo.csv", {20: "dog"}, source)
+        assert "settle the 1 rows" in lsgc("merge", "ann.csv", "bo.csv", "-o", "two.csv").stderr
+
+
 def test_another_column_of_labels_is_named_and_headers_may_differ_in_case(truth, lsgc, read):
     read("a.csv").assign(size=["s", "m"] * 5 + [""] * 80).to_csv("a.csv", index=False)
     read("a.csv").rename(columns={"x": "X", "y": "Y"}).to_csv("b.csv", index=False)
@@ -171,23 +178,24 @@ def test_codes_stay_apart_and_another_case_is_respelt_with_a_line(copy_with, lsg
     assert read("out.csv")["label"][20:24].tolist() == ["1.1", "", "1.10", "cat"]
 
 
-@pytest.mark.parametrize("n_first", [0, 30])
-@pytest.mark.parametrize("spelling", ["{:,.0f}", "{:.2f}"])
+@pytest.mark.parametrize("names", [("ann.csv", "bo.csv"), ("bo.csv", "ann.csv")])
+@pytest.mark.parametrize(
+    ("spelling", "n_first", "n_second"),
+    [("{:,.0f}", 30, 30), ("{:,.0f}", 8, 8), ("{:.2f}", 0, 30), ("{:.1f}%", 0, 30)],
+)
 def test_numbers_keep_their_values_from_a_copy_with_other_marks(
-    truth, lsgc, read, n_first, spelling
+    truth, lsgc, read, names, spelling, n_first, n_second
 ):
-    values = 1500.0 + 137 * np.arange(90)
-    table = read("a.csv").assign(label=list(map(spelling.format, values)))
-    table.assign(label=table["label"].mask(table.index >= n_first, "")).to_csv(
-        "ann.csv", index=False
-    )
+    values = 1500.0 + 137 * np.arange(n_first + n_second)
+    labels = pd.Series(values).map(spelling.format)
+    copies = dict(zip(names, (labels[:n_first], labels[n_first:]), strict=True))
+    read("a.csv").assign(label=copies["ann.csv"]).to_csv("ann.csv", index=False)
+    table = read("a.csv").assign(label=copies["bo.csv"]).fillna("")
     table = table.map(lambda text: text.translate(str.maketrans(".,", ",.")))
-    table.assign(label=table["label"].mask(table.index >= 50, "")).to_csv(
-        "bo.csv", sep=";", index=False
-    )
-    lsgc("merge", "ann.csv", "bo.csv", "-o", "out.csv")
+    table.to_csv("bo.csv", sep=";", index=False)
+    lsgc("merge", *names, "-o", "out.csv")
     sheet = Worksheet(Path("out.csv"))
-    assert sheet.target.values(sheet.labels()[:50]).tolist() == values[:50].tolist()
+    assert sheet.target.values(sheet.labels()[: len(values)]).tolist() == values.tolist()
 
 
 def test_numbers_in_other_units_are_refused(truth, lsgc, read):

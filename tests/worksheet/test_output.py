@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -199,3 +200,21 @@ def test_a_category_that_was_cleaned_to_numbers_is_read_afresh(truth, lsgc, read
     assert "category: z" in lsgc("suggest", "a.csv", "-o", "out.csv").stderr
     read("out.csv").assign(z=np.arange(90) / 4).to_csv("out.csv", index=False)
     assert Worksheet(Path("out.csv")).schema.columns["z"].kind == "number"
+
+
+@pytest.mark.parametrize(
+    ("source", "cells", "output"),
+    [
+        ("b.parquet", pd.Categorical(10_000 + 7 * (np.arange(90) % 60)), "out.csv"),
+        ("b.csv", ["76,705", "56925", "41200"] * 30, "out.xlsx"),
+        ("b.xlsx", ["62%", "15%", 0.31] * 30, "out.csv"),
+        ("b.xlsx", ["62%", "15%", 0.31] * 30, "out.jsonl"),
+    ],
+)
+def test_a_column_is_read_alike_in_the_next_round(truth, lsgc, read, source, cells, output):
+    writer = {"b.parquet": "to_parquet", "b.csv": "to_csv", "b.xlsx": "to_excel"}[source]
+    getattr(read("a.csv").assign(z=cells), writer)(source, index=False)
+    lsgc("suggest", source, "-o", output)
+    before, after = (Worksheet(Path(name)) for name in (source, output))
+    assert before.encoder.kinds_ == after.encoder.kinds_
+    assert before.features["z"].astype(float).tolist() == after.features["z"].astype(float).tolist()
