@@ -23,13 +23,13 @@ def merge(paths: tuple[Path, ...], output: Path, **flags: Any) -> None:
     numbered in `label_next`, and `label_votes` shows who said what. Guesses are never merged.
     """
     from lsgc_cli.cli.row_view import printable
-    from lsgc_cli.worksheet import merging
+    from lsgc_cli.worksheet import copies, merging
 
     if len(paths) < 2:
         raise click.UsageError("name two or more copies of a table")
     keys = table_options.setting_keys(flags)
     use_saved = keys.pop("settings", True)
-    sheets = merging.open_copies(paths, keys, use_saved)
+    sheets = copies.open_copies(paths, keys, use_saved)
     for sheet in sheets:
         table_options.say_how_taken(sheet)
     found, messages = merging.merge(sheets, output)

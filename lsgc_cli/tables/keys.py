@@ -1,6 +1,6 @@
 """Rows' keys, which say that a row in one file is the same as a row in another."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import MEASUREMENT_GAPS, TEXT, as_text
 from lsgc_cli.columns.written_numbers import WrittenNumbers
+from lsgc_cli.errors import InputError
 
 _LETTERS = np.frombuffer(b"bcdfghjkmnpqrstv", np.uint8)
 """Without digits and vowels, a key is never taken for a number, a date or a word."""
@@ -39,12 +40,6 @@ def cell_hashes(name: str, cells: pd.Series) -> Array:
     return np.where(hashes == 0, hashes, pd.util.hash_array(hashes ^ salt))
 
 
-def keys_of(hashes: Array) -> Array:
-    """A key for each row's hash, not yet numbered."""
-    digits = (hashes[:, None] >> (4 * np.arange(_LENGTH, dtype=np.uint64))) & np.uint64(15)
-    return _LETTERS[digits].view(f"S{_LENGTH}").ravel().astype(str).astype(object)
-
-
 def numbered(keys: Array, taken: Iterable[str] = ()) -> Array:
     """The keys, each with the least number that makes it differ from the earlier and the taken."""
     taken, last_number = set(taken), dict[str, int]()
@@ -59,35 +54,57 @@ def numbered(keys: Array, taken: Iterable[str] = ()) -> Array:
     return np.array(result, object)
 
 
-def written_keys(cells: pd.Series, from_content: Callable[[Array], Array]) -> Array:
-    """The keys in a column, with empty text for a row that has none, or that has copied another's.
+def keys_of(cells: pd.DataFrame, key_column: str, content: Sequence[str]) -> Array:
+    """Each row's key: as it is written or, for a row that has none, made from these columns.
 
     Of rows with one key, the first keeps it whose content still gives it, or else the first of all.
-    `from_content` makes the keys of the rows at some positions.
     """
-    text = as_text(cells).str.lower()
-    found = text.where(text.str.fullmatch(KEY), "").to_numpy(object, copy=True)
-    if len(rows := np.flatnonzero(text.duplicated(keep=False).to_numpy(bool) & (found != ""))):
-        is_changed = from_content(rows) != [key.partition("-")[0] for key in found[rows]]
-        rows = rows[np.argsort(is_changed, kind="stable")]
-        found[rows[pd.Index(found[rows]).duplicated()]] = ""
+    found = np.full(len(cells), "", object)
+    if key_column in cells:
+        text = as_text(cells[key_column]).str.lower()
+        found = text.where(text.str.fullmatch(KEY), "").to_numpy(object, copy=True)
+        if len(rows := np.flatnonzero(text.duplicated(keep=False).to_numpy(bool) & (found != ""))):
+            is_changed = _made_from(cells, content, rows) != [key[:_LENGTH] for key in found[rows]]
+            rows = rows[np.argsort(is_changed, kind="stable")]
+            found[rows[pd.Index(found[rows]).duplicated()]] = ""
+    if len(lacking := np.flatnonzero(found == "")):
+        found[lacking] = numbered(_made_from(cells, content, lacking), taken=found[found != ""])
     return found
 
 
-def n_misplaced(cells: pd.Series, from_content: Callable[[Array], Array]) -> int:
-    """How many rows have swapped keys, as they do if a table is sorted without that column.
+def refuse_misplaced(cells: pd.DataFrame, key_column: str, content: Collection[str]) -> None:
+    """Refuse rows that have swapped keys, as they do if a table is sorted without that column.
 
-    The arguments are as for `written_keys`. An edit may make a row equal to another too, so this is
-    0 unless most of the rows that no longer give their key have swapped one that no other row has.
+    Answers would go to the wrong rows, and guesses would count as a person's labels. An edit may
+    make a row equal to another too, so most of the rows that no longer give their key must have
+    swapped one that no other row has.
     """
-    stems = as_text(cells).str.slice(0, _LENGTH).reset_index(drop=True).astype(object)
+    if key_column not in cells:
+        return
+    # Columns to the right of the keys were added after those were made.
+    earlier = cells.columns[: cells.columns.get_loc(key_column)].intersection(content)
+    stems = as_text(cells[key_column]).str.slice(0, _LENGTH).reset_index(drop=True).astype(object)
     for rows in (np.arange(0, len(stems), 1 + len(stems) // _SAMPLE), np.arange(len(stems))):
-        has, should_have = stems.iloc[rows], pd.Series(from_content(rows), rows, object)
+        has, should_have = stems[rows], pd.Series(_made_from(cells, earlier, rows), rows, object)
         is_changed = (has != "") & (has != should_have)
         if np.sum(is_changed & should_have.isin(stems)) < _FEWEST_MISPLACED:
-            return 0
+            return
     n_swapped = np.sum(is_changed & has.isin(should_have[is_changed]) & ~has.duplicated(keep=False))
-    return int(n_swapped) if n_swapped > _MOST * is_changed.sum() else 0
+    if n_swapped > _MOST * is_changed.sum():
+        raise InputError(
+            f"{n_swapped:,} rows have another row's {key_column}, as if the table was sorted "
+            "without its last columns. Undo that, and sort all columns together; or, if it was "
+            f"not, delete the column {key_column}"
+        )
+
+
+def _made_from(cells: pd.DataFrame, content: Iterable[str], rows: Array) -> Array:
+    """The keys that some columns give the rows at these positions, not yet numbered."""
+    hashes = np.zeros(len(rows), np.uint64)
+    for name in content:
+        hashes += cell_hashes(name, cells[name].iloc[rows])
+    digits = (hashes[:, None] >> (4 * np.arange(_LENGTH, dtype=np.uint64))) & np.uint64(15)
+    return _LETTERS[digits].view(f"S{_LENGTH}").ravel().astype(str).astype(object)
 
 
 def _numbers_and_words(cells: pd.Series) -> tuple[Array, pd.Series | None]:

@@ -107,7 +107,8 @@ class Table:
             self.journalled = read_journal(
                 path, self.cells, self.own, lambda: self.keys, self._other_labels, n_received
             )
-            self._refuse_misplaced_keys()
+            in_input = (self.journalled.journal.data or {}).get("columns", self.content_columns)
+            keys.refuse_misplaced(self.cells, self.key_column, in_input)
             self.record = self.journalled.differences.applied(self.own.record)
             self._warnings += [*self.own.warnings, *self.journalled.warnings]
             self.unparsed, self._not_plain = self._feature_cells()
@@ -180,13 +181,7 @@ class Table:
 
     def keys_from(self, columns: Sequence[str]) -> Array:
         """As `keys`, if these were the columns of content."""
-        from_content = partial(self._keys_of_content, columns)
-        found = np.full(len(self.cells), "", object)
-        if self.key_column in self.cells:
-            found = keys.written_keys(self.cells[self.key_column], from_content)
-        if len(lacking := np.flatnonzero(found == "")):
-            found[lacking] = keys.numbered(from_content(lacking), taken=found[found != ""])
-        return found
+        return keys.keys_of(self.cells, self.key_column, ["path"] if self.is_folder else columns)
 
     @property
     def is_folder(self) -> bool:
@@ -266,28 +261,6 @@ class Table:
             if (column == "").any():
                 raise cell_error(column, column == "", "is empty, but every row needs a group")
         return column.map(plain).to_numpy(object)
-
-    def _keys_of_content(self, columns: Sequence[str], rows: Array) -> Array:
-        hashes = np.zeros(len(rows), np.uint64)
-        for name in ["path"] if self.is_folder else columns:
-            hashes += keys.cell_hashes(name, self.cells[name].iloc[rows])
-        return keys.keys_of(hashes)
-
-    def _refuse_misplaced_keys(self) -> None:
-        """Answers would go to the wrong rows, and guesses would count as a person's labels."""
-        if self.key_column not in self.cells:
-            return
-        # Columns to the right of the keys, and those that the input lacked, were added later.
-        earlier = self.cells.columns[: self.cells.columns.get_loc(self.key_column)]
-        in_input = (self.journalled.journal.data or {}).get("columns", self.content_columns)
-        columns = earlier.intersection(self.content_columns).intersection(in_input).tolist()
-        from_content = partial(self._keys_of_content, columns)
-        if count := keys.n_misplaced(self.cells[self.key_column], from_content):
-            raise InputError(
-                f"{count:,} rows have another row's {self.key_column}, as if the table was sorted "
-                "without its last columns. Undo that, and sort all columns together; or, if it was "
-                f"not, delete the column {self.key_column}"
-            )
 
     def _find_label(self) -> str:
         name = self._match(self.layout.label or ("label" if self.layout.header else "last"))
