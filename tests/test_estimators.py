@@ -41,6 +41,7 @@ def expected_failures(estimator):
     + CODERS[-3::2],
     expected_failed_checks=expected_failures,
 )
+@pytest.mark.extra
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

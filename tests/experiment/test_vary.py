@@ -10,6 +10,8 @@ import lsgc_cli
 from lsgc_cli.report import curves, lines
 from lsgc_cli.report.results import Results, find
 
+pytestmark = pytest.mark.extra
+
 METHODS = {
     "kNN": {"estimator": "knn", "params": {"n_neighbors": [1, 3]}},
     "LR": {"estimator": "logistic"},

@@ -80,6 +80,7 @@ def copied(rng, cells, source, target):
 
 
 @pytest.mark.parametrize(("source", "target"), list(product(FORMATS, repeat=2)))
+@pytest.mark.extra
 def test_cells_read_back_or_one_line_says_why_not(tmp_path, monkeypatch, rng, source, target):
     monkeypatch.chdir(tmp_path)
     for cells in HARMLESS:
