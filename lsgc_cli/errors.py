@@ -1,7 +1,7 @@
 """The error for a user's mistake, and telling a lack of memory from a bug."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 _FAILED_ALLOCATION = re.compile(
@@ -27,6 +27,11 @@ def cause_of(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return "out of memory" if is_out_of_memory(error) else str(error) or type(error).__name__
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """A list for a message, which ends in an ellipsis if there are more than so many."""
+    return ", ".join(names[:most]) + (", …" if len(names) > most else "")
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from lsgc_cli.columns.cells import TEXT, as_text, cell_text, holds
+from lsgc_cli.errors import first_few
 from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.own_columns import is_own
 from lsgc_cli.tables.record_import import label_texts
@@ -108,7 +109,7 @@ class Draft:
         """What could not be kept, in one line; or empty."""
 
         def where(columns: list[str]) -> str:
-            return f" (in {', '.join(columns[:3])}{', …' * (len(columns) > 3)})" if columns else ""
+            return f" (in {first_few(columns, 3)})" if columns else ""
 
         return "; ".join(what + where(columns) for what, columns in self.losses.items())
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.errors import first_few
 
 _CHANGES_NAMED = 3
 
@@ -49,9 +50,8 @@ def respellings(before: Array, after: Array) -> Iterator[str]:
     is_changed = before != after
     changes = list(dict.fromkeys(zip(before[is_changed], after[is_changed], strict=True)))
     if changes:
-        named = ", ".join(f"{old!r} as {new!r}" for old, new in changes[:_CHANGES_NAMED])
-        more = ", …" if len(changes) > _CHANGES_NAMED else ""
-        yield f"{is_changed.sum():,} label(s) are taken in the spelling of others: {named}{more}"
+        named = first_few([f"{old!r} as {new!r}" for old, new in changes], _CHANGES_NAMED)
+        yield f"{is_changed.sum():,} label(s) are taken in the spelling of others: {named}"
 
 
 def _class_key(label: str) -> str:

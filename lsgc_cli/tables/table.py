@@ -371,7 +371,7 @@ class Table:
             self.layout.decimal,
             # Semicolons are what spreadsheets write where the comma is the decimal mark.
             presumes_point=self.grid.separator != ";",
-            is_workbook=self.grid.sheet is not None,
+            is_workbook=self.grid.form == "workbook",
             dates=self.layout.dates,
             folder="" if self.is_folder else os.path.abspath(self.image_folder),
         )

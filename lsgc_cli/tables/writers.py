@@ -83,7 +83,7 @@ def _draft(table: Table, path: Path, columns: Mapping[str, Any]) -> Draft:
         start = relative_path(table.path.resolve(), path.resolve().parent)
         paths = [Path(start, inside).as_posix() for inside in table.cells["path"]]
         columns = {"path": paths, **columns}
-    if table.grid.sheet is not None and path.suffix.lower() != ".xlsx":
+    if table.grid.form == "workbook" and path.suffix.lower() != ".xlsx":
         columns = {**dict(_percentages_as_shown(table)), **columns}
     return Draft.of(table, columns, path.suffix.lower() in (".parquet", *JSON_LINES))
 

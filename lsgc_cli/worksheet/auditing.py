@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.errors import InputError
+from lsgc_cli.errors import InputError, first_few
 from lsgc_cli.tables.sources import naming
 from lsgc_cli.tables.spelling import spelling_key
 from lsgc_cli.worksheet import sampling
@@ -144,7 +144,7 @@ def _new_classes(audit: AuditRecord, answers: Array) -> Iterator[str]:
     known = {*audit.guesses, *audit.given, "", _UNKNOWN}
     new = [f"{text!r} (number {at})" for at, text in enumerate(answers, 1) if text not in known]
     if new:
-        named = ", ".join(new[:_ANSWERS_NAMED]) + ", …" * (len(new) > _ANSWERS_NAMED)
+        named = first_few(new, _ANSWERS_NAMED)
         yield f"{len(new)} answer(s) are new classes, and count as errors; mend any slip: {named}"
 
 

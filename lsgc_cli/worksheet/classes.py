@@ -9,6 +9,7 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import plain
+from lsgc_cli.errors import first_few
 from lsgc_cli.labelling.audit import audit, checks_to_halve
 from lsgc_cli.tables.doubts import doubtful_labels, near_miss
 from lsgc_cli.tables.record import Record
@@ -168,7 +169,7 @@ class ClassesFit:
         warnings = [*_warnings(model, given, filled, describe, typical=not (chosen or n_copies))]
         warnings += self.seldom_found(len(record.given))
         if len(unseen := sorted({*self._every_name} - {*self._names})):
-            named = ", ".join(unseen[:_NAMES_SHOWN]) + ", …" * (len(unseen) > _NAMES_SHOWN)
+            named = first_few(unseen, _NAMES_SHOWN)
             warnings.append(f"{len(unseen)} class(es) have no label, so no row gets them: {named}")
         return Findings(table, list(statements), suspects, warnings)
 

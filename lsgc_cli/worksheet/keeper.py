@@ -108,6 +108,11 @@ class LabelKeeper:
     def is_auditing(self) -> bool:
         return bool(self.record.audit.any())
 
+    @property
+    def audited_column(self) -> str | None:
+        """The user's column that the guesses came from, while an audit of those is under way."""
+        return self.audit.made_in if self.audit and self.is_auditing else None
+
     def known(self) -> list[str]:
         """The labels that the tables have, given or guessed, and those named beforehand."""
         with self.lock:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.errors import first_few
 from lsgc_cli.files import refuse_overwriting
 from lsgc_cli.labelling.agreement import krippendorff_alpha
 from lsgc_cli.tables.draft import RowChanges
@@ -114,8 +115,7 @@ def _other_columns(sheets: Sequence[Worksheet], places: list[Array], path: Path)
         names |= {n for n in ours if (ours[n][rows[is_shared]] != theirs[n][is_shared]).any()}
     if not (names := names - {first.label}):
         return []
-    listed = ", ".join(map(repr, sorted(names)[:_COLUMNS_NAMED]))
-    listed += ", …" if len(names) > _COLUMNS_NAMED else ""
+    listed = first_few([repr(name) for name in sorted(names)], _COLUMNS_NAMED)
     return [
         f"warning: the copies may differ in {listed}, where the output is as {first.path}. To join "
         f"another column of labels, merge again with that --label, and with {path} in place of "

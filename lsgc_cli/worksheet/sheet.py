@@ -226,8 +226,8 @@ class Worksheet:
         Returns its name, and notes. An audit of that column, if one is under way, just goes on.
         """
         name, written = self.table.labels_in(column)
-        is_own, audit = name == self.table.label, self.keeper.audit
-        if self.keeper.is_auditing and audit and audit.made_in == name:
+        is_own = name == self.table.label
+        if name == self.keeper.audited_column:
             return name, []
         with naming(self.table.path):
             if self.keeper.is_auditing:
@@ -262,12 +262,11 @@ class Worksheet:
 
     def findings(self, fit: Fit) -> Findings:
         """How far the table's guesses can be trusted."""
-        record, audit = self.record, self.keeper.audit
-        if not (self.keeper.is_auditing and audit and audit.made_in):
-            return fit.findings(record, self.history.chosen, self.describe)
-        unfilled = replace(record, shown=np.zeros(len(self), bool))
+        if not (column := self.keeper.audited_column):
+            return fit.findings(self.record, self.history.chosen, self.describe)
+        unfilled = replace(self.record, shown=np.zeros(len(self), bool))
         found = fit.findings(unfilled, self.history.chosen, self.describe)
-        caution = f"The guesses came from {audit.made_in!r}, so only their audit tells their error."
+        caution = f"The guesses came from {column!r}, so only their audit tells their error."
         return replace(found, statements=[caution, *found.statements])
 
     def note_error(self, fit: Fit, step: int = 1) -> None:
