@@ -24,7 +24,7 @@ def decimal_mark(
     for written in columns:
         if sum(votes[mark] for mark in MARKS) > ENOUGH_VOTES:
             break
-        votes.update(own := written.votes())
+        votes.update(own := written.votes)
         if own[None]:
             ambiguous.append(written)
     if mark := prevailing(votes, earlier):

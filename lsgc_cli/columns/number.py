@@ -94,7 +94,7 @@ class Number(Measurement):
             return column
         if not hints.decimal and decimal:
             # A table that was put together from two sources may have a column with the other mark.
-            votes, other = written.votes(), OTHER_MARK[decimal]
+            votes, other = written.votes, OTHER_MARK[decimal]
             enough = min(ENOUGH_VOTES, STRAY_SHARE * written.is_filled.sum())
             if votes[other] > enough and not votes[decimal]:
                 column = replace(column, decimal=other)

@@ -237,7 +237,7 @@ def _refuse_new_marks(
     """
     doubtful = []
     for name, written in numbers.items():
-        votes, column = written.votes(), known.get(name)
+        votes, column = written.votes, known.get(name)
         if any(votes[mark] for mark in MARKS) or not np.isnan(written.stored).all():
             return
         if votes[None] and isinstance(column, Number) and not column.settles(written, earlier):

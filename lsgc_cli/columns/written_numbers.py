@@ -112,6 +112,7 @@ class WrittenNumbers:
         digits = self.parts["digits"].str.replace(f"[{OTHER_MARK[mark]} '’]", "", regex=True)
         return (self.parts["sign"] + digits.str.replace(",", ".")).where(self.spelt_with(mark))
 
+    @cached_property
     def votes(self) -> Counter[DecimalMark | None]:
         """How many cells allow only one decimal mark and, under None, how many are ambiguous."""
         if self.cells.dtype.kind in "iuf":

@@ -1,14 +1,12 @@
 """Finding the rows of one table in another."""
 
 import os
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import as_text
-from lsgc_cli.tables import writers
 from lsgc_cli.tables.doubts import counts_rows
 from lsgc_cli.tables.keys import cell_hashes
 from lsgc_cli.tables.pairing import pair_by_content
@@ -45,12 +43,12 @@ def shared_columns(ours: Table, theirs: Table) -> dict[str, str]:
     return shared
 
 
-def rows_to_add(ours: Table, theirs: Table, rows: Array, path: Path) -> pd.DataFrame:
-    """Some of their rows under our columns' names, as they would be written to this file.
+def rows_to_add(ours: Table, theirs: Table, cells: pd.DataFrame, rows: Array) -> pd.DataFrame:
+    """Some of their rows under our columns' names. `cells` are theirs, from `writers.cells_for`.
 
     They have their content and the labels that a person gave in other columns, and no guess.
     """
-    cells = writers.cells_for(theirs, path).iloc[rows]
+    cells = cells.iloc[rows]
     added = cells[[name for name in theirs.content_columns if name in cells]].astype(object)
     for name in {*theirs.guessed_columns} & {*cells} - {theirs.label}:
         added[name] = cells[name].astype(object).where(theirs.given_in(name)[rows] != "", None)

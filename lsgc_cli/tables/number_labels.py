@@ -58,7 +58,7 @@ class NumberLabels:
         `presumed` is the decimal mark of the rest of the file.
         """
         written = _written(labels[labels != ""], stored)
-        votes = written.votes()
+        votes = written.votes
         mark = hints.decimal or prevailing(votes, fixed.decimal if fixed else None)
         if mark is None and votes[None]:
             if presumed is None:

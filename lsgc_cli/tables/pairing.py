@@ -24,6 +24,8 @@ def pair_by_content(
         return paired
     our_sums, their_sums = np.asarray(sum(ours.values())), np.asarray(sum(theirs.values()))
     paired, n_rows = _pair_equal(our_sums, their_sums, paired), min(len(our_sums), len(paired))
+    if np.sum(paired >= 0) == n_rows:
+        return paired
     content = ours.keys() - counters
     telling = {name for name in content if _are_mostly_distinct(ours[name])}
     varied = {name for name in content if _are_varied(ours[name])}
@@ -34,17 +36,17 @@ def pair_by_content(
         if (n_paired := np.sum(paired >= 0)) == n_rows or not content - {name}:
             continue
         rests = our_sums - ours[name], their_sums - theirs[name]
-        found = _pair_equal(*rests, paired)
         if name in counters:
-            paired = found if all(map(_are_mostly_distinct, rests)) else paired
+            if all(map(_are_mostly_distinct, rests)):
+                paired = _pair_equal(*rests, paired)
             continue
         # Two batches of one kind share a column of ids, and are not the same rows for that.
+        is_same_table = n_paired > _HALF * n_rows or len(telling - {name}) > 1
         has_id_and_more = telling - {name} and len(varied - {name}) > 1
-        if (
-            n_paired > _HALF * n_rows
-            or len(telling - {name}) > 1
-            or (has_id_and_more and np.sum(found >= 0) >= _MOST * n_rows)
-        ):
+        if not (is_same_table or has_id_and_more):
+            continue
+        found = _pair_equal(*rests, paired)
+        if is_same_table or np.sum(found >= 0) >= _MOST * n_rows:
             share = _HALF if counters else _NEARLY_ALL
             is_ours_known = _are_known_without(our_content, ours[name], share)
             is_theirs_known = _are_known_without(their_content, theirs[name], share)

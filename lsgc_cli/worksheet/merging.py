@@ -14,6 +14,7 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.errors import first_few
 from lsgc_cli.files import refuse_overwriting
 from lsgc_cli.labelling.agreement import krippendorff_alpha
+from lsgc_cli.tables import writers
 from lsgc_cli.tables.draft import RowChanges
 from lsgc_cli.tables.keys import numbered
 from lsgc_cli.tables.matching import comparable_cells, rows_to_add, shared_columns
@@ -191,7 +192,8 @@ def _added_rows(
     first, parts = sheets[0].table, []
     for sheet in sheets[1:]:
         if rows := [at for owner, at in extra if owner is sheet]:
-            cells = rows_to_add(first, sheet.table, np.array(rows), path)
+            written = writers.cells_for(sheet.table, path)
+            cells = rows_to_add(first, sheet.table, written, np.array(rows))
             parts.append(cells.assign(**{first.key_column: sheet.table.keys[rows]}))
     added = pd.concat(parts).set_axis(len(first.cells) + np.arange(len(extra)))
     added[first.key_column] = numbered(added[first.key_column].to_numpy(object), first.keys)

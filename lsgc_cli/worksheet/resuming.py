@@ -144,7 +144,8 @@ class _Update:
         # Only keys that are made from the same columns as then show which rows have changed.
         columns = event.get("columns", source.content_columns)
         self._has_its_columns = source.is_folder or {*columns} <= {*source.cells}
-        keys = source.keys_from(columns) if self._has_its_columns else source.keys
+        needs_other_keys = self._has_its_columns and columns != source.content_columns
+        keys = source.keys_from(columns) if needs_other_keys else source.keys
         expected = np.array([renamed.get(key, key) for key in keys], object)
         self._rows = rows = match_rows(output, source, expected)
         self.is_of_same_work = is_unchanged or are_same_work(output, rows)
@@ -163,7 +164,8 @@ class _Update:
     def write(self) -> Iterator[str]:
         """Rewrite the output, if anything has changed, and say what."""
         output, source, path = self._output, self._source, self._output.path
-        cells = writers.cells_for(source, path).rename(columns=shared_columns(output, source))
+        written = writers.cells_for(source, path)
+        cells = written.rename(columns=shared_columns(output, source))
         new_columns, corrected = self._new_columns(cells), self._corrected_cells(cells)
         n_corrected = sum(np.sum(pd.notna(column)) for column in corrected.values())
         counts = {
@@ -177,7 +179,7 @@ class _Update:
             return
         if len(self._removed) or n_corrected:
             yield self._back_up(corrected.values())
-        added = rows_to_add(output, source, self._added, path)
+        added = rows_to_add(output, source, written, self._added)
         added[output.key_column] = self.keys[self._added]
         columns = {output.label: [None] * len(output.cells)} | corrected | new_columns
         columns[output.key_column] = output.keys

@@ -81,10 +81,11 @@ def look_like_numbers(labels: Array, style: NumberLabels) -> bool:
     texts, values = set(labels[~np.isnan(values)]), values[~np.isnan(values)]
     if len(values) < (1 - _STRAY_WORDS) * len(labels):
         return False
+    distinct = np.unique(values)
     currency = next(filter(is_currency, (column.before, column.after)), "")
     if currency and (not currency.strip().isalpha() or (values % 1).any()):
-        return len(np.unique(values)) >= _FEWEST_AMOUNTS
-    distinct, prefixes = np.unique(values), (column.before, style.stray_unit[0])
+        return len(distinct) >= _FEWEST_AMOUNTS
+    prefixes = column.before, style.stray_unit[0]
     if len(values) < FEWEST_TO_TELL or not all(map(_may_precede_a_number, prefixes)):
         return False
     are_codes = len(texts) > len(distinct) and _have_codes(texts)
