@@ -13,15 +13,15 @@ import numpy as np
 from lsgc_cli.cli.findings import say_trend
 from lsgc_cli.cli.options import say
 from lsgc_cli.cli.row_view import printable, show_row
-from lsgc_cli.columns.cells import plain
+from lsgc_cli.columns.cells import is_printable, plain
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.journal import ASKED, AUDITED
-from lsgc_cli.worksheet.keeper import Answer, Conflict, Query
+from lsgc_cli.worksheet.keeper import Answer, Conflict
 from lsgc_cli.worksheet.output import Output
 from lsgc_cli.worksheet.row_content import RowContent
 from lsgc_cli.worksheet.session import Session
 from lsgc_cli.worksheet.sheet import Worksheet
-from lsgc_cli.worksheet.target import Fit
+from lsgc_cli.worksheet.target import Fit, Query
 
 _PATIENCE = 0.2
 """Seconds to wait for the refit before asking on, with the last fit's doubts."""
@@ -89,7 +89,7 @@ class Interview:
         session, row = self._session, next_row()
         while row is not None:
             title = printable(self._content.title(row))
-            if self._sheet.table.is_folder:
+            if self._sheet.table.lists_files:
                 title = f"{'Picture' if self._sheet.table.picture_columns else 'File'} {title}"
             click.echo(f"\n{title}, for label {self._n_given + 1} of {count}")
             click.echo(show_row(self._content, row))
@@ -188,7 +188,7 @@ def _complete_with(classes: Callable[[], list[str]]) -> None:
     import readline
 
     def complete(start: str, number: int) -> str | None:
-        names = [name for name in classes() if name.startswith(start) and name.isprintable()]
+        names = [name for name in classes() if name.startswith(start) and is_printable(name)]
         return names[number] if number < len(names) else None
 
     readline.set_completer(complete)

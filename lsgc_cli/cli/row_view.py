@@ -6,6 +6,7 @@ import textwrap
 import numpy as np
 from PIL import Image, ImageOps
 
+from lsgc_cli.columns.cells import is_printable
 from lsgc_cli.columns.picture_files import UnreadablePicture
 from lsgc_cli.worksheet.row_content import RowContent
 
@@ -19,7 +20,7 @@ _SHADES = " ░▒▓█"
 
 def printable(text: str) -> str:
     """The text on one line, without control characters, on which a terminal would act."""
-    return "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))
+    return "".join(c if is_printable(c) else "?" for c in " ".join(text.split()))
 
 
 def show_row(content: RowContent, row: int) -> str:

@@ -22,6 +22,10 @@ _NICENESS = 10
 _SWITCH_SECONDS = 0.0002
 """How long a request waits for Python's lock while a workbook is being saved. It does so dozens of
 times, and the default is 5 ms."""
+_WAKE_SECONDS = 0.5
+"""On Windows, Ctrl-C does not interrupt a wait."""
+_BROWSER_SECONDS = 120
+"""How long a browser may take to start."""
 
 
 @click.command()
@@ -41,20 +45,14 @@ def web(path: Path, output: Path, port: int, no_browser: bool, **flags: Any) -> 
     from lsgc_cli.cli.ask import on_signals
     from lsgc_cli.web.desk import Desk
     from lsgc_cli.web.server import listen
-    from lsgc_cli.worksheet.output import Output
     from lsgc_cli.worksheet.replacing import claimed
-    from lsgc_cli.worksheet.resuming import open_work, stranded_answers
 
     click.get_current_context().with_resource(claimed(output))
     keys = table_options.setting_keys(flags)
-    use_saved = keys.pop("settings", True)
-    opened = open_work(path, output, keys, use_saved)
-    opened.notes += stranded_answers(output)
-    for note in opened.notes:
+    desk = Desk(path, output, keys, use_saved=keys.pop("settings", True))
+    for note in desk.opened.notes:
         say(note)
-    table_options.say_how_taken(opened.sheet)
-    desk = Desk(opened, Output(opened.sheet, output, opened.resumes, is_claimed=True))
-    opened.sheet.keeper.start_round()
+    table_options.say_how_taken(desk.opened.sheet)
     sys.setswitchinterval(_SWITCH_SECONDS)
     server, address = listen(desk, port)
     threading.Thread(target=server.run, daemon=True).start()
@@ -64,33 +62,40 @@ def web(path: Path, output: Path, port: int, no_browser: bool, **flags: Any) -> 
         stopped.set()  # If the interrupt strikes in one of numba's callbacks, it is swallowed.
         raise KeyboardInterrupt
 
-    with TemporaryDirectory() as private:
-        try:
-            with on_signals(stop), suppress(KeyboardInterrupt):
-                click.echo(f"Open {address}")
-                say("Ctrl-C stops it.")
-                if not no_browser:
-                    _open(address, Path(private))
-                if sys.platform == "linux":  # Elsewhere it would slow the server's threads too.
-                    os.nice(_NICENESS)
-                desk.load(say)
+    try:
+        with on_signals(stop), suppress(KeyboardInterrupt):
+            click.echo(f"Open {address}")
+            say("Ctrl-C stops it.")
+            if not no_browser:
+                threading.Thread(target=_open, args=[address, desk.is_visited], daemon=True).start()
+            if sys.platform == "linux":  # Elsewhere it would slow the server's threads too.
+                os.nice(_NICENESS)
+            while not stopped.is_set():
+                if desk.needs_loading.wait(_WAKE_SECONDS):
+                    desk.load(say)
+                    gc.freeze()  # A collection that walked all of this would hold up an answer.
                 if desk.loading.failure:
                     time.sleep(1)  # An open page gets to show the cause too.
                     raise desk.loading.failure
-                gc.freeze()  # A collection that walked all of this would hold up an answer.
-                while not stopped.is_set():
-                    time.sleep(3600)
-        finally:
-            with on_signals(signal.SIG_IGN):
-                session = desk.close()
+    finally:
+        with on_signals(signal.SIG_IGN):
+            session = desk.close()
     if session:
         with suppress(OSError):  # The terminal may have been closed.
             say("\n".join(["", *session.messages]))
             say(f"wrote {session.output.path}, with {session.n_new} new label(s)")
 
 
-def _open(address: str, private: Path) -> None:
-    """By way of a file, since other users could read the token among the browser's arguments."""
-    page = private / "lsgc.html"
-    page.write_text(f'<meta http-equiv="refresh" content="0; url={address}">', "utf-8")
-    threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
+def _open(address: str, is_visited: threading.Event) -> None:
+    """By way of a file, since other users could read the token among the browser's arguments.
+
+    A sandboxed browser sees neither the temporary folder nor hidden ones, so the file lies in a
+    private folder in the user's home, until the page has been opened.
+    """
+    home = os.path.expanduser("~")
+    parent = home if os.access(home, os.W_OK) else None
+    with TemporaryDirectory(prefix="lsgc-start-", dir=parent) as folder:
+        page = Path(folder, "lsgc.html")
+        page.write_text(f'<meta http-equiv="refresh" content="0; url={address}">', "utf-8")
+        threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
+        is_visited.wait(_BROWSER_SECONDS)

@@ -21,6 +21,7 @@ STRAY_SHARE = 0.05
 FORMULA = r"(=.|[-+@].*(\w\(|\|))"
 """How a text starts that a spreadsheet would run."""
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff")) | {0xA0: " "}
+_JOINERS = "\u200c\u200d"
 
 
 def plain(text: str) -> str:
@@ -28,6 +29,14 @@ def plain(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
     return text.strip()
+
+
+def is_printable(text: str) -> bool:
+    """As `str.isprintable`, but with the joiners and the wide spaces that some scripts need."""
+    return text.isprintable() or all(
+        each.isprintable() or each in _JOINERS or unicodedata.category(each) == "Zs"
+        for each in text
+    )
 
 
 def folded(text: str) -> str:

@@ -189,19 +189,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """A line for each kind of column, which names the columns of that kind."""
         check_is_fitted(self)
         groups = defaultdict(list)
-        for name, column in (self.schema_.columns | self._columns).items():
+        for name, column in fitted_columns(self).items():
             heading, remark = column.describe()
             groups[heading].append(f"{name} ({remark})" if remark else str(name))
         lines = []
         for heading, names in sorted(groups.items(), key=lambda group: "left out" in group[0]):
             more = f", and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
             lines.append(f"{heading}: {', '.join(names[:_NAMES_SHOWN])}{more}")
-        if any(isinstance(each, Picture) and each.has_photos for each in self._columns.values()):
-            lines.append(
-                "Pixels tell little about photographs. A pretrained model needs far fewer labels: "
-                "--embed facebook/dinov2-small"
-            )
-        return "\n".join(lines)
+        return "\n".join([*lines, *advice(self)])
 
     def fingerprint(self, X: Any) -> str:
         """A digest of all that decides the features of these rows, if some of them were fitted.
@@ -292,6 +287,21 @@ def encoder_for(table: "Table", values: pd.DataFrame | None = None) -> TableEnco
     layout = table.layout
     encoder = TableEncoder(embed=layout.embed, dates=layout.dates, prompt=layout.prompt)
     return encoder.fit_values(table.features if values is None else values, table.schema)
+
+
+def fitted_columns(encoder: TableEncoder) -> dict[Any, Column]:
+    """Each column as the encoder has fitted it, and those that it leaves out."""
+    return encoder.schema_.columns | encoder._columns
+
+
+def advice(encoder: TableEncoder) -> list[str]:
+    """How the columns could be encoded to more use, if that is known."""
+    if any(isinstance(each, Picture) and each.has_photos for each in encoder._columns.values()):
+        return [
+            "Pixels tell little about photographs. A pretrained model needs far fewer labels: "
+            "--embed facebook/dinov2-small"
+        ]
+    return []
 
 
 def column_summary(encoder: TableEncoder, counters: list[str]) -> str:

@@ -188,6 +188,11 @@ class Table:
         return self.grid.form == "folder"
 
     @property
+    def lists_files(self) -> bool:
+        """Whether each row stands for the file in its `path`, as in a folder or its output."""
+        return self.is_folder or "path" in self.schema.names("image", "text files")
+
+    @property
     def image_folder(self) -> Path:
         """Where the paths of pictures start."""
         return self.path if self.is_folder else self.layout.image_folder or self.path.parent
@@ -214,9 +219,9 @@ class Table:
 
     def title(self, row: int) -> str:
         """What a person knows the row at this position by."""
-        return (
-            str(self.cells["path"].iloc[row]) if self.is_folder else f"Row {self.cells.index[row]}"
-        )
+        if self.lists_files:
+            return str(self.cells["path"].iloc[row])
+        return f"Row {self.cells.index[row]}"
 
     def doubts(self) -> list[str]:
         """Warnings of what reads well, but is probably not meant."""
@@ -286,7 +291,7 @@ class Table:
             return InputError("; ".join([*causes, *header_doubts(self.grid.header)]))
         return InputError(f"{unknown('column', name, filter(None, self.names))}{where}")
 
-    def _columns(self, wanted: Sequence[str]) -> list[str]:
+    def columns_named(self, wanted: Sequence[str]) -> list[str]:
         """The columns with these names. One that no column has may be a list with commas."""
         found: list[str] = []
         for text in map(self._match, wanted):
@@ -339,7 +344,7 @@ class Table:
         """The kind of each column for which the user, or the form of a folder, has named one."""
         kinds: dict[str, str] = {}
         for kind in NAMED_KINDS:
-            for name in self._columns(getattr(self.layout, kind)):
+            for name in self.columns_named(getattr(self.layout, kind)):
                 if kinds.setdefault(name, kind) != kind:
                     raise InputError(f"the column {name!r} is named as {kinds[name]} and as {kind}")
         if self.is_folder:
@@ -349,7 +354,7 @@ class Table:
     def _feature_cells(self) -> tuple[dict[str, pd.Series], list[str]]:
         """The columns that may be features, and the names of those whose cells are not plain."""
         skipped = {*self.cells} - {*self.content_columns}
-        skipped |= {*self._columns([*self.layout.ignore, *filter(None, [self.layout.group])])}
+        skipped |= {*self.columns_named([*self.layout.ignore, *filter(None, [self.layout.group])])}
         columns: dict[str, pd.Series] = {}
         not_plain = []
         for name, column in self.cells.items():

@@ -1,7 +1,9 @@
 """The routes of the page, behind a token."""
 
 import logging
+import mimetypes
 import secrets
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from flask import Flask, Response, abort, request
@@ -9,10 +11,15 @@ from pydantic import Field, StrictBool, StrictInt, StrictStr
 from waitress.server import create_server
 
 from lsgc_cli.errors import InputError, cause_of
-from lsgc_cli.schema import Count, Section, validate
+from lsgc_cli.schema import Section, validate
 from lsgc_cli.tables.journal import AUDITED
+from lsgc_cli.web.cards import Plain
 from lsgc_cli.web.desk import Desk
-from lsgc_cli.worksheet.keeper import Answer, Conflict, Query
+from lsgc_cli.web.result import result_of
+from lsgc_cli.web.views import MOST_COLUMNS, PAGE, Views
+from lsgc_cli.worksheet.keeper import Answer, Conflict
+from lsgc_cli.worksheet.listing import ListName
+from lsgc_cli.worksheet.target import Query
 
 HOST = "127.0.0.1"
 _OWN_NAMES = (HOST, "localhost")
@@ -23,6 +30,8 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+"""Python would ask Windows' registry, which may say that a script is plain text."""
 
 
 class _Change(Section):
@@ -37,6 +46,7 @@ class _Answer(Section):
     meant: StrictBool = False
     audit: StrictBool = False
     how: Literal["asked", "reviewed", "grouped"] | None = None
+    partly: StrictBool = False
 
 
 class _Undo(Section):
@@ -48,56 +58,109 @@ class _Missing(Section):
 
 
 class _Review(Section):
-    show: Literal["guesses", "given", "doubted"] = "guesses"
+    show: ListName = "guesses"
     name: str = ""
     search: str = ""
     start: Annotated[int, Field(ge=0)] = 0
 
 
+class _Cards(Section):
+    rows: Annotated[list[StrictInt], Field(max_length=PAGE)]
+    columns: Annotated[list[StrictStr], Field(max_length=MOST_COLUMNS)]
+
+
 class _Draw(Section):
-    count: Count
+    count: StrictInt
+
+
+class _Kind(Section):
+    kind: Literal["classes", "numbers"]
+    classes: list[StrictStr] = Field(default_factory=list)
+
+
+class _Columns(Section):
+    kinds: dict[StrictStr, StrictStr]
+
+
+class _NewClass(Section):
+    name: StrictStr
+
+
+class _Replacement(Section):
+    old: StrictStr
+    new: StrictStr
 
 
 def make_app(desk: Desk, token: str) -> Flask:
+    for suffix, kind in _TYPES.items():
+        mimetypes.add_type(kind, suffix)
     app = Flask(__name__, static_url_path="/static")
     app.config["MAX_CONTENT_LENGTH"] = _LARGEST_REQUEST
     _guard(app, token)
-    for kind, status in ((InputError, 400), (Conflict, 409), (Query, 422), (OSError, 500)):
-        app.register_error_handler(kind, lambda error, s=status: ({"error": cause_of(error)}, s))
+    for error_kind, status in ((InputError, 400), (Conflict, 409), (OSError, 500)):
+        app.register_error_handler(error_kind, lambda e, s=status: ({"error": cause_of(e)}, s))
+    app.register_error_handler(
+        Query, lambda query: ({"error": str(query), "near": query.near}, 422)
+    )
 
     @app.get("/")
     def page() -> Response:
+        desk.is_visited.set()
         return app.send_static_file("index.html")
 
     @app.get("/picture/<int:row>/<int:number>/<any(small, large):size>")
     def picture(row: int, number: int, size: str) -> Response:
-        content, kind = desk.picture(row, number, size)
+        content, kind = desk.views.cards.picture(row, number, size)
         return Response(content, mimetype=kind, headers={"Cache-Control": "private, max-age=3600"})
 
-    @app.post("/api/answer")
-    def answer() -> dict[str, Any]:
-        given = validate(_Answer, request.get_json())
-        answers = [Answer(**change.model_dump()) for change in given.changes]
-        return desk.answer(answers, AUDITED if given.audit else given.how, given.meant)
+    def views() -> Views:
+        """A tab from before a restart may mean other rows by the same numbers."""
+        if request.headers.get("X-Run", desk.views.run) != desk.views.run:
+            raise Conflict("lsgc has started anew meanwhile, so that was not kept")
+        return desk.views
 
-    def route(name: str, work: Any, method: str = "GET") -> None:
-        app.add_url_rule(f"/api/{name}", name, work, methods=[method])
+    def get(name: str, work: Callable[..., Plain]) -> None:
+        app.add_url_rule(f"/api/{name}", name, work)
 
-    route("state", desk.state)
-    route("questions", lambda: desk.questions("audit" in request.args))
-    route("groups", lambda: desk.groups(request.args.get("count", type=int)))
-    route("review", lambda: desk.review(**dict(validate(_Review, request.args.to_dict()))))
-    route("result", desk.result)
-    route("undo", lambda: desk.undo(validate(_Undo, request.get_json()).change), "POST")
-    route(
-        "missing",
-        lambda: desk.settle_missing(validate(_Missing, request.get_json()).restore),
-        "POST",
-    )
-    route("fill", desk.fill, "POST")
-    route("sort", desk.sort, "POST")
-    route("draw", lambda: desk.draw(validate(_Draw, request.get_json()).count), "POST")
+    def post(name: str, work: Callable[..., Plain], body: type[Section] | None = None) -> None:
+        """`work` takes the views, and then the fields of the body."""
+
+        def handle() -> Plain:
+            fields = dict(validate(body, request.get_json())) if body else {}
+            return work(views(), **fields)
+
+        app.add_url_rule(f"/api/{name}", name, handle, methods=["POST"])
+
+    def choice() -> dict[str, Any]:
+        return dict(validate(_Review, request.args.to_dict()))
+
+    get("state", desk.state)
+    get("questions", lambda: views().questions("audit" in request.args))
+    get("groups", lambda: views().groups(request.args.get("count", type=int)))
+    get("review", lambda: views().review(**choice()))
+    get("row/<int:row>", lambda row: views().row(row))
+    get("classes", lambda: views().classes())
+    get("setup", lambda: views().setup())
+    get("result", lambda: result_of(views().session))
+    post("cards", Views.listed_cards, _Cards)
+    post("answer", _answer, _Answer)
+    post("undo", Views.undo, _Undo)
+    post("missing", Views.settle_missing, _Missing)
+    post("kind", Views.declare, _Kind)
+    post("columns", lambda _, kinds: desk.take_columns_as(kinds), _Columns)
+    post("add-class", Views.add_class, _NewClass)
+    post("replace-class", Views.replace_class, _Replacement)
+    post("fill", Views.fill)
+    post("sort", Views.sort)
+    post("draw", Views.draw, _Draw)
     return app
+
+
+def _answer(
+    views: Views, changes: list[_Change], meant: bool, audit: bool, how: str | None, partly: bool
+) -> Plain:
+    answers = [Answer(**change.model_dump()) for change in changes]
+    return views.answer(answers, AUDITED if audit else how, meant, partly)
 
 
 def _guard(app: Flask, token: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +16,7 @@ from lsgc_cli.tables.doubts import doubtful_labels, near_miss
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.spelling import unified
 from lsgc_cli.worksheet.settings import Settings
-from lsgc_cli.worksheet.target import Findings, Suspect, Target
+from lsgc_cli.worksheet.target import Findings, Query, Suspect, Target
 
 if TYPE_CHECKING:
     from lsgc_cli.encoding import TableEncoder
@@ -77,16 +78,24 @@ class Classes:
     def typed(self, labels: Array) -> Array | None:
         return None
 
+    def respelt(self, answer: str, known: list[str]) -> str:
+        return answer
+
     def fault_of(self, answer: str, known: list[str]) -> str | None:
         return None
 
-    def query(self, answer: str, known: list[str]) -> str | None:
+    def query(self, answer: str, known: list[str]) -> Query | None:
         if answer in known or answer in self.offered:
             return None
         twin = near_miss(answer, [*known, *self.offered])
-        if self.offered:
-            return f"{answer!r} is not among --classes" + (f", but {twin!r} is" if twin else "")
-        return f"{answer!r} would be a new class, beside {twin!r}" if twin else None
+        if not self.offered:
+            return (
+                Query(f"{answer!r} would be a new class, beside {twin!r}", twin) if twin else None
+            )
+        # One of the named classes is probably meant, so a looser likeness is worth showing.
+        twin = twin or next(iter(get_close_matches(answer, self.offered, 1)), None)
+        remedy = f", but {twin!r} is" if twin else ""
+        return Query(f"{answer!r} is not among the named classes{remedy}", twin)
 
     def figure_text(self, value: float) -> str:
         return "–" if np.isnan(value) else f"{value:.1%}"
@@ -126,15 +135,20 @@ class ClassesFit:
         self.expected_errors: Array | None = None
         self.guesses, self.confidence = labels, np.ones(len(labels))
         self._chances, self.doubt = np.ones((len(labels), len(names))), np.ones(len(labels))
+        self.far = np.zeros(len(labels), bool)
         if model is not None:
             self.guesses, self.confidence = names[model.transduction_], model.confidence_
             self._chances, self.expected_errors = model.label_distributions_, 1 - self.confidence
-            self.doubt = doubt_of(model)
+            self.doubt, self.far = doubt_of(model), model.far_
 
     def likely(self, row: int, most: int) -> list[tuple[str, float | None]]:
         chances = self._chances[row]
         best = np.argsort(-chances, kind="stable")[:most]
         return [(self._names[at], float(chances[at]) if self._model else None) for at in best]
+
+    def chances_of(self, name: str) -> Array | None:
+        places = np.flatnonzero(self._names == name)
+        return self._chances[:, places[0]] if self._model and len(places) else None
 
     def seldom_found(self, n_rows: int) -> list[str]:
         if self._model is None:

@@ -10,7 +10,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.base import Column
 from lsgc_cli.columns.cells import without_gaps
-from lsgc_cli.labelling.clustering import LSGCClustering
+from lsgc_cli.errors import InputError
+from lsgc_cli.labelling.clustering import MAX_GROUPS, LSGCClustering
 from lsgc_cli.tables.sources import naming
 from lsgc_cli.worksheet.row_content import RowContent
 from lsgc_cli.worksheet.sheet import Worksheet
@@ -43,6 +44,8 @@ class Groups:
 
 
 def find_groups(sheet: Worksheet, count: int | None, n_typical: int) -> Groups:
+    if count is not None and not 1 <= count <= MAX_GROUPS:
+        raise InputError(f"the number of groups must be from 1 to {MAX_GROUPS}, and not {count}")
     model = LSGCClustering(count, sheet.settings.seed)
     space = sheet.space
     with naming(sheet.table.path):

@@ -4,12 +4,13 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.columns.cells import plain
+from lsgc_cli.columns.cells import is_printable, plain
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables import journal as ways
 from lsgc_cli.tables.journal import Entry, Journal
@@ -26,10 +27,6 @@ _WITH_GUESS_IN_VIEW = (ways.ASKED, ways.REVIEWED, ways.GROUPED)
 
 class Conflict(Exception):
     """The row is no longer as it was shown to the person who answered."""
-
-
-class Query(Exception):
-    """The answer is kept only if the person says that they mean it."""
 
 
 class Answer(NamedTuple):
@@ -92,7 +89,7 @@ class LabelKeeper:
         self.encoding = "utf-8"
         self.n_changes = self.n_safe = 0
         self.on_change: Callable[[], None] = lambda: None
-        self._undo: dict[int, list[Answer]] = {}
+        self._undo: dict[int, Callable[[], None]] = {}
         # These two are kept up to date, so that an answer takes no longer in a larger table.
         self._counts, self._guesses = Counter(self.record.given), set(self.record.guess)
         self._is_closed = False
@@ -107,6 +104,16 @@ class LabelKeeper:
     @property
     def is_auditing(self) -> bool:
         return bool(self.record.audit.any())
+
+    @property
+    def is_filled(self) -> bool:
+        """Whether the blanks have ever been filled with guesses."""
+        return self.record.filled or any(self._guesses)
+
+    @property
+    def has_any_label(self) -> bool:
+        """Whether `known` has any, or a number was guessed."""
+        return bool(self.n_labels or self._target.offered or any(self._lent) or any(self._guesses))
 
     @property
     def audited_column(self) -> str | None:
@@ -129,31 +136,81 @@ class LabelKeeper:
     def give(self, answers: Sequence[Answer], how: str, is_meant: bool = True) -> int:
         """Check answers and keep them, all or none. Returns the number by which to `undo` them."""
         with self.lock:
-            answers = [answer._replace(label=plain(answer.label)) for answer in answers]
+            known = self.known()
+            answers = [each._replace(label=self._spelt(each.label, known)) for each in answers]
             for answer in answers:
                 self._check_row(answer, how)
-            known = self.known()
             for label in {answer.label for answer in answers} - {"", *known}:
                 self.check_label(label)
-                if not is_meant and (doubt := self._target.query(label, known)):
-                    raise Query(doubt)
+                if not is_meant and (query := self._target.query(label, known)):
+                    raise query
             before = [
                 Answer(row, self.record.given[row], bool(self.record.skipped[row]), was=label)
                 for row, label, *_ in answers
             ]
             self._put(answers, how)
-            self._undo[self.n_changes] = before
+            self._undo[self.n_changes] = partial(self._take_back, before)
+            return self.n_changes
+
+    def conflicts(self, answers: Sequence[Answer], how: str) -> dict[int, str]:
+        """The rows for which `give` would refuse these answers with a `Conflict`, and why."""
+        found = {}
+        with self.lock:
+            for answer in answers:
+                try:
+                    self._check_row(answer, how)
+                except Conflict as conflict:
+                    found[answer.row] = str(conflict)
+        return found
+
+    def replace_class(self, old: str, new: str, on_undo: Callable[[], None]) -> int:
+        """Rename a class, merge it into another or, if `new` is empty, remove it.
+
+        Labels, guesses and the record of an audit under way all change alike. Returns the number
+        by which to `undo` it, which also calls `on_undo`.
+        """
+        with self.lock:
+            self._check_replacing(old, new)
+            record, earlier_audit, is_renamed = (
+                self.record,
+                self.audit,
+                new not in ("", *self.known()),
+            )
+            had_label, had_guess = record.given == old, record.guess == old
+            if self.audit and self.audit.answers is None:
+                self.audit = sampling.with_names(self.audit, {old: new})
+            self._set_class(had_label, had_guess, new, ways.RENAMED)
+            later_audit = self.audit
+
+            def take_back() -> None:
+                if self.audit is not later_audit:
+                    raise InputError("that cannot be undone, since the audit has changed meanwhile")
+                self.audit = earlier_audit
+                # A renamed class takes along the rows that it has gained since.
+                labelled = (record.given == new) & (had_label | is_renamed) & ~self.is_deleted
+                guessed = (record.guess == new) & (had_guess | is_renamed) & bool(new)
+                self._set_class(labelled, guessed, old, ways.UNDONE)
+                on_undo()
+
+            self._undo[self.n_changes] = take_back
             return self.n_changes
 
     def undo(self, change: int | None = None) -> None:
-        """Take back what one call of `give` did, by default the last."""
+        """Take back what one call of `give` or `replace_class` did, by default the last."""
         with self.lock:
-            before = self._undo.pop(max(self._undo, default=0) if change is None else change, None)
-            if before is None:
+            self._check_open()
+            change = max(self._undo, default=0) if change is None else change
+            if change not in self._undo:
                 raise InputError("there is nothing to undo")
-            for answer in before:
-                self._check_row(answer, ways.UNDONE)
-            self._put(before, ways.UNDONE)
+            self._undo.pop(change)()
+
+    def set_target(self, target: Target) -> None:
+        """Check answers as labels of this kind from now on."""
+        with self.lock:
+            if target.kind != self._target.kind:
+                self._undo.clear()  # It could bring back a label of the other kind.
+            self._target = target
+            self._changed()
 
     def adopt_labels(self, answers: Sequence[Answer]) -> None:
         """Keep labels that people gave in other tables. They are taken as they stand there."""
@@ -171,7 +228,7 @@ class LabelKeeper:
 
     def check_label(self, label: str) -> None:
         """Refuse text that cannot be a label of this table."""
-        if len(label) > _LONGEST_ANSWER or not label.isprintable():
+        if len(label) > _LONGEST_ANSWER or not is_printable(label):
             raise InputError(f"a label has at most {_LONGEST_ANSWER} printable characters")
         if label in self._settings.blank:
             raise InputError(f"{label!r} was named as meaning no label; skip the row instead")
@@ -358,6 +415,24 @@ class LabelKeeper:
         if self._is_closed:
             raise Conflict("lsgc is stopping, and has not kept this answer")
 
+    def _check_replacing(self, old: str, new: str) -> None:
+        self._check_open()
+        if self._target.kind != "classes" or old not in self.known():
+            raise InputError(f"there is no class {old!r}")
+        if new == old:
+            raise InputError(f"the class is called {old!r} already")
+        if old in self._lent:
+            raise InputError(
+                f"{old!r} is also a class of a table that is learnt from; change it there"
+            )
+        if new:
+            self.check_label(new)
+        elif self.is_auditing and (self._counts[old] or old in self._guesses):
+            raise InputError(
+                f"the audit speaks of {old!r}, so that cannot be removed. Merge it into another "
+                "class, or end the audit by filling afresh"
+            )
+
     def _check_row(self, answer: Answer, how: str) -> None:
         self._check_open()
         row, record = answer.row, self.record
@@ -371,6 +446,24 @@ class LabelKeeper:
             raise Conflict(f"{title} has got {now} in another tab, or in the file")
         if how in _WITH_GUESS_IN_VIEW and record.audit[row] and not record.given[row]:
             raise Conflict(f"{title} has been drawn for the audit, which asks without the guess")
+
+    def _spelt(self, answer: str, known: list[str]) -> str:
+        answer = plain(answer)
+        return answer if answer in known else self._target.respelt(answer, known)
+
+    def _take_back(self, before: Sequence[Answer]) -> None:
+        for answer in before:
+            self._check_row(answer, ways.UNDONE)
+        self._put(before, ways.UNDONE)
+
+    def _set_class(self, labelled: Array, guessed: Array, name: str, how: str) -> None:
+        """Make this the label of the rows in one mask, and the guess of those in another."""
+        record = self.record
+        record.guess[guessed] = name
+        record.shown[guessed] &= bool(name)
+        self._guesses = set(record.guess)
+        rows = np.flatnonzero(labelled).tolist()
+        self._put([Answer(row, name, bool(record.skipped[row])) for row in rows], how)
 
     def _put(self, answers: Sequence[Answer], how: str) -> None:
         for row, label, skipped, _ in answers:

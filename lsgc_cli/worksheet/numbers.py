@@ -1,5 +1,6 @@
 """Labels that are numbers."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from decimal import Decimal
@@ -15,7 +16,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.audit import audit_numbers
 from lsgc_cli.tables.number_labels import NumberLabels
 from lsgc_cli.tables.record import Record
-from lsgc_cli.worksheet.target import Findings, Suspect, Target
+from lsgc_cli.worksheet.target import Findings, Query, Suspect, Target
 
 if TYPE_CHECKING:
     from lsgc_cli.encoding import TableEncoder
@@ -29,6 +30,8 @@ _FAR_ANSWER = 5
 """An answer is queried if it lies so many times the labels' range beyond them."""
 _WORDS_SHOWN = 3
 _LARGEST_INTEGER = 2**63
+_ONE_MARK = re.compile(r"(\D*\d+)[.,](\d+\D*)")
+_MAYBE_THOUSANDS = re.compile(r"(?<!\d)[1-9]\d{0,2}[.,]\d{3}(?!\d)")
 
 
 class Numbers:
@@ -82,6 +85,15 @@ class Numbers:
             return None
         return np.array(list(map(_as_cell, style.exact(labels))), object)
 
+    def respelt(self, answer: str, known: list[str]) -> str:
+        """It gets the others' decimal mark, unless its own could be a thousands mark."""
+        parts = _ONE_MARK.fullmatch(answer)
+        if not parts or _MAYBE_THOUSANDS.search(answer):
+            return answer
+        mark = self.column.decimal if self.column else None
+        mark = mark or self._style_of(np.array(known, object), fixed=self.column).column.decimal
+        return f"{parts[1]}{mark}{parts[2]}" if mark else answer
+
     def fault_of(self, answer: str, known: list[str]) -> str | None:
         """It must be a number, and leave the others as they are."""
         if self._plain_value(answer) is not None:
@@ -96,13 +108,13 @@ class Numbers:
             return f"{answer!r} is not a number such as {self._example()}"
         return None
 
-    def query(self, answer: str, known: list[str]) -> str | None:
+    def query(self, answer: str, known: list[str]) -> Query | None:
         if (value := self._plain_value(answer)) is not None:
             return self._query_if_far(answer, value, self._values)
         labels = np.array([*known, answer], object)
         style = self._style_of(labels, fixed=self.column)
         if style.strays(labels) == [answer]:
-            return self._stray_doubt(answer)
+            return Query(self._stray_doubt(answer))
         values = style.read(labels)
         return self._query_if_far(answer, values[-1], values[:-1])
 
@@ -110,13 +122,13 @@ class Numbers:
         """Once the column is fixed, most answers need no reading of all the labels."""
         return self.column.plain_value(answer) if self.column else None
 
-    def _query_if_far(self, answer: str, value: float, others: Array) -> str | None:
+    def _query_if_far(self, answer: str, value: float, others: Array) -> Query | None:
         if len(others) < FEWEST_TO_TELL:
             return None
         low, high = np.nanmin(others), np.nanmax(others)
         if max(low - value, value - high) <= _FAR_ANSWER * (high - low):
             return None
-        return f"{answer} is far outside {self.figure_text(low)} to {self.figure_text(high)}"
+        return Query(f"{answer} is far outside {self.figure_text(low)} to {self.figure_text(high)}")
 
     def figure_text(self, value: float) -> str:
         return self._style.about(value) if np.isfinite(value) else "?"
@@ -202,6 +214,7 @@ class NumbersFit:
         self.labels, self._style, self._model, self._level = labels, style, model, LEVEL
         self.confidence, self.doubt = np.where(labels != "", 1, LEVEL), np.ones(len(labels))
         self.expected_errors: Array | None = None
+        self.far = np.zeros(len(labels), bool)
         if model is not None:
             self.expected_errors = model.expected_errors_
             self.doubt = self.expected_errors / (self.expected_errors.max() or 1)
@@ -228,6 +241,9 @@ class NumbersFit:
     def likely(self, row: int, most: int) -> list[tuple[str, float | None]]:
         """None is offered: it would be taken for a measurement."""
         return []
+
+    def chances_of(self, name: str) -> Array | None:
+        return None
 
     def seldom_found(self, n_rows: int) -> list[str]:
         return []

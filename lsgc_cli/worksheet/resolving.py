@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -15,7 +15,8 @@ from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.readers import read_grid
 from lsgc_cli.worksheet.settings import FILE_KEYS, Saved, Settings, settings_path
 
-_COLUMN_KEYS = ("ignore", *NAMED_KINDS)
+COLUMN_KEYS = ("ignore", *NAMED_KINDS)
+"""The settings that say how columns are taken."""
 _NAMES_SHOWN = 10
 
 
@@ -40,7 +41,8 @@ class Resolved:
     @classmethod
     def of(cls, path: Path, flags: dict[str, Any], use_saved: bool) -> Self:
         own = _saved_for(path, flags, use_saved)
-        values, notes = _unless_overridden(own.values, flags), list[str]()
+        own, flags, notes = _without_overruled(own, flags)
+        values = _unless_overridden(own.values, flags)
         if "learn_from" in flags:
             named = validate(Settings, {"learn_from": flags["learn_from"]}).learn_from
             if any(each.resolve() == path.resolve() for each in named):
@@ -91,6 +93,21 @@ def _saved_for(path: Path, flags: dict[str, Any], use_saved: bool) -> Saved:
     return saved.switched_to(label)
 
 
+def _without_overruled(
+    saved: Saved, flags: dict[str, Any]
+) -> tuple[Saved, dict[str, Any], list[str]]:
+    """Pass over each flag that is repeated as it was before its setting was changed on the page."""
+    overruled = {k: v for k, v in saved.history.overruled.items() if flags.get(k, v) == v}
+    history = saved.history.model_copy(update={"overruled": overruled})
+    notes = [
+        f"--{key.removeprefix('take_')} is passed over, since that was changed on the page"
+        for key in flags
+        if key in overruled
+    ]
+    kept = {key: value for key, value in flags.items() if key not in overruled}
+    return replace(saved, history=history), kept, notes
+
+
 def _teachers(
     path: Path,
     sources: list[tuple[Path, dict[str, Any]]],
@@ -136,18 +153,16 @@ def _still_there(values: dict[str, Any], notes: list[str]) -> Iterator[tuple[Pat
 
 def names_in(values: dict[str, Any]) -> set[str]:
     """The columns and the blanks that settings name."""
-    return {name for key in (*_COLUMN_KEYS, "blank") for name in values.get(key, ())}
+    return {name for key in (*COLUMN_KEYS, "blank") for name in values.get(key, ())}
 
 
 def _unless_overridden(saved: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     """A flag replaces its key, and takes the columns that it names out of the other keys."""
-    named = {
-        part for key in _COLUMN_KEYS for text in flags.get(key, ()) for part in text.split(",")
-    }
+    named = {part for key in COLUMN_KEYS for text in flags.get(key, ()) for part in text.split(",")}
     kept = {key: value for key, value in saved.items() if key not in flags}
     if flags.get("embed", saved.get("embed")) != saved.get("embed"):
         kept.pop("prompt", None)
-    for key in kept.keys() & {*_COLUMN_KEYS}:
+    for key in kept.keys() & {*COLUMN_KEYS}:
         kept[key] = [name for name in kept[key] if name not in named]
     return {key: value for key, value in kept.items() if value != []}
 

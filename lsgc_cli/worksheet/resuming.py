@@ -77,10 +77,15 @@ def open_work(data: Path, output: Path, flags: dict[str, Any], use_saved: bool) 
             return Opened(sheet, True, event, answers, notes + more)
         if n_labels := sheet.keeper.n_labels:
             why_afresh = f"{output} has {n_labels} label(s), but not the rows of {data}"
-    sheet = read(data, flags)
-    notes = [f"warning: the work starts afresh, since {why_afresh}"] if why_afresh else []
-    event = _event(sheet.table, source_digest(data), sheet.table.keys)
-    return Opened(sheet, False, event, notes=notes)
+    opened = start_work(data, flags, use_saved)
+    opened.notes += [f"warning: the work starts afresh, since {why_afresh}"] if why_afresh else []
+    return opened
+
+
+def start_work(data: Path, flags: dict[str, Any], use_saved: bool) -> Opened:
+    """The input's own worksheet, whatever the output holds."""
+    sheet = Worksheet(data, flags, use_saved=use_saved, label_optional=True)
+    return Opened(sheet, False, _event(sheet.table, source_digest(data), sheet.table.keys))
 
 
 def stranded_answers(output: Path) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """An audit's sample: recording it, drawing it, and finding it again in a table."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 
@@ -60,10 +62,21 @@ def with_classes_renamed(audit: AuditRecord, table: Table) -> AuditRecord:
     pairs = pairs[~pairs["old"].isin(guesses) & (pairs["new"] != "")].drop_duplicates()
     pairs = pairs.drop_duplicates("old", keep=False).drop_duplicates("new", keep=False)
     pairs = pairs[~pairs["new"].isin([*audit.guesses, *audit.given])]
-    names = dict(zip(pairs["old"], pairs["new"], strict=True))
+    return with_names(audit, dict(zip(pairs["old"], pairs["new"], strict=True)))
+
+
+def with_names(audit: AuditRecord, names: dict[str, str]) -> AuditRecord:
+    """The record with some classes renamed. Those that then share a name are merged."""
+
+    def recounted(tally: dict[str, int]) -> dict[str, int]:
+        counts: Counter[str] = Counter()
+        for name, count in tally.items():
+            counts[names.get(name, name)] += count
+        return dict(counts)
+
     changes = {
-        "guesses": {names.get(name, name): count for name, count in audit.guesses.items()},
-        "given": {names.get(name, name): count for name, count in audit.given.items()},
+        "guesses": recounted(audit.guesses),
+        "given": recounted(audit.given),
         "drawn": {key: names.get(name, name) for key, name in audit.drawn.items()},
     }
     return audit.model_copy(update=changes)

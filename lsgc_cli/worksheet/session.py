@@ -47,6 +47,8 @@ class Session:
         What to record in the journal of the input's rows.
     from_data : sequence of Answer
         Labels that the input has gained since the output was made from it.
+    renews_guesses : bool
+        Whether a filled table gets the guesses of each new fit, unless they are under audit.
 
     Attributes
     ----------
@@ -68,9 +70,12 @@ class Session:
         ahead: int = 0,
         data_event: dict[str, Any] | None = None,
         from_data: Sequence[Answer] = (),
+        renews_guesses: bool = False,
     ) -> None:
         self.sheet, self.output, self.keeper = sheet, output, sheet.keeper
-        self.fit, self._ahead = fit, ahead
+        self.fit, self._ahead, self._renews_guesses = fit, ahead, renews_guesses
+        self._fitted_target = sheet.target
+        self._filled_from: Fit | None = None
         self.queue: list[int] = sheet.choose(ahead, fit).tolist() if fit and ahead else []
         self.n_saved = self.n_fitted = self._n_received = 0
         self.keeper.encoding = output.settings().encoding or "utf-8"
@@ -122,12 +127,14 @@ class Session:
         if self.fit_problem:
             raise InputError(f"nothing was filled, since {self.fit_problem}")
         assert self.fit
-        self.sheet.fill(self.fit, refill=True)
+        self._fill_from(self.fit)
         self._save_now()
         return int(self.sheet.record.guessed.sum())
 
     def draw(self, count: int) -> None:
         """Start an audit of the newest guesses, or add to the one under way."""
+        if count < 1:
+            raise InputError("an audit needs at least one row")
         if not self.keeper.is_auditing:
             self.fill()
         self.keeper.draw(count)
@@ -138,6 +145,11 @@ class Session:
         if not self.keeper.is_auditing:
             self.fill()
         return folder.save(self.keeper.snapshot().record)
+
+    def catch_up(self) -> None:
+        """Return once the fit and the output follow a change that the journal does not hold."""
+        self._fitter.run_and_wait()
+        self._save_now()
 
     def wait(self, seconds: float | None = 0) -> None:
         """Give the saving and the fitting so long to catch up. Raises if an answer is not safe."""
@@ -199,13 +211,29 @@ class Session:
             return
 
     def _refit(self) -> None:
-        snapshot = self.keeper.snapshot()
-        if self.fit is None or snapshot.n_changes == self.n_fitted:
+        snapshot, sheet = self.keeper.snapshot(), self.sheet
+        if self.fit is None:
             return
-        labels = self.sheet.learnt_labels(snapshot.record)
-        if not np.array_equal(labels, self.fit.labels):
-            self.sheet.note_error(fit := self.sheet.fit(snapshot.record), _ROUND)
-            self.fit = fit
-        if self._ahead:
-            self.queue = self.sheet.choose(self._ahead, self.fit, snapshot.record).tolist()
-        self.n_fitted = snapshot.n_changes
+        if snapshot.n_changes != self.n_fitted:
+            labels, target = sheet.learnt_labels(snapshot.record), sheet.target
+            if target is not self._fitted_target or not np.array_equal(labels, self.fit.labels):
+                sheet.note_error(fit := sheet.fit(snapshot.record), _ROUND)
+                self.fit, self._fitted_target = fit, target
+            if self._ahead:
+                self.queue = sheet.choose(self._ahead, self.fit, snapshot.record).tolist()
+            self.n_fitted = snapshot.n_changes
+        if self._renews_guesses and self.keeper.is_filled and self.fit is not self._filled_from:
+            self._renew_guesses(self.fit)
+
+    def _renew_guesses(self, fit: Fit) -> None:
+        """If the labels have changed since the fit, the next one does this."""
+        _ = fit.guesses, fit.bounds  # Writing numbers takes long, and no answer should wait for it.
+        with self.keeper.lock:
+            if self.keeper.n_changes == self.n_fitted and not self.keeper.is_auditing:
+                self._fill_from(fit)
+                self.n_fitted = self.keeper.n_changes
+
+    def _fill_from(self, fit: Fit) -> None:
+        with self.keeper.lock:
+            self._filled_from = fit
+            self.sheet.fill(fit, refill=True)

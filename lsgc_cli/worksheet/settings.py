@@ -74,10 +74,14 @@ class History(Section):
     rounds: list[tuple[int, float]] = Field(default_factory=list)
     """Numbers of labels, and the error that was estimated with them."""
     audit: AuditRecord | None = None
+    keys: dict[Name, Name] = Field(default_factory=dict)
+    """The key that picks each class on the page."""
+    overruled: dict[str, Any] = Field(default_factory=dict)
+    """The flags whose setting was then changed on the page. Repeating one does not undo that."""
 
 
 _LABEL_KEYS = {"take_as", "classes", "balanced", "learn_from", "learn_from_format"}
-_LABEL_HISTORY = {"chosen", "rounds", "audit"}
+_LABEL_HISTORY = {"chosen", "rounds", "audit", "keys", "overruled"}
 """The settings and the history that belong to one column of labels, and not to the whole table."""
 
 

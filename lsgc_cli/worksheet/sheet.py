@@ -60,6 +60,8 @@ class Worksheet:
         Of its file, from before it was read.
     tables : list of Table
         The table, followed by those that it learns from.
+    counters : list of str
+        The columns that are left out because they only count the rows.
     keeper : LabelKeeper
         The owner of the table's labels.
     target : Target
@@ -81,13 +83,14 @@ class Worksheet:
         learns: bool = True,
     ) -> None:
         self.digest = digest_of(path) if path.is_file() else ""
-        resolved = Resolved.of(path, flags or {}, use_saved)
+        self._flags = flags or {}
+        resolved = Resolved.of(path, self._flags, use_saved)
         self.settings, self.saved, self.history = (
             resolved.settings,
             resolved.saved,
             resolved.saved.history,
         )
-        self.tables, self._counters = _read_tables(path, resolved, label_optional, refill, learns)
+        self.tables, self.counters = _read_tables(path, resolved, label_optional, refill, learns)
         self.table = table = self.tables[0]
         labels = np.concatenate([each.labels for each in self.tables])
         lent_columns = resolved.teachers[0].saved.schema.columns if resolved.teachers else {}
@@ -129,6 +132,18 @@ class Worksheet:
     def remember(self, **changes: Any) -> None:
         with self.keeper.lock:
             self.history = self.history.model_copy(update=changes)
+
+    def amend(self, **changes: Any) -> None:
+        """Change settings while the work is open. Those of columns count from the next opening."""
+        with self.keeper.lock:
+            settings = self.settings.model_copy(update=changes)
+            target, _ = find_target(self.tables, settings, self.labels(), self.target.column)
+            flags = {key: self._flags[key] for key in changes if key in self._flags}
+            self.remember(overruled=self.history.overruled | flags)
+            if target.kind != self.target.kind:
+                self.remember(rounds=[])
+            self.settings, self.target = settings, target
+            self.keeper.set_target(target)
 
     @cached_property
     def features(self) -> pd.DataFrame:
@@ -180,7 +195,7 @@ class Worksheet:
 
         # The rows are encoded first, since the summary counts the texts that a model cut.
         unreadable = self._encoded.unreadable
-        lines = [column_summary(self.encoder, self._counters)]
+        lines = [column_summary(self.encoder, self.counters)]
         lines += [f"warning: {warning}:" for warning in self.picture_warnings()]
         return "\n".join([*lines, *(f"  {error}" for error in unreadable.values())])
 
@@ -260,11 +275,12 @@ class Worksheet:
                 remedy = _NOT_CLASSES
             yield f"warning: no label was blank; {remedy}"
 
-    def findings(self, fit: Fit) -> Findings:
-        """How far the table's guesses can be trusted."""
+    def findings(self, fit: Fit, record: Record | None = None) -> Findings:
+        """How far the table's guesses can be trusted, or those of another record of it."""
+        record = record or self.record
         if not (column := self.keeper.audited_column):
-            return fit.findings(self.record, self.history.chosen, self.describe)
-        unfilled = replace(self.record, shown=np.zeros(len(self), bool))
+            return fit.findings(record, self.history.chosen, self.describe)
+        unfilled = replace(record, shown=np.zeros(len(self), bool))
         found = fit.findings(unfilled, self.history.chosen, self.describe)
         caution = f"The guesses came from {column!r}, so only their audit tells their error."
         return replace(found, statements=[caution, *found.statements])

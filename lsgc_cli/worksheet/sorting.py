@@ -110,6 +110,10 @@ class SortedFolder:
         noun = "picture" if table.picture_columns else "file"
         messages = [f"copied {len(new)} {noun}(s) into {len(folders)} folder(s)"]
         messages += [f"the class {k!r} is the folder {v!r}" for k, v in folders.items() if k != v]
+        if n_blank := np.sum((labels == "") & ~self._sheet.keeper.is_deleted):
+            n_drawn = np.sum((labels == "") & (record.audit > 0))
+            cause = f", as {n_drawn} still wait for their answer in the audit" if n_drawn else ""
+            messages.append(f"warning: {n_blank} {noun}(s) have no label, and were left out{cause}")
         if stale:
             messages.append(f"removed {len(stale)} earlier copies from classes that they have left")
         if moved_by_hand:

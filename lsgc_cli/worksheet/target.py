@@ -15,6 +15,17 @@ if TYPE_CHECKING:
     from lsgc_cli.labelling.space import Space
 
 
+class Query(Exception):
+    """The answer is kept only if the person says that they mean it.
+
+    `near` is the label that they may have meant instead.
+    """
+
+    def __init__(self, reason: str, near: str | None = None) -> None:
+        super().__init__(reason)
+        self.near = near
+
+
 class Suspect(NamedTuple):
     """A given label that the others contradict."""
 
@@ -43,6 +54,8 @@ class Fit(Protocol):
     """How much a label would be worth at each row, from 0 to about 1."""
     expected_errors: Array | None
     """None if the labels are too few to guess from."""
+    far: Array
+    """A mask of the rows that lie so far from every label that their guess is less sure."""
 
     @property
     def guesses(self) -> Array: ...
@@ -53,6 +66,9 @@ class Fit(Protocol):
 
     def likely(self, row: int, most: int) -> list[tuple[str, float | None]]:
         """Answers to offer for a row, with their probabilities."""
+
+    def chances_of(self, name: str) -> Array | None:
+        """Each row's probability of being in a class, if that class has been learnt."""
 
     def seldom_found(self, n_rows: int) -> list[str]:
         """A warning, if some classes are guessed so rarely that the error hardly shows them.
@@ -94,10 +110,13 @@ class Target(Protocol):
     def typed(self, labels: Array) -> Array | None:
         """The cells for a file that has types, unless they are to be spelt as the column's are."""
 
+    def respelt(self, answer: str, known: list[str]) -> str:
+        """A new answer as the known labels would write it, where its meaning is beyond doubt."""
+
     def fault_of(self, answer: str, known: list[str]) -> str | None:
         """Why an answer cannot be a label, if it cannot."""
 
-    def query(self, answer: str, known: list[str]) -> str | None:
+    def query(self, answer: str, known: list[str]) -> Query | None:
         """Why a person should be asked whether they meant this answer, if they should."""
 
     def figure_text(self, value: float) -> str:

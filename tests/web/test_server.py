@@ -9,16 +9,13 @@ from lsgc_cli.tables import writers
 from lsgc_cli.web.desk import Desk
 from lsgc_cli.web.server import listen, make_app
 from lsgc_cli.worksheet.keeper import Answer
-from lsgc_cli.worksheet.output import Output
-from lsgc_cli.worksheet.resuming import open_work
 from lsgc_cli.worksheet.sheet import Worksheet
 
 OWN = "http://127.0.0.1:8000"
 
 
 def desk_for(data, output="out.csv"):
-    opened = open_work(Path(data), Path(output), {"ignore": ["note"]}, True)
-    desk = Desk(opened, Output(opened.sheet, Path(output), opened.resumes, is_claimed=True))
+    desk = Desk(Path(data), Path(output), {"ignore": ["note"]}, True)
     desk.load(print)
     return desk
 
@@ -31,7 +28,7 @@ def desk(truth):
 
 def give(desk, rows, labels, was=""):
     answers = [Answer(row, label, was=was) for row, label in zip(rows, labels, strict=True)]
-    desk.answer(answers, "asked", True)
+    desk.views.answer(answers, "asked", True)
 
 
 def test_no_route_answers_without_the_token_or_to_a_stranger(desk):
@@ -85,35 +82,43 @@ def test_a_full_disk_is_told_and_outlasted(desk, monkeypatch, wait_for, saved):
 
 def test_a_failed_refit_is_told_and_fills_nothing(desk, truth, monkeypatch, saved):
     give(desk, range(9), truth[:9])
-    desk.session.wait(None)
+    desk.views.session.wait(None)
     with monkeypatch.context() as patch:
         patch.setattr(Worksheet, "fit", Mock(side_effect=MemoryError))
         give(desk, [9], ["owl"])
         with pytest.raises(InputError, match=r"nothing was filled.*out of memory"):
-            desk.fill()
+            desk.views.fill()
         assert "out of memory" in desk.state()["messages"][-1] and "label_guess" not in saved()
-    desk.fill()
+    desk.views.fill()
     assert (saved()["label"] != "").all() and not desk.state()["messages"]
 
 
 def test_a_confirmed_row_that_is_drawn_is_asked_blind(desk, truth):
     give(desk, range(9), truth[:9])
-    desk.draw(1)
-    desk.answer(
-        [Answer(r, truth[r]) for r in desk.sheet.record.guessed.nonzero()[0]], "reviewed", True
+    desk.views.draw(1)
+    desk.views.answer(
+        [Answer(r, truth[r]) for r in desk.opened.sheet.record.guessed.nonzero()[0]],
+        "reviewed",
+        True,
     )
     assert desk.state()["labels"] == 89
-    desk.draw(20)
-    assert desk.state()["labels"] == 69 and desk.questions(audit=True)["left"] == 21
+    desk.views.draw(20)
+    assert desk.state()["labels"] == 69 and desk.views.questions(audit=True)["left"] == 21
 
 
 def test_no_view_shows_the_guess_of_a_row_under_audit(desk, truth):
     give(desk, range(9), truth[:9])
-    desk.draw(40)
-    cards = desk.questions(audit=True)["cards"]
+    desk.views.draw(40)
+    cards = desk.views.questions(audit=True)["cards"]
     assert not any({"likely", "guess"} & card.keys() for card in cards)
-    elsewhere = desk.review("guesses", "", "", 0)["cards"] + desk.questions(audit=False)["cards"]
-    assert len(elsewhere) > 41 and not desk.sheet.record.audit[[c["row"] for c in elsewhere]].any()
+    elsewhere = (
+        desk.views.review("guesses", "", "", 0)["cards"]
+        + desk.views.questions(audit=False)["cards"]
+    )
+    assert (
+        len(elsewhere) > 41
+        and not desk.opened.sheet.record.audit[[c["row"] for c in elsewhere]].any()
+    )
 
 
 def test_going_on_with_a_workbook_can_take_an_answer_back(truth):
@@ -122,7 +127,7 @@ def test_going_on_with_a_workbook_can_take_an_answer_back(truth):
     first.close()
     second = desk_for("a.csv", "out.xlsx")
     give(second, [1], ["dog"])
-    second.session.wait(None)
+    second.views.session.wait(None)
     give(second, [1], [""], was="dog")
     second.close()
     assert set(Worksheet(Path("out.xlsx")).labels()) == {"", "cat"}

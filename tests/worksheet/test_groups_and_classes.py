@@ -50,8 +50,10 @@ def test_texts_are_told_apart_by_words_and_a_cloud_is_called_one(tmp_path, monke
 def test_named_classes_are_remembered_and_others_queried(truth, lsgc, monkeypatch, caplog):
     Path("classes.txt").write_text("\ufeffcat: a small feline\r\ndog\r\n\r\nfox\r\n", "utf-8")
     said = lsgc("label", "a.csv", "--classes=classes.txt", "-o", "out.csv").stderr
-    assert "'eel' is not among --classes" in caplog.text and "no row gets them: fox" in said
+    assert "'eel' is not among the named classes" in caplog.text and "no row gets them: fox" in said
     replies = iter(["foxx", "fox", "quit"])
     monkeypatch.setattr("builtins.input", lambda prompt: next(replies))
     asked = lsgc("suggest", "out.csv", "--ask", "-o", "asked.csv").stdout
-    assert "'foxx' is not among --classes, but 'fox' is" in asked and "New class" not in asked
+    assert (
+        "'foxx' is not among the named classes, but 'fox' is" in asked and "New class" not in asked
+    )

@@ -1,5 +1,7 @@
 // Building elements. Text is only ever added as text.
 
+const LONGEST_NAME = 200;
+
 export function el(tag, attributes = {}, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
@@ -11,13 +13,26 @@ export function el(tag, attributes = {}, ...children) {
 }
 
 export function fill(node, ...children) {
-  node.replaceChildren(...children.flat(2).filter((child) => child || child === 0));
+  node.replaceChildren(...children.flat(3).filter((child) => child || child === 0));
+}
+
+// A screen reader would announce the same text again if it were set again.
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
 }
 
 export const button = (text, onclick, attributes = {}) =>
   el("button", { type: "button", onclick, ...attributes }, text);
 
-export const key = (name) => el("kbd", {}, name);
+export const link = (hash, text, attributes = {}) => el("a", { href: hash, ...attributes }, text);
+
+export const key = (name) => el("kbd", { "aria-hidden": "true" }, name);
+
+// A user's own text, which may run from right to left. A long name_like_this breaks between words.
+export function theirs(text, tag = "span") {
+  const parts = text.length > LONGEST_NAME ? [text] : text.split(/(?<=_)/);
+  return el(tag, { dir: "auto" }, parts.map((part, at) => [at > 0 && el("wbr"), part]));
+}
 
 export const empty = (title, ...advice) =>
   el("div", { class: "empty" }, el("h2", {}, title), el("p", {}, advice));
@@ -27,18 +42,24 @@ export const waiting = (title, done, total) =>
     el("progress", { "aria-label": title, value: total ? done : null, max: total || null }),
     total > 0 && el("p", {}, `${number(done)} of ${number(total)}`));
 
+// The first cell of each row is its heading.
+export const table = (header, rows, attributes = {}) =>
+  el("table", attributes,
+    el("thead", {}, el("tr", {}, header.map((cell) => el("th", { scope: "col" }, cell)))),
+    el("tbody", {}, rows.map(([heading, ...cells]) =>
+      el("tr", {}, el("th", { scope: "row" }, heading), cells.map((cell) => el("td", {}, cell))))));
+
+// A region that scrolls takes the focus, so that the keyboard can scroll it.
+export const scroller = (name, kind, ...children) =>
+  el("div", { class: kind, role: "region", tabindex: 0, "aria-label": name }, ...children);
+
 export const number = (value) => value.toLocaleString("en");
 
-export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun, plural = `${noun}s`) =>
+  `${number(count)} ${count === 1 ? noun : plural}`;
 
-export const sentence = (text) => text[0].toUpperCase() + text.slice(1).replace(/\.?$/, ".");
-
-let hiding;
-
-// A passing message. One of a fault stays longer.
-export function notify(text, isFault = false) {
-  const notice = document.getElementById("notice");
-  Object.assign(notice, { textContent: text, hidden: false, className: isFault ? "fault" : "" });
-  clearTimeout(hiding);
-  hiding = setTimeout(() => (notice.hidden = true), isFault ? 10000 : 4000);
+// A message with its full stop, and a capital unless it starts with a path or lsgc's name.
+export function sentence(text) {
+  const startsWithWord = /^[a-z]+[ ,]/.test(text) && !text.startsWith("lsgc");
+  return (startsWithWord ? text[0].toUpperCase() + text.slice(1) : text).replace(/[.?]?$/, (end) => end || ".");
 }

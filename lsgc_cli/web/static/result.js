@@ -1,98 +1,137 @@
-// The view of counts, errors and the audit, from which the filled table is saved.
+// The view of what the output holds, its estimated error, and the audit.
 
-import { button, counted, el, empty, fill, notify, sentence } from "./dom.js";
+import { button, counted, el, empty, fill, link, number, sentence, setText, table, theirs } from "./dom.js";
 import { call, complain, server, settled, take } from "./server.js";
+import { trend } from "./trend.js";
 
-const table = (header, rows) => el("table", {},
-  el("thead", {}, el("tr", {}, header.map((text) => el("th", {}, text)))),
-  el("tbody", {}, rows.map((row) => el("tr", {}, row.map((cell) => el("td", {}, cell))))));
+const ENDS_AUDIT = "That ends the audit. The table gets new guesses, of which its figures do not speak. "
+  + "They stay here, as those of the earlier guesses.";
 
-function svg(tag, attributes, ...children) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
+const panel = (title, ...children) => el("section", { class: "panel" }, el("h2", {}, title), ...children);
+
+// An estimate, with the ends of its interval.
+const interval = ([estimate, low, high] = ["–"]) =>
+  estimate === "–" ? "–" : [estimate, el("small", {}, ` ${low} to ${high}`)];
+
+function holdings({ filled, labels, guesses, blanks, audit, behind }) {
+  const { output } = server.state, yours = counted(labels, "label");
+  if (!filled) {
+    return [el("p", {}, `It holds your ${yours}, and no guesses yet. Filling writes the ${number(guesses)} that `
+      + "are described here, and from then on keeps them up to date.")];
+  }
+  const differ = behind ? ` lsgc would now guess ${number(behind)} of them otherwise.` : "";
+  const upkeep = audit
+    ? `The guesses stay as they were when the audit began, so that its figures hold for them.${differ}`
+    : "The guesses are kept up to date as you label.";
+  return [
+    blanks.length
+      ? el("p", { class: "warning" }, `${output} is not complete. It has ${blanks.join(", and ")}.`)
+      : el("p", { class: "good" }, el("b", {}, "The table is complete.")),
+    el("p", {}, `It holds your ${yours} and ${counted(guesses, "guess", "guesses")}. ${upkeep}`),
+  ];
 }
 
-function trend(rounds) {
-  if (rounds.length < 2) return el("p", { class: "quiet" }, "Its course appears here as you label.");
-  const [first, last] = [rounds[0], rounds.at(-1)], top = Math.max(...rounds.map((round) => round[1])) || 1;
-  const x = ([labels]) => 30 + (400 * (labels - first[0])) / (last[0] - first[0]);
-  const y = ([, error]) => 125 - (100 * error) / top;
-  const text = (round, height, words) => svg("text", { x: x(round), y: height, "text-anchor": "middle" }, words);
-  return svg("svg", { viewBox: "0 0 460 150", role: "img", "aria-label": `From ${first[2]} to ${last[2]}` },
-    svg("line", { x1: 30, x2: 430, y1: 125, y2: 125 }),
-    svg("polyline", { points: rounds.map((round) => `${x(round)},${y(round)}`).join(" ") }),
-    ...rounds.map((round) => svg("circle", { cx: x(round), cy: y(round), r: 3 }, svg("title", {}, `${round[2]} at ${round[0]} labels`))),
-    ...[first, last].flatMap((round) => [text(round, y(round) - 9, round[2]), text(round, 143, counted(round[0], "label"))]));
+function auditFigures({ figures, notes = [], checked }) {
+  const overall = figures.filter(([name]) => !name.startsWith("share of "));
+  return [
+    overall.length > 0 && table([`From ${counted(checked, "answer")}`, "estimate", "95% from", "to"], overall),
+    notes.map((note) => el("p", { class: "quiet" }, sentence(note))),
+  ];
+}
+
+// With an audit, recall is the audit's. Until then it is that of held-out labels.
+function classesPart({ counts, audit, earlier_audit }) {
+  const audited = (audit ?? earlier_audit)?.classes ?? [];
+  const countsTable = counts.length > 0 && panel("Classes",
+    table(["class", "labels", "guesses", "recall of held-out labels"],
+      counts.map(([name, ...numbers]) => [theirs(name), ...numbers])));
+  const auditTable = audited.length > 0 && panel(audit ? "Each class in the audit" : "Each class in the earlier audit",
+    table(["class", "share of all rows", "recall", "precision"],
+      audited.map(({ name, share, recall, precision }) => [theirs(name), ...[share, recall, precision].map(interval)])));
+  return [auditTable, countsTable];
 }
 
 export function resultView(main) {
-  let fitted = -1, isOver = false;
+  let seen = "", drawn = "", asked = 0, isOver = false;
+  // These outlast each drawing, which must not undo what was typed or said.
+  const size = el("input", { id: "audit-size", type: "number", min: 1, value: 100, "aria-label": "Rows to check" });
+  const [saveNews, auditNews] = [0, 1].map(() => el("p", { role: "status" }));
 
-  const act = (name, body = () => ({}), then = load) => async (event) => {
-    event.target.disabled = true;
+  async function act(name, body, news, then = load) {
+    if (main.ariaBusy) return;
+    main.ariaBusy = true;
     try {
-      const { message } = await call(name, body());
+      const { message = "" } = await call(name, body);
       take(await call("state"));
-      if (message) notify(message);
+      news.className = message.includes("warning: ") ? "warning" : "";
+      setText(news, message.replaceAll("warning: ", ""));
       await then();
     } catch (error) {
-      complain(error);
+      news.className = "fault";
+      setText(news, sentence(error.message));
     }
-    event.target.disabled = false;
-  };
+    main.ariaBusy = null;
+  }
+
+  function outputPart(found) {
+    const { filled, audit, can_sort } = found;
+    return panel(server.state.output, holdings(found),
+      el("div", { class: "bar" },
+        !filled && button("Fill the table", () => act("fill", {}, saveNews), { id: "fill", class: "primary" }),
+        can_sort && button("Copy the files into folders", () => act("sort", {}, saveNews), { id: "sort" }),
+        audit && button("End the audit and fill afresh…", () => confirm(ENDS_AUDIT) && act("fill", {}, saveNews),
+          { id: "refill", class: "plain" })),
+      saveNews);
+  }
 
   function auditPart({ audit, earlier_audit }) {
     const shown = audit ?? earlier_audit;
-    const size = el("input", { type: "number", min: 1, value: 100, "aria-label": "Rows to check" });
-    const draw = act("draw", () => ({ count: Number(size.value) }), () => (location.hash = "#audit"));
-    return el("section", {},
-      el("h2", {}, !audit && earlier_audit ? "Audit of the earlier guesses" : "Audit"),
-      !audit && el("p", {}, "For a figure that you can quote, answer a random sample of the filled rows, without seeing their guesses."),
-      shown?.figures.length > 0 && el("div", { class: "scroll" }, table(["", "estimate", "95% from", "to"], shown.figures)),
-      shown?.notes?.map((note) => el("p", { class: "quiet" }, note)),
-      el("div", { class: "bar" },
-        audit?.left > 0
-          ? el("a", { href: "#audit", class: "primary" }, `Answer the ${counted(audit.left, "row")} left`)
-          : [size, button(audit ? "Check more rows" : "Start the audit", draw, { class: "primary" })]));
+    function onsubmit(event) {
+      event.preventDefault();
+      act("draw", { count: Math.trunc(Number(size.value)) }, auditNews, () => (location.hash = "#audit"));
+    }
+    const start = audit ? "Check more rows" : earlier_audit ? "Audit the new guesses" : "Start the audit";
+    return panel(!audit && earlier_audit ? "Audit of the earlier guesses" : "Audit",
+      !shown && el("p", {}, "For a figure that you can quote, answer a random sample of the guessed rows, "
+        + "without seeing their guesses. That fills the table."),
+      shown && auditFigures(shown),
+      audit?.left > 0
+        ? el("p", {}, link("#audit", `Answer the ${counted(audit.left, "row")} left`, { class: "primary" }))
+        : el("form", { class: "bar", novalidate: true, onsubmit }, size, el("button", { id: "draw", class: audit ? null : "primary" }, start)),
+      auditNews);
   }
 
-  function savePart({ audit, can_sort }) {
-    const refill = act("fill");
-    const ends = "That ends the audit: its answers become ordinary labels, and its figures stay those of the earlier guesses.";
-    return el("section", {},
-      el("h2", {}, "Save"),
-      el("p", {}, `Your labels are saved in ${server.state.output} as you go. `,
-        audit ? "It also has the guesses that the audit speaks of." : "Filling puts the newest guesses in its other rows."),
-      el("div", { class: "bar" },
-        button(audit ? "Fill afresh" : "Save the filled table", (event) => (!audit || confirm(ends)) && refill(event), { class: audit ? "" : "primary" }),
-        can_sort && button("Copy the pictures into folders", act("sort"))));
+  function draw(found) {
+    if (!found.can_fill && !found.audit) {
+      const needed = server.state.kind === "classes" ? "rows of two classes or more" : "three rows or more";
+      return fill(main, empty("Nothing can be filled yet", link("#label", "Label"), ` ${needed}.`));
+    }
+    const focused = document.activeElement.id;
+    fill(main, el("div", { class: "panels" },
+      el("div", {}, outputPart(found), auditPart(found)),
+      el("div", {}, panel("Estimated error",
+        trend(found.rounds),
+        found.audit && el("p", { class: "quiet" }, "The chart and the validated error are of what lsgc would guess now."),
+        found.statements.map((text) => el("p", {}, text)),
+        found.warnings.map((text) => el("p", { class: "warning" }, sentence(text))))),
+      el("div", { class: "across" }, classesPart(found))));
+    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
   }
 
   async function load() {
+    const mine = ++asked;
     await settled();
     const found = await call("result").catch(complain);
-    if (!found || isOver) return;
-    if (!found.can_fill && !found.audit) {
-      const needed = server.state.kind === "classes" ? "rows of two classes or more" : "three rows or more";
-      return fill(main, empty("Nothing can be filled yet", el("a", { href: "#label" }, "Label"), ` ${needed}.`));
-    }
-    fill(main, el("div", { class: "panels" },
-      el("div", {},
-        el("section", {},
-          el("h2", {}, "Estimated error"), trend(found.rounds),
-          found.statements.map((text) => el("p", {}, text)),
-          found.warnings.map((text) => el("p", { class: "warning" }, sentence(text)))),
-        found.counts.length > 0 && el("section", {}, el("h2", {}, "Classes"),
-          table(["class", "given", "guessed", "recall"], found.counts))),
-      el("div", {}, auditPart(found), savePart(found))));
+    if (!found || mine !== asked || isOver || drawn === JSON.stringify(found)) return;
+    drawn = JSON.stringify(found);
+    draw(found);
   }
 
   return {
     update() {
-      if (server.state.fitted !== fitted) load();
-      fitted = server.state.fitted;
+      const now = `${server.state.changes} ${server.state.fitted}`;
+      if (now !== seen) load();
+      seen = now;
     },
     leave() { isOver = true; },
   };

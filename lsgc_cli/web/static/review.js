@@ -1,139 +1,263 @@
-// The view of a grid of guesses or labels, to confirm or correct.
+// The view of lists of guesses or labels, to confirm or correct.
+//
+// A list keeps its rows and their order until it is refreshed, however the fit moves meanwhile.
 
-import { button, counted, el, empty, fill, key, notify, number } from "./dom.js";
-import { labelBox, tile } from "./parts.js";
-import { answer, call, complain, server, settled, undo } from "./server.js";
+import { LabelBox } from "./box.js";
+import { openRow } from "./detail.js";
+import { button, counted, el, empty, fill, key, number, setText } from "./dom.js";
+import { isInField, isModified, shortcutOf } from "./keyboard.js";
+import { notify } from "./notices.js";
+import { RowList } from "./rows.js";
+import { Changes, call, complain, server, settled } from "./server.js";
 
-const SHOWS = { guesses: "Guesses, least sure first", doubted: "Doubted labels", given: "Your labels" };
-const NOTHING = {
-  guesses: ["No guesses here", "They appear once a few rows are labelled, and not all alike."],
-  doubted: ["No label is doubted", "A label appears here if the others contradict it."],
-  given: ["No labels here", "Give some under Label or Groups."],
+// For each list: its name, the words on its buttons, and what it says when it is empty.
+const LISTS = {
+  guesses: {
+    title: "Guesses, least sure first",
+    confirm: "Confirm",
+    nothing: ["No guesses here", "They appear once a few rows are labelled, and not all alike."],
+  },
+  doubted: {
+    title: "Doubted labels",
+    confirm: "Keep",
+    nothing: ["No label is doubted", "A label appears here if the others contradict it."],
+  },
+  given: { title: "Your labels", nothing: ["No labels here", "Give some under Label or Groups."] },
+  skipped: {
+    title: "Skipped rows",
+    confirm: "Confirm",
+    remove: "Ask again",
+    nothing: ["No row is skipped", "Those that you skip under Label appear here."],
+  },
+  far: {
+    title: "Farthest from every label",
+    confirm: "Confirm",
+    nothing: ["No rows here", "They appear once some row is labelled."],
+  },
+  like: {
+    title: "Most like a class",
+    confirm: "Put in that class",
+    nothing: ["No rows here", "They appear once the class has a label."],
+  },
 };
-const filter = { show: "guesses", name: "", search: "", start: 0 };
+const TYPING_MS = 200;
+const filter = { show: "guesses", name: "", search: "" };
+
+export function reviewList(show, name) {
+  Object.assign(filter, { show, name, search: "" });
+  location.hash = "#review";
+}
 
 export function reviewView(main) {
-  let found = { cards: [], total: 0, page: 0 }, asked = 0, typing, anchor = 0, fitted = server.state.fitted;
-  const chosen = new Set();
-  const grid = el("div", { class: "grid" }), place = el("span", { class: "quiet" });
+  // `found.rows` are the list's rows from `first` on, and the page shows those from `start`.
+  let found = null, first = 0, start = 0, list = null, fitted = -1, asked = 0, typing;
+  const changes = new Changes("review"), options = { how: "reviewed" };
+  const shown = el("div", { class: "list" }), place = el("span", { class: "quiet", role: "status" });
   const tally = el("span", { class: "tally" });
-  const boxes = () => [...grid.querySelectorAll("input")];
+  const box = new LabelBox((label, meant) => give(list?.chosen ?? [], () => label, "Labelled", meant), {
+    placeholder: "Correct them to…",
+  });
 
-  function select(name, options) {
-    const node = el("select", {
-      "aria-label": name, onchange: () => change({ [name]: node.value, start: 0 }),
-    }, options.map(([value, text]) => el("option", { value, selected: value === filter[name] }, text)));
-    return node;
-  }
-
-  function change(values) {
-    Object.assign(filter, values);
-    load();
-  }
-
-  function count() {
-    tally.textContent = `${chosen.size} chosen`;
-    boxes().forEach((box, at) => (box.checked = chosen.has(found.cards[at])));
-  }
-
-  async function load() {
-    const mine = ++asked, focused = boxes().indexOf(document.activeElement);
+  async function fetchInTurn(name, body) {
+    const mine = ++asked;
     await settled();
-    const page = await call(`review?${new URLSearchParams(filter)}`).catch(complain);
-    if (!page || mine !== asked) return;
-    if (!page.cards.length && filter.start) return change({ start: 0 });
-    found = page;
-    chosen.clear();
-    fill(grid, found.cards.map((card, at) => {
-      const node = tile(card, false, null, el("b", { dir: "auto" }, card.guess ?? card.label), el("small", {}, card.remark ?? card.title));
-      node.querySelector("input").addEventListener("click", (event) => {
-        const range = event.shiftKey ? found.cards.slice(Math.min(at, anchor), Math.max(at, anchor) + 1) : [card];
-        range.forEach((each) => (event.target.checked ? chosen.add(each) : chosen.delete(each)));
-        anchor = at;
-        count();
-      });
-      return node;
-    }));
-    if (!found.total) fill(grid, filter.search ? empty("Nothing matches", "Try other words.") : empty(...NOTHING[filter.show]));
-    place.textContent = found.total ? `${filter.start + 1}–${filter.start + found.cards.length} of ${number(found.total)}` : "";
-    previous.disabled = !filter.start;
-    next.disabled = filter.start + found.page >= found.total;
-    confirm.disabled = filter.show !== "guesses";
-    boxes()[Math.min(focused, found.cards.length - 1)]?.focus();
-    count();
+    const reply = await call(name, body).catch(complain);
+    return mine === asked ? reply : null;
   }
 
-  async function give(label, meant = false) {
-    const focused = found.cards[boxes().indexOf(document.activeElement)];
-    const cards = chosen.size ? [...chosen] : focused ? [focused] : [];
-    if (!cards.length) throw new Error("choose some rows first");
-    try {
-      await answer(cards, label, { meant, how: "reviewed" });
-    } catch (error) {
-      if (error.status === 409) load();
-      throw error;
+  async function load(from = 0) {
+    drawTools();
+    const reply = await fetchInTurn(`review?${new URLSearchParams({ ...filter, start: from })}`);
+    if (!reply) return;
+    found = reply;
+    first = from;
+    ({ fitted } = found);
+    drawPage(from, found.cards);
+  }
+
+  async function turn(step) {
+    const from = start + step * (found?.page ?? 0);
+    if (!found || from < 0 || from >= found.total) return;
+    if (from < first || from >= first + found.rows.length) return load(from);
+    const rows = found.rows.slice(from - first, from - first + found.page);
+    const reply = await fetchInTurn("cards", { rows, columns: found.columns });
+    if (reply) drawPage(from, reply.cards);
+  }
+
+  function drawPage(from, cards) {
+    const isBusy = document.activeElement.matches("input[type=search], select, .label-box input, dialog *");
+    start = from;
+    list = new RowList(cards, found.columns, { open, onchoose: drawTally });
+    const nothing = filter.search ? ["Nothing matches", "Try other words."] : LISTS[filter.show].nothing;
+    fill(shown, cards.length ? list.node : empty(...nothing));
+    shown.scrollTo(0, 0);
+    setText(place, cards.length ? `${number(start + 1)}–${number(start + cards.length)} of ${number(found.total)}` : "");
+    previous.disabled = !start;
+    next.disabled = start + found.page >= found.total;
+    refresh.hidden = server.state.fitted <= fitted;
+    drawTally();
+    if (!isBusy) list.focus();
+  }
+
+  function drawTally() {
+    setText(tally, `${list.chosen.length} chosen`);
+  }
+
+  function drawTools() {
+    const { classes, kind } = server.state, words = LISTS[filter.show];
+    const lists = Object.entries(LISTS).filter(([name]) => name !== "like" || classes.length);
+    const isLike = filter.show === "like";
+    if (!classes.includes(filter.name)) filter.name = isLike ? classes[0] : "";
+    setOptions(showChoice, lists.map(([name, { title }]) => [name, title]), filter.show);
+    const names = classes.map((name) => [name, name]);
+    setOptions(classChoice, isLike ? names : [["", "All classes"], ...names], filter.name);
+    classChoice.hidden = kind !== "classes";
+    confirm.hidden = !words.confirm;
+    setText(confirm.lastChild, words.confirm ?? "");
+    setText(remove.lastChild, words.remove ?? "Remove label");
+  }
+
+  function setOptions(select, pairs, value) {
+    if (select.dataset.options !== JSON.stringify(pairs)) {
+      select.dataset.options = JSON.stringify(pairs);
+      fill(select, pairs.map(([own, text]) => el("option", { value: own }, text)));
     }
-    notify(`${typeof label === "function" ? "Confirmed" : "Labelled"} ${counted(cards.length, "row")}.`);
-    await load();
+    if (select.value !== value) select.value = value;
+  }
+
+  // Rows that have been answered stay in their places, and show what they have become.
+  async function renew(rows) {
+    const renewed = list, visible = rows.filter((row) => list.cards.some((card) => card.row === row));
+    const reply = await call("cards", { rows: visible, columns: found.columns }).catch(complain);
+    if (reply) renewed.replace(reply.cards);
+  }
+
+  async function give(cards, labelOf, done, meant = false) {
+    if (!cards.length) return notify(list?.chosen.length ? "That does not apply to the chosen rows." : "Choose some rows first.");
+    let taken = [];
+    try {
+      taken = await changes.answer(cards, labelOf, { ...options, meant });
+      notify(`${done} ${counted(taken.length, "row")}.`);
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      complain(error);
+    }
+    list.choose(() => false);
+    list.focus();
+    await renew(cards.map((card) => card.row));
+  }
+
+  function confirmChosen() {
+    const labelOf = (card) => (filter.show === "like" ? filter.name : card.label || card.guess);
+    const done = { doubted: "Kept", like: "Labelled" }[filter.show] ?? "Confirmed";
+    if (list && !confirm.hidden) give(list.chosen.filter(labelOf), labelOf, done).catch(complain);
+  }
+
+  function removeChosen() {
+    const cards = (list?.chosen ?? []).filter((card) => card.label || card.skipped);
+    give(cards, () => "", filter.show === "skipped" ? "Brought back" : "Removed the label of").catch(complain);
   }
 
   function chooseAll() {
-    if (chosen.size) chosen.clear();
-    else found.cards.forEach((card) => chosen.add(card));
-    count();
+    const isAnyChosen = list?.chosen.length > 0, listsLabels = ["given", "doubted"].includes(filter.show);
+    list?.choose((card) => !isAnyChosen && (listsLabels || !card.label));
   }
 
-  const confirmChosen = () => filter.show === "guesses" && give((card) => card.guess).catch(complain);
-  const takeBack = () => undo().then(load, complain);
-  const box = labelBox(give, { placeholder: "Correct them to…" });
+  function correct() {
+    const card = list?.focused;
+    if (card && !list.chosen.length) list.choose((other) => other === card);
+    box.input.focus();
+  }
+
+  async function undo() {
+    const entry = await changes.undo().catch(complain);
+    if (!entry || !list) return;
+    await renew(entry.rows);
+    list.choose((card) => entry.rows.includes(card.row));
+  }
+
+  function open(card) {
+    openRow(card.row, {
+      rows: list.cards.map((each) => each.row),
+      changes,
+      options,
+      onchange: (row) => renew([row]),
+      onclose: (row) => list.focus(row),
+    });
+  }
+
+  function change(values) {
+    clearTimeout(typing);
+    Object.assign(filter, values);
+    return load();
+  }
+
+  // Leave the search, and with Escape end it.
+  async function leaveSearch(event) {
+    event.preventDefault();
+    if (event.key === "Escape") search.value = "";
+    if (search.value !== filter.search) await change({ search: search.value });
+    list?.focus();
+  }
+
+  const choice = (name, label) => el("select", {
+    "aria-label": label, onchange: ({ target }) => change({ [name]: target.value }),
+  });
+  const showChoice = choice("show", "List"), classChoice = choice("name", "Class");
   const search = el("input", {
-    type: "search", placeholder: "Search", "aria-label": "Search", value: filter.search,
+    type: "search",
+    placeholder: "Search (/)",
+    "aria-label": "Search",
+    value: filter.search,
     oninput() {
       clearTimeout(typing);
-      typing = setTimeout(() => change({ search: search.value, start: 0 }), 200);
+      typing = setTimeout(() => change({ search: search.value }), TYPING_MS);
     },
   });
-  const previous = button("‹", () => change({ start: Math.max(0, filter.start - found.page) }), { "aria-label": "Previous page" });
-  const next = button("›", () => change({ start: filter.start + found.page }), { "aria-label": "Next page" });
-  const confirm = button([key("c"), "Confirm"], confirmChosen, { class: "primary" });
-  const names = server.state.classes.map((name) => [name, name]);
-  if (!server.state.classes.includes(filter.name)) filter.name = "";
-  fill(main,
-    el("div", { class: "tools" },
-      el("div", { class: "bar" },
-        select("show", Object.entries(SHOWS)), names.length > 0 && select("name", [["", "All classes"], ...names]),
-        search, el("span", { class: "grow" }), place, previous, next),
-      el("div", { class: "bar" },
-        button([key("a"), "All or none"], chooseAll), tally, confirm, key("e"), box.node, button("Undo", takeBack),
-        el("small", { class: "quiet" }, "Arrows move, space chooses, / searches"))),
-    grid);
+  const shortcuts = {
+    a: chooseAll,
+    c: confirmChosen,
+    e: correct,
+    x: removeChosen,
+    r: () => load(),
+    p: () => turn(-1),
+    n: () => turn(1),
+    "/": () => search.focus(),
+  };
+  const tool = (letter, text, attributes) =>
+    button([key(letter), el("span", {}, text)], shortcuts[letter], { "aria-keyshortcuts": letter, ...attributes });
+  const previous = tool("p", "‹", { "aria-label": "Previous page" }), next = tool("n", "›", { "aria-label": "Next page" });
+  const confirm = tool("c", "", { class: "primary" }), remove = tool("x", "");
+  const refresh = tool("r", "Refresh", { class: "offer", hidden: true, title: "lsgc has learnt more since this list was made" });
+  fill(main, el("div", { class: "reviewing" },
+    el("div", { class: "bar" }, showChoice, classChoice, search, el("span", { class: "grow" }), refresh, place, previous, next),
+    el("div", { class: "bar" },
+      tool("a", "All or none"), tally, confirm, key("e"), box.node, remove, button("Undo", undo)),
+    shown,
+    el("small", {}, "Arrows move, space chooses, Shift-click takes a range, and Enter opens a row.")));
+  if (filter.show === "like" && !server.state.classes.length) filter.show = "guesses";
   load();
 
   return {
-    // The grid must not move under a person who is choosing, so only an empty one follows the fit.
     update() {
-      if (server.state.fitted !== fitted && !found.total) load();
-      fitted = server.state.fitted;
+      drawTools();
+      if (!found || server.state.fitted <= fitted) return;
+      if (found.total) refresh.hidden = false;
+      else load();
     },
     press(event) {
-      const isTyping = event.target.matches("input:not([type=checkbox]), select");
-      if (isTyping && event.key === "Escape") boxes()[0]?.focus();
-      if (isTyping || event.altKey || event.ctrlKey || event.metaKey) return;
-      const across = getComputedStyle(grid).gridTemplateColumns.split(" ").length;
-      const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -across, ArrowDown: across }[event.key];
-      const at = boxes().indexOf(document.activeElement);
-      const correct = () => {
-        if (!chosen.size && at >= 0) chosen.add(found.cards[at]);
-        count();
-        box.input.focus();
-      };
-      const action = { a: chooseAll, c: confirmChosen, e: correct, "/": () => search.focus() }[event.key];
-      if (step) boxes()[at < 0 ? 0 : at + step]?.focus();
-      else if (!action) return;
-      else if (!event.repeat) action();
+      if (event.target === search && ["Escape", "Enter"].includes(event.key)) return leaveSearch(event);
+      if (event.key === "Escape") return list?.focus();
+      if (isInField(event) || isModified(event)) return;
+      const action = event.key.startsWith("Arrow") ? () => list?.focus() : shortcuts[shortcutOf(event)];
+      if (!action) return;
       event.preventDefault();
+      if (!event.repeat) action();
     },
-    undo: takeBack,
-    leave() { asked += 1; },
+    undo,
+    leave() {
+      asked += 1;
+      clearTimeout(typing);
+    },
   };
 }

@@ -1,17 +1,19 @@
-// Talking to the server: its state, and this tab's answers in the order given.
+// Talking to the server: its state, and this tab's changes in the order in which they were made.
 
-import { notify, sentence } from "./dom.js";
+import { counted, sentence } from "./dom.js";
+import { notify, warn } from "./notices.js";
 
-export const server = { state: null, lost: "", unsent: 0, onchange: () => {} };
+// `state` is the last that was ready. While the server prepares its data, `loading` says how far.
+export const server = { state: null, loading: null, lost: "", unsent: 0, onchange: () => {} };
 
 const GONE =
   "The server is gone, so nothing more is saved. Run the same command again, and open its address.";
-let undoable = [];
+const MOST_UNDOS = 200;
 let sending = Promise.resolve();
 
-export async function call(name, body) {
-  const headers = { "Content-Type": "application/json" };
-  const options = body ? { method: "POST", headers, body: JSON.stringify(body) } : {};
+export async function call(name, body, run = server.state?.run) {
+  const headers = { "Content-Type": "application/json", ...(run && { "X-Run": run }) };
+  const options = body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers };
   const response = await fetch(`/api/${name}`, options).catch(() => null);
   const lost = !response || response.status === 403 ? GONE : "";
   if (lost !== server.lost) {
@@ -20,29 +22,32 @@ export async function call(name, body) {
   }
   if (lost) throw new Error(lost);
   const content = await response.json().catch(() => ({ error: response.statusText }));
-  if (!response.ok) throw Object.assign(new Error(content.error), { status: response.status });
-  return content;
+  if (response.ok) return content;
+  throw Object.assign(new Error(content.error), { status: response.status, near: content.near });
 }
 
 export function take(state) {
+  server.loading = state.loading ?? null;
   // A slow reply must not hide an answer that is yet to be saved.
-  if (!(state.changes < server.state?.changes)) server.state = state;
+  const isOld = state.run === server.state?.run && state.changes < server.state?.changes;
+  if (!state.loading && !isOld) server.state = state;
   server.onchange();
 }
 
 export function complain(error) {
-  if (!server.lost) notify(sentence(error.message), true);
+  if (!server.lost && !server.loading) warn(sentence(error.message));
 }
 
-// Each request waits for those before it. `body` is a function, since it may depend on their replies.
-function send(name, body, onreply = () => {}) {
+// Make a change, once those before it are made. `body` is a function, as it may need their replies.
+export function send(name, body) {
+  const { run } = server.state;
   server.unsent += 1;
   server.onchange();
   const sent = sending
-    .then(() => call(name, body()))
+    .then(() => call(name, body(), run))
     .then((state) => {
-      onreply(state);
       take(state);
+      return state;
     })
     .finally(() => {
       server.unsent -= 1;
@@ -52,38 +57,75 @@ function send(name, body, onreply = () => {}) {
   return sent;
 }
 
-// Resolves once the server has all the answers so far.
+// Resolves once the server has all the changes so far.
 export const settled = () => sending;
 
-// Give cards a label, or with null skip them. `labelOf` may also be a function of the card.
-export async function answer(cards, labelOf, options = {}) {
-  const changes = cards.map((card) => ({
-    row: card.row,
-    was: card.label,
-    label: typeof labelOf === "function" ? labelOf(card) : (labelOf ?? card.label),
-    skipped: labelOf === null,
-  }));
-  const entry = { cards };
-  undoable.push(entry);
-  try {
-    await send("answer", () => ({ changes, ...options }), (state) => (entry.change = state.change));
-  } catch (error) {
-    if (undoable.includes(entry)) undoable.splice(undoable.indexOf(entry), 1);
-    throw error;
+// The changes that were made in one view of this tab. They outlast a reload, though not the run.
+// A change from another view is out of sight, and so must not be undone from this one.
+export class Changes {
+  constructor(view) {
+    this.name = `changes ${server.state.run} ${view}`;
+    this.entries = JSON.parse(sessionStorage.getItem(this.name) ?? "[]");
+  }
+
+  // After a class has been replaced, earlier answers would bring its name back.
+  static forgetAllBut(kept) {
+    for (const name of Object.keys(sessionStorage)) {
+      if (name.startsWith("changes ") && name !== kept.name) sessionStorage.removeItem(name);
+    }
+  }
+
+  get last() {
+    return this.entries.at(-1);
+  }
+
+  // `entry` has the words for `what` was changed, and anything that undoing it will need.
+  async make(name, body, entry) {
+    this.entries.push(entry);
+    try {
+      const state = await send(name, () => body);
+      entry.change = state.change;
+      return state;
+    } catch (error) {
+      this.entries = this.entries.filter((other) => other !== entry);
+      throw error;
+    } finally {
+      this.store();
+    }
+  }
+
+  // Give each card the label that `labelOf` it returns. Empty text takes a label away, and null
+  // skips the row. Resolves to the cards that were taken: others had changed elsewhere meanwhile.
+  async answer(cards, labelOf, options) {
+    const changes = cards.map((card) => ({
+      row: card.row,
+      was: card.label,
+      label: labelOf(card) ?? card.label,
+      skipped: labelOf(card) === null,
+    }));
+    const entry = {
+      what: `the answer for ${cards.length === 1 ? cards[0].title : counted(cards.length, "row")}`,
+      rows: cards.map((card) => card.row),
+      wasOpen: cards.every((card) => !card.label && !card.skipped),
+    };
+    const { refused } = await this.make("answer", { changes, partly: true, ...options }, entry);
+    const reasons = new Map(refused);
+    if (reasons.size) warn(`The others were saved, but ${[...reasons.values()].join("; ")}.`);
+    return cards.filter((card) => !reasons.has(card.row));
+  }
+
+  // Take back the last change, and resolve to its entry, if there is one.
+  async undo({ quietly = false } = {}) {
+    const entry = this.entries.pop();
+    if (!entry) return notify("There is nothing to undo.");
+    this.store();
+    await send("undo", () => ({ change: entry.change ?? 0 }));
+    if (!quietly) notify(`Took back ${entry.what}.`);
+    return entry;
+  }
+
+  store() {
+    const made = this.entries.filter((entry) => entry.change).slice(-MOST_UNDOS);
+    sessionStorage.setItem(this.name, JSON.stringify(made));
   }
 }
-
-// An answer that was given in another view is out of sight, and must not be undone unseen.
-export const forgetAnswers = () => { undoable = []; };
-
-// Take back this view's last answer, and give its cards.
-export async function undo() {
-  if (!undoable.length) throw new Error("there is nothing to undo");
-  const entry = undoable.pop(), { cards } = entry;
-  await send("undo", () => ({ change: entry.change ?? 0 }));
-  notify(`Took back the answer for ${cards.length === 1 ? cards[0].title : `${cards.length} rows`}.`);
-  return cards;
-}
-
-// Put back the answers that were taken out of the output, or leave them out for good.
-export const settleMissing = (restore) => send("missing", () => ({ restore }));

@@ -1,0 +1,135 @@
+// The view of the classes, in which one can be added, renamed, merged into another or removed.
+
+import { button, counted, el, empty, fill, key, number, sentence, setText, table, theirs } from "./dom.js";
+import { notify } from "./notices.js";
+import { inKeyOrder } from "./offers.js";
+import { reviewList } from "./review.js";
+import { Changes, call, complain, send, server, settled } from "./server.js";
+
+export function classesView(main) {
+  let counts = new Map(), editing = null, drawn = "", seen = "", isOver = false;
+  const changes = new Changes("classes");
+  const shown = el("div", {}), fault = el("p", { class: "fault", role: "alert" });
+  const names = el("datalist", { id: "class-names" });
+  const undoButton = button("Undo", undo);
+
+  async function load(focused) {
+    await settled();
+    const found = await call("classes").catch(complain);
+    if (!found || isOver) return;
+    counts = new Map(found.classes.map(([name, ...numbers]) => [name, numbers]));
+    if (focused !== undefined || (editing === null && drawn !== JSON.stringify(found))) draw(focused);
+    drawn = JSON.stringify(found);
+  }
+
+  // The focus goes to the class `focused`, or else stays on the button that has it.
+  function draw(focused) {
+    const keys = new Map(server.state.keys), classes = inKeyOrder().filter((name) => counts.has(name));
+    const wanted = focused === undefined ? document.activeElement.ariaLabel : `Rename or merge ${focused}`;
+    fill(names, classes.map((name) => el("option", { value: name })));
+    fill(shown, classes.length
+      ? table(["Class", "Key", "Labels", "Guesses", ""], classes.map((name) => [
+        name === editing ? editor(name) : theirs(name),
+        keys.has(name) && el("kbd", {}, keys.get(name)),
+        ...counts.get(name).map(number),
+        name === editing ? button([key("Esc"), "Cancel"], () => edit(null, name)) : actions(name),
+      ]), { class: "classes" })
+      : empty("No classes yet", "Add one here, or type it when you label a row."));
+    setText(undoButton, changes.last ? `Undo ${changes.last.what}` : "Undo");
+    undoButton.disabled = !changes.last;
+    const kept = [...shown.querySelectorAll("button")].find((node) => wanted && node.ariaLabel === wanted);
+    (shown.querySelector("input") ?? kept ?? (focused === undefined ? null : undoButton))?.focus();
+  }
+
+  const actions = (name) => el("div", { class: "bar" },
+    button("Find more", () => reviewList("like", name), { "aria-label": `Find more like ${name}` }),
+    button("Rename or merge", () => edit(name), { "aria-label": `Rename or merge ${name}` }),
+    button("Remove", () => replace(name, ""), { "aria-label": `Remove ${name}` }));
+
+  function edit(name, focused = name) {
+    editing = name;
+    setText(fault, "");
+    draw(focused);
+    shown.querySelector("input")?.select();
+  }
+
+  // Giving a class the name of another merges the two, and the button says so beforehand.
+  function editor(name) {
+    const typed = () => input.value.trim(), submit = el("button", { class: "primary" }, "Rename");
+    const input = el("input", {
+      type: "text",
+      dir: "auto",
+      value: name,
+      required: true,
+      list: names.id,
+      "aria-label": `A new name for ${name}, or the class to merge it into`,
+      oninput: () => setText(submit, typed() !== name && counts.has(typed()) ? "Merge" : "Rename"),
+      onkeydown: (event) => event.key === "Escape" && edit(null, name),
+    });
+    function onsubmit(event) {
+      event.preventDefault();
+      if (typed() === name) edit(null, name);
+      else if (typed()) replace(name, typed());
+    }
+    return el("form", { class: "bar", onsubmit }, input, submit);
+  }
+
+  async function replace(old, name) {
+    const labels = counted(counts.get(old)[0], "label");
+    const [what, done] = !name ? [`removing ${old}`, `Removed ${old}, and its ${labels}.`]
+      : counts.has(name) ? [`merging ${old} into ${name}`, `Merged ${old}, with its ${labels}, into ${name}.`]
+        : [`renaming ${old} to ${name}`, `Renamed ${old} to ${name}.`];
+    await attempt(async () => {
+      await changes.make("replace-class", { old, new: name }, { what, old });
+      Changes.forgetAllBut(changes);
+      notify(done);
+      editing = null;
+      await load(name);
+    });
+  }
+
+  async function undo() {
+    await attempt(async () => {
+      const entry = await changes.undo();
+      if (entry) Changes.forgetAllBut(changes);
+      editing = null;
+      await load(entry?.old);
+    });
+  }
+
+  async function add(event) {
+    event.preventDefault();
+    await attempt(async () => {
+      await send("add-class", () => ({ name: newName.value }));
+      newName.value = "";
+      await load();
+    });
+  }
+
+  // On a large table a change takes a while, since it waits for the new fit and the file.
+  async function attempt(work) {
+    if (main.ariaBusy) return;
+    main.ariaBusy = true;
+    setText(fault, "");
+    await work().catch((error) => setText(fault, sentence(error.message)));
+    main.ariaBusy = null;
+  }
+
+  const newName = el("input", { type: "text", dir: "auto", required: true, placeholder: "A new class", "aria-label": "A new class" });
+  fill(main, el("section", { class: "panel narrow" },
+    el("div", { class: "top" },
+      el("div", { class: "bar" },
+        el("form", { class: "bar grow", onsubmit: add }, newName, el("button", {}, "Add")), undoButton),
+      fault),
+    shown, names));
+
+  return {
+    update() {
+      const now = `${server.state.changes} ${server.state.fitted}`;
+      if (now !== seen) load();
+      seen = now;
+    },
+    undo,
+    leave() { isOver = true; },
+  };
+}

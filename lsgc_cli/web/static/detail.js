@@ -1,0 +1,113 @@
+// One row, whole, beside the labelled rows that are most like it. Its label can be changed there.
+
+import { LabelBox } from "./box.js";
+import { content, picture, verdict } from "./content.js";
+import { button, el, fill, key, scroller, table, theirs } from "./dom.js";
+import { isModified, scrollsWith } from "./keyboard.js";
+import { call, complain, server, settled } from "./server.js";
+
+const NEAREST = "The labelled rows most like it";
+
+// The row and its neighbours side by side, with the most telling columns first.
+function comparison({ card, nearest, columns }) {
+  const cards = [card, ...nearest], cells = cards.map((each) => new Map(each.cells));
+  const names = new Set([...columns.filter((name) => cells[0].has(name)), ...cells[0].keys()]);
+  const heading = (each) => [theirs(each === card ? "This row" : each.title, "small"), verdict(each)];
+  return table(["", ...cards.map(heading)],
+    [...names].map((name) => [theirs(name), ...cells.map((own) => theirs(own.get(name) || "–", "div"))]),
+    { class: "comparison", "aria-label": `This row, and ${NEAREST.toLowerCase()}` });
+}
+
+const neighbour = (card) => el("div", { class: "neighbour" },
+  card.pictures ? picture(card, 0, "small") : content(card), verdict(card), theirs(card.title, "small"));
+
+function body(found) {
+  if (server.state.layout === "table") return [scroller("The row", "stage wide", comparison(found))];
+  const none = found.drawn ? "An audit shows none, so that they do not sway its answers." : "There are none yet.";
+  return [
+    scroller("The row", "stage", content(found.card)),
+    scroller(NEAREST, "nearest", el("h3", {}, NEAREST),
+      found.nearest.length ? found.nearest.map(neighbour) : el("p", { class: "quiet" }, none)),
+  ];
+}
+
+// `rows` are those that the arrows go through. Answers are made as `changes`, with the `options` of
+// `Changes.answer`. `onchange(row)` follows each, and `onclose(row)` gets the row last shown.
+export function openRow(first, { rows, changes, options, onchange, onclose }) {
+  if (document.querySelector("dialog")) return;
+  let row = first, card = null;
+  const title = el("h2", { id: "detail-title", dir: "auto" }), state = el("div", { role: "status" });
+  const shown = el("div", { class: "shown" }), actions = el("div", { class: "bar" });
+  const box = new LabelBox(give, { listed: true });
+  const [previous, next] = [["←", "Previous", -1], ["→", "Next", 1]]
+    .map(([arrow, text, step]) => button([key(arrow), text], () => move(step)));
+  const dialog = el("dialog", { "aria-labelledby": title.id, onkeydown: press, onclose: close },
+    el("div", { class: "bar" },
+      title, el("span", { class: "grow" }), rows.length > 1 && [previous, next],
+      button([key("Esc"), "Close"], () => dialog.close())),
+    el("div", { class: "detail" }, shown, el("div", { class: "side" }, state, box.node, actions)));
+
+  async function load() {
+    const wanted = row;
+    await settled();
+    const found = await call(`row/${wanted}`).catch(fail);
+    if (!found || wanted !== row) return;
+    ({ card } = found);
+    title.textContent = card.title;
+    fill(shown, body(found));
+    fill(state, el("small", {}, card.label ? "Your label" : card.guess ? "The guess" : "No label"), verdict(card));
+    const giving = (label) => () => give(label).catch(fail);
+    fill(actions,
+      card.guess && button("Confirm", giving(card.guess), { class: "primary" }),
+      card.doubted && button("Keep the label", giving(card.label), { class: "primary" }),
+      card.label && button("Remove the label", giving("")),
+      card.skipped && !card.label && button("Ask again", giving("")));
+    previous.disabled = row === rows[0];
+    next.disabled = row === rows.at(-1);
+    box.offer(card.likely);
+    box.input.focus();
+  }
+
+  async function give(label, meant = false) {
+    if (card?.row !== row) return;
+    const answered = row;
+    try {
+      await changes.answer([card], () => label, { ...options, meant });
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      fail(error);
+    }
+    onchange(answered);
+    await load();
+  }
+
+  // The page's warnings lie behind the dialog, so it makes way for them.
+  function fail(error) {
+    dialog.close();
+    complain(error);
+  }
+
+  function move(step) {
+    row = rows[rows.indexOf(row) + step] ?? row;
+    box.clear();
+    load();
+  }
+
+  function press(event) {
+    if (event.defaultPrevented) return;
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key], stage = shown.querySelector(".stage");
+    if (step && !box.input.value && !isModified(event) && event.target !== stage) move(step);
+    else if (event.target !== box.input || !stage || !scrollsWith(event, stage)) return box.redirect(event);
+    event.preventDefault();
+  }
+
+  function close() {
+    dialog.remove();
+    onclose(row);
+  }
+
+  document.body.append(dialog);
+  dialog.showModal();
+  box.input.focus();
+  load();
+}

@@ -1,0 +1,100 @@
+// The view that asks what the labels will be, and shows how each column was taken.
+
+import { counted, el, fill, number, scroller, sentence, setText, table, theirs } from "./dom.js";
+import { call, complain, send, server } from "./server.js";
+
+const KINDS = {
+  number: "Numbers",
+  category: "Categories",
+  text: "Text",
+  date: "Dates",
+  image: "Pictures",
+  ignore: "Left out",
+};
+// Among more columns, those that are not plain numbers come first, and only so many are listed.
+const CROWD = 40, MOST_LISTED = 1000;
+
+function labelsPart({ named, is_fixed }) {
+  const { undecided, kind, column } = server.state;
+  const option = (value, title, advice) => el("label", { class: "choice" },
+    el("input", {
+      type: "radio", name: "kind", value, checked: !undecided && kind === value, disabled: is_fixed && kind !== value,
+    }),
+    el("span", {}, el("b", {}, title), el("small", {}, advice)));
+  return el("fieldset", {},
+    el("legend", {}, el("h2", {}, undecided ? "What will the labels be?" : "The labels")),
+    option("classes", "Classes", "Each row is one of several things, such as a species or a topic."),
+    undecided && el("label", { class: "names" }, "Their names, if you know them: one on each line",
+      el("textarea", { name: "classes", rows: 6, dir: "auto", spellcheck: "false" }, named.join("\n"))),
+    option("numbers", "Numbers", "Each row has a quantity, such as a price or a weight."),
+    el("p", { class: "quiet" }, "They go in the column ", theirs(column, "b"), "."));
+}
+
+function columnRow({ name, kind, remark, examples }) {
+  const kinds = {
+    ...(kind === "boolean" && { boolean: "Yes or no" }),
+    ...KINDS,
+    ...(!server.state.labels && { label: "The labels" }),
+  };
+  const select = el("select", { "aria-label": `Take ${name} as`, "data-column": name, "data-kind": kind },
+    Object.entries(kinds).map(([value, text]) => el("option", { value, selected: value === kind }, text)));
+  return [theirs(name), [select, remark && el("small", {}, remark)], theirs(examples.join(" · "), "small")];
+}
+
+function columnsPart({ columns, pixels, advice }) {
+  const leftOut = columns.filter(({ kind }) => kind === "ignore");
+  const rank = ({ kind }) => ({ ignore: 0, number: 2 })[kind] ?? 1;
+  const listed = columns.length > CROWD ? columns.toSorted((a, b) => rank(a) - rank(b)) : columns;
+  const used = `lsgc learns from ${counted(columns.length - leftOut.length, "column")}`;
+  return el("section", { class: "panel columns" },
+    el("h2", {}, "How the columns were taken"),
+    el("p", {}, leftOut.length ? `${used}, and leaves out ${number(leftOut.length)}.` : `${used}.`,
+      pixels > 0 && ` ${number(pixels)} numbers are shown as a picture.`,
+      listed.length > MOST_LISTED && ` The first ${number(MOST_LISTED)} are listed.`),
+    advice.map((text) => el("p", { class: "warning" }, text)),
+    scroller("Columns", "scroll", table(["Column", "Taken as", "For example"], listed.slice(0, MOST_LISTED).map(columnRow))));
+}
+
+export function setupView(main) {
+  let isOver = false;
+  const wasUndecided = server.state.undecided;
+  const fault = el("p", { class: "fault", role: "alert" });
+  const submit = el("button", { class: "primary" }, wasUndecided ? "Start" : "Apply");
+
+  async function apply(form, named) {
+    const changed = [...form.querySelectorAll("select")].filter((select) => select.value !== select.dataset.kind);
+    const kinds = Object.fromEntries(changed.map((select) => [select.dataset.column, select.value]));
+    const kind = form.elements.kind.value, classes = form.elements.classes?.value.split("\n") ?? named;
+    // A column that becomes the labels shows for itself what they are.
+    const takesLabels = Object.values(kinds).includes("label");
+    if (!kind && !takesLabels) throw new Error("choose classes or numbers first");
+    if (!takesLabels && (wasUndecided || kind !== server.state.kind)) {
+      // This view must stay, in case the columns are then refused.
+      if (changed.length) history.replaceState(null, "", "#setup");
+      await send("kind", () => ({ kind, classes }));
+    }
+    if (changed.length) await send("columns", () => ({ kinds }));
+    else if (!wasUndecided) return setText(fault, "");
+    if (wasUndecided && location.hash === "#setup") history.replaceState(null, "", "#label");
+    dispatchEvent(new Event("hashchange"));
+  }
+
+  function draw(found) {
+    async function onsubmit(event) {
+      event.preventDefault();
+      submit.disabled = true;
+      await apply(event.target, found.named).catch((error) => {
+        if (isOver) complain(error);
+        setText(fault, sentence(error.message));
+      });
+      submit.disabled = false;
+    }
+    fill(main, el("form", { class: "setup", onsubmit },
+      el("section", { class: "panel" }, labelsPart(found), submit, fault),
+      columnsPart(found)));
+    main.querySelector(wasUndecided ? "input" : "input:checked").focus();
+  }
+
+  call("setup").then((found) => isOver || draw(found), complain);
+  return { leave() { isOver = true; } };
+}

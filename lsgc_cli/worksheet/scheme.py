@@ -1,0 +1,109 @@
+"""What the labels are, as a person changes that while the work is open: their kind and classes."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from lsgc_cli.columns.cells import plain
+from lsgc_cli.errors import InputError
+from lsgc_cli.worksheet.sheet import Worksheet
+
+_KEYS = "1234567890"
+_MANY_CLASSES = 20
+"""Among more classes, keys for an arbitrary few would be pressed more often by mistake than not."""
+_DESCRIBED = ": "
+"""In the list of named classes, this parts a name from its description."""
+
+
+def is_undecided(sheet: Worksheet) -> bool:
+    """Whether no flag, label or guess says what kind of thing a label is."""
+    return not (sheet.settings.take_as or sheet.keeper.has_any_label)
+
+
+def declare(sheet: Worksheet, kind: str, lines: Sequence[str]) -> None:
+    """Say whether labels are classes or numbers. `lines` name classes, as `--classes` does."""
+    lines = list(dict.fromkeys(filter(None, map(plain, lines))))
+    keeper = sheet.keeper
+    with keeper.lock:
+        if kind != sheet.target.kind and (keeper.is_filled or keeper.audit):
+            raise InputError(f"the table has been filled with {sheet.target.kind}, and stays so")
+        if kind == "numbers":
+            sheet.amend(take_as=kind, classes=[], balanced=False)
+            return
+        if sheet.target.kind == "numbers":
+            sheet.amend(take_as=kind)
+        for line in lines:
+            keeper.check_label(line.partition(_DESCRIBED)[0])
+        sheet.amend(take_as=kind, classes=lines)
+
+
+def add_class(sheet: Worksheet, name: str) -> None:
+    """Name a class that has no label yet. From then on, the other classes count as named too."""
+    name = plain(name)
+    with sheet.keeper.lock:
+        known = sheet.keeper.known()
+        if sheet.target.kind != "classes" or not name or name in known:
+            raise InputError("a new class needs a name that no other has")
+        sheet.keeper.check_label(name)
+        unnamed = [other for other in known if other not in sheet.target.offered]
+        sheet.amend(take_as="classes", classes=[*sheet.settings.classes, *unnamed, name])
+
+
+def replace_class(sheet: Worksheet, old: str, new: str) -> int:
+    """As `LabelKeeper.replace_class`. The class's place among the named and its key go with it."""
+    new = plain(new)
+    with sheet.keeper.lock:
+        lines, keys = sheet.settings.classes, class_keys(sheet)
+        is_renamed = new not in ("", *sheet.keeper.known())
+        names_before = list(sheet.target.offered)
+
+        def restore() -> None:
+            added = [line for line in sheet.settings.classes if line not in [*lines, *new_lines]]
+            later_keys = {
+                n: key for n, key in sheet.history.keys.items() if key not in keys.values()
+            }
+            sheet.remember(keys=later_keys | keys)
+            sheet.amend(classes=[*lines, *added])
+
+        new_lines = [line for line in lines if not _names(line, old)]
+        if is_renamed or (new and old in names_before and new not in names_before):
+            new_lines = [_renamed(line, old, new) for line in lines]
+        change = sheet.keeper.replace_class(old, new, restore)
+        if is_renamed:
+            sheet.remember(keys={new if name == old else name: key for name, key in keys.items()})
+        sheet.amend(take_as="classes", classes=new_lines)
+        return change
+
+
+def class_keys(sheet: Worksheet) -> dict[str, str]:
+    """The digit that picks each of up to ten classes. A class keeps its key as long as it exists.
+
+    A class that is called by a digit gets that digit. Where names start with digits, no other
+    class gets a new key, since that might be the start of the next new name.
+    """
+    with sheet.keeper.lock:
+        known = sheet.keeper.known()
+        keys = {name: key for name, key in sheet.history.keys.items() if name in known}
+        free = [key for key in _KEYS if key not in keys.values()]
+        keyless = [name for name in known if name not in keys]
+        if any(name[0] in _KEYS for name in known):
+            keys |= {name: name for name in keyless if name in free}
+        elif free and keyless and len(known) <= _MANY_CLASSES:
+            commonest = [name for name, _ in Counter(sheet.labels()).most_common()]
+            in_order = dict.fromkeys([*sheet.target.offered, *commonest, *keyless])
+            keys |= dict(zip((name for name in in_order if name in keyless), free, strict=False))
+        if keys != sheet.history.keys:
+            sheet.remember(keys=keys)
+        return keys
+
+
+def _names(line: str, name: str) -> bool:
+    return name in (plain(line), plain(line.partition(_DESCRIBED)[0]))
+
+
+def _renamed(line: str, old: str, new: str) -> str:
+    """A line that names the old class keeps its description, if the new name leaves that clear."""
+    if not _names(line, old):
+        return line
+    if plain(line) == old or _DESCRIBED in new:
+        return new
+    return f"{new}{_DESCRIBED}{line.partition(_DESCRIBED)[2]}"
