@@ -1,9 +1,12 @@
+import re
 import shutil
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 NAMES = ["cat", "dog", "<img src=x onerror=alert(1)>"]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -18,6 +21,25 @@ def truth(tmp_path, monkeypatch):
     table = pd.DataFrame(X.round(2), columns=["x", "y"])
     table.assign(note=[f"<b>n{row}</b>" for row in range(90)]).to_csv("a.csv", index=False)
     return np.array(NAMES, object)[classes]
+
+
+@pytest.fixture
+def begun(truth):
+    """Give the first 15 rows of a.csv their labels, and give all the true labels."""
+    table = pd.read_csv("a.csv")
+    table.assign(label=np.where(table.index < 15, truth, "")).to_csv("a.csv", index=False)
+    return truth
+
+
+@pytest.fixture
+def photos(tmp_path, monkeypatch, rng):
+    """Write 60 pictures without labels, of which every third is blue, and give the true labels."""
+    monkeypatch.chdir(tmp_path)
+    Path("photos").mkdir()
+    for number in range(60):
+        pixels = rng.integers(0, 60, (24, 24, 3)) + [[190, 0, 0], [0, 0, 190]][number % 3 == 0]
+        Image.fromarray(pixels.astype(np.uint8)).save(f"photos/{number:02}.png")
+    return np.where(np.arange(60) % 3, "red", "blue")
 
 
 @pytest.fixture
@@ -47,10 +69,91 @@ def browser(need):
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
 
 
+class Tab:
+    """A page of Playwright's, with what a person does on lsgc's."""
+
+    def __init__(self, page):
+        self._page = page
+
+    def __getattr__(self, name):
+        return getattr(self._page, name)
+
+    def press(self, *keys):
+        for key in keys:
+            self.keyboard.press(key)
+
+    def enter(self, text):
+        self.keyboard.type(text)
+        self.press("Enter")
+
+    def pick(self, digit):
+        """Press a class's key, and then pause for as long as a person looks at the next row."""
+        self.press(digit)
+        self.wait_for_timeout(750)
+
+    def imitate(self, **event):
+        """Send a key as another browser or keyboard would."""
+        send = "e => document.activeElement.dispatchEvent(new KeyboardEvent('keydown', e))"
+        return self.evaluate(send, event | {"bubbles": True, "cancelable": True})
+
+    def click_button(self, name):
+        self.get_by_role("button", name=name).click()
+
+    def sees(self, text):
+        self.get_by_text(text).first.wait_for()
+
+    def start(self, kind="Classes", names=""):
+        self.get_by_role("radio", name=kind).check()
+        if names:
+            self.get_by_label("Their names").fill(names)
+        self.click_button("Start")
+        self.locator("form.setup").wait_for(state="detached")
+
+    def row(self, other_than=None):
+        """The position of the row that is asked about, once that is a new one."""
+        passed = "" if other_than is None else f"(?!{other_than + 2}$)"
+        title = self.locator("aside h2", has_text=re.compile(rf"^Row {passed}\d+$"))
+        return int(title.inner_text().split()[1]) - 2
+
+    def answer(self, truth, count):
+        rows = []
+        for _ in range(count):
+            rows.append(self.row(rows[-1] if rows else None))
+            self.enter(str(truth[rows[-1]]))
+        return rows
+
+    def offers(self):
+        return self.locator(".listed [role=option] span").all_inner_texts()
+
+    def listed(self):
+        """The positions of a list's rows."""
+        self.locator(".item").first.wait_for()
+        names = self.locator(".item input").evaluate_all("all => all.map(box => box.ariaLabel)")
+        return [int(re.search(r"\d+", name)[0]) - 2 for name in names]
+
+    def show_list(self, name, place):
+        with self.expect_response(re.compile(f"show={name}")):
+            self.get_by_label("List", exact=True).select_option(name)
+        self.sees(place)
+
+    def settle(self, labels):
+        """Wait until the fit and the output have so many labels."""
+        for _ in range(1200):
+            state = self.evaluate("fetch('/api/state').then(reply => reply.json())")
+            is_ready = state.get("labels") == labels and not state["fitting"]
+            if is_ready and state["saved"] == state["changes"]:
+                break
+            self.wait_for_timeout(50)
+        else:
+            pytest.fail(f"the server did not settle at {labels} labels: {state}")
+        self.locator("#count", has_text=re.compile(rf"^{labels} labels? of \d+ rows$")).wait_for()
+        self.locator("#saved.good").wait_for()
+
+
 @pytest.fixture
 def tab(browser):
     """Give a function that opens an address. A script error or a foreign request fails the test."""
-    context, faults = browser.new_context(viewport={"width": 1280, "height": 720}), []
+    context, faults = browser.new_context(viewport={"width": 1024, "height": 640}), []
     context.set_default_timeout(60_000)
     context.on("weberror", lambda error: faults.append(error.error))
     context.on("dialog", lambda d: d.accept() if d.type != "alert" else faults.append(d.message))
@@ -59,8 +162,15 @@ def tab(browser):
     def open_address(address):
         page = context.new_page()
         page.goto(address)
-        return page
+        return Tab(page)
 
     yield open_address
     context.close()
     assert not faults
+
+
+@pytest.fixture
+def open_table(serve, tab):
+    """Give a function that opens a view of a.csv, with more flags."""
+    table = ("a.csv", "--ignore=note", "-o", "out.csv")
+    return lambda view="", *flags: tab(f"{serve(*table, *flags)[1]}#{view}")

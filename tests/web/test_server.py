@@ -1,9 +1,12 @@
 import errno
+import mimetypes
+import threading
 from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
 
+from lsgc_cli.cli.web import _open
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables import writers
 from lsgc_cli.web.desk import Desk
@@ -131,3 +134,67 @@ def test_going_on_with_a_workbook_can_take_an_answer_back(truth):
     give(second, [1], [""], was="dog")
     second.close()
     assert set(Worksheet(Path("out.xlsx")).labels()) == {"", "cat"}
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_says(desk):
+    mimetypes.add_type("text/plain", ".js")
+    reply = make_app(desk, "secret").test_client().get("/static/app.js?token=secret", base_url=OWN)
+    assert reply.mimetype == "text/javascript"
+
+
+def test_the_start_file_is_private_and_where_a_sandboxed_browser_can_read_it(tmp_path, monkeypatch):
+    is_visited, seen = threading.Event(), {}
+
+    def browse(address):
+        (folder,) = tmp_path.iterdir()
+        seen.update(address=address, folder=folder, mode=folder.stat().st_mode & 0o777)
+        seen["text"] = (folder / "lsgc.html").read_text()
+        is_visited.set()
+
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr("webbrowser.open", browse)
+    _open("http://127.0.0.1:1/?token=secret", is_visited)
+    assert "secret" in seen["text"] and "secret" not in seen["address"] and seen["mode"] == 0o700
+    assert not seen["folder"].name.startswith(".") and not list(tmp_path.iterdir())
+
+
+def test_an_answer_from_a_tab_of_an_earlier_run_is_refused(desk):
+    client = make_app(desk, "secret").test_client()
+    body = {"changes": [{"row": 0, "was": "", "label": "cat"}]}
+    for run, status, n_labels in (("earlier", 409, 0), (desk.views.run, 200, 1)):
+        reply = client.post(
+            "/api/answer?token=secret", json=body, base_url=OWN, headers={"X-Run": run}
+        )
+        assert (reply.status_code, desk.state()["labels"]) == (status, n_labels)
+
+
+def test_no_list_and_no_neighbour_tells_of_a_drawn_row(desk, truth):
+    give(desk, range(9), truth[:9])
+    desk.views.draw(30)
+    drawn = desk.opened.sheet.record.audit.nonzero()[0].tolist()
+    desk.views.answer([Answer(drawn[0], truth[(drawn[0] + 1) % 3])], "audited", True)
+    desk.views.session.wait(None)
+    for show in ("guesses", "doubted", "skipped", "far", "like"):
+        assert not {*desk.views.review(show, "cat" if show == "like" else "", "", 0)["rows"]} & {
+            *drawn
+        }
+    for row in drawn[:2]:
+        whole = desk.views.row(row)
+        assert not any(
+            [whole["nearest"], *map(whole["card"].get, ["guess", "remark", "likely", "far"])]
+        )
+
+
+def test_the_nearest_labelled_rows_may_be_of_a_table_that_is_learnt_from(begun):
+    Path("a.csv").rename("old.csv")
+    Path("new.csv").write_text("x,y,note\n0,0,a\n9,-6,b\n18,-12,c\n")
+    flags = {"ignore": ["note"], "learn_from": [Path("old.csv")]}
+    desk = Desk(Path("new.csv"), Path("out.csv"), flags, True)
+    desk.load(print)
+    nearest = desk.views.row(1)["nearest"]
+    assert [card["label"] for card in nearest] == ["dog"] * 4 and "of old.csv" in nearest[0][
+        "title"
+    ]
+    with pytest.raises(InputError, match="also a class of a table that is learnt from"):
+        desk.views.replace_class("dog", "hound")
+    desk.close()

@@ -30,6 +30,8 @@ def test_groups_are_written_described_and_drawn(tmp_path, monkeypatch, rng, lsgc
         "200 groups are more"
         in lsgc("group", "a.csv", "--groups=200", "-o", "x.csv", status=2).stderr
     )
+    too_many = lsgc("group", "a.csv", "--groups=501", "-o", "x.csv", status=2)
+    assert "must be from 1 to 500" in too_many.stderr
     assert "`lsgc group`" in lsgc("init", "--data=a.csv", "--task=clustering", status=2).stderr
 
 
@@ -57,3 +59,14 @@ def test_named_classes_are_remembered_and_others_queried(truth, lsgc, monkeypatc
     assert (
         "'foxx' is not among the named classes, but 'fox' is" in asked and "New class" not in asked
     )
+
+
+def test_names_with_joiners_and_wide_spaces_are_taken_in_the_terminal(
+    truth, lsgc, monkeypatch, read
+):
+    names = ["می\u200cروم", "山田\u3000太郎"]
+    replies = iter([*names, "bell\a", "quit"])
+    monkeypatch.setattr("builtins.input", lambda prompt: next(replies))
+    asked = lsgc("suggest", "a.csv", "--ask", "-o", "asked.csv").stdout
+    assert set(read("asked.csv")["label"]) == {"", "cat", "dog", "eel", *names}
+    assert asked.count("printable characters") == 1

@@ -130,7 +130,8 @@ export class LabelBox {
     const isMeant = label === this.query?.label;
     const isNew = !this.isNumber && !server.state.classes.includes(label);
     if (isNew && !isMeant && this.isStartOfMatch) {
-      return this.ask(label, { message: `'${label}' would be a new class`, near: this.match });
+      const message = `'${label}' would be a new class, beside '${this.match}'`;
+      return this.ask(label, { message, near: this.match });
     }
     this.clear();
     this.input.focus();

@@ -1,0 +1,110 @@
+"""Changing the kind of label, and the classes, while the work is open."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from lsgc_cli.errors import InputError
+from lsgc_cli.worksheet import auditing, scheme
+from lsgc_cli.worksheet.sheet import Worksheet
+
+
+@pytest.fixture
+def unlabelled(truth):
+    pd.read_csv("a.csv").drop(columns="label").to_csv("a.csv", index=False)
+
+
+def figures(sheet):
+    found = auditing.report(sheet).figures
+    return dict(zip(found["class"].fillna("error"), found["estimate"], strict=True))
+
+
+def test_a_merge_under_audit_changes_answers_guesses_and_the_record_alike(truth, filled, page):
+    work = page("filled.csv")
+    drawn = work.keeper.draw(30)
+    work.give({row: truth[row].replace("eel", "dog") for row in drawn.tolist()}, "audited")
+    before = figures(work.sheet)
+    assert before["error"] > 0
+    change = scheme.replace_class(work.sheet, "eel", "dog")
+    work.settle()
+    for sheet in (work.sheet, Worksheet(Path("out.csv"))):
+        assert figures(sheet) == pytest.approx({"error": 0, "cat": 1 / 3, "dog": 2 / 3})
+    with pytest.raises(InputError, match="the audit speaks of 'cat'"):
+        scheme.replace_class(work.sheet, "cat", "")
+    work.keeper.undo(change)
+    work.stop()
+    assert figures(Worksheet(Path("out.csv"))) == before
+
+
+def test_a_merge_cannot_be_undone_across_a_draw(filled, page):
+    work = page("filled.csv")
+    change = scheme.replace_class(work.sheet, "eel", "dog")
+    work.keeper.draw(5)
+    with pytest.raises(InputError, match="the audit has changed"):
+        work.keeper.undo(change)
+
+
+def test_undoing_a_merge_leaves_later_answers_and_a_rename_takes_them_along(truth, page, given):
+    work = page()
+    merge = scheme.replace_class(work.sheet, "eel", "dog")
+    work.give({2: "cat", 13: "dog"})
+    work.keeper.undo(merge)
+    rename = scheme.replace_class(work.sheet, "cat", "lynx")
+    work.give({15: "lynx"})
+    work.keeper.undo(rename)
+    work.stop()
+    assert given("out.csv") == dict(enumerate(truth[:12])) | {2: "cat", 13: "dog", 15: "cat"}
+
+
+def test_a_rename_survives_a_kill_before_the_output_has_it(truth, page, given):
+    work = page()
+    work.hold_back_saving()
+    scheme.replace_class(work.sheet, "cat", "lynx")
+    work.kill()
+    assert set(given("out.csv").values()) == {"lynx", "dog", "eel"}
+
+
+def test_a_description_goes_with_its_class_and_another_flag_still_overrides(truth, page):
+    work = page(classes=["cat: it purrs", "dog", "eel"])
+    scheme.replace_class(work.sheet, "cat", "lynx")
+    work.stop()
+    for flag, expected in (
+        (["cat: it purrs", "dog", "eel"], ["lynx: it purrs", "dog", "eel"]),
+        (["ant", "bee"], ["ant", "bee"]),
+    ):
+        assert Worksheet(Path("out.csv"), {"classes": flag}).settings.classes == expected
+
+
+def test_a_class_called_by_a_digit_gets_that_key(unlabelled, page):
+    work = page()
+    work.give({0: "7", 1: "12", 2: "unsure", 3: "0"})
+    assert scheme.class_keys(work.sheet) == {"0": "0", "7": "7"}
+
+
+def test_classes_that_look_like_numbers_stay_classes_once_declared(unlabelled, page):
+    work = page()
+    assert scheme.is_undecided(work.sheet)
+    scheme.declare(work.sheet, "classes", [])
+    work.give({row: f"{row}.5" for row in range(30)})
+    work.stop()
+    assert Worksheet(Path("out.csv")).target.kind == "classes"
+
+
+@pytest.mark.parametrize(
+    ("known", "answer", "kept"),
+    [
+        ("2.5", "30,5", "30.5"),
+        ("2,5", "30.25", "30,25"),
+        ("2.5", "0,125", "0.125"),
+        ("2.5 kg", "-3,5 kg", "-3.5 kg"),
+        ("2.5", "1,250", "1,250"),
+        ("2", "30,5", "30,5"),
+    ],
+)
+def test_a_number_gets_the_others_mark_unless_in_doubt(unlabelled, page, known, answer, kept):
+    work = page()
+    scheme.declare(work.sheet, "numbers", [])
+    work.give({0: known})
+    work.give({1: answer})
+    assert work.sheet.record.given[1] == kept
