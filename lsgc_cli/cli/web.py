@@ -72,6 +72,8 @@ def web(path: Path, output: Path, port: int, no_browser: bool, **flags: Any) -> 
                 os.nice(_NICENESS)
             while not stopped.is_set():
                 if desk.needs_loading.wait(_WAKE_SECONDS):
+                    gc.unfreeze()  # An earlier opening of the work is of no more use.
+                    gc.collect()
                     desk.load(say)
                     gc.freeze()  # A collection that walked all of this would hold up an answer.
                 if desk.loading.failure:

@@ -1,7 +1,8 @@
 """The journal beside a table: each answer that was given on the page or in the terminal.
 
 It is a file of JSON lines that only grows. A line is an answer, or an event: the `start` or the
-clean `stop` of work on a column of labels, or the rows of the `data` that the table was made from.
+clean `stop` of work on a column of labels, the rows of the `data` that the table was made from, or
+the record of an `audit` whose classes are changed by the answers that follow.
 A column's name counts in any letter case, as it does in a table.
 """
 
@@ -57,6 +58,7 @@ class Journal:
         self.data: dict[str, Any] | None = None
         self._open_columns: set[str] = set()
         self._data_by_column: dict[str, dict[str, Any]] = {}
+        self._audits: dict[str, tuple[int, dict[str, Any]]] = {}
         self.n_damaged = 0
         self._lines: list[bytes] = []
         self._n_written = self._size = 0
@@ -87,6 +89,12 @@ class Journal:
     def data_for(self, column: str) -> dict[str, Any]:
         """The latest `data` event of the work on a column of labels, or an empty one."""
         return self._data_by_column.get(column.casefold(), {})
+
+    def audit_since(self, column: str, n_received: int | None) -> dict[str, Any] | None:
+        """The latest record of an audit, if open work has it and the first so many entries lack it."""
+        position, record = self._audits.get(column.casefold(), (-1, None))
+        is_newer = n_received is not None and n_received <= position < len(self.entries)
+        return record if is_newer and self.is_open(column) else None
 
     def is_of_other_rows(self, keys: Array) -> bool:
         """Whether none of its answers is for one of these keys, and few of its data's rows."""
@@ -132,6 +140,8 @@ class Journal:
                 self._open_columns.add(column.casefold())
             case {"event": "stop", "column": str(column)}:
                 self._open_columns.discard(column.casefold())
+            case {"event": "audit", "column": str(column), "record": dict(record)}:
+                self._audits[column.casefold()] = len(self.entries), record
             case {
                 "event": "data",
                 "column": str(column),

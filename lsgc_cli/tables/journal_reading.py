@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -26,6 +27,8 @@ class JournalReading:
     """For `write_table`: the answers that the other columns of labels have not received."""
     other_notes: list[str] = field(default_factory=list)
     """Of the answers that are gone from those columns."""
+    audit: dict[str, Any] | None = None
+    """The record of the column's audit, if the journal has a newer one than the settings."""
 
     @property
     def warnings(self) -> list[str]:
@@ -63,6 +66,7 @@ def read_journal(
     if not journal.entries:
         return reading
     reading.differences = compare(journal, own.label, keys(), own.record, n_received)
+    reading.audit = journal.audit_since(own.label, n_received)
     reading.notes += reading.differences.describe(cells.index)
     columns = {name.casefold(): name for name in [*cells, own.label]}
     unreceived = journal.entries[n_received:] if n_received is not None else []

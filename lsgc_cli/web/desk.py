@@ -13,7 +13,7 @@ from lsgc_cli.web.views import Views
 from lsgc_cli.worksheet.column_choices import settings_for
 from lsgc_cli.worksheet.output import Output
 from lsgc_cli.worksheet.resolving import COLUMN_KEYS
-from lsgc_cli.worksheet.resuming import Opened, open_work, start_work, stranded_answers
+from lsgc_cli.worksheet.resuming import Opened, open_work, read_output, start_work, stranded_answers
 from lsgc_cli.worksheet.session import Session
 from lsgc_cli.worksheet.sheet import Worksheet
 
@@ -94,13 +94,13 @@ class Desk:
             sheet, label = session.sheet, _label_among(kinds, session.sheet)
             changes = settings_for(sheet, {n: k for n, k in kinds.items() if k != _THE_LABELS})
             # Whatever cannot be read that way is refused now, while nothing has changed.
-            _ = Worksheet(self._path, changes | label, label_optional=True).encoder
+            _ = Worksheet(self._path, changes | label, label_optional=True).unreadable
             sheet.amend(**changes)
             session.catch_up()
-            self.loading, self._flags = Loading(), self._flags | label
+            self.loading = Loading()
             try:
                 self.close()
-                self._take(self._reopened(sheet, bool(label)), session.messages)
+                self._take(self._reopened(sheet, label), session.messages)
             except (InputError, OSError) as error:
                 self.loading = Loading(failure=error)
         return self.state()
@@ -114,15 +114,24 @@ class Desk:
             views.session.close()
             return views.session
 
-    def _reopened(self, earlier: Worksheet, has_other_label: bool) -> Opened:
+    def _reopened(self, earlier: Worksheet, label: dict[str, str]) -> Opened:
         """An empty column that was just added for the labels is dropped, if another holds them."""
-        table = earlier.table
-        was_added = not self.opened.resumes and table.label not in table.cells
-        if not (was_added and has_other_label):
-            return open_work(self._data, self._path, self._flags, use_saved=True)
-        columns = {key: getattr(earlier.settings, key) for key in COLUMN_KEYS}
-        opened = start_work(self._data, self._flags | columns, self._use_saved)
-        opened.sheet.remember(overruled=earlier.history.overruled)
+        table, overruled = earlier.table, dict(earlier.history.overruled)
+        if label and "label" in self._flags:
+            overruled.setdefault("label", self._flags["label"])
+        self._flags = self._flags | label
+        if (
+            label
+            and not self.opened.resumes
+            and table.label not in table.cells
+            and self._data.exists()
+        ):
+            columns = {key: getattr(earlier.settings, key) for key in COLUMN_KEYS}
+            opened = start_work(self._data, self._flags | columns, self._use_saved)
+        else:
+            flags = {key: value for key, value in self._flags.items() if key not in overruled}
+            opened = Opened(read_output(self._path, flags | label, use_saved=True), resumes=True)
+        opened.sheet.remember(overruled=overruled)
         return opened
 
     def _take(self, opened: Opened, earlier_messages: Sequence[str] = ()) -> None:

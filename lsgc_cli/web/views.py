@@ -212,9 +212,9 @@ class Views:
         return self.state()
 
     def add_class(self, name: str) -> Plain:
-        scheme.add_class(self._sheet, name)
+        change = scheme.add_class(self._sheet, name)
         self.session.catch_up()
-        return self.state()
+        return self.state() | {"change": change}
 
     def replace_class(self, old: str, new: str) -> Plain:
         change = scheme.replace_class(self._sheet, old, new)

@@ -85,8 +85,12 @@ def _take_labels(
             continue
         if label == keeper.record.given[row]:
             continue
-        if has_lost_guesses and is_guessed[row] and label == keeper.record.guess[row]:
-            continue
+        if has_lost_guesses and is_guessed[row]:
+            if label == keeper.record.guess[row]:
+                continue
+            if label and keeper.has_replaced_guesses:
+                n_refused += 1  # Nothing tells it from an earlier guess.
+                continue
         if keeper.record.audit[row] and not theirs.audit[at] and theirs.guess[at] == label != "":
             continue  # It was confirmed in a copy from before the draw, with the guess in view.
         try:

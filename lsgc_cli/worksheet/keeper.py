@@ -12,6 +12,7 @@ import numpy as np
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import is_printable, plain
 from lsgc_cli.errors import InputError
+from lsgc_cli.schema import validate
 from lsgc_cli.tables import journal as ways
 from lsgc_cli.tables.journal import Entry, Journal
 from lsgc_cli.tables.reconciling import Differences
@@ -67,6 +68,8 @@ class LabelKeeper:
         That of the output, which must be able to hold an answer.
     doubts : list of str
         How the table differs from the record of its audit.
+    has_replaced_guesses : bool
+        Whether an older copy of the output may hold guesses that the record no longer has.
     n_changes, n_safe : int
         How many changes were made, and after how many of them the journal was last complete.
     """
@@ -87,7 +90,8 @@ class LabelKeeper:
         self.missing = dict(table.journalled.differences.missing)
         self.journal: Journal | None = None
         self.encoding = "utf-8"
-        self.n_changes = self.n_safe = 0
+        self.n_changes = self.n_safe = self._n_class_changes = 0
+        self.has_replaced_guesses = False
         self.on_change: Callable[[], None] = lambda: None
         self._undo: dict[int, Callable[[], None]] = {}
         # These two are kept up to date, so that an answer takes no longer in a larger table.
@@ -149,8 +153,7 @@ class LabelKeeper:
                 for row, label, *_ in answers
             ]
             self._put(answers, how)
-            self._undo[self.n_changes] = partial(self._take_back, before)
-            return self.n_changes
+            return self.allow_undo(partial(self._take_back, before, self._n_class_changes))
 
     def conflicts(self, answers: Sequence[Answer], how: str) -> dict[int, str]:
         """The rows for which `give` would refuse these answers with a `Conflict`, and why."""
@@ -171,32 +174,46 @@ class LabelKeeper:
         """
         with self.lock:
             self._check_replacing(old, new)
-            record, earlier_audit, is_renamed = (
-                self.record,
-                self.audit,
-                new not in ("", *self.known()),
+            record, earlier_audit = self.record, self.audit
+            is_renamed = new not in ("", *self.known())
+            had_label, had_guess, had_new = (
+                record.given == old,
+                record.guess == old,
+                record.given == new,
             )
-            had_label, had_guess = record.given == old, record.guess == old
-            if self.audit and self.audit.answers is None:
-                self.audit = sampling.with_names(self.audit, {old: new})
-            self._set_class(had_label, had_guess, new, ways.RENAMED)
-            later_audit = self.audit
+            is_live = self.audit and self.audit.answers is None
+            later_audit = (
+                sampling.with_names(self.audit, {old: new})
+                if self.audit and is_live
+                else self.audit
+            )
+            self._set_class(had_label, had_guess, new, later_audit, ways.RENAMED)
 
             def take_back() -> None:
-                if self.audit is not later_audit:
-                    raise InputError("that cannot be undone, since the audit has changed meanwhile")
-                self.audit = earlier_audit
+                has_new = (record.given == new) & ~self.is_deleted
+                answered_since = has_new & ~had_label & ~had_new & (record.audit > 0)
+                if self.audit is not later_audit or (
+                    new and not is_renamed and answered_since.any()
+                ):
+                    raise InputError(
+                        "that cannot be undone, since the audit has gone on without it"
+                    )
                 # A renamed class takes along the rows that it has gained since.
-                labelled = (record.given == new) & (had_label | is_renamed) & ~self.is_deleted
+                labelled = has_new & (had_label | is_renamed)
                 guessed = (record.guess == new) & (had_guess | is_renamed) & bool(new)
-                self._set_class(labelled, guessed, old, ways.UNDONE)
+                self._set_class(labelled, guessed, old, earlier_audit, ways.UNDONE)
                 on_undo()
 
+            return self.allow_undo(take_back)
+
+    def allow_undo(self, take_back: Callable[[], None]) -> int:
+        """Say how to take back the change that was just made. Returns its number for `undo`."""
+        with self.lock:
             self._undo[self.n_changes] = take_back
             return self.n_changes
 
     def undo(self, change: int | None = None) -> None:
-        """Take back what one call of `give` or `replace_class` did, by default the last."""
+        """Take back one change, by default the last."""
         with self.lock:
             self._check_open()
             change = max(self._undo, default=0) if change is None else change
@@ -228,14 +245,18 @@ class LabelKeeper:
 
     def check_label(self, label: str) -> None:
         """Refuse text that cannot be a label of this table."""
+        self.check_text(label)
+        if fault := self._target.fault_of(label, self.known()):
+            raise InputError(fault)
+
+    def check_text(self, label: str) -> None:
+        """Refuse text that this table cannot hold as a label of any kind."""
         if len(label) > _LONGEST_ANSWER or not is_printable(label):
             raise InputError(f"a label has at most {_LONGEST_ANSWER} printable characters")
         if label in self._settings.blank:
             raise InputError(f"{label!r} was named as meaning no label; skip the row instead")
         if label.encode(self.encoding, "ignore").decode(self.encoding) != label:
             raise InputError(f"the output's encoding cannot hold {label!r}; spell it another way")
-        if fault := self._target.fault_of(label, self.known()):
-            raise InputError(fault)
 
     # What the journal and the output's file bring.
 
@@ -277,25 +298,29 @@ class LabelKeeper:
 
     # What the commands do.
 
-    def fill(self, fit: Fit, is_readable: Array, refill: bool) -> None:
+    def fill(self, fit: Fit, has_guess: Array, refill: bool) -> None:
         """Put guesses in the blanks and, with `refill`, in place of the earlier guesses.
 
         That ends an audit. Without `refill`, an audit's guesses stay, and its blanks stay blank.
         """
         with self.lock:
-            record = self.record
+            self._check_open()
+            record, earlier = self.record, self.record.guess.copy()
             if refill:
                 self._end_audit()
-                record.set_guesses(np.flatnonzero(record.guessed), "", np.nan)
+                record.set_guesses(np.flatnonzero(earlier != ""), "", np.nan)
             is_open = (record.given == "") & (record.audit == 0) & ~self.is_deleted
             if self.is_auditing:
                 record.shown |= is_open & (record.guess != "")
-            rows, record.filled = np.flatnonzero(is_open & is_readable & ~record.guessed), True
+            rows, record.filled = np.flatnonzero(is_open & has_guess & ~record.guessed), True
             bounds = "" if fit.bounds is None else fit.bounds[rows]
             record.set_guesses(rows, fit.guesses[rows], fit.confidence[rows], bounds)
             if len(rows := np.flatnonzero(record.guessed & np.isnan(record.confidence))):
                 record.set_confidence(rows, fit.confidence_of(rows, record.guess[rows]))
             self._guesses = set(record.guess)
+            self.has_replaced_guesses |= bool(
+                np.any(record.guessed & (earlier != "") & (earlier != record.guess))
+            )
             self._changed()
 
     def adopt_guesses(self, guesses: Array, column: str, target: Target) -> None:
@@ -320,7 +345,7 @@ class LabelKeeper:
             record, keys = self.record, self._table.keys
             audit = self.live_audit()
             if audit is None:
-                record.guess[~record.guessed | self.is_deleted] = ""
+                record.set_guesses(np.flatnonzero(~record.guessed | self.is_deleted), "", np.nan)
                 audit = sampling.start(record, self._target, made_in)
             is_present = (record.guess != "") & ~self.is_deleted
             rows = sampling.draw(
@@ -379,7 +404,9 @@ class LabelKeeper:
             self.audit = None
             self.doubts.append("its settings record another draw for an audit, which is not used")
             return
-        if self._target.kind == "classes":
+        if newer := table.journalled.audit:
+            self.audit = audit = validate(AuditRecord, newer, "audit")
+        elif self._target.kind == "classes":
             self.audit = audit = sampling.with_classes_renamed(audit, table)
         sampling.mark_drawn(self.record, audit, table)
         self._counts = Counter(self.record.given)
@@ -451,18 +478,28 @@ class LabelKeeper:
         answer = plain(answer)
         return answer if answer in known else self._target.respelt(answer, known)
 
-    def _take_back(self, before: Sequence[Answer]) -> None:
+    def _take_back(self, before: Sequence[Answer], n_class_changes: int) -> None:
+        if n_class_changes != self._n_class_changes:
+            raise InputError("that cannot be undone, since the classes have changed")
         for answer in before:
             self._check_row(answer, ways.UNDONE)
         self._put(before, ways.UNDONE)
 
-    def _set_class(self, labelled: Array, guessed: Array, name: str, how: str) -> None:
-        """Make this the label of the rows in one mask, and the guess of those in another."""
-        record = self.record
+    def _set_class(
+        self, labelled: Array, guessed: Array, name: str, audit: AuditRecord | None, how: str
+    ) -> None:
+        """Make this the label of the rows in one mask, and the guess of those in another.
+
+        The audit's record must match its answers, so it goes into the journal with them.
+        """
+        record, rows = self.record, np.flatnonzero(labelled).tolist()
+        if self.journal and rows and audit and audit is not self.audit:
+            self.journal.add_event("audit", column=self._table.label, record=audit.model_dump())
+        self.audit, self._n_class_changes = audit, self._n_class_changes + 1
         record.guess[guessed] = name
         record.shown[guessed] &= bool(name)
         self._guesses = set(record.guess)
-        rows = np.flatnonzero(labelled).tolist()
+        self.has_replaced_guesses |= bool(guessed.any())
         self._put([Answer(row, name, bool(record.skipped[row])) for row in rows], how)
 
     def _put(self, answers: Sequence[Answer], how: str) -> None:

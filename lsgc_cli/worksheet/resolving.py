@@ -85,6 +85,8 @@ def _saved_for(path: Path, flags: dict[str, Any], use_saved: bool) -> Saved:
     label, last = flags.get("label"), saved.values.get("label")
     if not (label and last) or folded(label) == folded(last):
         return saved
+    if label == saved.history.overruled.get("label"):
+        return saved
     if folded(label) not in map(folded, saved.other_labels):
         keys = {key: value for key, value in (saved.values | flags).items() if key in FILE_KEYS}
         header = read_grid(path, validate(TableFormat, keys | {"label": last})).header
@@ -148,7 +150,7 @@ def _still_there(values: dict[str, Any], notes: list[str]) -> Iterator[tuple[Pat
         if Path(source).exists():
             yield Path(source), file_values
         else:
-            notes.append(f"{source} is gone, and is no longer learnt from")
+            notes.append(f"warning: {source} is gone, and is no longer learnt from")
 
 
 def names_in(values: dict[str, Any]) -> set[str]:

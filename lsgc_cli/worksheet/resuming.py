@@ -45,17 +45,11 @@ class Opened:
 
 def open_work(data: Path, output: Path, flags: dict[str, Any], use_saved: bool) -> Opened:
     """The output's own worksheet if it is a round of the input, and otherwise the input's."""
-
-    def read(path: Path, keys: dict[str, Any], learns: bool = True) -> Worksheet:
-        return Worksheet(path, keys, use_saved=use_saved, label_optional=True, learns=learns)
-
-    # The output has its own encoding, header and sheet.
-    own_flags = {k: v for k, v in flags.items() if k == "decimal" or k not in FILE_KEYS}
     sheet, why_afresh = None, ""
     if output.is_file() and data.exists() and not output.samefile(data):
         digest = source_digest(data)
         try:
-            sheet = read(output, own_flags)
+            sheet = read_output(output, flags, use_saved)
         except InputError as error:
             why_afresh = str(error)
             if digest in (
@@ -66,11 +60,12 @@ def open_work(data: Path, output: Path, flags: dict[str, Any], use_saved: bool) 
     if sheet and _has_followed(sheet.table, digest):
         return Opened(sheet, True, notes=[f"going on with {output}"])
     if sheet:
-        source = read(data, {"label": sheet.table.label} | flags, learns=False).table
+        keys = flags | {"label": sheet.table.label}
+        source = Worksheet(data, keys, use_saved=use_saved, label_optional=True, learns=False).table
         update = _Update(sheet.table, source, is_unchanged=digest == sheet.history.source)
         if update.is_of_same_work:
             notes = [f"going on with {output}", *update.write()]
-            sheet = read(output, own_flags) if update.changes_cells else sheet
+            sheet = read_output(output, flags, use_saved) if update.changes_cells else sheet
             sheet.remember(source=digest)
             answers, more = take_labels(sheet, source, update.keys, update.earlier_labels())
             event = _event(source, digest, update.keys) | {"gained": update.gained()}
@@ -80,6 +75,12 @@ def open_work(data: Path, output: Path, flags: dict[str, Any], use_saved: bool) 
     opened = start_work(data, flags, use_saved)
     opened.notes += [f"warning: the work starts afresh, since {why_afresh}"] if why_afresh else []
     return opened
+
+
+def read_output(output: Path, flags: dict[str, Any], use_saved: bool) -> Worksheet:
+    """The flags are the input's, and the output has its own encoding, header and sheet."""
+    own_flags = {k: v for k, v in flags.items() if k == "decimal" or k not in FILE_KEYS}
+    return Worksheet(output, own_flags, use_saved=use_saved, label_optional=True)
 
 
 def start_work(data: Path, flags: dict[str, Any], use_saved: bool) -> Opened:

@@ -29,23 +29,27 @@ def declare(sheet: Worksheet, kind: str, lines: Sequence[str]) -> None:
         if kind == "numbers":
             sheet.amend(take_as=kind, classes=[], balanced=False)
             return
-        if sheet.target.kind == "numbers":
-            sheet.amend(take_as=kind)
         for line in lines:
-            keeper.check_label(line.partition(_DESCRIBED)[0])
+            keeper.check_text(line.partition(_DESCRIBED)[0])
         sheet.amend(take_as=kind, classes=lines)
 
 
-def add_class(sheet: Worksheet, name: str) -> None:
-    """Name a class that has no label yet. From then on, the other classes count as named too."""
+def add_class(sheet: Worksheet, name: str) -> int:
+    """Name a class that has no label yet. From then on, the other classes count as named too.
+
+    Returns the number by which to undo it.
+    """
     name = plain(name)
     with sheet.keeper.lock:
         known = sheet.keeper.known()
         if sheet.target.kind != "classes" or not name or name in known:
             raise InputError("a new class needs a name that no other has")
         sheet.keeper.check_label(name)
+        _check_nameable(name)
         unnamed = [other for other in known if other not in sheet.target.offered]
-        sheet.amend(take_as="classes", classes=[*sheet.settings.classes, *unnamed, name])
+        lines = sheet.settings.classes
+        sheet.amend(take_as="classes", classes=[*lines, *unnamed, name])
+        return sheet.keeper.allow_undo(lambda: sheet.amend(classes=lines))
 
 
 def replace_class(sheet: Worksheet, old: str, new: str) -> int:
@@ -57,16 +61,17 @@ def replace_class(sheet: Worksheet, old: str, new: str) -> int:
         names_before = list(sheet.target.offered)
 
         def restore() -> None:
-            added = [line for line in sheet.settings.classes if line not in [*lines, *new_lines]]
             later_keys = {
                 n: key for n, key in sheet.history.keys.items() if key not in keys.values()
             }
             sheet.remember(keys=later_keys | keys)
-            sheet.amend(classes=[*lines, *added])
+            sheet.amend(classes=lines)
 
         new_lines = [line for line in lines if not _names(line, old)]
         if is_renamed or (new and old in names_before and new not in names_before):
             new_lines = [_renamed(line, old, new) for line in lines]
+        if is_renamed and old in names_before and old not in sheet.labels():
+            _check_nameable(new)
         change = sheet.keeper.replace_class(old, new, restore)
         if is_renamed:
             sheet.remember(keys={new if name == old else name: key for name, key in keys.items()})
@@ -94,6 +99,14 @@ def class_keys(sheet: Worksheet) -> dict[str, str]:
         if keys != sheet.history.keys:
             sheet.remember(keys=keys)
         return keys
+
+
+def _check_nameable(name: str) -> None:
+    if _DESCRIBED in name:
+        raise InputError(
+            f"{_DESCRIBED!r} starts a description, unless some row has that whole label. Give "
+            f"{name!r} to a row first, or leave out the space"
+        )
 
 
 def _names(line: str, name: str) -> bool:

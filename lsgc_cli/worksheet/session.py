@@ -211,11 +211,13 @@ class Session:
             return
 
     def _refit(self) -> None:
-        snapshot, sheet = self.keeper.snapshot(), self.sheet
+        sheet = self.sheet
+        with self.keeper.lock:
+            snapshot, target = self.keeper.snapshot(), sheet.target
         if self.fit is None:
             return
         if snapshot.n_changes != self.n_fitted:
-            labels, target = sheet.learnt_labels(snapshot.record), sheet.target
+            labels = sheet.learnt_labels(snapshot.record)
             if target is not self._fitted_target or not np.array_equal(labels, self.fit.labels):
                 sheet.note_error(fit := sheet.fit(snapshot.record), _ROUND)
                 self.fit, self._fitted_target = fit, target
@@ -226,12 +228,16 @@ class Session:
             self._renew_guesses(self.fit)
 
     def _renew_guesses(self, fit: Fit) -> None:
-        """If the labels have changed since the fit, the next one does this."""
+        """A fit that cannot guess replaces none, nor does one of classes that have since changed."""
+        if fit.expected_errors is None or self.keeper.is_auditing:
+            return
         _ = fit.guesses, fit.bounds  # Writing numbers takes long, and no answer should wait for it.
         with self.keeper.lock:
-            if self.keeper.n_changes == self.n_fitted and not self.keeper.is_auditing:
+            if self.sheet.target is self._fitted_target and not self.keeper.is_auditing:
+                is_current = self.n_fitted == self.keeper.n_changes
                 self._fill_from(fit)
-                self.n_fitted = self.keeper.n_changes
+                if is_current:
+                    self.n_fitted = self.keeper.n_changes
 
     def _fill_from(self, fit: Fit) -> None:
         with self.keeper.lock:

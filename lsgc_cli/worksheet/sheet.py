@@ -139,7 +139,7 @@ class Worksheet:
             settings = self.settings.model_copy(update=changes)
             target, _ = find_target(self.tables, settings, self.labels(), self.target.column)
             flags = {key: self._flags[key] for key in changes if key in self._flags}
-            self.remember(overruled=self.history.overruled | flags)
+            self.remember(overruled=flags | self.history.overruled)
             if target.kind != self.target.kind:
                 self.remember(rounds=[])
             self.settings, self.target = settings, target
@@ -232,8 +232,9 @@ class Worksheet:
         return (self.record.given == "") & ~self.unreadable[: len(self)] & ~self.keeper.is_deleted
 
     def fill(self, fit: Fit, refill: bool = False) -> None:
-        """As `LabelKeeper.fill`."""
-        self.keeper.fill(fit, ~self.unreadable[: len(self)], refill)
+        """As `LabelKeeper.fill`. A row that had a label when the fit was made gets no guess."""
+        has_guess = (fit.labels == "") & ~self.unreadable
+        self.keeper.fill(fit, has_guess[: len(self)], refill)
 
     def adopt_guesses(self, column: str) -> tuple[str, list[str]]:
         """Take a column's labels, which were made elsewhere, for the guesses.
@@ -278,12 +279,13 @@ class Worksheet:
     def findings(self, fit: Fit, record: Record | None = None) -> Findings:
         """How far the table's guesses can be trusted, or those of another record of it."""
         record = record or self.record
+        found = fit.findings(record, self.history.chosen, self.describe)
         if not (column := self.keeper.audited_column):
-            return fit.findings(record, self.history.chosen, self.describe)
+            return found
         unfilled = replace(record, shown=np.zeros(len(self), bool))
-        found = fit.findings(unfilled, self.history.chosen, self.describe)
+        ours = fit.findings(unfilled, self.history.chosen, self.describe)
         caution = f"The guesses came from {column!r}, so only their audit tells their error."
-        return replace(found, statements=[caution, *found.statements])
+        return replace(ours, counts=found.counts, statements=[caution, *ours.statements])
 
     def note_error(self, fit: Fit, step: int = 1) -> None:
         """Add the fit's estimated error to the history, which keeps one for every `step` labels."""

@@ -89,12 +89,24 @@ class Tab:
     def pick(self, digit):
         """Press a class's key, and then pause for as long as a person looks at the next row."""
         self.press(digit)
-        self.wait_for_timeout(750)
+        self.wait_for_timeout(500)
 
     def imitate(self, **event):
         """Send a key as another browser or keyboard would."""
         send = "e => document.activeElement.dispatchEvent(new KeyboardEvent('keydown', e))"
         return self.evaluate(send, event | {"bubbles": True, "cancelable": True})
+
+    def hold_back(self, route):
+        """Hold the next request to a route, and give a function that lets it go on."""
+        held = []
+        self.route(f"**/api/{route}", lambda request: held.append(request), times=1)
+
+        def release():
+            while not held:
+                self.wait_for_timeout(10)
+            held[0].continue_()
+
+        return release
 
     def click_button(self, name):
         self.get_by_role("button", name=name).click()
@@ -138,7 +150,7 @@ class Tab:
 
     def settle(self, labels):
         """Wait until the fit and the output have so many labels."""
-        for _ in range(1200):
+        for _ in range(200):
             state = self.evaluate("fetch('/api/state').then(reply => reply.json())")
             is_ready = state.get("labels") == labels and not state["fitting"]
             if is_ready and state["saved"] == state["changes"]:
@@ -154,7 +166,7 @@ class Tab:
 def tab(browser):
     """Give a function that opens an address. A script error or a foreign request fails the test."""
     context, faults = browser.new_context(viewport={"width": 1024, "height": 640}), []
-    context.set_default_timeout(60_000)
+    context.set_default_timeout(15_000)
     context.on("weberror", lambda error: faults.append(error.error))
     context.on("dialog", lambda d: d.accept() if d.type != "alert" else faults.append(d.message))
     context.on("request", lambda r: r.url.startswith("http://127.0.0.1") or faults.append(r.url))

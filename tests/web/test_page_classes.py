@@ -26,7 +26,7 @@ def test_a_class_is_renamed_merged_and_removed_and_each_can_be_undone(begun, ope
     replace(page, begun[2], "cat")
     page.settle(15)
     assert saved()["label"].value_counts().to_dict() == {"cat": 60, "hound": 30}
-    page.click_button("Remove hound")
+    page.get_by_role("button", name="Remove hound").dblclick(delay=200)
     page.sees("Removed hound, and its 5 labels")
     page.settle(10)
     assert set(saved()["label"]) == {"cat", ""}

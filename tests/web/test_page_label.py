@@ -35,7 +35,7 @@ def test_a_class_keeps_its_key_and_the_likely_one_is_marked(begun, serve, tab, s
 def test_a_name_that_starts_with_a_key_labels_one_row(begun, open_table, saved, name):
     page = open_table()
     first = page.row()
-    page.keyboard.type(name, delay=30)
+    page.keyboard.type(name)
     page.press("Enter")
     page.settle(16)
     assert saved()["label"][first] == name
@@ -124,8 +124,9 @@ def test_a_long_text_scrolls_by_keyboard_and_a_click_on_it_leaves_the_keys_alive
     assert page.locator(".stage").evaluate("stage => stage.scrollTop") > 200
     page.locator(".stage").click()
     page.pick("2")
+    page.keyboard.type("cat")
     page.locator(".stage").click()
-    page.enter("cat")
+    page.press("Enter")
     page.settle(2)
     assert set(saved()["label"]) == {"", "cat", "dog"}
 
@@ -148,3 +149,41 @@ def test_other_scripts_input_methods_and_keyboards_work(begun, open_table, saved
     page.listed()
     page.imitate(key="ф", code="KeyA")
     page.sees("60 chosen")
+
+
+def test_slow_replies_and_hasty_hands_put_no_label_on_another_row(begun, open_table, saved):
+    page = open_table()
+    first = page.row()
+    page.locator("[role=option]").first.dblclick()
+    page.settle(16)
+    release = page.hold_back("undo")
+    page.press("ArrowLeft")
+    page.pick("2")
+    release()
+    page.settle(16)
+    assert saved()["label"][first] == "dog"
+
+    second, release = page.row(first), page.hold_back("answer")
+    page.enter("owl")
+    page.enter("yak")
+    release()
+    page.row(second)
+    assert page.get_by_role("combobox").input_value() == "yak"
+    page.press("Escape")
+    page.keyboard.type("1dog")
+    page.press("Enter")
+    page.sees("If 1 was a key, press Esc")
+    page.settle(17)
+    assert saved()["label"][second] == "owl" and page.locator("#alarm").is_hidden()
+
+
+def test_long_names_differ_among_the_last_answers(truth, open_table):
+    names = [f"Payments > Card payment was {end}" for end in ("declined", "taken twice")]
+    page = open_table("label", "--classes", ",".join(names))
+    page.row()
+    page.pick("1")
+    page.pick("2")
+    page.settle(2)
+    page.locator(".recent b").nth(1).wait_for()
+    shown = page.locator(".recent b").all_inner_texts()
+    assert shown == ["…was taken twice", "…payment was declined"]

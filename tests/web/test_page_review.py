@@ -106,7 +106,7 @@ def test_labels_are_removed_skipped_rows_come_back_and_doubts_are_dismissed(
 
     page.show_list("doubted", "more like cat")
     assert page.listed()[0] == 3
-    page.press("Escape", "a", "c")
+    page.press("a", "c")
     page.sees("Kept")
     process.send_signal(signal.SIGINT)
     assert process.wait(30) == 0 and saved()["label"][3] == "dog"
@@ -147,7 +147,6 @@ def test_undo_in_groups_comes_back_to_the_group_as_it_was(photos, serve, tab, sa
     page.enter("red")
     page.settle(8)
     second.locator(".tile").first.click()
-    second.get_by_role("combobox").focus()
     page.enter("bleu")
     page.settle(15)
     page.press("Control+z")
@@ -159,8 +158,58 @@ def test_undo_in_groups_comes_back_to_the_group_as_it_was(photos, serve, tab, sa
     assert (given["label"] == photos[given.index]).all()
     assert not re.search("blue", second.locator(".tile").first.inner_text())
 
+    page.press("Alt+1")
+    page.locator(".stage img").wait_for()
+    page.press("Alt+2")
+    second.wait_for()
+    assert not page.locator(".group :checked").count()
+
     for count in ("0", "9999"):
         page.get_by_label("Groups").fill(count)
         page.press("Enter")
         page.sees(f"The number of groups must be from 1 to 500, and not {count}")
     assert second.is_visible()
+
+
+def test_only_the_rows_in_mind_get_a_label(begun, open_table, saved):
+    page = open_table("review")
+    rows = page.listed()
+    page.press("e", "Escape", "ArrowDown", "e")
+    release = page.hold_back("answer")
+    page.enter("owl")
+    page.locator(".item").nth(5).click()
+    release()
+    page.settle(16)
+    page.sees("1 chosen")
+    assert saved()["label"][rows[:2]].tolist() == ["", "owl"]
+
+    page.press("Enter")
+    page.sees("The guess")
+    page.keyboard.type("2nd hand")
+    page.settle(16)
+    page.sees("The guess")
+    page.press("Enter")
+    page.sees("Your label")
+    page.settle(17)
+    assert saved()["label"][rows[5]] == "2nd hand"
+    page.press("Control+z")
+    page.settle(16)
+
+    page.press("Escape", "Alt+2")
+    row = next(row for row in page.listed() if row > 15 and row != rows[1])
+    page.get_by_role("checkbox", name=f"Row {row + 2}", exact=True).press("Enter")
+    page.sees("The guess")
+    page.enter("yak")
+    page.sees("Your label")
+    page.press("Escape")
+    assert not page.get_by_role("checkbox", name=f"Row {row + 2}, labelled yak").is_checked()
+
+
+def test_a_list_does_not_bring_back_a_class_that_another_tab_has_renamed(begun, serve, tab):
+    address = serve("a.csv", "--ignore=note", "-o", "out.csv")[1]
+    review, classes = tab(address + "#review"), tab(address + "#classes")
+    review.listed()
+    classes.click_button("Rename or merge dog")
+    classes.enter("hound")
+    review.locator(".item", has_text="hound").first.wait_for()
+    assert not review.locator(".item b", has_text="dog").count()

@@ -67,9 +67,7 @@ def test_two_tabs_an_outside_edit_and_a_failing_disk_lose_nothing(truth, serve, 
     other.settle(3)
     assert set(saved("work/out.csv")["label"]) == {"", "edited", "second", "third"}
 
-    other.clock.install()
-    other.clock.run_for(20_000)
-    other.clock.resume()
+    other.wait_for_timeout(4500)  # By now, news would have passed.
     assert "has got 'first'" in other.locator("#alarm").inner_text()
     other.click_button("Dismiss")
     other.reload()

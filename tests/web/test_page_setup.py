@@ -78,3 +78,12 @@ def test_a_column_of_the_table_can_be_made_the_labels(begun, open_table, saved):
     page.settle(16)
     assert saved()["animal"][row] == begun[row]
     assert "label" not in saved() and not list(Path().glob("*backup*"))
+
+
+def test_a_second_tab_does_not_ask_again(truth, serve, tab):
+    address = serve("a.csv", "--ignore=note", "-o", "out.csv")[1]
+    one, other = tab(address), tab(address + "#setup")
+    other.sees("What will the labels be?")
+    one.start(names="dog\ncat")
+    other.click_button("Apply")
+    other.sees("Nothing was changed")

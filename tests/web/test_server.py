@@ -10,6 +10,7 @@ from lsgc_cli.cli.web import _open
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables import writers
 from lsgc_cli.web.desk import Desk
+from lsgc_cli.web.result import result_of
 from lsgc_cli.web.server import listen, make_app
 from lsgc_cli.worksheet.keeper import Answer
 from lsgc_cli.worksheet.sheet import Worksheet
@@ -17,8 +18,8 @@ from lsgc_cli.worksheet.sheet import Worksheet
 OWN = "http://127.0.0.1:8000"
 
 
-def desk_for(data, output="out.csv"):
-    desk = Desk(Path(data), Path(output), {"ignore": ["note"]}, True)
+def desk_for(data, output="out.csv", **flags):
+    desk = Desk(Path(data), Path(output), {"ignore": ["note"]} | flags, True)
     desk.load(print)
     return desk
 
@@ -170,6 +171,7 @@ def test_an_answer_from_a_tab_of_an_earlier_run_is_refused(desk):
 
 def test_no_list_and_no_neighbour_tells_of_a_drawn_row(desk, truth):
     give(desk, range(9), truth[:9])
+    desk.views.answer([Answer(row, "", skipped=True) for row in range(9, 90)], "asked", True)
     desk.views.draw(30)
     drawn = desk.opened.sheet.record.audit.nonzero()[0].tolist()
     desk.views.answer([Answer(drawn[0], truth[(drawn[0] + 1) % 3])], "audited", True)
@@ -188,9 +190,7 @@ def test_no_list_and_no_neighbour_tells_of_a_drawn_row(desk, truth):
 def test_the_nearest_labelled_rows_may_be_of_a_table_that_is_learnt_from(begun):
     Path("a.csv").rename("old.csv")
     Path("new.csv").write_text("x,y,note\n0,0,a\n9,-6,b\n18,-12,c\n")
-    flags = {"ignore": ["note"], "learn_from": [Path("old.csv")]}
-    desk = Desk(Path("new.csv"), Path("out.csv"), flags, True)
-    desk.load(print)
+    desk = desk_for("new.csv", learn_from=[Path("old.csv")])
     nearest = desk.views.row(1)["nearest"]
     assert [card["label"] for card in nearest] == ["dog"] * 4 and "of old.csv" in nearest[0][
         "title"
@@ -198,3 +198,50 @@ def test_the_nearest_labelled_rows_may_be_of_a_table_that_is_learnt_from(begun):
     with pytest.raises(InputError, match="also a class of a table that is learnt from"):
         desk.views.replace_class("dog", "hound")
     desk.close()
+
+
+def test_a_fit_that_cannot_guess_leaves_the_outputs_guesses_alone(begun, lsgc, saved):
+    Path("a.csv").rename("old.csv")
+    Path("a.csv").write_text("x,y,note\n0,0,a\n9,-6,b\n18,-12,c\n")
+    lsgc("label", "a.csv", "--ignore=note", "--learn-from=old.csv", "-o", "out.csv")
+    Path("old.csv").unlink()
+    desk = desk_for("a.csv")
+    desk.views.session.catch_up()
+    assert "old.csv is gone" in desk.state()["notices"][0]
+    desk.close()
+    assert saved()["label_guess"].tolist() == begun[:3].tolist()
+
+
+def test_a_kind_of_column_that_cannot_be_encoded_changes_nothing(desk):
+    before = Path("out.csv.lsgc.yaml").read_text()
+    with pytest.raises(InputError, match="picture cannot be read"):
+        desk.take_columns_as({"x": "image"})
+    assert "run" in desk.state() and Path("out.csv.lsgc.yaml").read_text() == before
+
+
+def test_the_column_of_labels_that_the_page_chose_stands_against_the_same_flag(begun, saved):
+    desk = desk_for("a.csv", label="lable")
+    desk.take_columns_as({"label": "label"})
+    desk.load(print)
+    give(desk, [20], ["cat"])
+    desk.close()
+    again = desk_for("a.csv", label="lable")
+    assert (again.state()["column"], again.state()["labels"]) == ("label", 16)
+    again.close()
+    assert "lable" not in saved()
+
+
+def test_no_guess_outlives_its_place_in_the_output(desk, truth, saved):
+    give(desk, range(10), [*truth[:9], "slip"])
+    desk.views.fill()
+    guessed = saved().query("label_guess != ''")["label_guess"]
+    give(desk, guessed.index[:40], truth[guessed.index[:40]])
+    give(desk, [9], [truth[9]], was="slip")
+    desk.views.draw(3)
+    row = int(guessed.index[0])
+    give(desk, [row], [""], was=truth[row])
+    desk.views.session.catch_up()
+    assert "slip" not in desk.state()["classes"]
+    result = result_of(desk.views.session)
+    assert result["guesses"] == (saved().eval("label == label_guess and label != ''")).sum()
+    assert "1 row with neither a label nor a guess" in result["blanks"]

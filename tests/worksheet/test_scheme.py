@@ -41,7 +41,7 @@ def test_a_merge_cannot_be_undone_across_a_draw(filled, page):
     work = page("filled.csv")
     change = scheme.replace_class(work.sheet, "eel", "dog")
     work.keeper.draw(5)
-    with pytest.raises(InputError, match="the audit has changed"):
+    with pytest.raises(InputError, match="the audit has gone on"):
         work.keeper.undo(change)
 
 
@@ -108,3 +108,60 @@ def test_a_number_gets_the_others_mark_unless_in_doubt(unlabelled, page, known, 
     work.give({0: known})
     work.give({1: answer})
     assert work.sheet.record.given[1] == kept
+
+
+@pytest.mark.parametrize("new", ["dog", "lynx"])
+@pytest.mark.parametrize("undoes", [False, True])
+def test_a_kill_during_a_change_of_classes_leaves_an_audit_right(truth, filled, page, new, undoes):
+    work = page("filled.csv")
+    work.give({row: truth[row] for row in work.keeper.draw(30).tolist()}, "audited")
+    change = scheme.replace_class(work.sheet, "eel", new) if undoes else None
+    work.settle()
+    work.hold_back_saving()
+    work.keeper.undo(change) if undoes else scheme.replace_class(work.sheet, "eel", new)
+    expected = figures(work.sheet)
+    work.kill()
+    assert expected["error"] == 0 and figures(Worksheet(Path("out.csv"))) == expected
+    page("filled.csv").stop()
+    assert figures(Worksheet(Path("out.csv"))) == expected
+
+
+def test_a_merge_cannot_be_undone_once_the_audit_has_answers_in_its_terms(truth, filled, page):
+    work = page("filled.csv")
+    drawn = work.keeper.draw(30)
+    change = scheme.replace_class(work.sheet, "eel", "dog")
+    work.give({row: truth[row].replace("eel", "dog") for row in drawn.tolist()}, "audited")
+    with pytest.raises(InputError, match="the audit has gone on"):
+        work.keeper.undo(change)
+    assert figures(work.sheet)["error"] == 0
+
+
+def test_undoing_an_answer_does_not_bring_a_renamed_class_back(truth, page):
+    work = page()
+    change = work.give({0: "dog"})
+    scheme.replace_class(work.sheet, "cat", "lynx")
+    with pytest.raises(InputError, match="the classes have changed"):
+        work.keeper.undo(change)
+    assert work.keeper.known() == ["dog", "eel", "lynx"]
+
+
+def test_replaced_guesses_in_a_copy_without_their_marks_are_no_labels(filled, page):
+    work = page("filled.csv")
+    scheme.replace_class(work.sheet, "cat", "lynx")
+    work.settle()
+    filled.drop(columns=["label_guess", "confidence"]).to_csv("out.csv", index=False)
+    work.settle()
+    assert work.keeper.n_labels == 12 and "cat" not in work.keeper.known()
+    assert "cannot be taken, and are kept in out.backup-1.csv" in work.said
+
+
+def test_a_name_that_would_be_cut_at_its_description_is_refused(truth, page):
+    work = page()
+    with pytest.raises(InputError, match="starts a description"):
+        scheme.add_class(work.sheet, "Billing: late")
+    change = scheme.add_class(work.sheet, "owl")
+    scheme.replace_class(work.sheet, "cat", "Pet: cat")
+    assert work.keeper.known() == ["Pet: cat", "dog", "eel", "owl"]
+    work.keeper.undo()
+    work.keeper.undo(change)
+    assert work.keeper.known() == ["cat", "dog", "eel"] and not work.sheet.target.offered

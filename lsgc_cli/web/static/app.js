@@ -7,7 +7,7 @@ import { classesView } from "./classes.js";
 import { empty, fill, sentence, waiting } from "./dom.js";
 import { groupsView } from "./groups.js";
 import { isSafe, showHeader } from "./header.js";
-import { isComposing, isInField, shortcutOf, viewNumberOf } from "./keyboard.js";
+import { isComposing, isInField, isUndo, viewNumberOf } from "./keyboard.js";
 import { labelView } from "./label.js";
 import { notify } from "./notices.js";
 import { resultView } from "./result.js";
@@ -63,6 +63,7 @@ function show() {
     }
     document.title = `${server.state.output} · ${name} · lsgc`;
     fill(main);
+    main.focus();
     view = VIEWS[name](main);
   }
   view.update?.();
@@ -79,11 +80,10 @@ async function poll() {
 addEventListener("keydown", (event) => {
   if (event.defaultPrevented || isComposing(event)) return;
   const link = links[viewNumberOf(event) - 1];
-  const isUndo = (event.ctrlKey || event.metaKey) && !event.shiftKey && shortcutOf(event) === "z";
   const hasTyped = isInField(event) && !event.target.matches("select") && event.target.value;
   if (link && !link.hidden) link.click();
   else if (document.querySelector("dialog")) return;
-  else if (isUndo && !hasTyped && !event.repeat) view?.undo?.();
+  else if (isUndo(event) && !hasTyped) view?.undo?.();
   else return view?.press?.(event);
   event.preventDefault();
 });

@@ -1,21 +1,23 @@
 // The box in which a label is typed, with the classes that it offers.
 
-import { el, fill, key, sentence, setText, theirs } from "./dom.js";
+import { el, fill, key, once, sentence, setText, theirs } from "./dom.js";
 import { isCharacter, isComposing, isModified } from "./keyboard.js";
 import { matchesOf, offersUntyped, prefersKnown } from "./offers.js";
 import { complain, server } from "./server.js";
 
 // Nobody judges a new row this quickly. So what is typed this soon after a class's key goes on with
 // a name that starts with that digit, such as "24 hours" or "2nd hand".
-const SAME_WORD_MS = { digit: 250, other: 700 };
+const SAME_WORD_MS = 450;
 const MARKED_CHANCE = 0.1;
 let boxes = 0;
 
 export class LabelBox {
-  // `give(label, isMeant)` keeps an answer. A `listed` box always shows the classes, and their keys
-  // pick them. `retract()` takes back the last answer, if its key was only the start of a name.
-  constructor(give, { listed = false, placeholder, retract = () => {} } = {}) {
-    Object.assign(this, { give, listed, retract, chances: new Map(), query: null, lastKey: null });
+  // `give(label, isMeant)` keeps an answer, if `isReady()`; until then it stays in the box. A
+  // `listed` box always shows the classes, and their keys pick them. `retract()` takes back the
+  // answer that a key gave, if that key turns out to be the start of a name.
+  constructor(give, { listed = false, placeholder, isReady, retract }) {
+    Object.assign(this, { give, listed, isReady, retract });
+    Object.assign(this, { chances: new Map(), query: null, lastKey: null, hasRetracted: false });
     this.isNumber = server.state.kind === "numbers";
     this.list = el("div", {
       id: `offers-${++boxes}`,
@@ -55,12 +57,20 @@ export class LabelBox {
 
   clear() {
     this.input.value = "";
+    this.hasRetracted = false;
+    this.setQuery(null);
+  }
+
+  complete() {
+    this.input.value = this.match;
     this.setQuery(null);
   }
 
   // A key that was pressed elsewhere in the view is meant for the box.
   redirect(event) {
-    if (event.target === this.input || !isCharacter(event) || event.key === " ") return;
+    const isOnControl = event.target.matches("input, button, a");
+    const edits = this.input.value && !isOnControl && ["Enter", "Backspace", "Escape", " "].includes(event.key);
+    if (event.target === this.input || !(edits || (isCharacter(event) && event.key !== " "))) return;
     this.input.focus();
     this.press(event);
   }
@@ -107,7 +117,7 @@ export class LabelBox {
       role: "option",
       class: chance >= MARKED_CHANCE ? "likely" : null,
       "aria-keyshortcuts": keys.get(name),
-      onclick: () => this.submit(name),
+      onclick: once(() => this.submit(name)),
     },
       keys.size > 0 && key(keys.get(name) ?? ""),
       theirs(name),
@@ -127,12 +137,10 @@ export class LabelBox {
 
   // If an answer is queried, it stays in the box, and giving it once more says that it is meant.
   async submit(label) {
+    if (!this.isReady()) return;
     const isMeant = label === this.query?.label;
-    const isNew = !this.isNumber && !server.state.classes.includes(label);
-    if (isNew && !isMeant && this.isStartOfMatch) {
-      const message = `'${label}' would be a new class, beside '${this.match}'`;
-      return this.ask(label, { message, near: this.match });
-    }
+    const doubt = !isMeant && !this.isNumber && !server.state.classes.includes(label) && this.doubtOf(label);
+    if (doubt) return this.ask(label, doubt);
     this.clear();
     this.input.focus();
     try {
@@ -140,9 +148,26 @@ export class LabelBox {
     } catch (error) {
       if (error.status === 422) return this.ask(label, error);
       if (error.status !== 400) return complain(error);
-      this.input.value = label;
-      this.setQuery(null, sentence(error.message));
+      this.refuse(label, error.message);
     }
+  }
+
+  // What only the page can know against a new class. The server has its own doubts.
+  doubtOf(label) {
+    if (this.isStartOfMatch) {
+      return { message: `'${label}' would be a new class, beside '${this.match}'`, near: this.match };
+    }
+    // This may be one row's key, and then the next row's class.
+    const rest = label.slice(1).trim();
+    if (this.hasRetracted && rest && matchesOf(rest, this.chances).completes) {
+      return { message: `'${label}' would be a new class, for the row before. If ${label[0]} was a key, press Esc` };
+    }
+    return null;
+  }
+
+  refuse(text, reason) {
+    this.input.value = text;
+    this.setQuery(null, sentence(reason));
   }
 
   ask(label, { message, near }) {
@@ -160,23 +185,26 @@ export class LabelBox {
   }
 
   continuesName(event) {
-    const pause = /\d/.test(event.key) ? SAME_WORD_MS.digit : SAME_WORD_MS.other;
-    return this.lastKey && isCharacter(event) && !event.repeat && event.timeStamp - this.lastKey.time < pause;
+    const isSoon = this.lastKey && event.timeStamp - this.lastKey.time < SAME_WORD_MS;
+    return isSoon && isCharacter(event) && !event.repeat;
   }
 
   press(event) {
     if (isComposing(event) || isModified(event) || event.key === "Shift") return;
     if (this.continuesName(event)) {
       this.input.value = this.lastKey.digit;
+      this.hasRetracted = true;
       this.retract();
     }
     this.lastKey = null;
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key], count = this.offers.length;
-    const keyed = this.listed && !this.input.value && this.classWithKey(event.key);
+    const keyed = this.listed && !this.input.value && this.isReady() && this.classWithKey(event.key);
+    const takesMatch = event.key === "Tab" && this.match && !event.shiftKey;
     let label;
     if (step && count) this.highlight((Math.max(this.at, step < 0 ? 0 : -1) + step + count) % count);
     else if (event.key === "Enter") label = this.offers[this.at] ?? this.input.value.trim();
-    else if (event.key === "Tab" && this.match && !event.shiftKey) label = this.match;
+    else if (takesMatch && this.listed) label = this.match;
+    else if (takesMatch && this.match !== this.input.value) this.complete();
     else if (event.key === "Escape" && (this.input.value || this.at >= 0)) this.clear();
     else if (keyed) label = keyed;
     else return;

@@ -1,17 +1,19 @@
 // The view of the classes, in which one can be added, renamed, merged into another or removed.
 
-import { button, counted, el, empty, fill, key, number, sentence, setText, table, theirs } from "./dom.js";
+import {
+  button, counted, el, empty, exclusively, fill, key, number, once, sentence, setText, table, theirs,
+} from "./dom.js";
 import { notify } from "./notices.js";
 import { inKeyOrder } from "./offers.js";
 import { reviewList } from "./review.js";
-import { Changes, call, complain, send, server, settled } from "./server.js";
+import { Changes, call, complain, server, settled, whenChanged } from "./server.js";
 
 export function classesView(main) {
-  let counts = new Map(), editing = null, drawn = "", seen = "", isOver = false;
+  let counts = new Map(), editing = null, drawn = "", isOver = false;
   const changes = new Changes("classes");
   const shown = el("div", {}), fault = el("p", { class: "fault", role: "alert" });
   const names = el("datalist", { id: "class-names" });
-  const undoButton = button("Undo", undo);
+  const undoButton = button("Undo", once(undo));
 
   async function load(focused) {
     await settled();
@@ -44,7 +46,7 @@ export function classesView(main) {
   const actions = (name) => el("div", { class: "bar" },
     button("Find more", () => reviewList("like", name), { "aria-label": `Find more like ${name}` }),
     button("Rename or merge", () => edit(name), { "aria-label": `Rename or merge ${name}` }),
-    button("Remove", () => replace(name, ""), { "aria-label": `Remove ${name}` }));
+    button("Remove", once(() => replace(name, "")), { "aria-label": `Remove ${name}` }));
 
   function edit(name, focused = name) {
     editing = name;
@@ -100,19 +102,16 @@ export function classesView(main) {
   async function add(event) {
     event.preventDefault();
     await attempt(async () => {
-      await send("add-class", () => ({ name: newName.value }));
+      await changes.make("add-class", { name: newName.value }, { what: `adding ${newName.value.trim()}` });
       newName.value = "";
       await load();
     });
   }
 
   // On a large table a change takes a while, since it waits for the new fit and the file.
-  async function attempt(work) {
-    if (main.ariaBusy) return;
-    main.ariaBusy = true;
+  function attempt(work) {
     setText(fault, "");
-    await work().catch((error) => setText(fault, sentence(error.message)));
-    main.ariaBusy = null;
+    return exclusively(shown, () => work().catch((error) => setText(fault, sentence(error.message))));
   }
 
   const newName = el("input", { type: "text", dir: "auto", required: true, placeholder: "A new class", "aria-label": "A new class" });
@@ -124,11 +123,7 @@ export function classesView(main) {
     shown, names));
 
   return {
-    update() {
-      const now = `${server.state.changes} ${server.state.fitted}`;
-      if (now !== seen) load();
-      seen = now;
-    },
+    update: whenChanged(() => load()),
     undo,
     leave() { isOver = true; },
   };

@@ -2,8 +2,8 @@
 
 import { LabelBox } from "./box.js";
 import { content, picture, verdict } from "./content.js";
-import { button, el, fill, key, scroller, table, theirs } from "./dom.js";
-import { isModified, scrollsWith } from "./keyboard.js";
+import { button, el, fill, key, once, scroller, table, theirs } from "./dom.js";
+import { isModified, isUndo, scrollsWith } from "./keyboard.js";
 import { call, complain, server, settled } from "./server.js";
 
 const NEAREST = "The labelled rows most like it";
@@ -35,10 +35,11 @@ function body(found) {
 // `Changes.answer`. `onchange(row)` follows each, and `onclose(row)` gets the row last shown.
 export function openRow(first, { rows, changes, options, onchange, onclose }) {
   if (document.querySelector("dialog")) return;
-  let row = first, card = null;
-  const title = el("h2", { id: "detail-title", dir: "auto" }), state = el("div", { role: "status" });
+  let row = first, asked = 0, card = null;  // There is no card while one is on its way.
+  const title = el("h2", { id: "detail-title", dir: "auto", "aria-live": "polite" });
+  const state = el("div", { role: "status" });
   const shown = el("div", { class: "shown" }), actions = el("div", { class: "bar" });
-  const box = new LabelBox(give, { listed: true });
+  const box = new LabelBox(give, { listed: true, isReady: () => Boolean(card), retract: () => undo({ quietly: true }) });
   const [previous, next] = [["←", "Previous", -1], ["→", "Next", 1]]
     .map(([arrow, text, step]) => button([key(arrow), text], () => move(step)));
   const dialog = el("dialog", { "aria-labelledby": title.id, onkeydown: press, onclose: close },
@@ -48,15 +49,16 @@ export function openRow(first, { rows, changes, options, onchange, onclose }) {
     el("div", { class: "detail" }, shown, el("div", { class: "side" }, state, box.node, actions)));
 
   async function load() {
-    const wanted = row;
+    const mine = ++asked;
+    card = null;
     await settled();
-    const found = await call(`row/${wanted}`).catch(fail);
-    if (!found || wanted !== row) return;
+    const found = await call(`row/${row}`).catch(fail);
+    if (!found || mine !== asked) return;
     ({ card } = found);
     title.textContent = card.title;
     fill(shown, body(found));
     fill(state, el("small", {}, card.label ? "Your label" : card.guess ? "The guess" : "No label"), verdict(card));
-    const giving = (label) => () => give(label).catch(fail);
+    const giving = (label) => once(() => card && give(label).catch(fail));
     fill(actions,
       card.guess && button("Confirm", giving(card.guess), { class: "primary" }),
       card.doubted && button("Keep the label", giving(card.label), { class: "primary" }),
@@ -69,15 +71,24 @@ export function openRow(first, { rows, changes, options, onchange, onclose }) {
   }
 
   async function give(label, meant = false) {
-    if (card?.row !== row) return;
-    const answered = row;
+    const answered = card;
+    card = null;
     try {
-      await changes.answer([card], () => label, { ...options, meant });
-    } catch (error) {
-      if (error.status !== 409) throw error;
-      fail(error);
+      const taken = await changes.answer([answered], () => label, { ...options, meant });
+      if (!taken.length) dialog.close();
+      onchange(answered.row);
+    } finally {
+      await load();
     }
-    onchange(answered);
+  }
+
+  // Only an answer for the row in view is taken back from here.
+  async function undo(how) {
+    const undone = row;
+    if (changes.last?.rows.join() !== String(undone)) return;
+    card = null;
+    await changes.undo(how).catch(fail);
+    onchange(undone);
     await load();
   }
 
@@ -97,6 +108,7 @@ export function openRow(first, { rows, changes, options, onchange, onclose }) {
     if (event.defaultPrevented) return;
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key], stage = shown.querySelector(".stage");
     if (step && !box.input.value && !isModified(event) && event.target !== stage) move(step);
+    else if (isUndo(event) && !box.input.value) undo();
     else if (event.target !== box.input || !stage || !scrollsWith(event, stage)) return box.redirect(event);
     event.preventDefault();
   }

@@ -24,6 +24,16 @@ export function setText(node, text) {
 export const button = (text, onclick, attributes = {}) =>
   el("button", { type: "button", onclick, ...attributes }, text);
 
+// The second click of a double click would fall on whatever has taken the first one's place.
+export const once = (action) => (event) => event.detail > 1 || action(event);
+
+// Do slow work while a part of the page shows that it is busy, unless it is busy already.
+export async function exclusively(node, work) {
+  if (node.ariaBusy) return;
+  node.ariaBusy = true;
+  await work().finally(() => (node.ariaBusy = null));
+}
+
 export const link = (hash, text, attributes = {}) => el("a", { href: hash, ...attributes }, text);
 
 export const key = (name) => el("kbd", { "aria-hidden": "true" }, name);

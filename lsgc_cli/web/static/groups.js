@@ -2,7 +2,7 @@
 
 import { LabelBox } from "./box.js";
 import { openRow } from "./detail.js";
-import { button, counted, el, empty, fill, sentence, setText, theirs, waiting } from "./dom.js";
+import { button, counted, el, empty, exclusively, fill, sentence, setText, theirs, waiting } from "./dom.js";
 import { notify } from "./notices.js";
 import { RowList } from "./rows.js";
 import { Changes, call, complain, server } from "./server.js";
@@ -18,10 +18,10 @@ export function groupsView(main) {
   function section(group, at, columns) {
     const rows = group.cards.map((card) => card.row), name = `Group ${at + 1}`;
     const list = new RowList(group.cards, columns, {
-      open: (card) => openRow(card.row, { rows, changes, options, onchange: renew, onclose: (row) => list.focus(row) }),
+      open: (card) => openRow(card.row, { rows, changes, options, onchange, onclose: (row) => list.focus(row) }),
     });
     const placeholder = server.state.kind === "classes" ? "Name the ticked rows" : "A number for the ticked rows";
-    const box = new LabelBox(give, { placeholder });
+    const box = new LabelBox(give, { placeholder, isReady: () => !node.ariaBusy });
 
     // A group is named for what its rows are, so it shows no guesses.
     async function renew() {
@@ -29,22 +29,29 @@ export function groupsView(main) {
       if (reply) list.replace(reply.cards.map((card) => ({ ...card, guess: "", remark: "", far: false })));
     }
 
-    async function give(label, meant) {
-      if (!list.chosen.length) throw Object.assign(new Error("tick the rows that belong together first"), { status: 400 });
-      try {
-        const taken = await changes.answer(list.chosen, () => label, { ...options, meant });
-        notify(`Labelled ${counted(taken.length, "row")} ${label}.`);
-      } catch (error) {
-        if (error.status === 409) renew();
-        throw error;
-      }
-      list.choose(() => false);
-      sections[at + 1]?.focus();
-      await renew();
+    // A row that has got a label of its own is not to be named with the others.
+    function onchange(row) {
+      const { chosen } = list;
+      list.choose((card) => chosen.includes(card) && card.row !== row);
+      renew();
     }
 
-    list.choose((card) => !card.label);
-    const node = el("section", { class: "group", "aria-label": name },
+    async function give(label, meant) {
+      if (!list.chosen.length) return box.refuse(label, "tick the rows that belong together first");
+      await exclusively(node, async () => {
+        const taken = await changes.answer(list.chosen, () => label, { ...options, meant });
+        if (taken.length) notify(`Labelled ${counted(taken.length, "row")} ${label}.`);
+        list.choose(() => false);
+        sections[at + 1]?.focus();
+        await renew();
+      });
+    }
+
+    // In a group that has been named, the rows without a label are those that did not belong.
+    const wasNamed = changes.entries.some((entry) => entry.rows.length > 1 && rows.includes(entry.rows[0]))
+      || 2 * group.cards.filter((card) => card.label).length >= rows.length;
+    list.choose((card) => !card.label && !wasNamed);
+    const node = el("section", { class: "group", "aria-label": name, onkeydown: (event) => box.redirect(event) },
       el("div", { class: "bar" }, el("h2", {}, name), el("span", { class: "quiet" }, counted(group.size, "row")), box.node),
       group.traits.length > 0 && el("p", { class: "quiet" }, theirs(group.traits.join(" · "))),
       el("div", { class: "list" }, list.node));
@@ -73,7 +80,7 @@ export function groupsView(main) {
     size.value = found.groups.length;
     sections = found.groups.map((group, at) => section(group, at, found.columns));
     fill(shown, sections.map(({ node }) => node));
-    if (document.activeElement !== size) shown.querySelector(".label-box input")?.focus({ preventScroll: true });
+    if (document.activeElement !== size) shown.querySelector(".group:has(:checked) .label-box input")?.focus({ preventScroll: true });
   }
 
   // The group comes back as it was just before it was named.

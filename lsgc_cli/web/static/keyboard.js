@@ -12,6 +12,9 @@ export const isComposing = (event) => event.isComposing || event.keyCode === 229
 export const isCharacter = (event) =>
   event.key.length === 1 && !event.metaKey && (!event.ctrlKey || event.altKey);
 
+export const isUndo = (event) =>
+  (event.ctrlKey || event.metaKey) && !event.shiftKey && !event.repeat && shortcutOf(event) === "z";
+
 // The key's name. On a layout without Latin letters, a letter is known by its place.
 export function shortcutOf(event) {
   if (event.code === "Slash" && event.key === ".") return "/";

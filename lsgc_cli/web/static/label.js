@@ -5,9 +5,20 @@ import { content, picture, pictureAddress, verdict } from "./content.js";
 import { openRow } from "./detail.js";
 import { button, counted, el, empty, fill, key, link, scroller, setText, theirs, waiting } from "./dom.js";
 import { isModified, scrollsWith } from "./keyboard.js";
+import { shortened } from "./offers.js";
 import { Changes, call, complain, server, settled } from "./server.js";
 
 const PICTURES_AHEAD = 3;
+
+// An answered row in little: its picture, its label, and its longest text or else its title.
+function brief(card) {
+  const texts = server.state.layout === "texts" ? card.cells.map(([, text]) => text) : [];
+  const [longest] = texts.toSorted((a, b) => b.length - a.length);
+  return [
+    card.pictures > 0 && picture(card, 0, "small"),
+    el("div", {}, verdict({ ...card, label: shortened(card.label) }), theirs(longest || card.title, "small")),
+  ];
+}
 
 export function labelView(main, isAudit = false) {
   // The next cards are here before they are needed, so that a key shows one at once.
@@ -17,8 +28,9 @@ export function labelView(main, isAudit = false) {
   const changes = new Changes(isAudit ? "audit" : "label"), options = { audit: isAudit, how: "asked" };
   const stage = scroller("The row", "stage"), title = el("h2", { dir: "auto", "aria-live": "polite" });
   const recent = el("div", { class: "recent", role: "group", "aria-label": "Your last answers" });
-  const hint = el("p", { class: "quiet" }), progress = el("p", { class: "audit" });
-  const box = new LabelBox(give, { listed: true, retract });
+  const hint = el("p", { class: "quiet hint" }), progress = el("p", { class: "audit" });
+  stage.ariaLive = "polite";
+  const box = new LabelBox(give, { listed: true, isReady, retract: () => undo({ quietly: true }) });
 
   function show(card) {
     current = card;
@@ -32,7 +44,7 @@ export function labelView(main, isAudit = false) {
     const result = ["See ", link("#result", "the result"), "."];
     if (left === null || (left > 0 && !isAudit)) return waiting("Choosing the next row");
     if (!isAudit) return empty("Nothing is left to ask", "Every row is labelled, skipped or a copy. ", result);
-    if (!left) return empty("The sample is checked", result);
+    if (!left) return empty(recent.children.length ? "The sample is checked" : "No row is waiting for an audit", result);
     return empty(`${counted(left, "row still needs", "rows still need")} an answer`,
       "Leaving out the hard ones makes the error look too low. ",
       button("Ask again", askAgain, { class: "primary" }));
@@ -57,38 +69,39 @@ export function labelView(main, isAudit = false) {
     show(card);
   }
 
+  // A row stays in view while an answer to it may still be queried, but takes no second one.
+  function isReady() {
+    return Boolean(current) && !passed.has(current.row) && !server.lost;
+  }
+
   // With null for a label, the row is skipped.
   async function give(label, meant = false) {
     const card = current;
-    if (!card || server.lost) return;
     passed.set(card.row, card);
-    // An answer that the server may query or refuse keeps its row in view until it is taken.
     if (label === null || server.state.classes.includes(label)) advanceFrom(card);
     try {
       putOff = isAudit && label === null ? [...putOff, card] : [];
       if (!putOff.length) await changes.answer([card], () => label, { ...options, meant });
-      advanceFrom(card);
+      if (passed.has(card.row)) advanceFrom(card);  // Otherwise it has been undone meanwhile.
     } catch (error) {
-      if (error.status === 409) advanceFrom(card);
-      else goBack(card);
+      goBack(card);
       throw error;
     } finally {
       refresh();
     }
   }
 
-  // The row comes back at once, since the rest of its name is being typed.
-  function retract() {
-    const card = [...passed.values()].at(-1);
-    if (!card || changes.last?.rows[0] !== card.row) return;
-    goBack({ ...card });
-    changes.undo({ quietly: true }).catch(complain).then(refresh);
-  }
-
-  async function undo() {
+  // The row comes back before the server replies, since the next key is meant for it.
+  async function undo(how) {
     if (putOff.length) return goBack(putOff.pop());
-    const entry = await changes.undo(), row = entry?.rows[0];
-    if (entry?.wasOpen) goBack(passed.get(row) ?? (await call(`row/${row}`)).card);
+    const row = changes.last?.wasOpen ? changes.last.rows[0] : null, card = passed.get(row);
+    if (card) goBack(card);
+    try {
+      await changes.undo(how);
+      if (row !== null && !card) goBack((await call(`row/${row}`)).card);
+    } catch (error) {
+      complain(error);
+    }
     await refresh();
   }
 
@@ -98,6 +111,7 @@ export function labelView(main, isAudit = false) {
     if (mine !== asked || isOver) return;
     const found = await call(isAudit ? "questions?audit" : "questions").catch(complain);
     if (!found || mine !== asked || isOver || server.unsent) return;
+    showRecent(found.recent);
     const hasChanged = left !== found.left;
     ({ left } = found);
     ahead = found.cards.filter((card) => card.row !== current?.row && !passed.has(card.row));
@@ -106,7 +120,6 @@ export function labelView(main, isAudit = false) {
       current.likely = found.cards.find((card) => card.row === current.row)?.likely;
       if (box.at < 0) box.offer(current.likely);
     }
-    showRecent(found.recent);
     showHints();
     for (const card of ahead.slice(0, PICTURES_AHEAD)) {
       if (card.pictures) new Image().src = pictureAddress(card, 0, "large");
@@ -127,12 +140,10 @@ export function labelView(main, isAudit = false) {
       },
       onclose: () => box.input.focus(),
     });
-    const start = (card) => (server.state.layout === "texts" && card.cells.map(([, text]) => text)
-      .reduce((a, b) => (b.length > a.length ? b : a), "")) || card.title;
-    fill(recent, cards.map((card) => button(
-      [card.pictures > 0 && picture(card, 0, "small"), el("div", {}, verdict(card), theirs(start(card), "small"))],
-      change(card),
-      { title: `${card.title}: ${card.label}`, "aria-label": `Change ${card.title}: ${card.label || "skipped"}` })));
+    fill(recent, cards.map((card) => button(brief(card), change(card), {
+      title: `${card.title}: ${card.label}`,
+      "aria-label": `Change ${card.title}: ${card.label || "skipped"}`,
+    })));
   }
 
   function showHints() {
@@ -142,14 +153,16 @@ export function labelView(main, isAudit = false) {
     else if (to_audit) advice = [link("#audit", `${counted(to_audit, "row")} of the audit`), " still to answer."];
     else if (kind === "classes" && !classes.length) {
       advice = ["Name what you see, or start from ", link("#groups", "the groups"), "."];
-    } else if (kind === "classes" && !server.state.keys.length) advice = ["Type to find a class, or use ↓ and Enter."];
+    } else if (kind === "classes" && !server.state.keys.length) {
+      advice = ["Type to find a class, or use ↓ and Enter."];
+    } else if (kind === "classes") advice = ["To type a name that starts with a digit, press space first."];
     const fresh = el("p", {}, advice);
     if (fresh.textContent !== hint.textContent) fill(hint, [...fresh.childNodes]);
   }
 
   const actions = {
-    ArrowLeft: () => undo().catch(complain),
-    ArrowRight: () => give(null).catch(complain),
+    ArrowLeft: () => undo(),
+    ArrowRight: () => isReady() && give(null).catch(complain),
   };
   const actionButton = (arrow, text, name) => button([key(arrow), text], () => {
     box.clear();
@@ -158,8 +171,8 @@ export function labelView(main, isAudit = false) {
   });
   fill(main, el("div", { class: "asking" },
     el("aside", { class: "side" },
-      progress, title, box.node, hint,
-      el("div", { class: "bar" }, actionButton("←", "Undo", "ArrowLeft"), actionButton("→", "Skip", "ArrowRight"))),
+      progress, title, box.node,
+      el("div", { class: "bar" }, hint, actionButton("←", "Undo", "ArrowLeft"), actionButton("→", "Skip", "ArrowRight"))),
     stage, recent));
   show(null);
   box.input.focus();

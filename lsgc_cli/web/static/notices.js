@@ -4,7 +4,9 @@ import { button, el, fill, sentence, setText } from "./dom.js";
 
 const NEWS_MS = 4000;
 const [alarm, news] = ["alarm", "notice"].map((id) => document.getElementById(id));
-let ownWarnings = [], serverWarnings = [], hiding;
+let ownWarnings = [], serverWarnings = [], hiding, lastFocused;
+
+document.querySelector("main").addEventListener("focusin", ({ target }) => (lastFocused = target));
 
 export function notify(text) {
   setText(news, text);
@@ -27,7 +29,7 @@ function dismiss() {
   for (const { id } of serverWarnings) sessionStorage.setItem(id, "dismissed");
   ownWarnings = [];
   draw();
-  document.querySelector("main :is(input, button, select)")?.focus({ preventScroll: true });
+  lastFocused?.focus({ preventScroll: true });
 }
 
 function draw() {

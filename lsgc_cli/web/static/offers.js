@@ -6,6 +6,7 @@ import { server } from "./server.js";
 const FEW = 12;
 const LIKELY_FIRST = 5;
 const MOST_OFFERS = 200;
+const SHORT = 22;
 
 const wordsOf = (text) => text.toLowerCase().split(/[^\p{L}\p{M}\p{N}]+/u).filter(Boolean);
 
@@ -52,4 +53,16 @@ export function matchesOf(typed, chances) {
     completes: best < 2 || (best === 2 && !/^\d+$/.test(typed)),
     hasKey: keys.get(ranked[0]?.name) === typed,
   };
+}
+
+// For a narrow place: a long name without the words at its start that another class shares.
+export function shortened(name) {
+  if (name.length <= SHORT) return name;
+  const words = name.split(/(?<=[\s_/>])/), others = server.state.classes.filter((other) => other !== name);
+  const isShared = (count) => others.some((other) => other.startsWith(words.slice(0, count).join("")));
+  let dropped = 0;
+  while (dropped < words.length - 1 && isShared(dropped + 1) && words.slice(dropped).join("").length > SHORT) {
+    dropped += 1;
+  }
+  return dropped ? `…${words.slice(dropped).join("")}` : name;
 }

@@ -1,7 +1,7 @@
 // The view of what the output holds, its estimated error, and the audit.
 
-import { button, counted, el, empty, fill, link, number, sentence, setText, table, theirs } from "./dom.js";
-import { call, complain, server, settled, take } from "./server.js";
+import { button, counted, el, empty, exclusively, fill, link, number, sentence, setText, table, theirs } from "./dom.js";
+import { call, complain, server, settled, take, whenChanged } from "./server.js";
 import { trend } from "./trend.js";
 
 const ENDS_AUDIT = "That ends the audit. The table gets new guesses, of which its figures do not speak. "
@@ -52,14 +52,13 @@ function classesPart({ counts, audit, earlier_audit }) {
 }
 
 export function resultView(main) {
-  let seen = "", drawn = "", asked = 0, isOver = false;
+  let drawn = "", asked = 0, isOver = false;
+  const shown = el("div", {});
   // These outlast each drawing, which must not undo what was typed or said.
   const size = el("input", { id: "audit-size", type: "number", min: 1, value: 100, "aria-label": "Rows to check" });
   const [saveNews, auditNews] = [0, 1].map(() => el("p", { role: "status" }));
 
-  async function act(name, body, news, then = load) {
-    if (main.ariaBusy) return;
-    main.ariaBusy = true;
+  const act = (name, body, news, then = load) => exclusively(shown, async () => {
     try {
       const { message = "" } = await call(name, body);
       take(await call("state"));
@@ -70,8 +69,7 @@ export function resultView(main) {
       news.className = "fault";
       setText(news, sentence(error.message));
     }
-    main.ariaBusy = null;
-  }
+  });
 
   function outputPart(found) {
     const { filled, audit, can_sort } = found;
@@ -85,16 +83,16 @@ export function resultView(main) {
   }
 
   function auditPart({ audit, earlier_audit }) {
-    const shown = audit ?? earlier_audit;
+    const latest = audit ?? earlier_audit;
     function onsubmit(event) {
       event.preventDefault();
       act("draw", { count: Math.trunc(Number(size.value)) }, auditNews, () => (location.hash = "#audit"));
     }
     const start = audit ? "Check more rows" : earlier_audit ? "Audit the new guesses" : "Start the audit";
     return panel(!audit && earlier_audit ? "Audit of the earlier guesses" : "Audit",
-      !shown && el("p", {}, "For a figure that you can quote, answer a random sample of the guessed rows, "
+      !latest && el("p", {}, "For a figure that you can quote, answer a random sample of the guessed rows, "
         + "without seeing their guesses. That fills the table."),
-      shown && auditFigures(shown),
+      latest && auditFigures(latest),
       audit?.left > 0
         ? el("p", {}, link("#audit", `Answer the ${counted(audit.left, "row")} left`, { class: "primary" }))
         : el("form", { class: "bar", novalidate: true, onsubmit }, size, el("button", { id: "draw", class: audit ? null : "primary" }, start)),
@@ -104,10 +102,10 @@ export function resultView(main) {
   function draw(found) {
     if (!found.can_fill && !found.audit) {
       const needed = server.state.kind === "classes" ? "rows of two classes or more" : "three rows or more";
-      return fill(main, empty("Nothing can be filled yet", link("#label", "Label"), ` ${needed}.`));
+      return fill(shown, empty("Nothing can be filled yet", link("#label", "Label"), ` ${needed}.`));
     }
     const focused = document.activeElement.id;
-    fill(main, el("div", { class: "panels" },
+    fill(shown, el("div", { class: "panels" },
       el("div", {}, outputPart(found), auditPart(found)),
       el("div", {}, panel("Estimated error",
         trend(found.rounds),
@@ -115,7 +113,7 @@ export function resultView(main) {
         found.statements.map((text) => el("p", {}, text)),
         found.warnings.map((text) => el("p", { class: "warning" }, sentence(text))))),
       el("div", { class: "across" }, classesPart(found))));
-    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+    if (focused) (document.getElementById(focused) ?? main).focus({ preventScroll: true });
   }
 
   async function load() {
@@ -127,12 +125,6 @@ export function resultView(main) {
     draw(found);
   }
 
-  return {
-    update() {
-      const now = `${server.state.changes} ${server.state.fitted}`;
-      if (now !== seen) load();
-      seen = now;
-    },
-    leave() { isOver = true; },
-  };
+  fill(main, shown);
+  return { update: whenChanged(load), leave() { isOver = true; } };
 }

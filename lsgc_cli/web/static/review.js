@@ -7,6 +7,7 @@ import { openRow } from "./detail.js";
 import { button, counted, el, empty, fill, key, number, setText } from "./dom.js";
 import { isInField, isModified, shortcutOf } from "./keyboard.js";
 import { notify } from "./notices.js";
+import { shortened } from "./offers.js";
 import { RowList } from "./rows.js";
 import { Changes, call, complain, server, settled } from "./server.js";
 
@@ -51,11 +52,15 @@ export function reviewList(show, name) {
 export function reviewView(main) {
   // `found.rows` are the list's rows from `first` on, and the page shows those from `start`.
   let found = null, first = 0, start = 0, list = null, fitted = -1, asked = 0, typing;
+  let isAnswering = false;
+  let chosenToCorrect = null;  // The row that `e` chose, since none was chosen.
+  let usesKeysInSelect = false;  // Then each arrow changes the list, and the focus must stay.
   const changes = new Changes("review"), options = { how: "reviewed" };
   const shown = el("div", { class: "list" }), place = el("span", { class: "quiet", role: "status" });
   const tally = el("span", { class: "tally" });
   const box = new LabelBox((label, meant) => give(list?.chosen ?? [], () => label, "Labelled", meant), {
     placeholder: "Correct them to…",
+    isReady: () => !isAnswering,
   });
 
   async function fetchInTurn(name, body) {
@@ -66,6 +71,9 @@ export function reviewView(main) {
   }
 
   async function load(from = 0) {
+    const { classes } = server.state;
+    if (filter.show === "like" && !classes.length) filter.show = "guesses";
+    if (!classes.includes(filter.name)) filter.name = filter.show === "like" ? classes[0] : "";
     drawTools();
     const reply = await fetchInTurn(`review?${new URLSearchParams({ ...filter, start: from })}`);
     if (!reply) return;
@@ -85,7 +93,8 @@ export function reviewView(main) {
   }
 
   function drawPage(from, cards) {
-    const isBusy = document.activeElement.matches("input[type=search], select, .label-box input, dialog *");
+    const focused = document.activeElement;
+    const isBusy = focused.matches("select") ? usesKeysInSelect : focused.matches("[type=search], [type=text], dialog *");
     start = from;
     list = new RowList(cards, found.columns, { open, onchoose: drawTally });
     const nothing = filter.search ? ["Nothing matches", "Try other words."] : LISTS[filter.show].nothing;
@@ -107,9 +116,8 @@ export function reviewView(main) {
     const { classes, kind } = server.state, words = LISTS[filter.show];
     const lists = Object.entries(LISTS).filter(([name]) => name !== "like" || classes.length);
     const isLike = filter.show === "like";
-    if (!classes.includes(filter.name)) filter.name = isLike ? classes[0] : "";
     setOptions(showChoice, lists.map(([name, { title }]) => [name, title]), filter.show);
-    const names = classes.map((name) => [name, name]);
+    const names = classes.map((name) => [name, shortened(name)]);
     setOptions(classChoice, isLike ? names : [["", "All classes"], ...names], filter.name);
     classChoice.hidden = kind !== "classes";
     confirm.hidden = !words.confirm;
@@ -133,18 +141,24 @@ export function reviewView(main) {
   }
 
   async function give(cards, labelOf, done, meant = false) {
-    if (!cards.length) return notify(list?.chosen.length ? "That does not apply to the chosen rows." : "Choose some rows first.");
-    let taken = [];
+    if (isAnswering) return;
+    if (!list?.chosen.length) return notify("Choose some rows first.");
+    if (!cards.length) return notify("That does not apply to the chosen rows.");
+    isAnswering = true;
     try {
-      taken = await changes.answer(cards, labelOf, { ...options, meant });
-      notify(`${done} ${counted(taken.length, "row")}.`);
-    } catch (error) {
-      if (error.status !== 409) throw error;
-      complain(error);
+      const taken = await changes.answer(cards, labelOf, { ...options, meant });
+      if (taken.length) notify(`${done} ${counted(taken.length, "row")}.`);
+      unchoose(cards);
+      list.focus();
+      await renew(cards.map((card) => card.row));
+    } finally {
+      isAnswering = false;
     }
-    list.choose(() => false);
-    list.focus();
-    await renew(cards.map((card) => card.row));
+  }
+
+  function unchoose(cards) {
+    const { chosen } = list;
+    list.choose((card) => chosen.includes(card) && !cards.includes(card));
   }
 
   function confirmChosen() {
@@ -165,8 +179,16 @@ export function reviewView(main) {
 
   function correct() {
     const card = list?.focused;
-    if (card && !list.chosen.length) list.choose((other) => other === card);
+    chosenToCorrect = card && !list.chosen.length ? card : null;
+    if (chosenToCorrect) list.choose((other) => other === card);
     box.input.focus();
+  }
+
+  function backToList() {
+    if (!list) return;
+    if (chosenToCorrect) unchoose([chosenToCorrect]);
+    chosenToCorrect = null;
+    list.focus();
   }
 
   async function undo() {
@@ -186,6 +208,13 @@ export function reviewView(main) {
     });
   }
 
+  // A class that has been renamed or removed in another tab must not come back from this list.
+  function showsLostClass() {
+    const { kind, classes, fitting } = server.state;
+    const names = [filter.name, ...(list?.cards ?? []).map((card) => card.guess)];
+    return kind === "classes" && !fitting && names.some((name) => name && !classes.includes(name));
+  }
+
   function change(values) {
     clearTimeout(typing);
     Object.assign(filter, values);
@@ -201,7 +230,10 @@ export function reviewView(main) {
   }
 
   const choice = (name, label) => el("select", {
-    "aria-label": label, onchange: ({ target }) => change({ [name]: target.value }),
+    "aria-label": label,
+    onchange: ({ target }) => change({ [name]: target.value }),
+    onkeydown: () => (usesKeysInSelect = true),
+    onpointerdown: () => (usesKeysInSelect = false),
   });
   const showChoice = choice("show", "List"), classChoice = choice("name", "Class");
   const search = el("input", {
@@ -235,11 +267,11 @@ export function reviewView(main) {
       tool("a", "All or none"), tally, confirm, key("e"), box.node, remove, button("Undo", undo)),
     shown,
     el("small", {}, "Arrows move, space chooses, Shift-click takes a range, and Enter opens a row.")));
-  if (filter.show === "like" && !server.state.classes.length) filter.show = "guesses";
   load();
 
   return {
     update() {
+      if (showsLostClass()) return load();
       drawTools();
       if (!found || server.state.fitted <= fitted) return;
       if (found.total) refresh.hidden = false;
@@ -247,7 +279,7 @@ export function reviewView(main) {
     },
     press(event) {
       if (event.target === search && ["Escape", "Enter"].includes(event.key)) return leaveSearch(event);
-      if (event.key === "Escape") return list?.focus();
+      if (event.key === "Escape") return backToList();
       if (isInField(event) || isModified(event)) return;
       const action = event.key.startsWith("Arrow") ? () => list?.focus() : shortcuts[shortcutOf(event)];
       if (!action) return;

@@ -9,6 +9,7 @@ export const server = { state: null, loading: null, lost: "", unsent: 0, onchang
 const GONE =
   "The server is gone, so nothing more is saved. Run the same command again, and open its address.";
 const MOST_UNDOS = 200;
+const CONFLICT = 409;
 let sending = Promise.resolve();
 
 export async function call(name, body, run = server.state?.run) {
@@ -60,6 +61,16 @@ export function send(name, body) {
 // Resolves once the server has all the changes so far.
 export const settled = () => sending;
 
+// A view's `update`, which calls `load` at first and whenever the labels or the fit have changed.
+export function whenChanged(load) {
+  let seen = "";
+  return () => {
+    const now = `${server.state.changes} ${server.state.fitted}`;
+    if (now !== seen) load();
+    seen = now;
+  };
+}
+
 // The changes that were made in one view of this tab. They outlast a reload, though not the run.
 // A change from another view is out of sight, and so must not be undone from this one.
 export class Changes {
@@ -95,7 +106,8 @@ export class Changes {
   }
 
   // Give each card the label that `labelOf` it returns. Empty text takes a label away, and null
-  // skips the row. Resolves to the cards that were taken: others had changed elsewhere meanwhile.
+  // skips the row. Resolves to the cards that were taken. Any others had changed elsewhere
+  // meanwhile, and a warning says so.
   async answer(cards, labelOf, options) {
     const changes = cards.map((card) => ({
       row: card.row,
@@ -108,10 +120,16 @@ export class Changes {
       rows: cards.map((card) => card.row),
       wasOpen: cards.every((card) => !card.label && !card.skipped),
     };
-    const { refused } = await this.make("answer", { changes, partly: true, ...options }, entry);
-    const reasons = new Map(refused);
-    if (reasons.size) warn(`The others were saved, but ${[...reasons.values()].join("; ")}.`);
-    return cards.filter((card) => !reasons.has(card.row));
+    try {
+      const { refused } = await this.make("answer", { changes, partly: true, ...options }, entry);
+      const reasons = new Map(refused);
+      if (reasons.size) warn(`The others were saved, but ${[...reasons.values()].join("; ")}.`);
+      return cards.filter((card) => !reasons.has(card.row));
+    } catch (error) {
+      if (error.status !== CONFLICT) throw error;
+      complain(error);
+      return [];
+    }
   }
 
   // Take back the last change, and resolve to its entry, if there is one.

@@ -1,6 +1,7 @@
 // The view that asks what the labels will be, and shows how each column was taken.
 
-import { counted, el, fill, number, scroller, sentence, setText, table, theirs } from "./dom.js";
+import { counted, el, exclusively, fill, number, scroller, sentence, setText, table, theirs } from "./dom.js";
+import { notify } from "./notices.js";
 import { call, complain, send, server } from "./server.js";
 
 const KINDS = {
@@ -56,10 +57,8 @@ function columnsPart({ columns, pixels, advice }) {
 }
 
 export function setupView(main) {
-  let isOver = false;
-  const wasUndecided = server.state.undecided;
-  const fault = el("p", { class: "fault", role: "alert" });
-  const submit = el("button", { class: "primary" }, wasUndecided ? "Start" : "Apply");
+  let wasUndecided, hasSubmitted = false, isOver = false;
+  const fault = el("p", { class: "fault", role: "alert" }), submit = el("button", { class: "primary" });
 
   async function apply(form, named) {
     const changed = [...form.querySelectorAll("select")].filter((select) => select.value !== select.dataset.kind);
@@ -67,34 +66,39 @@ export function setupView(main) {
     const kind = form.elements.kind.value, classes = form.elements.classes?.value.split("\n") ?? named;
     // A column that becomes the labels shows for itself what they are.
     const takesLabels = Object.values(kinds).includes("label");
+    const declares = !takesLabels && (wasUndecided || kind !== server.state.kind);
     if (!kind && !takesLabels) throw new Error("choose classes or numbers first");
-    if (!takesLabels && (wasUndecided || kind !== server.state.kind)) {
-      // This view must stay, in case the columns are then refused.
-      if (changed.length) history.replaceState(null, "", "#setup");
-      await send("kind", () => ({ kind, classes }));
-    }
+    if (!declares && !changed.length) return notify("Nothing was changed.");
+    hasSubmitted = true;
+    // This view must stay, in case the columns are refused after the kind is taken.
+    if (changed.length) history.replaceState(null, "", "#setup");
+    if (declares) await send("kind", () => ({ kind, classes }));
     if (changed.length) await send("columns", () => ({ kinds }));
-    else if (!wasUndecided) return setText(fault, "");
     if (wasUndecided && location.hash === "#setup") history.replaceState(null, "", "#label");
     dispatchEvent(new Event("hashchange"));
   }
 
-  function draw(found) {
-    async function onsubmit(event) {
+  async function load() {
+    wasUndecided = server.state.undecided;
+    const found = await call("setup").catch(complain);
+    if (!found || isOver) return;
+    function onsubmit(event) {
       event.preventDefault();
-      submit.disabled = true;
-      await apply(event.target, found.named).catch((error) => {
-        if (isOver) complain(error);
-        setText(fault, sentence(error.message));
-      });
-      submit.disabled = false;
+      setText(fault, "");
+      exclusively(event.target, () => apply(event.target, found.named)
+        .catch((error) => (isOver ? complain(error) : setText(fault, sentence(error.message)))));
     }
+    setText(submit, wasUndecided ? "Start" : "Apply");
     fill(main, el("form", { class: "setup", onsubmit },
       el("section", { class: "panel" }, labelsPart(found), submit, fault),
       columnsPart(found)));
-    main.querySelector(wasUndecided ? "input" : "input:checked").focus();
+    (main.querySelector("input:checked") ?? main.querySelector("input")).focus();
   }
 
-  call("setup").then((found) => isOver || draw(found), complain);
-  return { leave() { isOver = true; } };
+  load();
+  return {
+    // Another tab may answer the question first.
+    update: () => !hasSubmitted && wasUndecided !== server.state.undecided && load(),
+    leave() { isOver = true; },
+  };
 }
