@@ -85,7 +85,8 @@ def web(path: Path, output: Path, port: int, no_browser: bool, **flags: Any) -> 
     if session:
         with suppress(OSError):  # The terminal may have been closed.
             say("\n".join(["", *session.messages]))
-            say(f"wrote {session.output.path}, with {session.n_new} new label(s)")
+            n_new = desk.n_earlier_labels + session.n_new
+            say(f"wrote {session.output.path}, with {n_new} new label(s)")
 
 
 def _open(address: str, is_visited: threading.Event) -> None:

@@ -91,7 +91,7 @@ class Journal:
         return self._data_by_column.get(column.casefold(), {})
 
     def audit_since(self, column: str, n_received: int | None) -> dict[str, Any] | None:
-        """The latest record of an audit, if open work has it and the first so many entries lack it."""
+        """The latest record of an audit, if the work is open and the table has not received it."""
         position, record = self._audits.get(column.casefold(), (-1, None))
         is_newer = n_received is not None and n_received <= position < len(self.entries)
         return record if is_newer and self.is_open(column) else None

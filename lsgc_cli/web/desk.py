@@ -42,6 +42,8 @@ class Desk:
         self._data, self._path, self._flags = data, output, flags
         self.loading = Loading()
         self.needs_loading, self.is_visited = threading.Event(), threading.Event()
+        self.n_earlier_labels = 0
+        """How many labels were given before the work was last opened again."""
         self._views: Views | None = None
         self._closing = threading.RLock()
         self._use_saved = use_saved
@@ -100,6 +102,7 @@ class Desk:
             self.loading = Loading()
             try:
                 self.close()
+                self.n_earlier_labels += session.n_new
                 self._take(self._reopened(sheet, label), session.messages)
             except (InputError, OSError) as error:
                 self.loading = Loading(failure=error)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from lsgc_cli.errors import InputError
+from lsgc_cli.errors import InputError, first_few
 from lsgc_cli.tables.record import Record
 from lsgc_cli.web.cards import Plain
 from lsgc_cli.worksheet import auditing
@@ -15,6 +15,7 @@ from lsgc_cli.worksheet.session import Session
 from lsgc_cli.worksheet.sheet import Worksheet
 from lsgc_cli.worksheet.target import Fit
 
+_NAMED = 5
 _OF_EACH_CLASS = ["share", "recall", "precision"]
 
 
@@ -58,9 +59,11 @@ def _n_behind(record: Record, fit: Fit) -> int:
 def _blanks(sheet: Worksheet, record: Record) -> Iterator[str]:
     """Why rows have neither a label nor a guess."""
     is_left = (record.labels == "") & ~sheet.keeper.is_deleted
+    unreadable = sheet.unreadable[: len(sheet)]
+    named = [sheet.describe(row) for row in np.flatnonzero(is_left & unreadable)[: _NAMED + 1]]
     causes = {
         "drawn for the audit, and not yet answered": record.audit > 0,
-        "with a picture that cannot be read": sheet.unreadable[: len(sheet)],
+        f"with a picture that cannot be read ({first_few(named, _NAMED)})": unreadable,
         "with neither a label nor a guess": is_left.copy(),
     }
     for cause, applies in causes.items():

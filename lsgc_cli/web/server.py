@@ -89,6 +89,7 @@ class _NewClass(Section):
 class _Replacement(Section):
     old: StrictStr
     new: StrictStr
+    meant: StrictBool = False
 
 
 def make_app(desk: Desk, token: str) -> Flask:

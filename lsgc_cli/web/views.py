@@ -216,8 +216,8 @@ class Views:
         self.session.catch_up()
         return self.state() | {"change": change}
 
-    def replace_class(self, old: str, new: str) -> Plain:
-        change = scheme.replace_class(self._sheet, old, new)
+    def replace_class(self, old: str, new: str, meant: bool = True) -> Plain:
+        change = scheme.replace_class(self._sheet, old, new, meant)
         self.session.catch_up()
         return self.state() | {"change": change}
 

@@ -500,7 +500,7 @@ class LabelKeeper:
         record.shown[guessed] &= bool(name)
         self._guesses = set(record.guess)
         self.has_replaced_guesses |= bool(guessed.any())
-        self._put([Answer(row, name, bool(record.skipped[row])) for row in rows], how)
+        self._put([Answer(row, name) for row in rows], how)
 
     def _put(self, answers: Sequence[Answer], how: str) -> None:
         for row, label, skipped, _ in answers:

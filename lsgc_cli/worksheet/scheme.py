@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from lsgc_cli.columns.cells import plain
 from lsgc_cli.errors import InputError
+from lsgc_cli.tables.doubts import near_miss
 from lsgc_cli.worksheet.sheet import Worksheet
+from lsgc_cli.worksheet.target import Query
 
 _KEYS = "1234567890"
 _MANY_CLASSES = 20
@@ -52,19 +54,25 @@ def add_class(sheet: Worksheet, name: str) -> int:
         return sheet.keeper.allow_undo(lambda: sheet.amend(classes=lines))
 
 
-def replace_class(sheet: Worksheet, old: str, new: str) -> int:
-    """As `LabelKeeper.replace_class`. The class's place among the named and its key go with it."""
+def replace_class(sheet: Worksheet, old: str, new: str, is_meant: bool = True) -> int:
+    """As `LabelKeeper.replace_class`. The class's place among the named and its key go with it.
+
+    Unless it `is_meant`, a new name that is nearly another class's is queried.
+    """
     new = plain(new)
     with sheet.keeper.lock:
         lines, keys = sheet.settings.classes, class_keys(sheet)
         is_renamed = new not in ("", *sheet.keeper.known())
-        names_before = list(sheet.target.offered)
+        names_before, rounds = list(sheet.target.offered), sheet.history.rounds
+        others = [name for name in sheet.keeper.known() if name != old]
+        if is_renamed and not is_meant and (twin := near_miss(new, others)):
+            raise Query(f"{new!r} would be a class of its own, beside {twin!r}", twin)
 
         def restore() -> None:
             later_keys = {
                 n: key for n, key in sheet.history.keys.items() if key not in keys.values()
             }
-            sheet.remember(keys=later_keys | keys)
+            sheet.remember(keys=later_keys | keys, rounds=rounds)
             sheet.amend(classes=lines)
 
         new_lines = [line for line in lines if not _names(line, old)]
@@ -75,6 +83,8 @@ def replace_class(sheet: Worksheet, old: str, new: str) -> int:
         change = sheet.keeper.replace_class(old, new, restore)
         if is_renamed:
             sheet.remember(keys={new if name == old else name: key for name, key in keys.items()})
+        else:
+            sheet.remember(rounds=[])  # Errors among other classes are no measure for these.
         sheet.amend(take_as="classes", classes=new_lines)
         return change
 

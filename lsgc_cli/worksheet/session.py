@@ -228,7 +228,7 @@ class Session:
             self._renew_guesses(self.fit)
 
     def _renew_guesses(self, fit: Fit) -> None:
-        """A fit that cannot guess replaces none, nor does one of classes that have since changed."""
+        """A fit replaces none if it cannot guess, or if its classes have changed since."""
         if fit.expected_errors is None or self.keeper.is_auditing:
             return
         _ = fit.guesses, fit.bounds  # Writing numbers takes long, and no answer should wait for it.

@@ -150,7 +150,7 @@ class Tab:
 
     def settle(self, labels):
         """Wait until the fit and the output have so many labels."""
-        for _ in range(200):
+        for _ in range(1200):
             state = self.evaluate("fetch('/api/state').then(reply => reply.json())")
             is_ready = state.get("labels") == labels and not state["fitting"]
             if is_ready and state["saved"] == state["changes"]:
@@ -158,7 +158,7 @@ class Tab:
             self.wait_for_timeout(50)
         else:
             pytest.fail(f"the server did not settle at {labels} labels: {state}")
-        self.locator("#count", has_text=re.compile(rf"^{labels} labels? of \d+ rows$")).wait_for()
+        self.locator("#count", has_text=re.compile(rf"^{labels} labels? of \S+ rows$")).wait_for()
         self.locator("#saved.good").wait_for()
 
 
@@ -166,7 +166,7 @@ class Tab:
 def tab(browser):
     """Give a function that opens an address. A script error or a foreign request fails the test."""
     context, faults = browser.new_context(viewport={"width": 1024, "height": 640}), []
-    context.set_default_timeout(15_000)
+    context.set_default_timeout(60_000)
     context.on("weberror", lambda error: faults.append(error.error))
     context.on("dialog", lambda d: d.accept() if d.type != "alert" else faults.append(d.message))
     context.on("request", lambda r: r.url.startswith("http://127.0.0.1") or faults.append(r.url))

@@ -45,6 +45,7 @@ def test_guesses_follow_the_labels_except_under_audit(begun, open_table, saved):
     page.get_by_role("link", name="the result").click()
     page.sees("The table is complete")
     page.sees("The guesses stay as they were when the audit began")
+    page.get_by_text("Estimates from the labels").click()
     sees_the_outputs_error()
     assert saved()["label_guess"].equals(audited) and not page.locator("main .primary").count()
     figures = page.locator("section", has_text="Each class in the").locator("table").inner_text()

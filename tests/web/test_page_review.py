@@ -187,9 +187,9 @@ def test_only_the_rows_in_mind_get_a_label(begun, open_table, saved):
     page.sees("The guess")
     page.keyboard.type("2nd hand")
     page.settle(16)
-    page.sees("The guess")
+    page.wait_for_timeout(500)  # The row is loaded again after its key is taken back.
     page.press("Enter")
-    page.sees("Your label")
+    page.get_by_text("Your label", exact=True).wait_for()
     page.settle(17)
     assert saved()["label"][rows[5]] == "2nd hand"
     page.press("Control+z")
@@ -200,7 +200,7 @@ def test_only_the_rows_in_mind_get_a_label(begun, open_table, saved):
     page.get_by_role("checkbox", name=f"Row {row + 2}", exact=True).press("Enter")
     page.sees("The guess")
     page.enter("yak")
-    page.sees("Your label")
+    page.get_by_text("Your label", exact=True).wait_for()
     page.press("Escape")
     assert not page.get_by_role("checkbox", name=f"Row {row + 2}, labelled yak").is_checked()
 

@@ -87,3 +87,20 @@ def test_a_second_tab_does_not_ask_again(truth, serve, tab):
     one.start(names="dog\ncat")
     other.click_button("Apply")
     other.sees("Nothing was changed")
+
+
+def test_a_column_is_left_out_half_way_and_no_answer_is_lost(begun, serve, tab, saved):
+    process, address = serve("a.csv", "--ignore=note", "-o", "out.csv")
+    page = tab(address)
+    page.answer(begun, 2)
+    page.press("Alt+6")
+    page.get_by_label("Take y as").select_option("ignore")
+    page.sees("1 change is not applied yet")
+    page.click_button("Apply and learn afresh")
+    page.sees("lsgc learns from 1 column, and leaves out 2")
+    page.press("Alt+1")
+    page.answer(begun, 1)
+    page.settle(18)
+    process.send_signal(signal.SIGINT)
+    assert "with 3 new label(s)" in process.communicate()[1]
+    assert (saved()["label"] != "").sum() == 18

@@ -9,7 +9,7 @@ import { reviewList } from "./review.js";
 import { Changes, call, complain, server, settled, whenChanged } from "./server.js";
 
 export function classesView(main) {
-  let counts = new Map(), editing = null, drawn = "", isOver = false;
+  let counts = new Map(), editing = null, queried = null, drawn = "", isOver = false;
   const changes = new Changes("classes");
   const shown = el("div", {}), fault = el("p", { class: "fault", role: "alert" });
   const names = el("datalist", { id: "class-names" });
@@ -50,6 +50,7 @@ export function classesView(main) {
 
   function edit(name, focused = name) {
     editing = name;
+    queried = null;
     setText(fault, "");
     draw(focused);
     shown.querySelector("input")?.select();
@@ -82,7 +83,14 @@ export function classesView(main) {
       : counts.has(name) ? [`merging ${old} into ${name}`, `Merged ${old}, with its ${labels}, into ${name}.`]
         : [`renaming ${old} to ${name}`, `Renamed ${old} to ${name}.`];
     await attempt(async () => {
-      await changes.make("replace-class", { old, new: name }, { what, old });
+      await changes.make("replace-class", { old, new: name, meant: name === queried }, { what, old })
+        .catch((error) => {
+          if (error.near) {
+            queried = name;
+            error.message += `. Type ${error.near} to merge them, or press Enter again to keep them apart`;
+          }
+          throw error;
+        });
       Changes.forgetAllBut(changes);
       notify(done);
       editing = null;

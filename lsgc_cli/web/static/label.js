@@ -38,10 +38,11 @@ export function labelView(main, isAudit = false) {
     box.offer(card?.likely);
     fill(stage, card ? content(card) : withoutQuestion());
     stage.scrollTop = 0;
+    box.node.classList.toggle("idle", !card && left === 0);
   }
 
   function withoutQuestion() {
-    const result = ["See ", link("#result", "the result"), "."];
+    const result = link("#result", "See the result", { class: "primary" });
     if (left === null || (left > 0 && !isAudit)) return waiting("Choosing the next row");
     if (!isAudit) return empty("Nothing is left to ask", "Every row is labelled, skipped or a copy. ", result);
     if (!left) return empty(recent.children.length ? "The sample is checked" : "No row is waiting for an audit", result);
@@ -149,7 +150,7 @@ export function labelView(main, isAudit = false) {
   function showHints() {
     const { kind, classes, to_audit } = server.state;
     let advice = [];
-    if (isAudit) setText(progress, left === null ? "" : `Audit: ${counted(left, "row")} to go. The guess is hidden.`);
+    if (isAudit) setText(progress, !left ? "" : `Audit: ${counted(left, "row")} to go. The guess is hidden.`);
     else if (to_audit) advice = [link("#audit", `${counted(to_audit, "row")} of the audit`), " still to answer."];
     else if (kind === "classes" && !classes.length) {
       advice = ["Name what you see, or start from ", link("#groups", "the groups"), "."];

@@ -56,6 +56,7 @@ export function resultView(main) {
   const shown = el("div", {});
   // These outlast each drawing, which must not undo what was typed or said.
   const size = el("input", { id: "audit-size", type: "number", min: 1, value: 100, "aria-label": "Rows to check" });
+  const folded = el("details", { class: "panel" });
   const [saveNews, auditNews] = [0, 1].map(() => el("p", { role: "status" }));
 
   const act = (name, body, news, then = load) => exclusively(shown, async () => {
@@ -92,11 +93,27 @@ export function resultView(main) {
     return panel(!audit && earlier_audit ? "Audit of the earlier guesses" : "Audit",
       !latest && el("p", {}, "For a figure that you can quote, answer a random sample of the guessed rows, "
         + "without seeing their guesses. That fills the table."),
+      audit?.left > 0 && el("p", {}, link("#audit", `Answer the ${counted(audit.left, "row")} left`, { class: "primary" })),
       latest && auditFigures(latest),
-      audit?.left > 0
-        ? el("p", {}, link("#audit", `Answer the ${counted(audit.left, "row")} left`, { class: "primary" }))
-        : el("form", { class: "bar", novalidate: true, onsubmit }, size, el("button", { id: "draw", class: audit ? null : "primary" }, start)),
+      !audit?.left && el("form", { class: "bar", novalidate: true, onsubmit },
+        size, el("button", { id: "draw", class: audit ? null : "primary" }, start)),
       auditNews);
+  }
+
+  // Once there is an audit, its figure is the one to read, and the estimates are folded away.
+  function estimatesPart({ audit, rounds, statements, warnings }) {
+    const caution = audit
+      ? "Quote the audit. The chart, the validated error and the warnings here are of what lsgc would guess now."
+      : "These are estimates, and can be far too low. An audit measures the error.";
+    const parts = [
+      el("p", { class: "quiet" }, caution),
+      trend(rounds),
+      statements.map((text) => el("p", {}, text)),
+      warnings.map((text) => el("p", { class: "warning" }, sentence(text))),
+    ];
+    if (!audit) return panel("Estimated error", parts);
+    fill(folded, el("summary", { id: "estimates" }, "Estimates from the labels"), parts);
+    return folded;
   }
 
   function draw(found) {
@@ -105,13 +122,10 @@ export function resultView(main) {
       return fill(shown, empty("Nothing can be filled yet", link("#label", "Label"), ` ${needed}.`));
     }
     const focused = document.activeElement.id;
+    const [output, audit, estimates] = [outputPart(found), auditPart(found), estimatesPart(found)];
     fill(shown, el("div", { class: "panels" },
-      el("div", {}, outputPart(found), auditPart(found)),
-      el("div", {}, panel("Estimated error",
-        trend(found.rounds),
-        found.audit && el("p", { class: "quiet" }, "The chart and the validated error are of what lsgc would guess now."),
-        found.statements.map((text) => el("p", {}, text)),
-        found.warnings.map((text) => el("p", { class: "warning" }, sentence(text))))),
+      el("div", {}, output, found.audit ? estimates : audit),
+      el("div", {}, found.audit ? audit : estimates),
       el("div", { class: "across" }, classesPart(found))));
     if (focused) (document.getElementById(focused) ?? main).focus({ preventScroll: true });
   }

@@ -97,7 +97,8 @@ export function reviewView(main) {
     const isBusy = focused.matches("select") ? usesKeysInSelect : focused.matches("[type=search], [type=text], dialog *");
     start = from;
     list = new RowList(cards, found.columns, { open, onchoose: drawTally });
-    const nothing = filter.search ? ["Nothing matches", "Try other words."] : LISTS[filter.show].nothing;
+    const isNarrowed = filter.search || (filter.name && filter.show !== "like");
+    const nothing = isNarrowed ? ["Nothing matches", "Try other words, or all classes."] : LISTS[filter.show].nothing;
     fill(shown, cards.length ? list.node : empty(...nothing));
     shown.scrollTo(0, 0);
     setText(place, cards.length ? `${number(start + 1)}–${number(start + cards.length)} of ${number(found.total)}` : "");
@@ -217,6 +218,8 @@ export function reviewView(main) {
 
   function change(values) {
     clearTimeout(typing);
+    // The class that rows were to be like would narrow the next list unasked.
+    if (values.show && filter.show === "like") filter.name = "";
     Object.assign(filter, values);
     return load();
   }

@@ -42,7 +42,10 @@ function columnRow({ name, kind, remark, examples }) {
   return [theirs(name), [select, remark && el("small", {}, remark)], theirs(examples.join(" · "), "small")];
 }
 
-function columnsPart({ columns, pixels, advice }) {
+const changedIn = (form) =>
+  [...form.querySelectorAll("select")].filter((select) => select.value !== select.dataset.kind);
+
+function columnsPart({ columns, pixels, advice }, pending) {
   const leftOut = columns.filter(({ kind }) => kind === "ignore");
   const rank = ({ kind }) => ({ ignore: 0, number: 2 })[kind] ?? 1;
   const listed = columns.length > CROWD ? columns.toSorted((a, b) => rank(a) - rank(b)) : columns;
@@ -53,7 +56,8 @@ function columnsPart({ columns, pixels, advice }) {
       pixels > 0 && ` ${number(pixels)} numbers are shown as a picture.`,
       listed.length > MOST_LISTED && ` The first ${number(MOST_LISTED)} are listed.`),
     advice.map((text) => el("p", { class: "warning" }, text)),
-    scroller("Columns", "scroll", table(["Column", "Taken as", "For example"], listed.slice(0, MOST_LISTED).map(columnRow))));
+    scroller("Columns", "scroll", table(["Column", "Taken as", "For example"], listed.slice(0, MOST_LISTED).map(columnRow))),
+    pending);
 }
 
 export function setupView(main) {
@@ -61,7 +65,7 @@ export function setupView(main) {
   const fault = el("p", { class: "fault", role: "alert" }), submit = el("button", { class: "primary" });
 
   async function apply(form, named) {
-    const changed = [...form.querySelectorAll("select")].filter((select) => select.value !== select.dataset.kind);
+    const changed = changedIn(form);
     const kinds = Object.fromEntries(changed.map((select) => [select.dataset.column, select.value]));
     const kind = form.elements.kind.value, classes = form.elements.classes?.value.split("\n") ?? named;
     // A column that becomes the labels shows for itself what they are.
@@ -88,10 +92,18 @@ export function setupView(main) {
       exclusively(event.target, () => apply(event.target, found.named)
         .catch((error) => (isOver ? complain(error) : setText(fault, sentence(error.message)))));
     }
+    const pending = el("p", { class: "warning bar", role: "status" });
+    function onchange({ currentTarget }) {
+      const count = changedIn(currentTarget).length;
+      fill(pending, count > 0 && [
+        el("span", { class: "grow" }, `${counted(count, "change is", "changes are")} not applied yet.`),
+        !wasUndecided && el("button", { class: "primary" }, "Apply and learn afresh"),
+      ]);
+    }
     setText(submit, wasUndecided ? "Start" : "Apply");
-    fill(main, el("form", { class: "setup", onsubmit },
+    fill(main, el("form", { class: "setup", onsubmit, onchange },
       el("section", { class: "panel" }, labelsPart(found), submit, fault),
-      columnsPart(found)));
+      columnsPart(found, pending)));
     (main.querySelector("input:checked") ?? main.querySelector("input")).focus();
   }
 
