@@ -45,6 +45,10 @@ _UNTIL_SAFE = """async (label) => {
   server.onchange = show;
   return [performance.now() - start, await request];
 }"""
+_PHOTOS = {
+    "2000 JPEG files of 3 megapixels": (2000, (2048, 1536)),
+    "400 JPEG files of 12 megapixels": (400, (4000, 3000)),
+}
 _SAFE_ANSWERS = 100
 _SAFE_CASES = [
     (".xlsx", 1000, "classes"),
@@ -105,14 +109,16 @@ def waits(threads: int) -> Rows:
             table = Path(folder, "mnist.csv")
             lsgc("data", "export", "mnist", "--no-labels", "-o", table, "--data-dir", DATA_DIR)
             yield {"data": "MNIST"} | _measure(browser, table)
-        with TemporaryDirectory() as folder:
-            (photos := Path(folder, "photos")).mkdir()
-            write_photos(photos, 2000, (2048, 1536))
-            # The files repeat 40 pictures, and no copy is asked about, so a number parts them.
-            rng = np.random.default_rng(0)
-            rows = [f"photos/{path.name},{rng.random():.6f}" for path in sorted(photos.iterdir())]
-            (table := Path(folder, "photos.csv")).write_text("\n".join(["path,x", *rows]))
-            yield {"data": "2000 JPEG files of 3 megapixels"} | _measure(browser, table)
+        for name, (count, size) in _PHOTOS.items():
+            with TemporaryDirectory() as folder:
+                (photos := Path(folder, "photos")).mkdir()
+                write_photos(photos, count, size)
+                # The files repeat 40 pictures, and no copy is asked about, so a number parts them.
+                rng = np.random.default_rng(0)
+                paths = sorted(photos.iterdir())
+                rows = [f"photos/{path.name},{rng.random():.6f}" for path in paths]
+                (table := Path(folder, "photos.csv")).write_text("\n".join(["path,x", *rows]))
+                yield {"data": name} | _measure(browser, table)
 
 
 def time_until_safe(threads: int) -> Rows:

@@ -4,7 +4,7 @@ The figures come from the record of the draw and the answers alone, so nothing t
 rest of the table can move them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -77,7 +77,7 @@ def report(sheet: Worksheet, per_class: bool = False) -> AuditReport:
         )
     warnings = list(_warnings(audit, n_blank, n_gone))
     if sheet.target.kind == "classes":
-        warnings += _new_classes(audit, respelt)
+        warnings += _new_classes(audit, respelt, sheet.target.offered)
     if sheet.target.kind == "classes" and not per_class:
         counts = dict.fromkeys({*audit.given, *respelt} - {"", _UNKNOWN}, 0) | audit.guesses
         warnings += seldom_found(counts, are_ours=not audit.made_in)
@@ -139,9 +139,9 @@ def _notes(sheet: Worksheet, audit: AuditRecord, error: float, n_checked: int) -
         yield f"To halve the error's interval, check the other {n_guesses - n_checked:,}."
 
 
-def _new_classes(audit: AuditRecord, answers: Array) -> Iterator[str]:
-    """A warning of the answers that were neither guessed nor given, since they may be slips."""
-    known = {*audit.guesses, *audit.given, "", _UNKNOWN}
+def _new_classes(audit: AuditRecord, answers: Array, offered: Iterable[str]) -> Iterator[str]:
+    """A warning of the answers that were not guessed, given or named, since they may be slips."""
+    known = {*audit.guesses, *audit.given, *offered, "", _UNKNOWN}
     new = [f"{text!r} (number {at})" for at, text in enumerate(answers, 1) if text not in known]
     if new:
         named = first_few(new, _ANSWERS_NAMED)

@@ -303,3 +303,14 @@ def test_what_cannot_be_audited_is_named(filled, lsgc):
     assert "none of the 78 rows" in lsgc("audit", "c.csv", status=2).stderr
     assert "needs -o" in lsgc("audit", "filled.csv", "-n", 5, status=2).stderr
     assert not Path("c.backup-1.csv").exists()
+
+
+def test_an_answer_of_a_named_class_is_not_suspected_of_being_a_slip(filled, truth, lsgc, answer):
+    lsgc("audit", "filled.csv", "-n", 20, "-o", "c.csv")
+    answer("c.csv")
+    assert "3 answer(s) are new classes" in lsgc("audit", "c.csv").output
+    named = ",".join([*set(truth), "fox"])
+    lsgc("label", "filled.csv", "--refill", "--classes", named, "-o", "named.csv")
+    lsgc("audit", "named.csv", "-n", 20, "-o", "d.csv")
+    answer("d.csv")
+    assert "new classes" not in lsgc("audit", "d.csv").output
