@@ -187,7 +187,7 @@ class Table:
     def is_folder(self) -> bool:
         return self.grid.form == "folder"
 
-    @property
+    @cached_property
     def lists_files(self) -> bool:
         """Whether each row stands for the file in its `path`, as in a folder or its output."""
         return self.is_folder or "path" in self.schema.names("image", "text files")

@@ -114,7 +114,7 @@ class Desk:
             views, self._views = self._views, None
             if views is None:
                 return None
-            views.session.close()
+            views.close()
             return views.session
 
     def _reopened(self, earlier: Worksheet, label: dict[str, str]) -> Opened:

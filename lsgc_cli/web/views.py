@@ -20,6 +20,7 @@ from lsgc_cli.worksheet.session import Session
 from lsgc_cli.worksheet.sorting import SortedFolder
 from lsgc_cli.worksheet.target import Fit
 from lsgc_cli.worksheet.telling import TellingColumns
+from lsgc_cli.worksheet.worker import Worker
 
 PAGE = 60
 """The rows that are shown together."""
@@ -49,6 +50,11 @@ class Views:
         self._keys = pd.Index(self._sheet.table.keys)
         self._grouping = threading.Lock()
         self._groups: dict[int | None, Groups] = {}
+        self._shrinker = Worker(self._shrink_pictures)
+
+    def close(self) -> None:
+        self._shrinker.stop(waits=False)
+        self.session.close()
 
     # What is shown.
 
@@ -99,7 +105,8 @@ class Views:
                 card(row, "large") | {"likely": self._fit.likely(row, _LIKELY)}
                 for row in rows[:_SENT_AHEAD]
             ]
-            return {"cards": cards, "left": left, "recent": recent}
+        self._shrinker.wake()
+        return {"cards": cards, "left": left, "recent": recent}
 
     def groups(self, count: int | None) -> Plain:
         with self._grouping:
@@ -246,6 +253,12 @@ class Views:
             return "pictures"
         n_texts, n_features = len(self._telling.texts), len(self._sheet.encoder.schema_.used)
         return "texts" if n_texts and n_features - n_texts <= _BESIDE_TEXT else "table"
+
+    def _shrink_pictures(self) -> None:
+        """Decode Review's first page of files while the person labels, so that it opens at once."""
+        if self._sheet.table.picture_columns:
+            for row in Listing(self._sheet, self._fit).rows("guesses")[:PAGE].tolist():
+                self.cards.picture(row, 0, "small")
 
     def _first_of(self, columns: list[str]) -> list[str]:
         """Those of the ranked columns that a list has room for."""

@@ -41,9 +41,9 @@ class TellingColumns:
 
     @cached_property
     def _levels(self) -> dict[str, Array]:
-        features = self._sheet.table.features.iloc[self._rows]
+        features = self._sheet.table.features
         return {
-            name: _levels(features[name], kind in ("number", "date"))
+            name: _levels(features[name].iloc[self._rows], kind in ("number", "date"))
             for name in self._columns
             if (kind := self._kinds.get(name)) not in (None, "text", "image")
         }

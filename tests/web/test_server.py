@@ -245,3 +245,17 @@ def test_no_guess_outlives_its_place_in_the_output(desk, truth, saved):
     result = result_of(desk.views.session)
     assert result["guesses"] == (saved().eval("label == label_guess and label != ''")).sum()
     assert "1 row with neither a label nor a guess" in result["blanks"]
+
+
+def test_the_first_page_of_review_is_decoded_while_rows_are_asked_about(photos):
+    desk = Desk(Path("photos"), Path("out.csv"), {}, True)
+    desk.load(print)
+    views = desk.views
+    give(desk, range(6), photos[:6])
+    views.session.catch_up()
+    views.questions(audit=False)
+    views._shrinker.wait(None)
+    for card in views.review("guesses", "", "", 0)["cards"]:
+        views.cards.picture(card["row"], 0, "small")
+    assert views.cards.picture.cache_info()[:2] == (54, 54)  # Each was missed once, beforehand.
+    desk.close()
