@@ -1,5 +1,6 @@
-"""`suggest` and `suspects_` beside their peers. docs/measurements.md states the protocols."""
+"""What `suggest` finds and costs, and `suspects_`. docs/measurements.md states the protocols."""
 
+import json
 import os
 import subprocess
 import time
@@ -17,13 +18,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import scale
-from tqdm import tqdm
 
-from benchmarks import suggest_peers as peers
 from benchmarks.common import DATA_DIR, Rows, command, lsgc
-from lsgc_cli import LSGCClassifier, suggest
+from lsgc_cli import LSGCClassifier, run, suggest
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import DatasetSpec
+from lsgc_cli.labelling.suggestion import Suggester, doubt_of
 from lsgc_cli.numerics.sampling import sample_rows
 
 SIGNALS = ("coil20", "digit", "usps", "mnist", "letter", "isolet", "pcmac", "banking77")
@@ -32,12 +32,10 @@ TABLES = (
     *("pima", "sonar", "ionosphere", "phoneme", "german", "banknote"),
     *("seeds", "glass", "mammography", "ljubljana", "adult", "penguins"),
 )
-PLOTTED = ("coil20", "digit", "usps", "pcmac")
-"""These are scored after every round, and the others after the last."""
 SEEDS = range(10)
 MOST_ROWS = 6000
 LABELS_PER_CLASS, ROUNDS = 5, 4
-_SCORED_SHARE = 1 / 3
+_ROUNDS_TIMED = 10
 _N_CHECKED, _N_WRONG = 100, 10
 _N_QUESTIONS = 30
 
@@ -50,55 +48,6 @@ def load(name: str, most_rows: int = MOST_ROWS) -> tuple[Array, Array]:
     return data.X[rows], data.y[rows]
 
 
-def _totals(y: Array, rounds: int = ROUNDS) -> list[int]:
-    per_round = LABELS_PER_CLASS * (y.max() + 1) / ROUNDS
-    return [int(np.ceil(per_round * number)) for number in range(1, rounds + 1)]
-
-
-def signal_errors(threads: int) -> Rows:
-    for name in SIGNALS:
-        yield from _errors(name, peers.GENERAL | peers.ON_GRAPH)
-
-
-def table_errors(threads: int) -> Rows:
-    for name in TABLES:
-        yield from _errors(name, {"lsgc": peers.ours, "random": peers.at_random})
-
-
-def _errors(name: str, strategies: dict[str, peers.Strategy], seeds: Iterable[int] = SEEDS) -> Rows:
-    """The error in percent of `LSGCClassifier`, given the labels that each strategy asked for."""
-    X, y = load(name)
-    found, graph, totals = defaultdict(list), None, _totals(y)
-    for seed in tqdm(seeds, name, leave=False):
-        model = LSGCClassifier(random_state=seed).prepare(X)
-        if graph is None and strategies.keys() & peers.ON_GRAPH:
-            graph = peers.NeighborGraph(model.space_.rows.near, y.max() + 1)
-        scored = _scored_rows(model.space_.rows.patterns, seed)
-        trial = peers.Trial(model, y, np.flatnonzero(~scored), totals, seed, graph)
-        for strategy, choose in strategies.items():
-            for total, rows in zip(totals, choose(trial), strict=True):
-                assert len(rows) == total and not scored[rows].any()
-                if total == totals[-1] or name in PLOTTED:
-                    wrong = _predicted(model, trial.given(rows)) != y
-                    found[strategy, total].append(100 * wrong[scored].mean())
-    for (strategy, total), errors in found.items():
-        row = {"dataset": name, "strategy": strategy, "labels": total, "error": np.mean(errors)}
-        yield row | {"standard_error": np.std(errors, ddof=1) / np.sqrt(len(errors))}
-
-
-def _scored_rows(patterns: Array, seed: int) -> Array:
-    """A mask of the rows that no strategy may ask for. Copies fall on the same side."""
-    distinct = np.random.default_rng([seed, 1]).permutation(np.unique(patterns))
-    return np.isin(patterns, distinct[: round(_SCORED_SHARE * len(distinct))])
-
-
-def _predicted(model: LSGCClassifier, given: Array) -> Array:
-    """Where the labels have met only one class, all rows get it."""
-    if len(set(given) - {-1}) < 2:
-        return np.full(len(given), given.max())
-    return model.relabel(given).transduction_
-
-
 def discovery(threads: int, seeds: Iterable[int] = SEEDS) -> Rows:
     """How many rows are labelled until every class has turned up."""
     for name in ("coil20", "digit"):
@@ -109,13 +58,26 @@ def discovery(threads: int, seeds: Iterable[int] = SEEDS) -> Rows:
             for label in rng.choice(10, 5, replace=False) if name == "digit" else []:
                 members = np.flatnonzero(y == label)
                 kept[rng.permutation(members)[len(members) // 10 :]] = False
-            model, truth = LSGCClassifier(random_state=seed).prepare(X[kept]), y[kept]
-            trial = peers.Trial(model, truth, np.arange(len(truth)), _totals(y, 100), seed)
-            rows = next(rows for rows in peers.ours(trial) if set(truth[rows]) == set(y))
+            truth = y[kept]
+            rows = _suggested_until_all(X[kept], truth, seed)
             at_random = np.mean([_until_all(rng.permutation(truth)) for _ in range(100)])
             counts.append((_until_all(truth[rows]), at_random))
         (ours, theirs), worst = np.mean(counts, axis=0), max(counts)[0]
         yield {"dataset": name, "lsgc": ours, "lsgc_worst": worst, "random": theirs}
+
+
+def _suggested_until_all(X: Array, y: Array, seed: int) -> Array:
+    """The rows that are suggested, round after round, until they have every class."""
+    model = LSGCClassifier(random_state=seed).prepare(X)
+    suggester, given, rows = Suggester(model.space_, seed), np.full(len(y), -1), np.zeros(0, int)
+    per_round, n_rounds = LABELS_PER_CLASS * (y.max() + 1) / ROUNDS, 0
+    while set(y[rows]) != set(y):
+        doubt = doubt_of(model.relabel(given)) if len(set(y[rows])) > 1 else np.ones(len(y))
+        n_rounds += 1
+        count = int(np.ceil(per_round * n_rounds)) - len(rows)
+        rows = np.append(rows, suggester.choose(count, given >= 0, doubt))
+        given[rows] = y[rows]
+    return rows
 
 
 def _until_all(labels: Array) -> int:
@@ -168,6 +130,36 @@ def cost(threads: int) -> Rows:
         tracemalloc.stop()
         row = {"rows": n_rows, "seconds": ours, "fit_seconds": one_fit, "fits": ours / one_fit}
         yield row | {"peak_mb": peak / 1e6}
+
+
+def rounds(threads: int) -> Rows:
+    """A further round of `auto` with `suggest` in the runner, beside `suggest` from the start.
+
+    The runner is timed with one round after its start, and with more. Both sides ask for 5 rows of
+    USPS from about 75 labels, and times are the processor's.
+    """
+    X, y = load("usps", 10_000)
+    start, batch = 50, 5
+
+    def in_runner(n_rounds: int) -> float:
+        config = {
+            "task": "classification",
+            "dataset": "usps",
+            "preprocess": [],
+            "seeds": 5,
+            "labels": start + batch * n_rounds,
+            "active": {"start": start, "batch": batch},
+            "methods": {"Suggest": {"coder": "auto", "query": "suggest"}},
+        }
+        with TemporaryDirectory() as folder:
+            run(config, folder, jobs=1, data_dir=DATA_DIR, progress=False)
+            record = json.loads(Path(folder, "experiment", "provenance.json").read_bytes())
+        return record["seconds_by_method"]["Suggest"] / config["seeds"]
+
+    y[np.random.default_rng(0).permutation(len(y))[start + batch * _ROUNDS_TIMED // 2 :]] = -1
+    fresh = min(_seconds(suggest, X, y, batch) for _ in range(5))
+    further = (in_runner(1 + _ROUNDS_TIMED) - in_runner(1)) / _ROUNDS_TIMED
+    yield {"round_seconds": further, "fresh_seconds": fresh, "share": further / fresh}
 
 
 def _seconds(work: Callable[..., Any], *arguments: Any) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 FORMAT = 4
+QUERY_COLUMNS = ["method", "seed", "order", "row"]
 _TEXT = ("method", "noise", "setting", "metric", "params")
 _FORMULA = re.compile(r"\s*[=+\-@']")
 

@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -118,7 +119,13 @@ def spawn():
     def start(*arguments, prefix=(), **options):
         command = [*prefix, sys.executable, "-m", "lsgc_cli", *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        started.append(subprocess.Popen(command, start_new_session=True, **pipes, **options))
+        # A script that starts the tests in the background has them ignore Ctrl-C. A child would
+        # inherit that, but gets the default in place of a handler.
+        earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            started.append(subprocess.Popen(command, start_new_session=True, **pipes, **options))
+        finally:
+            signal.signal(signal.SIGINT, earlier)
         return started[-1]
 
     yield start

@@ -107,7 +107,8 @@ def _save(store: Store, unit: Unit, outcomes: list[Scored], common: dict[str, An
         arrays = {name: np.array([o.predictions[name] for o in outcomes]) for name in names}
         store.save_predictions(unit.key, arrays)
     rows = [run | {"outcome": number} for number, o in enumerate(outcomes) for run in o.runs]
-    store.save_unit(unit.key, common | {"rows": rows})
+    bought = {"bought": outcomes[0].bought} if outcomes and outcomes[0].bought else {}
+    store.save_unit(unit.key, common | {"rows": rows} | bought)
 
 
 def _describe_warning(caught: warnings.WarningMessage) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lsgc_cli import result_files, yaml_file
 from lsgc_cli.errors import InputError
-from lsgc_cli.experiment import migration, predictions, provenance
+from lsgc_cli.experiment import migration, predictions, provenance, queries
 from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit
 from lsgc_cli.files import write_text
@@ -32,6 +32,8 @@ class Collected(NamedTuple):
     provenance: dict[str, Any]
     origins: list[tuple[str, int]]
     """For each run, the key of its unit and the number of its outcome there."""
+    bought: list[tuple[Unit, list[int]]]
+    """In active learning, each finished unit with its labelled rows."""
 
 
 def record_of(plan: "Plan", store: Store) -> PlanRecord:
@@ -81,6 +83,8 @@ def collect(folder: Path) -> None:
             return
         changed = {name: text for name, text in files.items() if not _holds(folder / name, text)}
         predictions.update(store, record, found, stale=bool(changed))
+        if queries.FILE not in files:
+            queries.remove_outdated(folder)
         for name, text in changed.items():
             write_text(folder / name, text)
         written = files
@@ -105,10 +109,12 @@ def gather(record: PlanRecord, store: Store) -> Collected:
     rows: list[dict[str, Any]] = []
     done: dict[str, list[dict[str, Any]]] = {method: [] for method in layout.methods}
     unfinished: dict[str, set[int]] = {}
+    bought = []
     for unit in map(Unit.from_json, record["units"]):
         if stored := store.unit(unit.key):
             rows += [unit._asdict() | row for row in stored["rows"]]
             done[unit.method].append(stored)
+            bought.append((unit, stored.get("bought", [])))
         else:
             unfinished.setdefault(unit.method, set()).add(unit.seed)
     runs = pd.DataFrame(rows, columns=result_files.run_columns(layout.conditions))
@@ -121,7 +127,7 @@ def gather(record: PlanRecord, store: Store) -> Collected:
         "layout": layout.model_dump(),
     }
     origins = [(row["key"], row.get("outcome", 0)) for row in rows]
-    return Collected(record["config"], layout, result_files.typed(runs), origin, origins)
+    return Collected(record["config"], layout, result_files.typed(runs), origin, origins, bought)
 
 
 def _times(done: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:
@@ -153,7 +159,12 @@ def _render(found: Collected) -> dict[str, str]:
     summary = selection.summarise(layout, chosen)
     # table.csv has no room for a seed count, so it leaves an unfinished cell blank.
     table = selection.table_of_means(layout, summary[~summary["method"].isin(gaps)])
+    is_active = "active" in found.config
+    bought = (
+        {queries.FILE: result_files.to_csv(queries.table_of(found.bought))} if is_active else {}
+    )
     return {
+        **bought,
         "table.csv": result_files.to_csv(table.reset_index(allow_duplicates=True)),
         "summary.csv": result_files.to_csv(summary),
         "runs.csv": result_files.to_csv(runs.assign(chosen=runs.index.isin(chosen.index))),

@@ -1,7 +1,6 @@
 """A validated config: the dataset, the task with its methods, and cluster resources."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -11,9 +10,10 @@ from pydantic import Field, field_validator
 from lsgc_cli import yaml_file
 from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.experiment.overrides import overridden
 from lsgc_cli.experiment.published import Published
 from lsgc_cli.experiment.resources import Slurm
-from lsgc_cli.experiment.vary import Combination, combinations, with_value
+from lsgc_cli.experiment.vary import Combination, combinations
 from lsgc_cli.files import relative_path
 from lsgc_cli.methods.live_code import Live
 from lsgc_cli.protocols.registry import TASKS
@@ -154,33 +154,5 @@ def _read_values(text: str, overrides: Sequence[str], as_text: bool) -> dict[str
     if not isinstance(values, dict):
         raise InputError("expected keys such as task, dataset and methods")
     for override in overrides:
-        values = _override(values, override, as_text)
+        values = overridden(values, override, as_text)
     return values
-
-
-def _override(values: dict[str, Any], override: str, as_text: bool) -> dict[str, Any]:
-    key, equals, text = override.partition("=")
-    try:
-        if not equals or not key or key.count(".") > yaml_file.MAX_DEPTH:
-            raise InputError("write KEY=VALUE")
-        key, value, varied = key.strip(), yaml_file.parse(text, as_text), values.get("vary")
-        if isinstance(varied, dict) and isinstance(varied.get(key), list):
-            values = values | {"vary": varied | {key: [value]}}  # Or `vary` would undo it.
-            with suppress(InputError):  # Its section may be one that `vary` sets.
-                values = with_value(values, key, value)
-            return values
-        for name, cases in varied.items() if isinstance(varied, dict) else ():
-            if isinstance(cases, dict) and not key.startswith("vary"):
-                cases = {case: _overridden(changes, key, value) for case, changes in cases.items()}
-                values = values | {"vary": values["vary"] | {name: cases}}
-        return with_value(values, key, value)
-    except InputError as error:
-        raise InputError(f"--set {override:.60}: {error}") from None
-
-
-def _overridden(changes: Any, key: str, value: Any) -> Any:
-    """A named case of `vary`, which no longer undoes an override."""
-    if not isinstance(changes, dict):
-        return changes
-    kept = {own: v for own, v in changes.items() if not f"{own}.".startswith(f"{key}.")}
-    return kept | {key: value} if any(key.startswith(f"{own}.") for own in kept) else kept

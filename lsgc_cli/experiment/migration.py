@@ -50,7 +50,7 @@ def inherited_units(plan: "Plan", store: Store) -> dict[str, dict[str, Any]]:
     if (
         not stored
         or task.save_predictions
-        or task.splitter.identity().keys() & {"splits", "label_noise"}
+        or task.splitter.identity().keys() & {"splits", "label_noise", "active"}
         or [m.identity for m in task.scoring()] != _METRICS[kind]
     ):
         return {}

@@ -44,6 +44,7 @@ def make_plan(config: Config, data: Dataset) -> Plan:
         try:
             method = methods[name] = task.method(name)
             check_steps(data.X, method.spec.preprocess)
+            check_steps(data.X, method.query.preprocess if method.query else [])
             every = task.slots(method, shapes)
         except InputError as error:
             raise InputError(f"methods: {name!r}: {error}") from None
@@ -112,8 +113,11 @@ def _units(
     task: Task, name: str, method: Method, slot: Slot, shapes: list[Shape], description: Any
 ) -> list[Unit]:
     stem, splitter = digest(description), task.splitter
+    # A seed's rows of the table share its rounds, each of which costs about as much as a trial.
+    rounds = max(map(splitter.count_rounds, shapes)) if method.query else 0
     costs = {
-        row: method.cost(shape, task.dictionaries.count_atoms(slot.atoms, shape.rows), slot.points)
+        row: (1 + rounds / len(shapes))
+        * method.cost(shape, task.dictionaries.count_atoms(slot.atoms, shape.rows), slot.points)
         for row, shape in zip(splitter.table_rows(), shapes, strict=True)
     }
     trials = [(seed, row) for row in costs for seed in splitter.seeds_of(row, task.seeds)]

@@ -7,10 +7,12 @@ from typing import Any
 
 from pydantic import model_validator
 
+from lsgc_cli.errors import first_few
 from lsgc_cli.protocols.config_tables import numbers, read_columns, refuse, tidy_names
 from lsgc_cli.protocols.layout import Layout
 from lsgc_cli.schema import Section
 
+_NAMES_SHOWN = 5
 log = logging.getLogger(__name__)
 
 
@@ -34,6 +36,7 @@ class Published(Section):
             mean=numbers(path, cells["mean"]),
             std=numbers(path, cells["std"]),
         )
+        _warn_of_other_names(path, set(cells["dataset"]) - {""}, dataset_names)
         cells = cells[cells["dataset"].isin(["", *dataset_names])].drop(columns="dataset")
         twice = cells.duplicated(["method", "setting", "metric"])
         refuse(path, twice, "{} has a figure for this setting and metric already", cells["method"])
@@ -44,3 +47,16 @@ class Published(Section):
         kept = cells[usable].astype(object)
         figures = kept.where(kept.notna(), None).to_dict("records")
         return layout.model_copy(update={"published": figures, "published_note": self.note})
+
+
+def _warn_of_other_names(path: Path, written: set[str], dataset_names: Collection[str]) -> None:
+    """Lines for other datasets are passed over, but a slip in a name must not go unnoticed."""
+    others, ours = sorted(written - {*dataset_names}), " or ".join(dict.fromkeys(dataset_names))
+    alike = [name for name in others if name.casefold() in map(str.casefold, dataset_names)]
+    if alike or (others and len(others) == len(written)):
+        log.warning(
+            "%s: the lines for the dataset %s are not shown, since this one is called %s",
+            path,
+            first_few(alike or others, _NAMES_SHOWN),
+            ours,
+        )

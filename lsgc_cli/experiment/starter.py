@@ -17,9 +17,9 @@ def shipped_folder() -> Path:
 
 
 def shipped() -> dict[str, str]:
-    """The text of each shipped config and of its tables, by its path within the folder."""
+    """The text of each shipped config, table and module, by its path within the folder."""
     folder = shipped_folder()
-    paths = sorted(path for path in folder.rglob("*") if path.suffix in (".yaml", ".csv"))
+    paths = sorted(path for path in folder.rglob("*") if path.suffix in (".yaml", ".csv", ".py"))
     return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in paths}
 
 

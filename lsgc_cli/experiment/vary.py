@@ -14,7 +14,7 @@ from lsgc_cli.result_files import run_columns
 
 MAX_COMBINATIONS = 1000
 _LONGEST_FOLDER = 100
-_DATASET_KEYS = {"dataset", "dataset.name", "dataset.path"}
+DATASET_KEYS = {"dataset", "dataset.name", "dataset.path"}
 _FIXED_KEYS = ("name", "vary")
 _OWN_COLUMNS = {*run_columns(()), "chosen", "experiment", "mean", "source", "std"}
 
@@ -58,7 +58,7 @@ def combinations(
             raise InputError(f"vary: {min(twice)} is varied twice")
         if fixed := [key for key in keys if key.partition(".")[0] in _FIXED_KEYS]:
             raise InputError(f"vary: {fixed[0]} cannot be varied")
-    dataset_keys = [key for key, keys in zip(cases, changed, strict=True) if keys & _DATASET_KEYS]
+    dataset_keys = [key for key, keys in zip(cases, changed, strict=True) if keys & DATASET_KEYS]
     taken = {"store"}
     for chosen in product(*cases.values()):
         trees = [{k: v for k, v in tree.items() if k != "vary"} for tree in (values, typed)]
@@ -94,8 +94,8 @@ def _cases(key: str, given: Any, typed: Any, keys: list[str]) -> list[_Case]:
         cases = []
         for value, text in zip(given, typed, strict=True):
             name = _name(key, text)
-            shown = value if type(value) in (int, float) and key not in _DATASET_KEYS else name
-            folder = name if key in _DATASET_KEYS else f"{short}={name}"
+            shown = value if type(value) in (int, float) and key not in DATASET_KEYS else name
+            folder = name if key in DATASET_KEYS else f"{short}={name}"
             cases.append(_Case(shown, folder, {key: value}, {key: text}))
     elif isinstance(given, dict) and given and all(isinstance(c, dict) for c in given.values()):
         cases = [

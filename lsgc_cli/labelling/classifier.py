@@ -19,7 +19,7 @@ from lsgc_cli.labelling.base import SpaceEstimator
 from lsgc_cli.labelling.committee import Committee, Committees
 from lsgc_cli.labelling.diagnosis import Validation, find_suspects
 from lsgc_cli.labelling.labels import Votes, check_classes, encode_labels, given_labels
-from lsgc_cli.labelling.space import Rows, hash_rows
+from lsgc_cli.labelling.space import NewRows, Rows
 from lsgc_cli.numerics.compute import threads_by_blocks
 
 __all__ = ["VERSION", "LSGCClassifier", "check_classes"]
@@ -129,10 +129,10 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
-    def predict_proba(self, X: ArrayLike | Block) -> Array:
+    def predict_proba(self, X: ArrayLike | Block | NewRows) -> Array:
         return softmax(self._scores(X), axis=1)
 
-    def predict(self, X: ArrayLike | Block) -> Array:
+    def predict(self, X: ArrayLike | Block | NewRows) -> Array:
         best = self._scores(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -229,14 +229,13 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         logits[seen] = np.logaddexp(votes, log_softmax(logits[seen], axis=1))
         return logits, far & ~seen
 
-    def _scores(self, X: ArrayLike | Block) -> Array:
+    def _scores(self, X: ArrayLike | Block | NewRows) -> Array:
         check_is_fitted(self)
-        block = self._read(X)
-        fitted = self._space.find(hash_rows(block.values))
-        logits, new = self._fitted_logits[fitted], np.flatnonzero(fitted < 0)
-        if len(new):
-            rows = self._space.place(block[new] if len(new) < len(fitted) else block)
-            logits[new] = self._judge(rows)[0]
+        new_rows = X if isinstance(X, NewRows) else NewRows(self._read(X))
+        fitted, rows = new_rows.among(self._space)
+        logits = self._fitted_logits[fitted]
+        if rows is not None:
+            logits[fitted < 0] = self._judge(rows)[0]
             _warn_if_strange(rows.excess, len(fitted))
         return logits + self._balance
 

@@ -177,6 +177,26 @@ class Space:
         return unit_rows(_average(rows.first_step, self._wide_means))
 
 
+class NewRows:
+    """Rows to be predicted. However often that is, they are placed in a space only once."""
+
+    def __init__(self, block: Block) -> None:
+        self._block = block
+        self._found: dict[Space, tuple[Array, Rows | None]] = {}
+
+    def __len__(self) -> int:
+        return len(self._block)
+
+    def among(self, space: Space) -> tuple[Array, Rows | None]:
+        """For each row, the fitted row that it is a copy of, or -1; and the others, placed."""
+        if space not in self._found:
+            block, copied = self._block, space.find(hash_rows(self._block.values))
+            others = np.flatnonzero(copied < 0)
+            unseen = block[others] if len(others) < len(copied) else block
+            self._found[space] = copied, space.place(unseen) if len(others) else None
+        return self._found[space]
+
+
 def _average(weights: Matrix, values: Array) -> Array:
     totals = weights @ np.ones((len(values), 1), np.float32)
     return product(weights, values) / np.maximum(totals, 1e-30)

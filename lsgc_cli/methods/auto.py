@@ -8,7 +8,7 @@ import numpy as np
 from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling import classifier, clustering, regressor
-from lsgc_cli.labelling.space import Space
+from lsgc_cli.labelling.space import NewRows, Space
 from lsgc_cli.methods.base import Method, Outcome, Rows, Shape
 from lsgc_cli.methods.grid import Point
 from lsgc_cli.methods.search import Choice, Scores, Search, Trial
@@ -16,7 +16,10 @@ from lsgc_cli.numerics.sampling import generator
 
 
 def space_of(rows: Rows) -> Space:
-    return Space(_features(rows)[: rows.n_fitted], None, generator(rows.seed))
+    def learn() -> Space:
+        return Space(_features(rows)[: rows.n_fitted], None, generator(rows.seed))
+
+    return rows.remember({"space": rows.seed}, learn)
 
 
 def _features(rows: Rows) -> Block:
@@ -41,7 +44,9 @@ class Auto(Method):
 
     def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
         model = classifier.LSGCClassifier().share(space_of(rows))
-        unseen = _features(rows)[rows.n_fitted :]
+        unseen = rows.remember(
+            {"unseen rows": len(rows.unseen)}, lambda: NewRows(_features(rows)[rows.n_fitted :])
+        )
         for trial in trials:
             given = np.full(rows.n_fitted, -1)
             given[trial.rows] = trial.labels

@@ -2,14 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.methods.grid import Parameters, Point, Spec
 from lsgc_cli.methods.search import Choice, Scores, Search, Trial
 
+if TYPE_CHECKING:
+    from lsgc_cli.methods.query import Query
+
+Memory = Callable[[Any, Callable[[], Any]], Any]
+"""As a `Cache`, for any object. It lasts while one worker is on one draw."""
 Cache = Callable[[dict[str, Any], Callable[[], Array]], Array]
 """Returns the array that a description names, and computes it only if no method has yet."""
 
@@ -33,6 +38,9 @@ class Rows:
     """Whether a metric reads the classes' scores, which otherwise need not be computed."""
     block: Block | None = None
     """X as the encoder made it, with its kind, unless preprocessing has changed it."""
+    remember: Memory = lambda description, compute: compute()
+    is_revisited: bool = False
+    """Whether the method will get these rows round after round, with more labels each time."""
 
     @property
     def fitted(self) -> Array:
@@ -41,6 +49,11 @@ class Rows:
     @property
     def unseen(self) -> Array:
         return self.X[self.n_fitted :]
+
+    def for_rounds(self) -> "Rows":
+        """The fitted rows alone, of which a strategy wants the scores in each round."""
+        block = None if self.block is None else self.block[: self.n_fitted]
+        return replace(self, X=self.fitted, block=block, wants_scores=True, is_revisited=True)
 
 
 class Shape(NamedTuple):
@@ -80,6 +93,8 @@ class Method(ABC):
     """Whether it makes random choices without labels, which several seeds then share."""
     is_random = True
     validates_on_folds = True
+    query: "Query | None" = None
+    """How it chooses the rows to label, if not at random."""
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
@@ -89,7 +104,13 @@ class Method(ABC):
         """All that decides its numbers, beside its version, preprocessing and grid."""
 
     def recorded_identity(self) -> dict[str, Any]:
-        return self.identity() | {"version": self.version}
+        query = {"query": self.query.identity()} if self.query else {}
+        return self.identity() | {"version": self.version} | query
+
+    def choose_by(self, query: "Query") -> None:
+        self.query = query
+        if query.shares_draws:
+            self.shares_draws = self.is_random = True
 
     def points(self, atoms: int | None) -> list[Point]:
         """The grid's points that can exist among this many atoms."""

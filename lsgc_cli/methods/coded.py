@@ -1,6 +1,6 @@
 """The paper's kind of column: codes, perhaps walked, and a linear model on them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -17,6 +17,8 @@ from lsgc_cli.methods.search import Choice, Scores, Search, Trial
 from lsgc_cli.numerics.compute import blocks
 
 MAX_TRAINING_VALUES = 100_000_000
+_MOST_KEPT_VALUES = 250_000_000
+"""Up to so many rows × atoms × grid points, the codes are kept from one round to the next."""
 
 
 class OnCodes(Method):
@@ -45,6 +47,7 @@ class Coded(OnCodes):
     def __init__(self, spec: Spec, coding: Coding, model: LinearModel) -> None:
         super().__init__(spec, coding)
         self.model = model
+        self._kept: tuple[Array, list[tuple[Codes, list[Point]]]] | None = None
 
     def identity(self) -> dict[str, Any]:
         return self.coding.identity() | vars(self.model)
@@ -73,7 +76,7 @@ class Coded(OnCodes):
         for trial in trials:
             by_draw.setdefault((trial.seed, trial.drawn.tobytes()), []).append(trial)
         nested = list(by_draw.values())
-        for codes, points in self.coding.fit_grid(rows, search.points):
+        for codes, points in self._codes(rows, search.points):
             for number, point, features in codes.of([same[0].drawn for same in nested], points):
                 learner = self.model.on(features, unit_length=self.coding.is_learnt)
                 for trial in nested[number]:
@@ -84,6 +87,17 @@ class Coded(OnCodes):
             by_codes.setdefault(choice.model[0], []).append(choice)
         for codes, choices in by_codes.items():
             yield from _predict_every_row(codes, choices, rows)
+
+    def _codes(self, rows: Rows, points: list[Point]) -> Iterable[tuple[Codes, list[Point]]]:
+        """Rows that are revisited keep their fitted coders and, if there is room, their codes."""
+        if not rows.is_revisited:
+            return self.coding.fit_grid(rows, points)
+        if self._kept is None or self._kept[0] is not rows.X:
+            fitted = list(self.coding.fit_grid(rows, points))
+            if len(rows.X) * (rows.atoms or rows.X.shape[1]) * len(points) <= _MOST_KEPT_VALUES:
+                fitted = [each for codes, own in fitted for each in codes.of_every_row(own)]
+            self._kept = rows.X, fitted
+        return self._kept[1]
 
 
 def _problems(shape: Shape) -> int:

@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+from scipy import sparse
+
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.coding.walk import Walk, condense, spread
 from lsgc_cli.methods.grid import Point
+from lsgc_cli.numerics.compute import blocks
 from lsgc_cli.numerics.rows import unit_rows
 
 _POWER_BYTES = 2**29
@@ -26,6 +30,13 @@ class Codes:
         for number, rows in enumerate(row_sets):
             yield number, point, self._code(rows)
 
+    def of_every_row(self, points: list[Point]) -> list[tuple["KnownCodes", list[Point]]]:
+        """For each grid point alone, its codes of all rows, computed now."""
+        parts: dict[str, list[Matrix]] = {repr(point): [] for point in points}
+        for _, point, features in self.of(blocks(len(self.X)), points):
+            parts[repr(point)].append(features)
+        return [(KnownCodes(_stacked(parts[repr(point)])), [point]) for point in points]
+
     def _code(self, rows: Any) -> Matrix:
         return unit_rows(self.coder.transform(self.X[rows]))
 
@@ -35,6 +46,9 @@ class KnownCodes(Codes):
 
     def __init__(self, codes: Matrix) -> None:
         super().__init__(codes, None)
+
+    def of_every_row(self, points: list[Point]) -> list[tuple["KnownCodes", list[Point]]]:
+        return [(self, points)]
 
     def _code(self, rows: Any) -> Matrix:
         return self.X[rows]
@@ -53,6 +67,10 @@ class WalkedCodes(Codes):
                 first = walk.enter(self.coder.local(self.X[rows]))
                 for point, power in powers:
                     yield number, point, spread(first, power)
+
+
+def _stacked(parts: list[Matrix]) -> Matrix:
+    return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
 
 
 def _power(walk: Walk, steps: int) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import cg
-from sklearn.preprocessing import normalize
+from sklearn.preprocessing import minmax_scale, normalize
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.errors import InputError, unknown
@@ -54,6 +54,10 @@ class GraphBaseline(Baseline):
     def scores(self, graph: Matrix, labelled: Array, labels: Array, arguments: Point) -> Array:
         """Of shape (rows, classes), on a connected graph."""
 
+    def _comparable(self, scores: Array) -> Array:
+        """One part's scores on a scale from 0 to 1, on which rows can be ranked."""
+        return normalize(scores, "l1")
+
     def cost(self, shape: Shape, atoms: int | None, points: list[Point]) -> float:
         return 2e-6 * self.count_fits(shape, points) * shape.rows * shape.classes
 
@@ -75,7 +79,7 @@ class GraphBaseline(Baseline):
                     scores = self.scores(inside, at, local, _for_classes(arguments, classes))
                 reached = np.isfinite(scores).all(axis=1) & scores.any(axis=1)
                 predicted[members[reached]] = classes[scores[reached].argmax(axis=1)]
-                leads[np.ix_(members[reached], classes)] = normalize(scores[reached], "l1")
+                leads[np.ix_(members[reached], classes)] = self._comparable(scores[reached])
         predicted[labelled] = labels
         if len(lost := np.flatnonzero(predicted < 0)):
             predicted[lost] = labels[Index(rows.X[labelled]).search(rows.X[lost], 1)[0][:, 0]]
@@ -195,7 +199,11 @@ class Poisson(_FromGraphLearning):
     more labels, or if many rows are copies. The iteration of the paper stops before that.
     """
 
-    name, version = "poisson", 2
+    name, version = "poisson", 3
+
+    def _comparable(self, scores: Array) -> Array:
+        """A row's scores sum to zero, so scaling each row would leave two classes only a sign."""
+        return minmax_scale(scores.ravel()).reshape(scores.shape)
 
     def fit(self, rows: Rows, point: Point, seed: int, labelled: Array, labels: Array) -> Model:
         graph = self._graph_of(rows, min(point["n_neighbors"], rows.n_fitted - 1))[0]

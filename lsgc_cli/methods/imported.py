@@ -1,6 +1,7 @@
 """An estimator that a config names by its import path."""
 
 import inspect
+import json
 from enum import Enum
 from typing import Any
 
@@ -85,6 +86,14 @@ class Imported:
             return Role.TRANSFORMER
         found = f"is {declared.value}" if declared else "has neither fit and predict, nor transform"
         raise InputError(f"{self.path} {found}; this task needs {wanted.value} or a transformer")
+
+
+def check_plain(params: Any) -> None:
+    """Refuse arguments that a unit's key could not hold."""
+    try:
+        json.dumps(params, sort_keys=True)
+    except TypeError:
+        raise InputError("params: give numbers, text, lists and mappings only") from None
 
 
 def _has_params(estimator: Any) -> bool:

@@ -1,5 +1,6 @@
 """Classes and functions that no file defines, as those of a notebook's cell."""
 
+import dis
 import hashlib
 import inspect
 import io
@@ -21,6 +22,7 @@ from lsgc_cli.errors import InputError
 
 PACKAGE = Path(__file__).parents[1]
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+_GLOBAL_READS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
 _CLASS_CLUTTER = {"__dict__", "__weakref__", "__slotnames__", "_abc_impl", "__firstlineno__"}
 
 
@@ -59,7 +61,10 @@ def plain_values(value: Any, live: dict[str, Live], key: str = "") -> Any:
         return [plain_values(part, live, key) for part in value]
     if isinstance(value, np.generic | PathLike):
         return fspath(value) if isinstance(value, PathLike) else value.item()
-    if key.rpartition(".")[2] not in ("estimator", "function") or isinstance(value, str):
+    name = key.rpartition(".")[2]
+    # An estimator's own argument may have one of a strategy's names.
+    is_strategy = name in ("query", "strategy") and (callable(value) or hasattr(value, "choose"))
+    if not (is_strategy or name in ("estimator", "function")) or isinstance(value, str):
         return value
     if not (inspect.isclass(value) or inspect.isfunction(value)):
         raise InputError(f"{key}: give a class or a function, and its arguments under `params`")
@@ -163,5 +168,7 @@ class _Pickler(pickle.Pickler):
 
 
 def _names(code: CodeType) -> list[str]:
+    """The global names that the code reads. `co_names` also has those of attributes."""
+    own = [step.argval for step in dis.get_instructions(code) if step.opname in _GLOBAL_READS]
     inner = [name for c in code.co_consts if isinstance(c, CodeType) for name in _names(c)]
-    return sorted({*code.co_names, *inner})
+    return sorted({*own, *inner})

@@ -13,11 +13,13 @@ from lsgc_cli.methods.base import Family, Method
 from lsgc_cli.methods.baselines import Baseline
 from lsgc_cli.methods.codings import Coding
 from lsgc_cli.methods.grid import ATOMS, STEPS, Parameters, Size, Spec
-from lsgc_cli.methods.imported import Imported, Role
+from lsgc_cli.methods.imported import Imported, Role, check_plain
 from lsgc_cli.methods.imported_codings import ImportedCoder, ImportedTransformer
 from lsgc_cli.methods.predictors import ImportedClusterer, ImportedPredictor
 from lsgc_cli.methods.preprocess import Steps
 from lsgc_cli.methods.projection import Projection
+from lsgc_cli.methods.query import Query, resolve_query
+from lsgc_cli.methods.strategies import RANDOM
 from lsgc_cli.methods.user_code import IMPORT_PATH
 from lsgc_cli.schema import Grid, OneOrMore, validate
 
@@ -46,11 +48,15 @@ class Columns:
             )
         keys = dict(given)
         name = keys.pop(kinds[0])
-        common = {key: keys.pop(key) for key in ("preprocess", "sweep") if key in keys}
+        common = {key: keys.pop(key) for key in ("preprocess", "sweep", "query") if key in keys}
         resolve = self._resolve_coder if kinds == ["coder"] else self._resolve_estimator
         resolved = resolve(name, keys)
         if "preprocess" in common:
             common["preprocess"] = validate(Steps, common["preprocess"], "preprocess")
+        if "query" in common:
+            common["query"] = resolve_query(common["query"])
+            if "sweep" in common:
+                raise InputError("a method with a `query` takes no `sweep`; use `vary` instead")
         sweepable = [*resolved.get("params", ()), *resolved, *ATOMS]
         sweepable = [key for key in sweepable if key not in ("params", "semi_supervised")]
         if isinstance(common.get("sweep"), list):
@@ -83,7 +89,8 @@ class Columns:
             resolved["semi_supervised"] = validate(StrictBool, flag, "semi_supervised")
         optional = {} if baseline else {**self.after_coding, **ATOMS, **STEPS}
         for key in keys.keys() - optional.keys():
-            near = unknown("key", key, ["params", "preprocess", "semi_supervised", *optional])
+            known = ["params", "preprocess", "query", "semi_supervised", *optional]
+            near = unknown("key", key, known)
             if baseline and key in (*ATOMS, *STEPS, "semi_supervised"):
                 raise InputError(f"{name} takes no {key!r}")
             raise InputError(f"{near} (its own arguments go under `params`)")
@@ -100,6 +107,22 @@ class Columns:
         self, resolved: dict[str, Any], defaults: Spec, on_codes: Callable[[Spec, Coding], Method]
     ) -> Method:
         """`defaults` holds the config's own preprocessing and sizes."""
+        keys = dict(resolved)
+        query = keys.pop("query", None)
+        method = self._build_learner(keys, defaults, on_codes)
+        if query and method.has_dictionary and len(method.spec.sizes) > 1:
+            raise InputError(
+                "a method with a `query` has one dictionary size; give it `atoms`, or set "
+                "dictionary.sizes to one"
+            )
+        if query and query["strategy"] != RANDOM:
+            steps = query.get("preprocess", method.spec.preprocess)
+            method.choose_by(Query(query["strategy"], query.get("params", {}), steps))
+        return method
+
+    def _build_learner(
+        self, resolved: dict[str, Any], defaults: Spec, on_codes: Callable[[Spec, Coding], Method]
+    ) -> Method:
         keys = dict(resolved)
         coder, estimator = keys.pop("coder", None), keys.pop("estimator", "")
         params, semi_supervised = dict(keys.pop("params", {})), keys.pop("semi_supervised", False)
@@ -155,10 +178,8 @@ class Columns:
 
 def _in_order(values: list[Any]) -> list[Any]:
     """Numbers by size, and then all else, so that the order of writing decides nothing."""
-    try:
-        distinct = {json.dumps(value, sort_keys=True): value for value in values}
-    except TypeError:
-        raise InputError("params: give numbers, text, lists and mappings only") from None
+    check_plain(values)
+    distinct = {json.dumps(value, sort_keys=True): value for value in values}
 
     def rank(text: str) -> tuple[bool, float, str]:
         is_number = type(distinct[text]) in (int, float)

@@ -44,7 +44,7 @@ class FewLabels(Splitter):
         """The labelled rows of the largest setting. Those of the others come first."""
 
     def identity(self) -> dict[str, Any]:
-        noise = {"label_noise": self.label_noise} if self.label_noise else {}
+        noise = splits.noise_identity(self.label_noise)
         return {"setting": self.setting, "folds": self.folds, "holdout": self.holdout, **noise}
 
     def table_rows(self) -> list[TableRow]:
@@ -86,8 +86,13 @@ class FewLabels(Splitter):
             held = splits.hold_out(data, self.holdout, draw)
             data, numbers = data.holding_out(held), np.argsort(held, kind="stable")
             name = {"holdout": [self.holdout, draw]}
-        trials = partial(self.trials, _without_features(data, slice(len(data.y) - data.n_test)))
+        trials = partial(self.trials, self.training_of(data))
         return [Split(name, data, seed_for("dictionary", draw), trials, row_numbers=numbers)]
+
+    @staticmethod
+    def training_of(data: Dataset) -> Dataset:
+        """The labels and groups of the rows before the test set."""
+        return _without_features(data, slice(len(data.y) - data.n_test))
 
     def trials(self, training: Dataset, seed: int) -> list[Trial]:
         drawn = self.draw_rows(training, seed)

@@ -17,7 +17,7 @@ from lsgc_cli.methods.base import Shape
 from lsgc_cli.methods.search import Trial
 from lsgc_cli.numerics.sampling import seed_for
 from lsgc_cli.protocols.config_tables import numbers, read_columns, refuse, tidy_names
-from lsgc_cli.protocols.splits import Split, Splitter, TableRow, make_trial
+from lsgc_cli.protocols.splits import Split, Splitter, TableRow, make_trial, noise_identity
 from lsgc_cli.tables.sources import reading
 
 _ROLES = {"": False, "labelled": False, "labeled": False, "test": True}
@@ -79,6 +79,16 @@ class SplitFile:
     def most_splits(self) -> int:
         return max(map(len, self.splits.values()))
 
+    def leaves_out_rows(self, n_fitted: int) -> bool:
+        """Whether a split that has test rows lists only some of the rows that methods see."""
+        listed = [
+            np.append(rows.labelled, rows.tested)
+            for splits in self.splits.values()
+            for rows in splits.values()
+            if rows.tested is not None
+        ]
+        return any(np.sum(rows < n_fitted) < n_fitted for rows in listed)
+
     def check(self, data: Dataset) -> None:
         rows, path, n_rows = self.lines["row"], self.path, len(data.y)
         shown = rows.map("{:.0f}".format) if (rows >= n_rows).any() else rows.astype(int)
@@ -117,7 +127,8 @@ class GivenSplits(Splitter):
         return "setting" if self.file.has_settings else "labels"
 
     def identity(self) -> dict[str, Any]:
-        return {"splits": self.file.digest, "folds": self.folds, "label_noise": self.label_noise}
+        keys = {"splits": self.file.digest, "folds": self.folds, "label_noise": self.label_noise}
+        return keys | noise_identity(self.label_noise)
 
     def table_rows(self) -> list[TableRow]:
         return [(setting,) for setting in self.file.splits]

@@ -51,6 +51,8 @@ class Layout(BaseModel):
     select: Select
     notes: dict[Select, list[str]]
     """Under each choice of `select`, what a reader must know of how the figures were chosen."""
+    cautions: dict[str, list[str]] = {}
+    """Notes that plots and comparisons carry too, each with the columns that it is about."""
     published: list[dict[str, Any]] = []
     """Others' figures, each with a method, setting, metric, mean and std."""
     published_note: str = ""

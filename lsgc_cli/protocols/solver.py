@@ -12,7 +12,8 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.methods.base import Method, Outcome, Rows
 from lsgc_cli.methods.preprocess import preprocess
-from lsgc_cli.methods.search import Choice, Scores, Search
+from lsgc_cli.methods.query import Chooser
+from lsgc_cli.methods.search import Choice, Scores, Search, Trial
 from lsgc_cli.protocols.shared import SharedWork
 from lsgc_cli.protocols.splits import Split, TableRow
 from lsgc_cli.protocols.task import Task
@@ -29,6 +30,8 @@ class Scored(NamedTuple):
     rank: tuple[float, ...]
     runs: list[Run]
     predictions: dict[str, Array]
+    bought: list[int] | None = None
+    """In active learning, the trial's rows in order, by their positions in the whole data."""
 
 
 class Solver:
@@ -41,6 +44,7 @@ class Solver:
         self.metrics, self.splitter, self.shared = task.scoring(), task.splitter, shared
         self.shapes = self.splitter.shapes(data)
         self.wants_scores = any(metric.needs for metric in self.metrics)
+        self._n_classes = len(data.classes or ())
 
     def solve(self, method: Method, wanted: Collection[Wanted]) -> dict[Wanted, list[Scored]]:
         """Each trial's outcomes. Where validation ranks several, the best comes first."""
@@ -52,32 +56,54 @@ class Solver:
                 _run(choice, *score) | conditions for score in self.score(split, outcome).items()
             ]
             kept = self._predictions(split, outcome) if self.task.save_predictions else {}
-            found[trial.seed, split.table_row(trial)].append(Scored(choice.rank, runs, kept))
+            bought = split.in_data(trial.rows).tolist() if split.buy else None
+            scored = Scored(choice.rank, runs, kept, bought)
+            found[trial.seed, split.table_row(trial)].append(scored)
         return {trial: sorted(scored, key=lambda s: s.rank) for trial, scored in found.items()}
 
     def outcomes(
         self, method: Method, wanted: Collection[Wanted]
     ) -> Iterator[tuple[Split, Outcome]]:
-        points = self.task.slot(method, self.size, self.shapes).points
         make_splits = partial(self.splitter.splits, self.data, self.draw)
         for split in self.shared.get("splits", self.draw, make_splits):
             trials = []
-            for seed in dict.fromkeys(seed for seed, _ in wanted):
-                for trial in split.trials(seed):
-                    if (seed, split.table_row(trial)) not in wanted:
-                        continue
-                    if trial.has_one_class:
-                        only = np.zeros(len(split.data.y), int)
-                        sure = Scores(np.ones((len(only), 1)), True)
-                        yield split, Outcome(Choice(trial, {}), only, scores=sure)
-                    else:
-                        trials.append(trial)
+            for trial in self._trials(split, method, wanted):
+                if (trial.seed, split.table_row(trial)) not in wanted:
+                    continue
+                if trial.has_one_class:
+                    only = np.zeros(len(split.data.y), int)
+                    sure = Scores(np.ones((len(only), 1)), True)
+                    yield split, Outcome(Choice(trial, {}), only, scores=sure)
+                else:
+                    trials.append(trial)
             if trials:
-                search = Search(
-                    points, self.metrics, method.spec.sweep, len(self.data.classes or ())
-                )
-                for outcome in method.predict(self._rows(split, method), trials, search):
+                rows = self._rows(split, method.spec.preprocess)
+                for outcome in method.predict(rows, trials, self._search(method)):
                     yield split, outcome
+
+    def _trials(self, split: Split, method: Method, wanted: Collection[Wanted]) -> Iterator[Trial]:
+        """At least the wanted ones. A method with a query first buys their labels."""
+        seeds = dict.fromkeys(seed for seed, _ in wanted)
+        if not (method.query and split.buy):
+            yield from (trial for seed in seeds for trial in split.trials(seed))
+            return
+        pool = np.flatnonzero(split.data.labelled[: split.n_fitted])
+        shown = self._rows(split, method.query.preprocess)
+        rows = self._rows(split, method.spec.preprocess).for_rounds()
+        score = partial(self._scores_in_round, method, rows)
+        for seed in seeds:
+            chooser = Chooser(method.query, shown, pool, seed, score)
+            yield from split.buy(seed, chooser.choose, [r[-1] for s, r in wanted if s == seed])
+
+    def _scores_in_round(self, method: Method, rows: Rows, bought: Trial) -> Array | None:
+        (outcome,) = method.predict(rows, [bought], self._search(method))
+        if outcome.scores is None or bought.classes is None:
+            return None
+        return outcome.scores.among(bought.classes, self._n_classes).values
+
+    def _search(self, method: Method) -> Search:
+        points = self.task.slot(method, self.size, self.shapes).points
+        return Search(points, self.metrics, method.spec.sweep, self._n_classes)
 
     def score(self, split: Split, outcome: Outcome) -> dict[str, float]:
         trial = outcome.choice.trial
@@ -96,28 +122,28 @@ class Solver:
         classes = outcome.choice.trial.classes
         if outcome.scores is None or classes is None or not self.wants_scores:
             return None
-        return outcome.scores.of(rows).among(classes, len(self.data.classes or ()))
+        return outcome.scores.of(rows).among(classes, self._n_classes)
 
     def _predictions(self, split: Split, outcome: Outcome) -> dict[str, Array]:
         trial, y = outcome.choice.trial, split.data.y
         labelled = np.zeros(len(y), bool)
         labelled[trial.rows] = True
         arrays = {
-            "row": np.arange(len(y)) if split.row_numbers is None else split.row_numbers,
+            "row": split.in_data(np.arange(len(y))),
             "labelled": labelled,
             "tested": split.tested(trial),
             "truth": y,
             "predicted": trial.decode(outcome.predicted),
         }
         if self.wants_scores:
-            chances = np.full((len(y), len(self.data.classes or ())), np.nan, np.float32)
+            chances = np.full((len(y), self._n_classes), np.nan, np.float32)
             if (scores := self._scores(outcome, slice(None))) and scores.are_probabilities:
                 chances[:] = scores.values
             arrays["probabilities"] = chances
         return arrays
 
-    def _rows(self, split: Split, method: Method) -> Rows:
-        steps, dictionaries = method.spec.preprocess, self.task.dictionaries
+    def _rows(self, split: Split, steps: list[Any]) -> Rows:
+        dictionaries = self.task.dictionaries
 
         def prepare() -> Array:
             return split.finish(preprocess(split.data.X, steps, split.n_fitted))
@@ -133,6 +159,7 @@ class Solver:
             partial(self.shared.get, scope, keep=self.splitter.is_shared),
             self.wants_scores,
             None if steps else split.data.block,
+            partial(self.shared.get, scope),
         )
 
 

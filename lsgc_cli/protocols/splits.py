@@ -1,7 +1,7 @@
 """How rows are divided: into those that are fitted and tested, and into labelled rows and folds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,9 +35,15 @@ class Split:
     """What happens to the rows after preprocessing."""
     row_numbers: Array | None = None
     """Each row's position in the whole data, if that differs."""
+    buy: Callable[[int, Callable[[Trial, int], Array], Collection[str]], list[Trial]] | None = None
+    """In active learning: a seed's trials up to some settings, on rows that a function picks."""
 
     def table_row(self, trial: Trial) -> TableRow:
         return (*self.conditions, str(trial.setting))
+
+    def in_data(self, rows: Array) -> Array:
+        """The positions in the whole data of some of its rows."""
+        return rows if self.row_numbers is None else self.row_numbers[rows]
 
     @property
     def n_fitted(self) -> int:
@@ -76,6 +82,10 @@ class Splitter(ABC):
         """The seeds of a row of the table, if the config asks for `count`."""
         return range(count)
 
+    def count_rounds(self, shape: Shape) -> int:
+        """How often a strategy is asked for rows, at most, on the way to a trial of this size."""
+        return 0
+
     def draw(self, seed: int, method_is_random: bool) -> int | None:
         """The number of the splits and dictionaries that a seed uses, if it matters."""
         return seed
@@ -99,14 +109,16 @@ def refuse_test_and_groups(data: Dataset) -> None:
         )
 
 
-def require_per_class(counts: dict[str, int], needed: int, tested_apart: bool = False) -> None:
+def require_per_class(
+    counts: dict[str, int], needed: int, tested_apart: bool = False, key: str = "labels_per_class"
+) -> None:
     """Refuse to draw more rows than a class has, or so many that none is left to test."""
     name = min(counts, key=counts.__getitem__)
     if counts[name] < needed:
         has = f"{counts[name]} outside the test set" if tested_apart else counts[name]
-        raise InputError(f"labels_per_class: asks for {needed} rows, but class {name!r} has {has}")
+        raise InputError(f"{key}: asks for {needed} rows, but class {name!r} has {has}")
     if max(counts.values()) == needed and not tested_apart:
-        raise InputError(f"labels_per_class: {needed} rows of each class leave none to test")
+        raise InputError(f"{key}: {needed} rows of each class leave none to test")
 
 
 def draw_per_class(y: Array, per_class: int, seed: int) -> Array:
@@ -155,11 +167,20 @@ def make_trial(
     return Trial(seed, setting, rows, labels, folds, drawn, classes)
 
 
+def noise_identity(share: float) -> dict[str, Any]:
+    """For a splitter's identity. Stores also hold units from when the count was simply rounded."""
+    return {"label_noise": share, "rounding": "at random"} if share else {}
+
+
 def with_noise(labels: Array, classes: Array, share: float, seed: int) -> Array:
-    """This share of the labels, changed to other classes. A greater share adds to a smaller."""
+    """This share of the labels, changed to other classes. A greater share adds to a smaller.
+
+    The count is rounded up or down at random, so that its mean over the seeds is the share.
+    """
     rng, noisy = random_for("label noise", seed, len(labels)), labels.copy()
-    changed = rng.permutation(len(labels))[: round(share * len(labels))]
+    order = rng.permutation(len(labels))
     moved = np.searchsorted(classes, labels) + rng.integers(1, len(classes), len(labels))
+    changed = order[: int(share * len(labels) + rng.random())]
     noisy[changed] = classes[moved[changed] % len(classes)]
     return noisy
 

@@ -1,5 +1,6 @@
 """What classification and regression share."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -9,7 +10,6 @@ from pydantic import Field, PlainValidator, model_validator
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
 from lsgc_cli.methods.base import Method
-from lsgc_cli.protocols.few_labels import FewLabels
 from lsgc_cli.protocols.given_splits import GivenSplits, split_file
 from lsgc_cli.protocols.layout import Rule, Select
 from lsgc_cli.protocols.splits import Splitter
@@ -52,7 +52,9 @@ class Supervised(Task):
             raise InputError(f"seeds: asks for {values['seeds']} of {most} splits; leave it out")
         return {"seeds": most} | values
 
-    def few_labels(self, kind: type[FewLabels], settings: list[Any], noise: float = 0) -> Splitter:
+    def few_labels(
+        self, kind: Callable[..., Splitter], settings: list[Any], noise: float = 0
+    ) -> Splitter:
         draws = self.dictionary.draws
         if self.splits:
             return GivenSplits(split_file(self.splits), self.folds, draws, noise)
@@ -102,6 +104,16 @@ class Supervised(Task):
         if data.n_test and not np.isin(test, training).any():
             return [*notes, "No group is split, by the test set or by the folds."]
         return [*notes, "Folds split no group, but test rows SHARE groups with labelled rows."]
+
+    def cautions(self, data: Dataset) -> dict[str, list[str]]:
+        n_fitted = len(data.y) - data.n_test
+        if not (self.splits and split_file(self.splits).leaves_out_rows(n_fitted)):
+            return {}
+        caution = (
+            f"Methods see ALL {n_fitted:,} rows without their labels, also those that a split does "
+            "not list. That favours semi-supervised ones over a protocol that hides those rows."
+        )
+        return {caution: list(self.methods)}
 
     def headline(self) -> list[str]:
         return super().headline()[:1]

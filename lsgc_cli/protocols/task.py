@@ -1,9 +1,9 @@
 """A task: a config's protocol, composed of a splitter, methods and metrics."""
 
 from abc import abstractmethod
-from typing import Annotated, Any, ClassVar, NamedTuple, get_args
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, get_args
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from lsgc_cli.coding.base import MAX_ATOMS, SAMPLE
 from lsgc_cli.datasets.dataset import Dataset
@@ -70,6 +70,10 @@ class Task(Section):
     def data_notes(self, data: Dataset) -> list[str]:
         return []
 
+    def cautions(self, data: Dataset) -> dict[str, list[str]]:
+        """Notes without which even a plot would mislead, each with the columns that it is about."""
+        return {}
+
     def on_codes(self, spec: Spec, coding: Coding) -> Method:
         """The method that solves this task from a coder's codes."""
         raise NotImplementedError
@@ -104,6 +108,16 @@ class Task(Section):
                 raise InputError(f"{name!r}: {error}") from None
         return resolved
 
+    @model_validator(mode="after")
+    def _queries_need_rounds(self) -> Self:
+        for name, keys in self.methods.items():
+            if "query" in keys and not getattr(self, "active", None):
+                raise InputError(
+                    f"methods: {name!r}: a `query` needs the task classification and the key "
+                    "`active`, such as active: {batch: 5}"
+                )
+        return self
+
     def method(self, name: str) -> Method:
         """This imports the user's code, if the method names any."""
         defaults = Spec({}, self.preprocess, self.dictionaries.sizes)
@@ -111,6 +125,7 @@ class Task(Section):
 
     def import_paths(self) -> list[str]:
         names = [method.get("estimator", "") for method in self.methods.values()]
+        names += [keys["query"]["strategy"] for keys in self.methods.values() if "query" in keys]
         names += [m["function"] for m in getattr(self, "metrics", ()) if isinstance(m, dict)]
         return [name for name in names if "." in name]
 
@@ -125,6 +140,8 @@ class Task(Section):
             if atoms and atoms > MAX_ATOMS:
                 raise InputError(f"a share of {size} is over the limit of {MAX_ATOMS} atoms")
             method.check(shape, atoms)
+            if method.query:
+                method.query.check(shape)
         n_rows = min(shape.fewest_rows for shape in shapes)
         atoms = self.dictionaries.count_atoms(size, n_rows)
         exists = (atoms or 0) <= min(n_rows, self.dictionaries.sample)
@@ -168,6 +185,7 @@ class Task(Section):
             rule=self.RULE,
             select=getattr(self.dictionaries, "select", "cv"),
             notes={rule: self.notes(columns, rule) + about_data for rule in get_args(Select)},
+            cautions=self.cautions(data) if data else {},
         )
 
     def measures(self) -> dict[str, Measure]:
