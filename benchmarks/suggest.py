@@ -136,7 +136,8 @@ def rounds(threads: int) -> Rows:
     """A further round of `auto` with `suggest` in the runner, beside `suggest` from the start.
 
     The runner is timed with one round after its start, and with more. Both sides ask for 5 rows of
-    USPS from about 75 labels, and times are the processor's.
+    USPS from about 75 labels, and times are the processor's. `suggest` fits a classifier itself;
+    "both" is that and a further fresh fit, as a loop that scores each round would make.
     """
     X, y = load("usps", 10_000)
     start, batch = 50, 5
@@ -159,7 +160,9 @@ def rounds(threads: int) -> Rows:
     y[np.random.default_rng(0).permutation(len(y))[start + batch * _ROUNDS_TIMED // 2 :]] = -1
     fresh = min(_seconds(suggest, X, y, batch) for _ in range(5))
     further = (in_runner(1 + _ROUNDS_TIMED) - in_runner(1)) / _ROUNDS_TIMED
-    yield {"round_seconds": further, "fresh_seconds": fresh, "share": further / fresh}
+    fit = min(_seconds(LSGCClassifier(random_state=0).fit, X, y) for _ in range(5))
+    times = {"round_seconds": further, "suggest_seconds": fresh, "fit_seconds": fit}
+    yield times | {"share_of_suggest": further / fresh, "share_of_both": further / (fresh + fit)}
 
 
 def _seconds(work: Callable[..., Any], *arguments: Any) -> float:
