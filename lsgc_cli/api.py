@@ -11,12 +11,14 @@ from typing import Any
 import pandas as pd
 
 from lsgc_cli.errors import InputError
+from lsgc_cli.experiment import queries
 from lsgc_cli.numerics.checks import check_count
 from lsgc_cli.report import crossing
 from lsgc_cli.report.formats import to_text
 from lsgc_cli.report.results import Results, find, read_current
 from lsgc_cli.report.table import Detail
 from lsgc_cli.report.view import View
+from lsgc_cli.result_files import QUERY_COLUMNS, read_queries
 
 Names = str | int | Sequence[str | int]
 
@@ -36,6 +38,8 @@ class ResultSet:
     ----------
     runs, summary : DataFrame
         The CSV files of those names, with columns `experiment`, `dataset` and each varied key.
+    queries : DataFrame
+        Likewise, of the experiments that have `active`.
     """
 
     def __init__(self, folders: Sequence[Path]) -> None:
@@ -53,10 +57,19 @@ class ResultSet:
     def summary(self) -> pd.DataFrame:
         return _as_saved([crossing.named(each.summary, each) for each in self._whole])
 
+    @cached_property
+    def queries(self) -> pd.DataFrame:
+        parts = [
+            crossing.named(read_queries(each.folder / queries.FILE), each)
+            for each in self._experiments
+            if "active" in each.config
+        ]
+        return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=QUERY_COLUMNS)
+
     def table(
         self,
         rows: str | None = None,
-        across: str | None = None,
+        across: Names | None = None,
         *,
         metric: Names = (),
         methods: Names = (),
@@ -66,25 +79,20 @@ class ResultSet:
         """The means, as `lsgc table --rows --across` lays them out. An unfinished one is NaN.
 
         `metric`, `methods` and `setting` narrow the table. Any other key that still tells cells
-        apart becomes a further level of the index.
+        apart becomes a further level of the index. Two keys in `across` give two levels of columns.
         """
         wanted = View(*map(_names, (metric, methods, setting)))
         wanted = wanted.among([each.layout for each in self._experiments])
         shown = [e.showing(wanted) for e in self._experiments if not wanted.lacking(e.layout)]
         if not shown:
             raise InputError("no experiment has all that was asked for")
-        means = crossing.Crossing.of(shown, rows, across, paper).means()
-        return (
-            means.rename(index=_number, level="setting")
-            if "setting" in means.index.names
-            else (means.rename(columns=_number) if means.columns.name == "setting" else means)
-        )
+        means = crossing.Crossing.of(shown, rows, _names(across or ()), paper).means()
+        axis = next((a for a in (0, 1) if "setting" in means.axes[a].names), None)
+        return means if axis is None else means.rename(_number, axis=axis, level="setting")
 
     def __repr__(self) -> str:
         try:
-            return to_text(
-                crossing.Crossing.of(self._experiments, None, None, False).table(Detail())
-            )
+            return to_text(crossing.Crossing.of(self._experiments, None, (), False).table(Detail()))
         except InputError:
             return f"<the results of {len(self._experiments)} experiment(s)>"
 
@@ -113,9 +121,9 @@ def run(
     Parameters
     ----------
     config : path or dict
-        A YAML file, or its keys. In a dict, an `estimator` or a metric's `function` may be the
-        class or function itself, paths start from the working folder, and `name` is by default
-        "experiment".
+        A YAML file, or its keys. In a dict, an `estimator`, a query's `strategy` or a metric's
+        `function` may be the class or function itself, paths start from the working folder, and
+        `name` is by default "experiment".
     jobs : int or None
         Worker processes. None takes the cores that this process may use.
     data_dir : path or None

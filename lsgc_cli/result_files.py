@@ -48,3 +48,8 @@ def read_runs(path: Path) -> pd.DataFrame:
     # `chosen` follows from the other columns, and depends on the rule that the reader selects.
     runs = runs.drop(columns="chosen", errors="ignore")
     return typed(runs.assign(method=runs["method"].str.removeprefix("'")))
+
+
+def read_queries(path: Path) -> pd.DataFrame:
+    queries = pd.read_csv(path, dtype={"method": str}, keep_default_na=False)
+    return queries.assign(method=queries["method"].str.removeprefix("'"))

@@ -38,6 +38,7 @@ def save(output: Path, draw: Callable[[], Any], for_print: bool = False) -> None
 @click.option("--xlabel", help="In place of the x axis's label.")
 @click.option("--ylabel", help="In place of the y axis's label.")
 @options.output
+@reading.by
 @reading.view
 def plot(
     paths: tuple[Path, ...],
@@ -46,19 +47,23 @@ def plot(
     xlabel: str | None,
     ylabel: str | None,
     output: Path,
+    by: str | None,
     **view: Any,
 ) -> None:
     """Plot a metric, with its spread over seeds, as PDF, SVG or PNG."""
-    from lsgc_cli.report import curves, lines
+    from lsgc_cli.report import curves, lines, merging
 
     with reading.in_view(paths, **view) as experiments:
         reading.protect(output, experiments)
         if any(results.shows_seconds for results in experiments):
             raise InputError("a time is one figure for a whole column; plot it with --x seconds")
         axis = curves.axis_for(experiments, name)
+        if by and (key := merging.varied_key(experiments, by)) == axis:
+            raise InputError(f"--by and --x are both {by}; name two keys")
+        shown = merging.in_one_panel(experiments, key) if by else experiments
 
         def draw() -> Any:
-            if (drawn := lines.plot(experiments, axis)) is None:
+            if (drawn := lines.plot(shown, axis)) is None:
                 raise InputError(f"no finished row has a number for {name}")
             lines.adjust(drawn, logs, {"x": xlabel, "y": ylabel})
             return drawn

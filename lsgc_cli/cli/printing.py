@@ -69,7 +69,7 @@ def render(
 
 
 def _check_names(forms: dict[str, str], tables: list["Table"]) -> None:
-    names = [name for table in tables for name in table.header]
+    names = [name for table in tables for name in (*table.groups, *table.header)]
     names += [cell.figure for t in tables for row in t.rows for cell in row[: t.n_labels]]
     for name in forms:
         if not name or not (name in names or any(name in table.caption for table in tables)):

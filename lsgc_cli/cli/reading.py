@@ -24,8 +24,12 @@ view = options.together(
     ),
     click.option("--columns", multiple=True, metavar="A,B", help="These methods, in this order."),
     click.option("--setting", "settings", multiple=True, metavar="5,10", help="Just these rows."),
+    click.option(
+        "--where", multiple=True, metavar="KEY=VALUE", help="Just this dataset or varied value."
+    ),
     options.select,
 )
+by = click.option("--by", metavar="KEY", help="Set the values of a varied key side by side.")
 
 
 @contextmanager
@@ -71,10 +75,11 @@ def protect(output: Path, experiments: list["Results"]) -> None:
 
 @contextmanager
 def in_view(
-    paths: tuple[Path, ...], select: str | None, **chosen: tuple[str, ...]
+    paths: tuple[Path, ...], select: str | None, where: tuple[str, ...], **chosen: tuple[str, ...]
 ) -> Iterator[list["Results"]]:
     """As `readable`, for the experiments that have something of what the `view` options choose."""
     from lsgc_cli.report.cells import listed
+    from lsgc_cli.report.narrowing import narrowed
     from lsgc_cli.report.results import titled_apart
     from lsgc_cli.report.view import View
 
@@ -88,4 +93,4 @@ def in_view(
             say(f"note: left out {listed([results.title for results in group])}: {reason}")
         if not shown:
             raise InputError("no experiment has all that was asked for")
-        yield shown
+        yield narrowed(shown, where)

@@ -1,12 +1,15 @@
 """``lsgc table``, ``lsgc compare`` and ``lsgc report``."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from lsgc_cli.cli import figure, options, printing, reading
 from lsgc_cli.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from lsgc_cli.report.results import Results
 
 
 @click.command()
@@ -17,7 +20,13 @@ from lsgc_cli.errors import InputError, unknown
 @click.option(
     "--rows", metavar="KEY", help="Down the side: method, setting, dataset or a varied key."
 )
-@click.option("--across", metavar="KEY", help="Along the top. With either, all make one table.")
+@click.option(
+    "--across",
+    multiple=True,
+    metavar="KEY[,KEY]",
+    help="Along the top; a first key groups a second. With either, all make one table.",
+)
+@click.option("--mean", is_flag=True, help="Add the mean over the keys along the top.")
 @reading.view
 @printing.digits
 @printing.layout
@@ -28,7 +37,8 @@ def table(
     steps: bool,
     digits: int | None,
     rows: str | None,
-    across: str | None,
+    across: tuple[str, ...],
+    mean: bool,
     **given: Any,
 ) -> None:
     """Render each experiment found under the paths."""
@@ -38,12 +48,13 @@ def table(
     layout = {key: given.pop(key) for key in printing.LAYOUT_KEYS}
     detail = Detail(std, steps, paper, digits)
     with reading.in_view(paths, **given) as experiments:
-        if not (rows or across):
+        if not (rows or across or mean):
             tables = [each for results in experiments for each in build_all(results, detail)]
         elif any(results.shows_seconds for results in experiments):
             raise InputError("a time is one figure for a whole column; `lsgc compare` lists them")
         else:
-            tables = [Crossing.of(experiments, rows, across, paper).table(detail)]
+            rows = rows or (None if across else "method")
+            tables = [Crossing.of(experiments, rows, across, paper).table(detail, mean)]
         if not tables:
             raise InputError("no row has that metric and setting")
         click.echo(printing.render(tables, **layout), nl=False)
@@ -55,6 +66,7 @@ def table(
 @options.result_paths
 @click.option("--against", metavar="METHOD", help="Compare each with this. [default: the best]")
 @click.option("-o", "--output", type=options.FILE, help="Draw the critical-difference diagram.")
+@reading.by
 @reading.view
 @printing.digits
 @printing.layout
@@ -62,6 +74,7 @@ def compare(
     paths: tuple[Path, ...],
     against: str | None,
     output: Path | None,
+    by: str | None,
     digits: int | None,
     **given: Any,
 ) -> None:
@@ -70,9 +83,11 @@ def compare(
     from lsgc_cli.report.diagram import critical_difference
 
     layout = {key: given.pop(key) for key in printing.LAYOUT_KEYS}
-    if against and given["columns"]:
+    if against and given["columns"] and not by:
         given["columns"] += (against,)
     with reading.in_view(paths, **given) as experiments:
+        if by:
+            experiments, against = _with_values_as_columns(experiments, by, against)
         view, names = experiments[0].view, [name for r in experiments for name in r.columns]
         if against and against not in names:
             raise unknown("column", against, dict.fromkeys(names))
@@ -93,6 +108,21 @@ def compare(
             rankings = [(c.name if len(across) > 1 else "", c.ranking) for c in across]
             figure.save(output, lambda: critical_difference(rankings), for_print=True)
         click.echo(text, nl=False)
+
+
+def _with_values_as_columns(
+    experiments: list["Results"], by: str, against: str | None
+) -> tuple[list["Results"], str | None]:
+    """An experiment for each method, and the column of the value that `against` names."""
+    from lsgc_cli.report import merging
+
+    key = merging.varied_key(experiments, by)
+    merged, untouched = merging.method_by_method(experiments, key)
+    if not merged:
+        raise InputError(f"{by} changes nothing for {', '.join(untouched)}")
+    if untouched:
+        options.say(f"note: left out where {by} changes nothing: {', '.join(untouched)}")
+    return merged, against and merging.column_for(against, experiments, key)
 
 
 @click.command()

@@ -1,6 +1,8 @@
 """What a table says, whatever its format."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import groupby, zip_longest
 
 from lsgc_cli.protocols.layout import Measure
 
@@ -33,6 +35,18 @@ class Table:
     has_notes: bool = True
     advice: list[str] = field(default_factory=list)
     """For the author and not the reader, so no part of the table itself."""
+    groups: list[str] = field(default_factory=list)
+    """If the header has two levels, the upper one: each column's group, or empty text."""
+
+    @property
+    def flat_header(self) -> list[str]:
+        """For a format that has room for one level only."""
+        pairs = zip_longest(self.groups, self.header, fillvalue="")
+        return [", ".join(filter(None, pair)) for pair in pairs]
+
+    def spans(self, columns: Iterable[int]) -> list[tuple[str, list[int]]]:
+        """Each run of these columns that are of one group, with the group's name."""
+        return [(name, list(run)) for name, run in groupby(columns, self.groups.__getitem__)]
 
     def all_notes(self, mark: str) -> list[str]:
         """The notes, after one that explains the format's way to `mark` a figure."""

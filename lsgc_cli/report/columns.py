@@ -23,11 +23,12 @@ def grids(keys: Keys) -> dict[str, list[Any]]:
 
 
 def base_of(layout: Layout, name: str) -> str | None:
-    """The column with the same coder and no steps; of several, the one that the name ends with."""
+    """The column with the same coder and query, and no steps; of several, the name's own ending."""
     methods = layout.methods
     if "steps" not in methods[name]:
         return None
     alike = [other for other, keys in methods.items() if family(keys) == family(methods[name])]
+    alike = [other for other in alike if methods[other].get("query") == methods[name].get("query")]
     plain = [other for other in alike if "steps" not in methods[other]]
     return max(plain, key=name.endswith, default=None)
 

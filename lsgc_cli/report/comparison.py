@@ -8,7 +8,7 @@ from statistics import median_low
 
 import pandas as pd
 
-from lsgc_cli.report import paired, ranking, timings
+from lsgc_cli.report import joint_notes, paired, ranking, timings
 from lsgc_cli.report.cells import Table, listed
 from lsgc_cli.report.columns import family
 from lsgc_cli.report.ranking import Ranking
@@ -106,6 +106,7 @@ class Comparison:
                 )
             if experiments[0].layout.rule == "point":
                 notes += experiments[0].notes
+            notes += joint_notes.joined(experiments, lambda results: results.cautions)
         for table in tables:
             table.notes += notes
         return tables

@@ -1,19 +1,31 @@
-"""One table of several experiments, with any key down the side and any other across."""
+"""One table of several experiments, with any key down the side and one or two across."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.report import grid_ends, paper
+from lsgc_cli.errors import InputError
+from lsgc_cli.report import grid_ends, joint_notes, paper
 from lsgc_cli.report.cells import Cell, Table, counted, listed
-from lsgc_cli.report.results import Results, key_called, short_names
+from lsgc_cli.report.results import Results, key_among, short_names
 from lsgc_cli.report.table import Detail, cell_of, notes_of
 
 _ABSENT = "-"
 """The value of a key that an experiment lacks."""
+_NEVER_AVERAGED = ("method", "metric")
+
+
+class _Mean:
+    """In place of a key's value: the mean over its values. No name of a user's equals it."""
+
+    def __str__(self) -> str:
+        return "mean"
+
+
+_MEAN = _Mean()
+_Place = tuple[Any, ...]
 
 
 def named(frame: pd.DataFrame, results: Results) -> pd.DataFrame:
@@ -26,7 +38,7 @@ def named(frame: pd.DataFrame, results: Results) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Crossing:
-    """Each cell is one of the experiments' own: nothing is averaged.
+    """Each cell is one of the experiments' own. Only `table` adds means, if it is asked to.
 
     Attributes
     ----------
@@ -34,26 +46,32 @@ class Crossing:
         The summaries' rows.
     down : list of str
         The keys down the side: the one asked for, after any that tell its rows apart.
+    across : list of str
+        One key, or two of which the first groups the second.
     """
 
     experiments: list[Results]
     cells: pd.DataFrame
     keys: list[str]
     down: list[str]
-    across: str
+    across: list[str]
 
     @classmethod
     def of(
-        cls, experiments: list[Results], rows: str | None, across: str | None, with_paper: bool
+        cls, experiments: list[Results], rows: str | None, across: Sequence[str], with_paper: bool
     ) -> "Crossing":
         varied = [key for results in experiments for key in results.varied]
         conditions = [key for results in experiments for key in results.layout.conditions]
         keys = ["metric", "dataset", *varied, *conditions, "method", "setting", "experiment"]
         keys = list(dict.fromkeys(keys))
-        across = _key(across or ("setting" if rows == "method" else "method"), keys)
-        rows = _key(rows or ("setting" if across == "method" else "method"), keys)
-        if rows == across:
+        across = [key_among(name.strip(), keys) for text in across for name in text.split(",")]
+        rows = key_among(rows, keys) if rows else None
+        across = across or ["setting" if rows == "method" else "method"]
+        rows = rows or next(key for key in ("method", "setting", "dataset") if key not in across)
+        if rows in across:
             raise InputError(f"the rows and the columns are both {rows}; name two keys")
+        if len(across) > 2 or len(set(across)) < len(across):
+            raise InputError("the columns take one key, or two different ones")
         parts = [_cells(each, number, with_paper) for number, each in enumerate(experiments)]
         cells = pd.concat(parts, ignore_index=True)
         if cells.empty:
@@ -63,13 +81,13 @@ class Crossing:
             values = [experiments[n].varied.get(key, _ABSENT) for n in cells["source"]]
             cells[key] = pd.Series(values, dtype=object)
         cells[keys] = cells.reindex(columns=keys).astype(object).fillna(_ABSENT)
-        used = [rows, across]
+        used = [rows, *across]
         for key in keys:
             if cells.groupby(used, sort=False)[key].nunique().max() > 1:
                 used.append(key)
         if cells.duplicated(used).any():
             raise InputError("two experiments have one name; name fewer folders")
-        return cls(experiments, cells, keys, [*used[2:], rows], across)
+        return cls(experiments, cells, keys, [*used[1 + len(across) :], rows], across)
 
     def values(self, key: str) -> list[Any]:
         """In the configs' order, with published methods last."""
@@ -79,54 +97,89 @@ class Crossing:
     def means(self) -> pd.DataFrame:
         """An unfinished cell is NaN."""
         means = self.cells.assign(mean=self.cells["mean"].mask(self.cells["of_seeds"] > 0))
-        rows = self._rows()
-        index = pd.MultiIndex.from_tuples(rows, names=self.down)
-        found = {key: cell["mean"] for key, cell in self._by_place(means).items()}
-        columns = pd.Index(self.values(self.across), name=self.across)
-        data = [[found.get((*row, column)) for column in columns] for row in rows]
-        return pd.DataFrame(
-            data, index if index.nlevels > 1 else index.get_level_values(0), columns, float
-        )
+        cells = means.to_dict("records")
+        found = {place: cell["mean"] for place, cell in self._by_place(cells).items()}
+        rows, columns = self._places(self.down, cells), self._places(self.across, cells)
+        data = [[found.get(row + column) for column in columns] for row in rows]
+        return pd.DataFrame(data, _index(rows, self.down), _index(columns, self.across), float)
 
-    def table(self, detail: Detail) -> Table:
-        names, columns = self._names(), self.values(self.across)
-        header = [str(self._shown(self.across, value)) for value in columns]
-        if self.across not in ("method", "dataset", "metric", "experiment") and any(
-            not isinstance(value, str) or self.across == "setting" for value in columns
-        ):
-            header = [f"{names[self.across]} {text}" for text in header]
-        table = Table("", [*map(names.get, self.down), *header], len(self.down))  # type: ignore[list-item]
-        cells, rivals = self._by_place(self.cells), self._rivals()
-        for row in self._rows():
+    def table(self, detail: Detail, with_mean: bool = False) -> Table:
+        own = self.cells.to_dict("records")
+        cells = [*own, *(self._mean_cells(own) if with_mean else ())]
+        names, columns = self._names(), self._places(self.across, cells)
+        table = Table("", [names[key] for key in self.down], len(self.down))
+        table.groups = [""] * len(self.down) if len(self.across) > 1 else []
+        for column in columns:
+            *group, name = map(self._heading, self.across, column)
+            table.groups += group
+            table.header.append("" if column == (_MEAN, _MEAN) else name)
+        placed, rivals = self._by_place(cells), self._rivals(cells)
+        for row in self._places(self.down, cells):
             line = [Cell(str(self._shown(*pair))) for pair in zip(self.down, row, strict=True)]
-            for cell in (cells.get((*row, column)) for column in columns):
+            for cell in (placed.get(row + column) for column in columns):
                 line.append(self._cell(cell, rivals, detail) if cell else Cell())
-            table.rows.append(line)
+            (table.footer if _MEAN in row else table.rows).append(line)
         table.marked = "the best method" if any(c.is_marked for r in table.rows for c in r) else ""
         table.title = table.caption = self._title()
-        table.notes = self._differences() + self._notes(detail)
+        table.notes = self._differences() + (self._mean_note() if with_mean else [])
+        table.notes += joint_notes.joined(self.experiments, lambda r: notes_of(r, detail))
         table.advice = [
             f"{r.title}: {text}" for r in self.experiments for text in grid_ends.note(r)
         ]
         return table
 
-    def _rows(self) -> list[tuple[Any, ...]]:
-        orders = [self.values(key) for key in self.down]
-        rows = dict.fromkeys(self.cells[self.down].itertuples(index=False, name=None))
-        return sorted(rows, key=lambda row: [o.index(v) for o, v in zip(orders, row, strict=True)])
+    def _heading(self, key: str, value: Any) -> str:
+        """A number, or a setting, says little without the name of its key."""
+        has_numbers = key == "setting" or not all(isinstance(v, str) for v in self.values(key))
+        if value is not _MEAN and has_numbers and key != "dataset":
+            return f"{self._names()[key]} {value}"
+        return str(self._shown(key, value))
 
-    def _by_place(self, cells: pd.DataFrame) -> dict[tuple[Any, ...], dict[str, Any]]:
-        place = [*self.down, self.across]
-        return {tuple(cell[key] for key in place): cell for cell in cells.to_dict("records")}
+    def _averaged(self) -> list[str]:
+        """The keys along the top or, if those are only methods and metrics, that of the rows."""
+        for keys in (self.across, self.down[-1:]):
+            if averaged := [key for key in keys if key not in _NEVER_AVERAGED]:
+                return averaged
+        raise InputError("--mean needs a key other than method and metric in --rows or --across")
 
-    def _contest(self, cell: dict[str, Any]) -> tuple[Any, ...]:
-        return tuple(cell[key] for key in (*self.down, self.across) if key != "method")
+    def _mean_cells(self, cells: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+        """A mean that lacks a cell, or has an unfinished one, would not be comparable."""
+        averaged = self._averaged()
+        others = [key for key in (*self.down, *self.across) if key not in averaged]
+        groups: dict[_Place, list[dict[str, Any]]] = {}
+        for cell in cells:
+            groups.setdefault(_values(cell, others), []).append(cell)
+        n_places = len({_values(cell, averaged) for cell in cells})
+        for group in groups.values():
+            means = [cell["mean"] for cell in group if not cell["of_seeds"]]
+            mean = {"mean": sum(means) / n_places, "std": None, "steps": None, "of_seeds": 0}
+            yield (
+                group[0]
+                | dict.fromkeys(averaged, _MEAN)
+                | (mean if len(means) == n_places else mean | {"mean": None})
+            )
 
-    def _rivals(self) -> dict[tuple[Any, ...], list[float]]:
+    def _mean_note(self) -> list[str]:
+        over = " and ".join(self._names()[key] for key in self._averaged())
+        return [f"The mean is over every {over} shown, each counted alike, and needs them all."]
+
+    def _places(self, keys: list[str], cells: list[dict[str, Any]]) -> list[_Place]:
+        """The combinations of these keys' values that some cell has, in order."""
+        orders = [[*self.values(key), _MEAN] for key in keys]
+        places = dict.fromkeys(_values(cell, keys) for cell in cells)
+        return sorted(places, key=lambda place: list(map(list.index, orders, place)))
+
+    def _by_place(self, cells: list[dict[str, Any]]) -> dict[_Place, dict[str, Any]]:
+        return {_values(cell, [*self.down, *self.across]): cell for cell in cells}
+
+    def _contest(self, cell: dict[str, Any]) -> _Place:
+        return _values(cell, [key for key in (*self.down, *self.across) if key != "method"])
+
+    def _rivals(self, cells: list[dict[str, Any]]) -> dict[_Place, list[float]]:
         """The means of the finished methods that stand under the same other keys."""
-        rivals: dict[tuple[Any, ...], list[float]] = {}
-        for cell in self.cells.to_dict("records"):
-            if not (cell["is_published"] or cell["of_seeds"]):
+        rivals: dict[_Place, list[float]] = {}
+        for cell in cells:
+            if not (cell["is_published"] or cell["of_seeds"] or pd.isna(cell["mean"])):
                 rivals.setdefault(self._contest(cell), []).append(cell["mean"])
         return rivals
 
@@ -150,7 +203,7 @@ class Crossing:
     def _title(self) -> str:
         """What the figures are, and the keys that have one value in all of them."""
         what = " and ".join(self._shown("metric", metric) for metric in self.values("metric"))
-        names, used = self._names(), {*self.down, self.across, "metric", "experiment"}
+        names, used = self._names(), {*self.down, *self.across, "metric", "experiment"}
         fixed = {k: v[0] for k in self.keys if k not in used and len(v := self.values(k)) == 1}
         parts = [f"{what[0].upper()}{what[1:]}"]
         parts[0] += f" of {fixed.pop('method')}" if "method" in fixed else ""
@@ -162,7 +215,7 @@ class Crossing:
 
     def _differences(self) -> list[str]:
         """A setting that follows from the other keys, and so has no column."""
-        if "setting" in (*self.down, self.across) or len(self.values("setting")) == 1:
+        if "setting" in (*self.down, *self.across) or len(self.values("setting")) == 1:
             return []
         parts = self.cells.groupby("setting", sort=False)["dataset"].unique()
         where = "; ".join(
@@ -170,23 +223,14 @@ class Crossing:
         )
         return [f"The {self._names()['setting']}: {where}."]
 
-    def _notes(self, detail: Detail) -> list[str]:
-        """Each once, and with its experiments if not all have it."""
-        having: dict[str, list[str]] = {}
-        for results in self.experiments:
-            for note in notes_of(results, detail):
-                having.setdefault(note, []).append(results.config["name"])
-        everywhere = len(self.experiments)
-        return [
-            note if len(names) == everywhere else f"{listed(names, 3)}: {note}"
-            for note, names in having.items()
-        ]
+
+def _values(cell: dict[str, Any], keys: Iterable[str]) -> _Place:
+    return tuple(cell[key] for key in keys)
 
 
-def _key(name: str, keys: Iterable[str]) -> str:
-    if key := key_called(name, keys):
-        return key
-    raise unknown("key", name, short_names(keys).values())
+def _index(places: list[_Place], keys: list[str]) -> pd.Index:
+    index = pd.MultiIndex.from_tuples(places, names=keys)
+    return index if len(keys) > 1 else index.get_level_values(0)
 
 
 def _cells(results: Results, number: int, with_paper: bool) -> pd.DataFrame:

@@ -18,12 +18,23 @@ def to_text(table: Table) -> str:
         align = str.ljust if number < table.n_labels else str.rjust
         texts = [name, *(align(c.figure, width) + "*" * c.is_marked + c.suffix for c in cells)]
         columns.append([text.ljust(max(map(len, texts))) for text in texts])
+    above = [_line_of_groups(table, columns)] if table.groups else []
     header, *rows = ("  ".join(line).rstrip() for line in zip(*columns, strict=True))
-    rule = "-" * max(map(len, [header, *rows]))
+    rule = "-" * max(map(len, [*above, header, *rows]))
     if table.rows and table.footer:
         rows.insert(len(table.rows), rule)
     notes = [textwrap.fill(note, 100, break_on_hyphens=False) for note in table.all_notes("*")]
-    return "\n".join([table.title, rule, header, rule, *rows, rule, *notes]) + "\n"
+    return "\n".join([table.title, rule, *above, header, rule, *rows, rule, *notes]) + "\n"
+
+
+def _line_of_groups(table: Table, columns: list[list[str]]) -> str:
+    """Each name starts above its group, whose last column is widened if the name is longer."""
+    names = []
+    for name, span in table.spans(range(len(columns))):
+        width = len("  ".join(columns[number][0] for number in span))
+        columns[span[-1]] = [text + " " * (len(name) - width) for text in columns[span[-1]]]
+        names.append(name.ljust(width))
+    return "  ".join(names).rstrip()
 
 
 def to_csv(table: Table) -> str:
@@ -31,7 +42,7 @@ def to_csv(table: Table) -> str:
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow([f"# {table.title}"])
-    writer.writerow(map(as_text, table.header))
+    writer.writerow(map(as_text, table.flat_header))
     for row in table.rows + table.footer:
         texts = [cell.figure + "*" * cell.is_marked + cell.suffix for cell in row]
         writer.writerow([*map(as_text, texts[: table.n_labels]), *texts[table.n_labels :]])
@@ -49,7 +60,7 @@ def to_markdown(table: Table) -> str:
 
     rules = ["---" if n < table.n_labels else "--:" for n in range(len(table.header))]
     body = [list(map(show, row)) for row in table.rows + table.footer]
-    header = list(map(escape, table.header))
+    header = list(map(escape, table.flat_header))
     lines = ["| " + " | ".join(row) + " |" for row in [header, rules, *body]]
     notes = escape(" ".join(table.all_notes("Bold")))
     return "\n".join([f"### {escape(table.title)}", "", *lines, "", notes]).rstrip() + "\n"

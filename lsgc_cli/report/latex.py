@@ -129,11 +129,23 @@ def _column_ems(table: Table, column: int, is_stacked: bool) -> float:
     cells = [row[column] for row in table.rows + table.footer]
     figure = max((_ems(c.figure) * (_BOLD if c.is_marked else 1) for c in cells), default=0)
     suffix = max((_ems(_tight(cell.suffix)) for cell in cells), default=0)
-    return max(_ems(table.header[column]), max(figure, suffix) if is_stacked else figure + suffix)
+    group = table.groups[column] if table.groups else ""
+    header = max(_ems(table.header[column]), _ems(group) / max(1, table.groups.count(group)))
+    return max(header, max(figure, suffix) if is_stacked else figure + suffix)
 
 
 def _tight(suffix: str) -> str:
     return suffix.replace(" ± ", "±")
+
+
+def _groups(table: Table, block: list[int], page: Page) -> list[str]:
+    """The upper level of the header, and a rule under each of its names."""
+    cells, rules = [], []
+    for name, span in table.spans(block):
+        cells.append(rf"\multicolumn{{{len(span)}}}{{c}}{{{page.typeset(name)}}}")
+        first = block.index(span[0]) + 1
+        rules += [rf"\cmidrule(lr){{{first}-{first + len(span) - 1}}}"] if name else []
+    return ["    " + " & ".join(cells) + r" \\", "    " + " ".join(rules)]
 
 
 def _tabular(table: Table, block: list[int], is_stacked: bool, page: Page) -> list[str]:
@@ -168,7 +180,8 @@ def _tabular(table: Table, block: list[int], is_stacked: bool, page: Page) -> li
         small = (rf"{{\scriptsize {text}}}" if text else "" for text in below)
         return [line(figures, "[-1pt]"), line(small, "[2pt]")]
 
-    body = [r"    \toprule", line(page.typeset(table.header[n]) for n in block)]
+    header = line(page.typeset(table.header[n]) for n in block)
+    body = [r"    \toprule", *(_groups(table, block, page) if table.groups else ()), header]
     for rows in filter(None, (table.rows, table.footer)):
         body += [r"    \midrule", *(text for row in rows for text in lines(row))]
     kinds = "".join("l" if n < table.n_labels else "r" for n in block)

@@ -1,6 +1,7 @@
 """Plots of a metric against a setting, a parameter or time."""
 
 import math
+import textwrap
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from matplotlib.ticker import FixedLocator, LogLocator
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
-from lsgc_cli.report import curves, timings
+from lsgc_cli.report import curves, joint_notes, timings
 from lsgc_cli.report.canvas import COLUMN_WIDTH
 from lsgc_cli.report.columns import base_of, is_number
 from lsgc_cli.report.results import Results, in_words, short_names
@@ -25,6 +26,8 @@ _SETTING_KEYS = {"labels_per_class", "labels", "clusters", "dimensions"}
 _MOST_PANELS = 36
 _DIGITS_ACROSS = 72
 """How many digits fit side by side under the panels of a figure two columns wide."""
+_NOTE_POINTS, _NOTE_LETTERS = 6, 21
+"""The size of a note's type, and how many of its letters fit in an inch."""
 _LOG_SPAN = 8
 """An axis may be logarithmic if its largest value is at least this many times its least."""
 
@@ -99,8 +102,18 @@ def plot(experiments: list[Results], axis: str, width: float = COLUMN_WIDTH) -> 
             handletextpad=0.5,
         )
         legend_height = 0.1 + 0.15 * legend_rows
-    figure.set_size_inches(width, down * max(2.0, 0.7 * width / across) + legend_height)
+    height = down * max(2.0, 0.7 * width / across) + legend_height
+    figure.set_size_inches(width, height + _add_cautions(figure, experiments, width))
     return figure
+
+
+def _add_cautions(figure: Figure, experiments: list[Results], width: float) -> float:
+    """Write above the panels what they would mislead without. Returns its height in inches."""
+    cautions = " ".join(joint_notes.joined(experiments, lambda results: results.cautions))
+    lines = textwrap.wrap(cautions, int(width * _NOTE_LETTERS))
+    if lines:
+        figure.suptitle("\n".join(lines), fontsize=_NOTE_POINTS)
+    return len(lines) * 1.3 * _NOTE_POINTS / 72
 
 
 def _varied_along(results: Results, axis: str) -> set[str]:

@@ -54,7 +54,7 @@ def _families(experiments: list[Results]) -> Iterator[dict[str, Any]]:
             if all(is_number(results.varied[key]) for results in members):
                 with suppress(InputError):  # There would be too many panels.
                     figures.append((lines.plot(members, key, _PLOT_WIDTH), f"By {key}. {_SPREAD}"))
-        table = Crossing.of(members, keys[-1], "method", True).table(Detail(std=True, paper=True))
+        table = Crossing.of(members, keys[-1], ["method"], True).table(Detail(std=True, paper=True))
         yield {"tables": [table], "pictures": _pictures(figures)}
 
 

@@ -10,6 +10,7 @@ from lsgc_cli.report.columns import Keys
 from lsgc_cli.report.results import Results
 
 MARK = "(published)"
+_DEPARTURES = {"label_noise": "label noise", "holdout": "held-out rows"}
 _CODERS = {"OR": "raw", "Kmeans": "raw", "NCUT": "raw", "SP": "sc", "RSP": "rsc"}
 
 
@@ -52,8 +53,13 @@ def is_reproduced_by(results: Results) -> bool:
         set(layout.methods) == set(whole["method"])
         and {row[-2] for row in layout.rows} - {AVERAGE} == set(whole["setting"])
         and len(published(results)) == len(whole)
-        and not any(map(results.config.get, ("holdout", "label_noise")))
+        and not departures(results)
     )
+
+
+def departures(results: Results) -> list[str]:
+    """How the experiment's trials differ from the paper's, so that no difference can be claimed."""
+    return [words for key, words in _DEPARTURES.items() if results.config.get(key)]
 
 
 def comparison(results: Results) -> pd.DataFrame:

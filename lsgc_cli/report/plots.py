@@ -14,7 +14,7 @@ from lsgc_cli.report.results import Results
 def against_paper(results: Results) -> Figure | None:
     """Each cell against the figure that the paper published. On the line, they agree."""
     cells, styles = paper.comparison(results), looks([results])
-    if cells.empty:
+    if cells.empty or paper.departures(results):
         return None
     groups = cells.groupby("metric", sort=False)
     (figure, axes), lines = panels(len(groups), 4.0, 3.8), {}

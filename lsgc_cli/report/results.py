@@ -13,7 +13,7 @@ import pandas as pd
 import yaml
 
 from lsgc_cli import result_files
-from lsgc_cli.errors import InputError
+from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.experiment import family, migration
 from lsgc_cli.experiment.collect import catch_up
 from lsgc_cli.experiment.vary import Combination
@@ -76,6 +76,8 @@ class Results:
     view: View = field(default_factory=View)
     within: Path | None = None
     """Where the title starts, if the folder is absolute and its name alone is ambiguous."""
+    row_values: dict[str, list[str]] = field(default_factory=dict)
+    """For any of the layout's conditions, the only values in view."""
 
     @classmethod
     def read(cls, folder: Path, select: Select | None = None) -> Self:
@@ -125,6 +127,12 @@ class Results:
     def varied(self) -> dict[str, Any]:
         """The value of each key that its config varies."""
         return self.combination.values if self.combination else {}
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        """All that tells it from other experiments, of which the dataset says most."""
+        varied = {key: value for key, value in self.varied.items() if key != "dataset"}
+        return {"dataset": self.dataset_name, **varied, "experiment": self.name}
 
     @property
     def conditions(self) -> str:
@@ -177,6 +185,8 @@ class Results:
         """The conditions, setting and metric of each row in view."""
         settings, metrics = self.view.settings, self.metrics
         rows = [row for row in self.layout.rows if row[-1] in metrics]
+        for key, values in self.row_values.items():
+            rows = [row for row in rows if row[self.layout.conditions.index(key)] in values]
         return [row for row in rows if not settings or row[-2] in settings]
 
     @property
@@ -212,7 +222,13 @@ class Results:
 
     @property
     def notes(self) -> list[str]:
-        return self.layout.notes[self.select or self.layout.select]
+        return self.layout.notes[self.select or self.layout.select] + self.cautions
+
+    @property
+    def cautions(self) -> list[str]:
+        """The notes that plots and comparisons carry too, of the columns in view."""
+        in_view = set(self.columns)
+        return [text for text, names in self.layout.cautions.items() if in_view & set(names)]
 
 
 def short_names(keys: Iterable[str]) -> dict[str, str]:
@@ -229,6 +245,14 @@ def key_called(name: str, keys: Iterable[str]) -> str | None:
     if len(found) > 1:
         raise InputError(f"{name!r} may be {' or '.join(found)}; give the whole key")
     return found[0] if found else None
+
+
+def key_among(name: str, keys: Iterable[str]) -> str:
+    """As `key_called`, but a name that fits no key is refused."""
+    keys = list(keys)
+    if key := key_called(name, keys):
+        return key
+    raise unknown("key", name, short_names(keys).values())
 
 
 def in_words(values: dict[str, Any]) -> str:

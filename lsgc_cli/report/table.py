@@ -57,7 +57,7 @@ def build(results: Results, detail: Detail | None = None) -> Table:
         if key in theirs:
             added = _paper_rows(results, names, theirs[key], detail.digits)
             rows += [row + [Cell()] * len(cited_names) for row in added]
-    table.notes = notes_of(results, detail) + (_verdict(results, compared) if len(compared) else [])
+    table.notes = notes_of(results, detail) + _verdict(results, compared)
     table.advice = grid_ends.note(results)
     if detail.paper and not (len(compared) or len(cited)):
         table.advice.append(f"{results.title}: no published figure matches; a config can name some")
@@ -133,7 +133,7 @@ def _paper_rows(
 
     return [
         [*names, Cell(source), *(show(name, source) for name in results.columns)]
-        for source in ("paper", "difference")
+        for source in (["paper"] if paper.departures(results) else ["paper", "difference"])
     ]
 
 
@@ -156,11 +156,15 @@ def notes_of(results: Results, detail: Detail) -> list[str]:
         notes.append(f"Figures marked {paper.MARK} are others', and never count as the best.")
         notes += ["They do not follow the varied keys."] * bool(results.conditions)
         notes += filter(None, [results.layout.published_note])
+    if detail.paper and (unlike := paper.departures(results)) and len(paper.comparison(results)):
+        notes.append(f"The paper's figures are without {' or '.join(unlike)}, and not comparable.")
     return notes + results.notes
 
 
 def _verdict(results: Results, compared: pd.DataFrame) -> list[str]:
-    notes = []
+    notes: list[str] = []
+    if compared.empty or paper.departures(results):
+        return notes
     for metric, cells in compared.groupby("metric", sort=False):
         measure = results.layout.metrics[metric]
         means = cells.groupby("method", sort=False)["difference"].mean()
