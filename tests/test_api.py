@@ -109,3 +109,14 @@ def test_a_live_class_changes_with_all_that_it_reads(use, tmp_path):
         return live_code._fingerprint(cell["Mine"])
 
     assert fingerprint(1) == fingerprint(1) != fingerprint(2)
+
+
+def test_a_variable_that_is_only_named_like_an_attribute_is_no_part_of_a_fingerprint():
+    source = "class Mine:\n    def fit(self, X):\n        return [self.k * scale for _ in X]"
+
+    def fingerprint(**variables):
+        cell = {"__name__": "__main__", **variables}
+        exec(source, cell)
+        return live_code._fingerprint(cell["Mine"])
+
+    assert fingerprint(k=1, scale=1) == fingerprint(k=2, scale=1) != fingerprint(k=1, scale=2)

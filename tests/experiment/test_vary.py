@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import lsgc_cli
+from lsgc_cli.experiment.config import Config
 from lsgc_cli.report import curves, lines
 from lsgc_cli.report.results import Results, find
 
@@ -153,3 +154,16 @@ def test_a_varied_number_of_labels_makes_one_curve(varied, lsgc):
     for name in ("setting", "labels_per_class"):
         (ax,) = lines.plot(experiments, curves.axis_for(experiments, name)).axes
         assert [list(line.get_xdata()) for line in ax.lines] == [[2, 4, 6]] * 2
+
+
+def test_set_cannot_belie_a_cases_name_and_can_pick_one(config, lsgc):
+    cases = {
+        "small": {"dataset": {"path": "small.npz"}, "label_noise": 0.1},
+        "digit": {"dataset": "digit"},
+    }
+    file = config(dataset=None, vary={"data": cases, "C": {"low": {"C": 1}, "high": {"C": 9}}})
+    for override, remedy in [("dataset=digit", "--set data=digit"), ("C=3", "--set C=low")]:
+        assert remedy in lsgc("run", file, "--set", override, status=2).stderr
+    assert "digit" in lsgc("run", file, "--set=data=digits", status=2).stderr
+    configs = Config.load_all(Path(file), ["data=digit", "C=high", "label_noise=0.3"])
+    assert [(c.name, c.task.C, c.task.label_noise) for c in configs] == [("digit,high", 9, 0.3)]

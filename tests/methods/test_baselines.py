@@ -110,3 +110,16 @@ def test_poisson_stops_early_where_many_rows_are_copies(predict, rng):
         for solver in ({}, {"solver": "gradient_descent"}, {"solver": "conjugate_gradient"})
     )
     assert (default == iterated).all() and (default != exact).any()
+
+
+def test_poisson_ranks_the_rows_of_two_classes_as_its_library_does(graph, X, digit):
+    import graphlearning
+
+    y = digit.y[:600] % 2
+    labelled = draw_per_class(y, 5, 0)
+    keys = {"estimator": "poisson", "params": {"n_neighbors": 30}}
+    method = Classification(labels=9, methods={"m": keys}).method("m")
+    rows = Rows(X, 600, None, 0, 0, 0, lambda _, compute: compute())
+    model = method.fit(rows, method.points(None)[0], 0, labelled, y[labelled])
+    theirs = graphlearning.ssl.poisson(graph).fit(labelled, y[labelled])
+    assert np.corrcoef(model.score(np.arange(600)).values[:, 1], theirs[:, 1])[0, 1] > 0.999

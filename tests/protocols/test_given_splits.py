@@ -93,3 +93,10 @@ def test_label_noise_changes_exactly_its_share_and_more_adds_to_less(rng):
     less, more = (with_noise(labels, classes, share, 3) for share in (0.2, 0.4))
     assert (np.sum(less != labels), np.sum(more != labels)) == (10, 20)
     assert set(more) == set(classes) and (more == less)[less != labels].all()
+
+
+def test_the_table_says_if_methods_see_rows_that_a_split_does_not_list(given, lsgc):
+    for n_listed, says in [(80, True), (400, False)]:
+        lines = [f"0,{row},{'test' if row >= 20 else ''}\n" for row in range(n_listed)]
+        printed = lsgc("run", given("split,row,role\n" + "".join(lines))).stdout
+        assert ("Methods see ALL 400 rows" in " ".join(printed.split())) == says

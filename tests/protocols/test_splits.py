@@ -9,7 +9,7 @@ from lsgc_cli.protocols.classification import Classification
 from lsgc_cli.protocols.regression import Regression
 from lsgc_cli.protocols.shared import SharedWork
 from lsgc_cli.protocols.solver import Solver
-from lsgc_cli.protocols.splits import hold_out, stratified_folds
+from lsgc_cli.protocols.splits import hold_out, stratified_folds, with_noise
 
 METHODS = [
     {"coder": "raw", "preprocess": ["standardize", {"pca": 20}]},
@@ -96,3 +96,12 @@ def test_shares_are_ordered_as_counts(X, digit):
     layout = task.layout(Dataset(X, digit.y[:600], digit.classes))
     assert [row[0] for row in layout.rows] == ["20", "0.1", "100"]
     assert (layout.counts["0.1"], layout.atom_counts) == (60, {0.4: 240})
+
+
+@pytest.mark.parametrize("share", [0.05, 0.15, 0.2, 0.25])
+def test_noise_has_its_share_on_average_however_few_the_labels(share):
+    labels = np.arange(10) % 2
+    counts = [
+        np.sum(with_noise(labels, np.arange(2), share, seed) != labels) for seed in range(400)
+    ]
+    assert np.mean(counts) == pytest.approx(10 * share, abs=0.06) and np.ptp(counts) <= 1
