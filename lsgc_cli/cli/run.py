@@ -61,12 +61,8 @@ def run(
         say(f"{title}: {time.perf_counter() - start:.0f} s; results are in {folder}")
         combination = experiment.plan.config.combination
         if combination and combination == experiment.siblings[-1]:
-            words = [
-                "lsgc",
-                "table",
-                str(folder.parent),
-                "--across",
-                next(iter(combination.values)),
-            ]
+            first = experiment.siblings[0].values
+            changing = [key for key, value in combination.values.items() if value != first[key]]
+            words = ["lsgc", "table", str(folder.parent), "--across", [*changing, *first][0]]
             say(f"For one table of them all: {shlex.join(words)}")
     sys.exit(int(failed))

@@ -32,8 +32,7 @@ class Collected(NamedTuple):
     provenance: dict[str, Any]
     origins: list[tuple[str, int]]
     """For each run, the key of its unit and the number of its outcome there."""
-    bought: list[tuple[Unit, list[int]]]
-    """In active learning, each finished unit with its labelled rows."""
+    bought: queries.Bought
 
 
 def record_of(plan: "Plan", store: Store) -> PlanRecord:

@@ -153,6 +153,4 @@ def _read_values(text: str, overrides: Sequence[str], as_text: bool) -> dict[str
     values = yaml_file.parse(text, as_text)
     if not isinstance(values, dict):
         raise InputError("expected keys such as task, dataset and methods")
-    for override in overrides:
-        values = overridden(values, override, as_text)
-    return values
+    return overridden(values, overrides, as_text)

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.experiment import family
+from lsgc_cli.experiment import family, queries
 from lsgc_cli.experiment.batch import Job
 from lsgc_cli.experiment.collect import (
     Collected,
@@ -111,7 +111,14 @@ class Experiment:
                 self.store.experiment,
             )
         announce(self.record, self.store)
-        return gather(self.record, self.store)
+        found = gather(self.record, self.store)
+        for method in queries.irreproducible(found.bought):
+            log.warning(
+                "%s bought other rows than before, so its budgets are not of one sequence. Take "
+                "its randomness from the constructor's `random_state`, or use --force",
+                method,
+            )
+        return found
 
     @cached_property
     def record(self) -> PlanRecord:

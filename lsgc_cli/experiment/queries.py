@@ -1,6 +1,5 @@
 """queries.csv: the rows whose labels each method bought, in order."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -9,16 +8,30 @@ from lsgc_cli.experiment.units import Unit
 from lsgc_cli.result_files import QUERY_COLUMNS
 
 FILE = "queries.csv"
+Bought = list[tuple[Unit, list[int]]]
+"""Finished units, each with its labelled rows in order. Without `active`, they have none."""
 
 
-def table_of(bought: Iterable[tuple[Unit, list[int]]]) -> pd.DataFrame:
+def table_of(bought: Bought) -> pd.DataFrame:
     """Each method's and seed's longest sequence. Those of its smaller budgets are its start."""
+    sequences = _longest(bought).items()
+    lines = [(*key, order, row) for key, rows in sequences for order, row in enumerate(rows)]
+    return pd.DataFrame(lines, columns=QUERY_COLUMNS)
+
+
+def irreproducible(bought: Bought) -> list[str]:
+    """The methods of which some budget has other rows than the start of a larger one."""
+    longest = _longest(bought)
+    names = (u.method for u, rows in bought if rows != longest[u.method, u.seed][: len(rows)])
+    return list(dict.fromkeys(names))
+
+
+def _longest(bought: Bought) -> dict[tuple[str, int], list[int]]:
     longest: dict[tuple[str, int], list[int]] = {}
     for unit, rows in bought:
         key = unit.method, unit.seed
         longest[key] = max(longest.get(key, []), rows, key=len)
-    lines = [(*key, order, row) for key, rows in longest.items() for order, row in enumerate(rows)]
-    return pd.DataFrame(lines, columns=QUERY_COLUMNS)
+    return longest
 
 
 def remove_outdated(folder: Path) -> None:

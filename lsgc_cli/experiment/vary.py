@@ -81,7 +81,10 @@ def with_value(values: Any, key: str, value: Any) -> dict[str, Any]:
     known = [name for name in values if f"{key}.".startswith(f"{name}.")]
     head = max(known, key=len, default=key.partition(".")[0])
     if head != key:
-        value = with_value(values.get(head, {}), key[len(head) + 1 :], value)
+        section = values.get(head, {})
+        if head == "query" and not isinstance(section, dict):
+            section = {"strategy": section}  # Its short form.
+        value = with_value(section, key[len(head) + 1 :], value)
     return values | {head: value}
 
 

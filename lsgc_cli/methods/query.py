@@ -14,9 +14,10 @@ from lsgc_cli.methods.imported import Imported, check_plain
 from lsgc_cli.methods.preprocess import Steps
 from lsgc_cli.methods.search import Trial
 from lsgc_cli.methods.strategies import RANDOM, STRATEGIES, Strategy
-from lsgc_cli.methods.user_code import IMPORT_PATH
+from lsgc_cli.methods.user_code import IMPORT_PATH, describe
 from lsgc_cli.schema import Section, validate
 
+_FORM = "a strategy is a class with choose(self, X, y, scores, count)"
 _VERSION = 1
 """Raise this whenever a shipped strategy comes to choose other rows."""
 
@@ -61,9 +62,9 @@ class Query:
             try:
                 self._imported = Imported(strategy, {key: [params[key]] for key in params})
             except InputError as error:
-                raise InputError(f"query: {error}") from None
+                raise InputError(f"query: {error} ({_FORM})") from None
             if not callable(getattr(self._imported.example, "choose", None)):
-                raise InputError(f"query: {strategy} has no method choose(X, y, scores, count)")
+                raise InputError(f"query: {strategy} has no method choose ({_FORM})")
 
     @property
     def shares_draws(self) -> bool:
@@ -114,12 +115,21 @@ class Chooser:
         y[np.searchsorted(self._pool, bought.rows)] = bought.decode(bought.labels)
         scores = None
         if getattr(self._strategy, "needs_scores", True) and len(np.unique(bought.labels)) > 1:
-            scores = self._score(bought)
-        scores = None if scores is None else scores[self._pool]
+            scores = self._scores_from(bought)
         chosen = self._strategy.choose(self._X, y.copy(), scores, count)
         if fault := _fault_of(np.asarray(chosen), y, count):
             raise ValueError(f"with {len(bought.rows)} labels, the strategy {self._name} {fault}")
         return self._pool[np.asarray(chosen)]
+
+    def _scores_from(self, bought: Trial) -> Array | None:
+        try:
+            scores = self._score(bought)
+        except Exception as error:
+            raise ValueError(
+                f"between rounds, the method failed on {len(bought.rows)} labels (a larger "
+                f"active.start gives it more): {describe(error)}"
+            ) from error
+        return None if scores is None else scores[self._pool]
 
 
 def _fault_of(chosen: Array, y: Array, count: int) -> str | None:

@@ -37,8 +37,8 @@ class Rounds(Section):
         start = f"{self.start_per_class} per class" if self.start_per_class else self.start
         opening = f"After a common random start of {start}, each" if start else "Each"
         return (
-            f"{opening} method buys its own labels, {self.batch} at a time; without a query, at "
-            "random. Rows of a class that they miss are errors."
+            f"{opening} method buys its own labels, {self.batch} at a time. "
+            "Rows of a class that they miss are errors."
         )
 
 

@@ -96,7 +96,7 @@ class Classification(Supervised):
             for name, keys in self.methods.items()
             if keys.get("estimator") == Poisson.name and "solver" not in keys["params"]
         ]
-        if switching and (self.label_noise or self.active):
+        if switching and (self.label_noise or self.labels):
             cautions[_TWO_SOLVERS] = switching
         return cautions
 

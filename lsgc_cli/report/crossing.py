@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from lsgc_cli.errors import InputError
+from lsgc_cli.protocols.selection import AVERAGE
 from lsgc_cli.report import grid_ends, joint_notes, paper
 from lsgc_cli.report.cells import Cell, Table, counted, listed
 from lsgc_cli.report.results import Results, key_among, short_names
@@ -90,9 +91,11 @@ class Crossing:
         return cls(experiments, cells, keys, [*used[1 + len(across) :], rows], across)
 
     def values(self, key: str) -> list[Any]:
-        """In the configs' order, with published methods last."""
+        """In the configs' order, with published methods last, and counts by size."""
         ours_first = self.cells.sort_values("is_published", kind="stable")
-        return list(dict.fromkeys(ours_first[key]))
+        values = list(dict.fromkeys(ours_first[key]))
+        are_counts = key == "setting" and all(value.isdecimal() for value in values)
+        return sorted(values, key=int) if are_counts else values
 
     def means(self) -> pd.DataFrame:
         """An unfinished cell is NaN."""
@@ -110,9 +113,11 @@ class Crossing:
         table = Table("", [names[key] for key in self.down], len(self.down))
         table.groups = [""] * len(self.down) if len(self.across) > 1 else []
         for column in columns:
-            *group, name = map(self._heading, self.across, column)
-            table.groups += group
-            table.header.append("" if column == (_MEAN, _MEAN) else name)
+            heading = self._heading(self.across[0], column[0])
+            if len(column) == 2:  # The title names the lower key, which would not fit each time.
+                table.groups.append("" if column == (_MEAN, _MEAN) else heading)
+                heading = str(self._shown(self.across[1], column[1]))
+            table.header.append(heading)
         placed, rivals = self._by_place(cells), self._rivals(cells)
         for row in self._places(self.down, cells):
             line = [Cell(str(self._shown(*pair))) for pair in zip(self.down, row, strict=True)]
@@ -146,6 +151,8 @@ class Crossing:
         """A mean that lacks a cell, or has an unfinished one, would not be comparable."""
         averaged = self._averaged()
         others = [key for key in (*self.down, *self.across) if key not in averaged]
+        if "setting" in averaged:
+            cells = [cell for cell in cells if cell["setting"] != AVERAGE]
         groups: dict[_Place, list[dict[str, Any]]] = {}
         for cell in cells:
             groups.setdefault(_values(cell, others), []).append(cell)
@@ -161,7 +168,7 @@ class Crossing:
 
     def _mean_note(self) -> list[str]:
         over = " and ".join(self._names()[key] for key in self._averaged())
-        return [f"The mean is over every {over} shown, each counted alike, and needs them all."]
+        return [f"The mean is across {over}. Each cell counts alike, and none may be missing."]
 
     def _places(self, keys: list[str], cells: list[dict[str, Any]]) -> list[_Place]:
         """The combinations of these keys' values that some cell has, in order."""
@@ -209,6 +216,9 @@ class Crossing:
         parts[0] += f" of {fixed.pop('method')}" if "method" in fixed else ""
         parts[0] += f" on {fixed.pop('dataset')}" if "dataset" in fixed else ""
         parts += [f"{names[key]} {value}" for key, value in fixed.items()]
+        parts += (
+            [f"by {' and '.join(names[key] for key in self.across)}"] if self.across[1:] else []
+        )
         seeds = {counted(r.layout.seeds, r.layout.seed_noun) for r in self.experiments}
         state = "INCOMPLETE " * any(results.unfinished for results in self.experiments)
         return f"{state}{', '.join(parts)}, mean of {' or '.join(sorted(seeds))}"

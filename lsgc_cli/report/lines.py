@@ -16,11 +16,13 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.report import curves, joint_notes, timings
 from lsgc_cli.report.canvas import COLUMN_WIDTH
 from lsgc_cli.report.columns import base_of, is_number
+from lsgc_cli.report.merging import Merged
 from lsgc_cli.report.results import Results, in_words, short_names
 
 Look = dict[str, Any]
 
 _MARKERS = "os^DvXP<>*ph"
+_DASHES = ("-", "--", ":", "-.")
 _BELOW: Any = "outside lower center"  # matplotlib's annotations lack it.
 _SETTING_KEYS = {"labels_per_class", "labels", "clusters", "dimensions"}
 _MOST_PANELS = 36
@@ -51,7 +53,7 @@ def looks(experiments: list[Results]) -> dict[str, Look]:
     names = dict.fromkeys(name for results in experiments for name in results.columns)
     order = list(dict.fromkeys(form_of.get(name, name) for name in names))
     numbers = {name: order.index(form_of.get(name, name)) for name in names}
-    return {
+    styles = {
         name: {
             "color": f"C{number % 10}",
             "marker": _MARKERS[number % len(_MARKERS)],
@@ -62,6 +64,23 @@ def looks(experiments: list[Results]) -> dict[str, Look]:
         }
         for name, number in numbers.items()
     }
+    by_value = _looks_by_value(experiments)
+    return {name: style | by_value.get(name, {}) for name, style in styles.items()}
+
+
+def _looks_by_value(experiments: list[Results]) -> dict[str, Look]:
+    """Under `--by`, each of several methods keeps its colour and marker, and a value its dashes."""
+    names_of: dict[str, dict[str, None]] = {}
+    for results in experiments:
+        for name, column in results.sources.items() if isinstance(results, Merged) else ():
+            names_of.setdefault(column.method, {})[name] = None
+    if len(names_of) < 2 or max(map(len, names_of.values())) > len(_DASHES):
+        return {}
+    return {
+        name: {"color": f"C{n % 10}", "marker": _MARKERS[n % len(_MARKERS)], "linestyle": dashes}
+        for n, names in enumerate(names_of.values())
+        for name, dashes in zip(names, _DASHES, strict=False)
+    }
 
 
 def plot(experiments: list[Results], axis: str, width: float = COLUMN_WIDTH) -> Figure | None:
@@ -70,8 +89,9 @@ def plot(experiments: list[Results], axis: str, width: float = COLUMN_WIDTH) -> 
     A single panel is `width` inches wide, and several share twice that.
     """
     joined: dict[str, list[Results]] = {}
+    is_one_config = len({results.folder.resolve().parent for results in experiments}) == 1
     for results in experiments:
-        joined.setdefault(_name_without(results, axis), []).append(results)
+        joined.setdefault(_name_without(results, axis, is_one_config), []).append(results)
     panels = [
         panel
         for name, members in joined.items()
@@ -120,11 +140,17 @@ def _varied_along(results: Results, axis: str) -> set[str]:
     return results.varied.keys() & (_SETTING_KEYS if axis == curves.SETTING else {axis})
 
 
-def _name_without(results: Results, axis: str) -> str:
+def _name_without(results: Results, axis: str, is_one_config: bool) -> str:
     """Experiments that differ only in the varied key on the axis share a name, and so a panel."""
-    if not (results.combination and _varied_along(results, axis)):
-        return results.title if results.combination else results.config["name"]
-    others = {k: v for k, v in results.varied.items() if k not in _varied_along(results, axis)}
+    if not results.combination:
+        return results.config["name"]
+    along = _varied_along(results, axis)
+    others = {key: value for key, value in results.varied.items() if key not in along}
+    if is_one_config:
+        of_data = [str(others.pop(k)) for k in results.combination.dataset_keys if k in others]
+        return ", ".join(filter(None, [*of_data, in_words(others)]))
+    if not along:
+        return results.title
     return f"{results.combination.family}: {in_words(others)}".removesuffix(": ")
 
 

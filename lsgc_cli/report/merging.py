@@ -1,6 +1,5 @@
 """`--by KEY`: experiments that differ in one varied key, as one with its values for columns."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -73,11 +72,12 @@ def varied_key(experiments: list[Results], name: str) -> str:
 
 def in_one_panel(experiments: list[Results], key: str) -> list[Results]:
     """A column for each method and value. A method that the key does not touch has just one."""
-    merged: list[Results] = []
-    for members in _alike_but_for(key, experiments):
-        columns, methods = {}, _methods_of(members)
+    groups, merged = _alike_but_for(key, experiments), list[Results]()
+    untouched = _untouched(groups)
+    for methods in groups:
+        columns = {}
         for method, having in methods.items():
-            if _is_untouched(method, having):
+            if method in untouched:
                 columns[method] = _Column(having[0], method)
                 continue
             for results in having:
@@ -91,17 +91,15 @@ def method_by_method(experiments: list[Results], key: str) -> tuple[list[Results
     """For each method, an experiment with a column for each value; and the untouched methods."""
     if any(key in r.combination.dataset_keys for r in experiments if r.combination):
         raise InputError(f"--by {key}: seeds cannot be paired across datasets")
-    merged, untouched = list[Results](), []
-    for members in _alike_but_for(key, experiments):
-        for method, having in _methods_of(members).items():
-            if _is_untouched(method, having):
-                untouched.append(method)
-            else:
-                columns = {
-                    _value_name(results, key): _Column(results, method) for results in having
-                }
-                merged.append(_merge(columns, key, method=method))
-    return merged, list(dict.fromkeys(untouched))
+    groups = _alike_but_for(key, experiments)
+    untouched = _untouched(groups)
+    merged: list[Results] = [
+        _merge({_value_name(r, key): _Column(r, method) for r in having}, key, method=method)
+        for methods in groups
+        for method, having in methods.items()
+        if method not in untouched
+    ]
+    return merged, untouched
 
 
 def column_for(typed: str, experiments: list[Results], key: str) -> str:
@@ -110,14 +108,21 @@ def column_for(typed: str, experiments: list[Results], key: str) -> str:
     return next((_value_name(results, key) for results in having), typed)
 
 
-def _alike_but_for(key: str, experiments: list[Results]) -> Iterator[list[Results]]:
+def _alike_but_for(key: str, experiments: list[Results]) -> list[dict[str, list[Results]]]:
+    """For each group of experiments that differ only in the key: those that have each method."""
     groups: dict[Any, list[Results]] = {}
     for results in experiments:
         if key not in results.varied:
             raise InputError(f"--by: {results.title} does not vary {key}; name fewer folders")
         others = tuple(value for name, value in results.varied.items() if name != key)
         groups.setdefault((results.folder.resolve().parent, others), []).append(results)
-    yield from groups.values()
+    for members in groups.values():
+        if len({(r.config["task"], r.layout.setting, *r.metrics) for r in members}) > 1:
+            raise InputError(
+                f"--by {key}: its values change the task, the metric or what the rows count, so "
+                "they cannot stand side by side"
+            )
+    return [_methods_of(members) for members in groups.values()]
 
 
 def _methods_of(members: list[Results]) -> dict[str, list[Results]]:
@@ -126,6 +131,15 @@ def _methods_of(members: list[Results]) -> dict[str, list[Results]]:
         for method in results.columns:
             methods.setdefault(method, []).append(results)
     return methods
+
+
+def _untouched(groups: list[dict[str, list[Results]]]) -> list[str]:
+    """The methods that the key changes in no group. A tie in only some groups is a result."""
+    verdicts: dict[str, list[bool]] = {}
+    for methods in groups:
+        for method, having in methods.items():
+            verdicts.setdefault(method, []).append(_is_untouched(method, having))
+    return [method for method, each in verdicts.items() if all(each)]
 
 
 def _is_untouched(method: str, having: list[Results]) -> bool:

@@ -22,10 +22,20 @@ def differences(results: Results, pairs: Iterable[tuple[str, str]]) -> pd.DataFr
         # A seed without a draw stands alone. Of two columns, the one with fewer draws decides.
         draws = [both[column].fillna(both["seed"]) for column in ("draw", "draw_other")]
         both["draw"] = min(draws, key=pd.Series.nunique)
-        both["value"] -= both["value_other"]
         for row, cell in both.groupby(keys, sort=False):
-            found.append((method, other, *row, *paired_difference(cell["value"], cell["draw"])))
+            difference = paired_difference(
+                cell["value"] - cell["value_other"], _draws(results, cell)
+            )
+            found.append((method, other, *row, *difference))
     return pd.DataFrame(found, columns=["method", "other", *keys, *Difference._fields])
+
+
+def _draws(results: Results, cell: pd.DataFrame) -> pd.Series:
+    """Two strategies without chance repeat one run for every seed, and that is a single draw."""
+    repeats = (
+        "active" in results.config and len(cell[["value", "value_other"]].drop_duplicates()) == 1
+    )
+    return pd.Series(0, cell.index) if repeats else cell["draw"]
 
 
 def tested(results: Results, against: str, is_given: bool) -> pd.DataFrame:
@@ -74,6 +84,11 @@ def build(experiments: list[Results], against: str, is_given: bool, digits: int 
         f"and {'columns' if is_given else 'pairs of columns'}"
     )
     table.notes = _notes(found, against, is_given, measure.lower_is_better)
+    if (found["draws"] == 1).any() and any("active" in results.config for results in experiments):
+        table.notes.append(
+            "Seeds in which both columns repeat one result count as one draw. A random "
+            "`active.start` or a `holdout` makes them differ."
+        )
     if any(results.layout.seed_noun == "split" for results in experiments):
         table.notes.append(
             "Splits from a file take the seeds' place. If they were not drawn independently, as "

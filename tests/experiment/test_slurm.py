@@ -322,3 +322,19 @@ def test_the_combinations_of_vary_queue_their_shared_work_once(cluster, config, 
     assert re.findall(r"(\d+) units in", lsgc("submit", path, "--wait").stdout) == ["4", "2"]
     assert lsgc("status", "results").stdout.count("4 done") == 2
     assert "INCOMPLETE" not in lsgc("table", "results", "--across=n_neighbors").stdout
+
+
+@pytest.mark.extra
+def test_a_users_strategy_buys_the_same_rows_on_the_cluster(cluster, config, lsgc):
+    Path("mine.py").write_text(
+        "class Unsure:\n"
+        "    def choose(self, X, y, scores, count):\n"
+        "        return (scores.max(axis=1) + (y >= 0)).argsort()[:count]\n"
+    )
+    methods = {"Mine": {"estimator": "logistic", "query": "mine.Unsure"}}
+    keys = {"labels_per_class": None, "labels": [12, 20], "active": {"start_per_class": 1}}
+    path = config(methods=methods, seeds=2, slurm={"max_tasks": 1, "cpus": 1}, **keys)
+    lsgc("submit", path, "--wait")
+    lsgc("run", path, "--results=here")
+    there, here = (Path(folder, "small/queries.csv").read_text() for folder in ("results", "here"))
+    assert there == here and there.count("Mine") == 40

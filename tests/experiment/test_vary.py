@@ -164,6 +164,33 @@ def test_set_cannot_belie_a_cases_name_and_can_pick_one(config, lsgc):
     file = config(dataset=None, vary={"data": cases, "C": {"low": {"C": 1}, "high": {"C": 9}}})
     for override, remedy in [("dataset=digit", "--set data=digit"), ("C=3", "--set C=low")]:
         assert remedy in lsgc("run", file, "--set", override, status=2).stderr
+    both = ["--set=C=low", "--set=data=small", "--set=dataset=digit"]
+    assert "--set data=digit" in lsgc("run", file, *both, status=2).stderr
     assert "digit" in lsgc("run", file, "--set=data=digits", status=2).stderr
     configs = Config.load_all(Path(file), ["data=digit", "C=high", "label_noise=0.3"])
     assert [(c.name, c.task.C, c.task.label_noise) for c in configs] == [("digit,high", 9, 0.3)]
+
+
+def test_set_is_checked_against_the_cases_that_it_does_not_pick(config, lsgc):
+    file = config(vary={"level": {"1": {"label_noise": 0}, "2": {"label_noise": 0.2}}})
+    assert [each.name for each in Config.load_all(Path(file), ["level=1"])] == ["1"]
+    assert "fit" in lsgc("run", file, "--set=level=1", "--set=label_noise=0.4", status=2).stderr
+
+
+def test_set_reaches_into_each_value_of_a_varied_section(config):
+    file = config(vary={"dictionary": [{"sizes": 8}, {"sizes": 16}]})
+    configs = Config.load_all(Path(file), ["dictionary.draws=7"])
+    assert [(c.task.dictionary.sizes, c.task.dictionary.draws) for c in configs] == [
+        ([8], 7),
+        ([16], 7),
+    ]
+
+
+def test_set_adds_a_dotted_key_to_vary_and_says_what_it_hides(config, lsgc, caplog):
+    file = config(methods={"kNN": {"estimator": "knn"}}, vary={"C": [1, 2]}, seeds=1)
+    further = "vary.methods.kNN.params.n_neighbors=[1, 3]"
+    assert len(Config.load_all(Path(file), [further])) == 4
+    lsgc("run", file)
+    assert "out of view" not in caplog.text
+    lsgc("run", file, "--set=C=1")
+    assert "C=2 will be out of view" in caplog.text

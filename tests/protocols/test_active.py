@@ -240,6 +240,29 @@ def test_copies_leave_no_shipped_strategy_short_of_rows(active, lsgc, digit):
     assert (bought().map(lambda rows: len(set(rows))) == 29).all()
 
 
+def test_one_run_that_every_seed_repeats_is_no_evidence(active, lsgc):
+    methods = {str(skip): LOGISTIC | {"query": "mine.First"} for skip in (0, 30)}
+    file = active(methods, seeds=8, dictionary={"draws": 8}, labels=[20])
+    for start, is_tested in [(0, False), (3, True)]:
+        lsgc("run", file, "--set=methods.30.query.params.skip=30", f"--set=active.start={start}")
+        printed = lsgc("compare", "results", "--against=0").stdout
+        assert ("8 independent draws" in printed) == is_tested != ("repeat one result" in printed)
+
+
+def test_a_strategy_that_cannot_repeat_itself_draws_a_warning(active, lsgc, caplog):
+    unseeded = "np.random.permutation(np.flatnonzero(y < 0))[self"
+    Path("mine.py").write_text(STRATEGIES.replace("np.flatnonzero(y < 0)[self", unseeded))
+    for labels, warns in [([8], False), ([8, 20], True)]:
+        lsgc("run", active({"Mine": LOGISTIC | {"query": "mine.First"}}, labels=labels))
+        assert ("Mine bought other rows" in caplog.text) == warns
+
+
+def test_a_failure_between_rounds_says_so(active, lsgc):
+    five = {"estimator": "sklearn.neighbors.KNeighborsClassifier", "query": "margin"}
+    said = lsgc("run", active({"m": five}, active={"batch": 4}), status=1).stderr
+    assert "failed on 4 labels (a larger active.start" in said
+
+
 def test_a_class_of_a_notebook_is_a_strategy(active, lsgc):
     class Last:
         def choose(self, X, y, scores, count):
@@ -256,7 +279,9 @@ def test_the_guide_leads_from_a_strategy_to_curves_and_latex(config, lsgc, root)
     section = guide.partition("## Which rows should be labelled?")[2]
     strategy, keys, commands = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[:3]
     Path("strategy.py").write_text(strategy)
-    Path("active.yaml").write_text(keys.replace("seeds: 5", "seeds: 2"))
+    Path("active.yaml").write_text(
+        keys.replace("seeds: 5", "seeds: 2").replace("start: 2", "start: 0")
+    )
     printed = [lsgc(*shlex.split(line)[1:]).stdout for line in commands.splitlines()]
     assert "less that of Random, paired by seed" in printed[1]
     assert Path("curves.pdf").read_bytes().startswith(b"%PDF")

@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -120,3 +121,20 @@ def test_published_lines_with_a_misspelt_dataset_draw_a_warning(config, lsgc, ca
         caplog.clear()
         lsgc("run", file, "--dry-run")
         assert ("are not shown" in caplog.text) == warns
+
+
+def test_by_keeps_a_dataset_on_which_the_values_tie(config, lsgc):
+    np.savez("plain.npz", X=np.repeat([[0.0, 1], [1, 0]], 30, axis=0), y=np.arange(60) // 30)
+    vary = {"dataset.path": ["small.npz", "plain.npz"], "C": [1, 0.001]}
+    lsgc("run", config(methods={"OR": {"coder": "raw"}}, vary=vary, seeds=2))
+    assert "plain" in lsgc("compare", "results", "--by=C").stdout
+
+
+@pytest.mark.parametrize(
+    "other", [{"labels": [3], "labels_per_class": None}, {"metrics": "accuracy"}]
+)
+def test_by_refuses_values_whose_figures_are_unlike(config, lsgc, other):
+    vary = {"kind": {"usual": {}, "other": other}}
+    lsgc("run", config(methods={"OR": {"coder": "raw"}}, vary=vary, seeds=2))
+    for command in (["compare"], ["plot", "-o", "p.png"]):
+        assert "side by side" in lsgc(*command, "results", "--by=kind", status=2).stderr
