@@ -1,0 +1,48 @@
+name: usps
+task: classification
+dataset: usps
+code: ../../../../../configs/active
+preprocess: []
+seeds: 10
+save_predictions: false
+dictionary:
+  sizes: [128, 256, 512, 1024]
+  sample: 20000
+  draws: 10
+  select: cv
+folds: 5
+holdout: 0.33
+labels: [13, 26, 39, 52]
+active: {start: 0, batch: 13}
+C: 1.0
+metrics: [error]
+methods:
+  Suggest:
+    coder: auto
+    query: {strategy: suggest}
+  Random: {coder: auto}
+  Margin:
+    coder: auto
+    query: {strategy: margin}
+  Medoids:
+    coder: auto
+    query:
+      strategy: medoids
+      preprocess:
+      - range
+      - unit
+      - {pca: 50}
+      - unit
+  TypiClust:
+    coder: auto
+    query: {strategy: peers.TypiClust}
+  VOpt:
+    coder: auto
+    query:
+      strategy: peers.GraphLearning
+      params: {rule: var_opt}
+  MC-VOpt:
+    coder: auto
+    query:
+      strategy: peers.GraphLearning
+      params: {rule: model_change_var_opt}
