@@ -18,6 +18,7 @@ from lsgc_cli.labelling.graph import LENGTHS
 from lsgc_cli.labelling.labels import Votes
 from lsgc_cli.labelling.linear import Discriminant, SmoothedMeans
 from lsgc_cli.labelling.space import Rows, Space
+from lsgc_cli.labelling.walked_rows import WalkedRows
 from lsgc_cli.numerics.rows import dense, unit_rows
 
 _WALK_RIDGE = 0.3
@@ -59,7 +60,7 @@ class Walks:
         self.held_out = np.zeros((len(lengths), *targets.shape))
         self._votes = np.zeros((len(lengths), first_step.shape[1], targets.shape[1]), np.float32)
         folds = votes.held_rows()
-        for e, walked in enumerate(graph.advance_each(first_step.T.toarray(), lengths)):
+        for e, walked in enumerate(space.learnt(WalkedRows).of(first_step, lengths)):
             codes = unit_rows(walked.T)
             inverse = inv(codes @ codes.T + _WALK_RIDGE * np.eye(len(targets)))
             duals = inverse @ targets

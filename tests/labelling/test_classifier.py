@@ -131,3 +131,20 @@ def test_a_walk_equals_the_power_of_the_transition_matrix(X, rng, steps):
     graph = AtomGraph(X, learn_atoms(X, 100, rng), rng)
     power = np.linalg.matrix_power(graph._transition.toarray().astype(float), steps)
     np.testing.assert_allclose(graph.advance(np.eye(100), steps), power, atol=1e-4)
+
+
+def test_a_further_round_walks_only_the_new_labels_and_changes_nothing(X, digit, monkeypatch):
+    def first(count):
+        return np.where(np.arange(600) < count, digit.y[:600], -1)
+
+    fresh = LSGCClassifier(random_state=0).fit(X, first(45)).decision_function(X)
+    model, widths = LSGCClassifier(random_state=0).fit(X, first(40)), []
+    advance = model.space_.graph.advance_each
+    monkeypatch.setattr(
+        model.space_.graph,
+        "advance_each",
+        lambda columns, lengths: widths.append(columns.shape[1]) or advance(columns, lengths),
+    )
+    for _ in range(2):
+        assert np.array_equal(model.relabel(first(45)).decision_function(X), fresh)
+    assert widths == [5, 0]
