@@ -33,6 +33,8 @@ def test_tables_fit_two_columns(typeset, invent, lsgc, root):
         ["table", coil20, "results", "--std"],
         ["table", coil20, reference / "digit-clustering", "--paper"],
         ["table", coil20, "--std", "--columns=LLC,LSGC+LLC,RSC", "--metric=error,seconds"],
+        ["table", coil20, digit, "--across=dataset,setting", "--mean", "--std"],
+        ["table", "results/odd", "--across=dataset,method"],
         ["compare", coil20, digit, "--against=RSC", "--setting=5"],
     ]
     body = "".join(lsgc(*command, "--format=latex").stdout for command in commands)
