@@ -131,7 +131,7 @@ class AtRandom(FewLabels):
         known, needed = int(training.labelled.sum()), max(self.counts(training))
         if needed > known - (not tested_apart):
             fault = "are more than there are" if needed > known else "leave none to test"
-            raise InputError(f"labels: {needed} {fault}, of {known} rows to draw; ask for fewer")
+            raise InputError(f"labels: asks for {needed} of {known} labelled rows, which {fault}")
 
     def counts(self, training: Dataset) -> list[int]:
         known = int(training.labelled.sum())
