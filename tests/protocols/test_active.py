@@ -92,6 +92,7 @@ def test_labels_that_were_not_bought_change_no_query(active, lsgc, digit, rng):
     assert read("runs").equals(read("runs", "before"))  # Nor has validation seen them.
 
 
+@pytest.mark.extra
 def test_the_sequence_is_the_same_however_the_work_is_divided(active, lsgc):
     lsgc("run", active(EVERY_KIND, holdout=0.3), "--results=whole")
     lsgc("run", active(dict(reversed(EVERY_KIND.items())), holdout=0.3, labels=[8]))
@@ -240,6 +241,7 @@ def test_copies_leave_no_shipped_strategy_short_of_rows(active, lsgc, digit):
     assert (bought().map(lambda rows: len(set(rows))) == 29).all()
 
 
+@pytest.mark.extra
 def test_one_run_that_every_seed_repeats_is_no_evidence(active, lsgc):
     methods = {str(skip): LOGISTIC | {"query": "mine.First"} for skip in (0, 30)}
     file = active(methods, seeds=8, dictionary={"draws": 8}, labels=[20])
@@ -274,6 +276,7 @@ def test_a_class_of_a_notebook_is_a_strategy(active, lsgc):
     assert list(results.queries["row"]) == [*range(399, 392, -1)] * 2
 
 
+@pytest.mark.extra
 def test_the_guide_leads_from_a_strategy_to_curves_and_latex(config, lsgc, root):
     guide = (root / "docs/own-method.md").read_text("utf-8")
     section = guide.partition("## Which rows should be labelled?")[2]

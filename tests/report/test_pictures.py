@@ -9,6 +9,8 @@ import pytest
 
 from lsgc_cli.report import canvas
 
+pytestmark = pytest.mark.extra
+
 QUIET = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"
@@ -19,7 +21,6 @@ PROBE = """<script>onload = () => { document.title = [
     performance.getEntriesByType("resource").length].join(" ") }</script>"""
 
 
-@pytest.mark.extra
 def test_the_report_renders_offline_in_a_browser(config, lsgc, need, root, tmp_path):
     need(shutil.which("chromium"), "needs chromium")
     walk = {"coder": "llc", "steps": [1, 4]}

@@ -11,6 +11,8 @@ import lsgc_cli
 from lsgc_cli.report import lines, merging
 from lsgc_cli.report.results import Results, find
 
+pytestmark = pytest.mark.extra
+
 NEIGHBORS = "methods.kNN.params.n_neighbors"
 
 

@@ -16,6 +16,8 @@ from lsgc_cli.tables import writers
 from lsgc_cli.worksheet.keeper import Conflict
 from lsgc_cli.worksheet.sheet import Worksheet
 
+pytestmark = pytest.mark.extra
+
 JOURNAL = Path("out.csv.lsgc.jsonl")
 
 
@@ -245,7 +247,6 @@ def test_the_page_keeps_a_table_of_other_rows_as_a_backup(filled, page, read):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "jsonl"])
-@pytest.mark.extra
 def test_the_output_follows_what_its_input_has_gained_and_lost(truth, page, read, suffix):
     table = read("a.csv").assign(name=[f"bird {n}" for n in range(90)])
     table.to_csv("a.csv", index=False)

@@ -13,6 +13,8 @@ from pyarrow import parquet
 from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.worksheet.sheet import Worksheet
 
+pytestmark = pytest.mark.extra
+
 X = np.linspace(0.1, 3, 60).round(2)
 IS_GIVEN = np.arange(60) % 2 == 0
 

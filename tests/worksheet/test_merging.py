@@ -10,6 +10,8 @@ import pytest
 from lsgc_cli.labelling.agreement import krippendorff_alpha
 from lsgc_cli.worksheet.sheet import Worksheet
 
+pytestmark = pytest.mark.extra
+
 _ = np.nan
 PUBLISHED = np.array(
     [

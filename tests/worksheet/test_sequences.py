@@ -10,6 +10,8 @@ import pytest
 
 from lsgc_cli.worksheet.sheet import Worksheet
 
+pytestmark = pytest.mark.extra
+
 FORMATS = {
     ".csv": (pd.read_csv, lambda table, path: table.to_csv(path, index=False)),
     ".xlsx": (
