@@ -1,5 +1,6 @@
-"""Others' ways of choosing rows, as strategies. They need scikit-activeml and graphlearning.
+"""Others' ways of choosing rows, as strategies.
 
+They need `pip install scikit-activeml graphlearning annoy`.
 Each gets the features in which lsgc's own classifier measures distances.
 """
 

@@ -294,7 +294,7 @@ def test_the_guide_leads_from_a_strategy_to_curves_and_latex(config, lsgc, root)
 
 @pytest.mark.extra
 def test_the_shipped_peers_run(config, lsgc, root, need):
-    need(find_spec("skactiveml"), "needs scikit-activeml")
+    need(all(map(find_spec, ["skactiveml", "graphlearning", "annoy"])), "needs peers.py's packages")
     shutil.copytree(root / "configs/active", "active")
     few = ["--set=data=digit", "--set=seeds=1", "--set=holdout=0.9", "--set=labels=26"]
     lsgc("run", "active/signals.yaml", *few)
