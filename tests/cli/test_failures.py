@@ -55,8 +55,7 @@ def test_a_full_disk_is_one_line_with_the_users_file(config, lsgc, monkeypatch):
 
     monkeypatch.setattr(Path, "replace", full)
     (line,) = lsgc("init", status=1).stderr.splitlines()
-    assert line.startswith("error: configs/")
-    assert line.endswith(": cannot be written: No space left on device") and ".tmp" not in line
+    assert line == "error: configs/active/peers.py: cannot be written: No space left on device"
 
 
 def test_a_character_that_the_output_cannot_hold_is_escaped(finish):
