@@ -32,7 +32,7 @@ class Collected(NamedTuple):
     provenance: dict[str, Any]
     origins: list[tuple[str, int]]
     """For each run, the key of its unit and the number of its outcome there."""
-    bought: queries.Bought
+    bought: queries.Sequences
 
 
 def record_of(plan: "Plan", store: Store) -> PlanRecord:
@@ -113,7 +113,8 @@ def gather(record: PlanRecord, store: Store) -> Collected:
         if stored := store.unit(unit.key):
             rows += [unit._asdict() | row for row in stored["rows"]]
             done[unit.method].append(stored)
-            bought.append((unit, stored.get("bought", [])))
+            if "bought" in stored:
+                bought.append((unit, stored["bought"]))
         else:
             unfinished.setdefault(unit.method, set()).add(unit.seed)
     runs = pd.DataFrame(rows, columns=result_files.run_columns(layout.conditions))

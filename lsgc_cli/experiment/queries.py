@@ -8,25 +8,25 @@ from lsgc_cli.experiment.units import Unit
 from lsgc_cli.result_files import QUERY_COLUMNS
 
 FILE = "queries.csv"
-Bought = list[tuple[Unit, list[int]]]
-"""Finished units, each with its labelled rows in order. Without `active`, they have none."""
+Sequences = list[tuple[Unit, list[int]]]
+"""The finished units of active learning, each with its labelled rows in order."""
 
 
-def table_of(bought: Bought) -> pd.DataFrame:
+def table_of(bought: Sequences) -> pd.DataFrame:
     """Each method's and seed's longest sequence. Those of its smaller budgets are its start."""
     sequences = _longest(bought).items()
     lines = [(*key, order, row) for key, rows in sequences for order, row in enumerate(rows)]
     return pd.DataFrame(lines, columns=QUERY_COLUMNS)
 
 
-def irreproducible(bought: Bought) -> list[str]:
+def irreproducible(bought: Sequences) -> list[str]:
     """The methods of which some budget has other rows than the start of a larger one."""
     longest = _longest(bought)
     names = (u.method for u, rows in bought if rows != longest[u.method, u.seed][: len(rows)])
     return list(dict.fromkeys(names))
 
 
-def _longest(bought: Bought) -> dict[tuple[str, int], list[int]]:
+def _longest(bought: Sequences) -> dict[tuple[str, int], list[int]]:
     longest: dict[tuple[str, int], list[int]] = {}
     for unit, rows in bought:
         key = unit.method, unit.seed

@@ -17,7 +17,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.features import Features
 from lsgc_cli.labelling.graph import AtomGraph, learn_atoms
 from lsgc_cli.numerics.compute import inlined, kernel, map_blocks
-from lsgc_cli.numerics.rows import product, unit_rows
+from lsgc_cli.numerics.rows import product, stack_rows, unit_rows
 from lsgc_cli.numerics.sampling import sample_rows
 from lsgc_cli.numerics.units import outlying_rows
 
@@ -66,8 +66,7 @@ class Rows:
     def __add__(self, other: "Rows") -> "Rows":
         """These rows, followed by the others."""
         raw, near, full, first_step, patterns, excess = (
-            sparse.vstack(pair, "csr") if sparse.issparse(pair[0]) else np.concatenate(pair)
-            for pair in zip(self._forms(), other._forms(), strict=True)
+            stack_rows(pair) for pair in zip(self._forms(), other._forms(), strict=True)
         )
         parts = tuple(a + b for a, b in zip(self.parts, other.parts, strict=True))
         return Rows(raw, near, full, first_step, patterns, excess, parts)

@@ -3,14 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-from scipy import sparse
-
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.coding.walk import Walk, condense, spread
 from lsgc_cli.methods.grid import Point
 from lsgc_cli.numerics.compute import blocks
-from lsgc_cli.numerics.rows import unit_rows
+from lsgc_cli.numerics.rows import stack_rows, unit_rows
 
 _POWER_BYTES = 2**29
 """The memory for powers of the walk's matrix. More steps than fit are walked in several passes."""
@@ -35,7 +32,7 @@ class Codes:
         parts: dict[str, list[Matrix]] = {repr(point): [] for point in points}
         for _, point, features in self.of(blocks(len(self.X)), points):
             parts[repr(point)].append(features)
-        return [(KnownCodes(_stacked(parts[repr(point)])), [point]) for point in points]
+        return [(KnownCodes(stack_rows(parts[repr(point)])), [point]) for point in points]
 
     def _code(self, rows: Any) -> Matrix:
         return unit_rows(self.coder.transform(self.X[rows]))
@@ -67,10 +64,6 @@ class WalkedCodes(Codes):
                 first = walk.enter(self.coder.local(self.X[rows]))
                 for point, power in powers:
                     yield number, point, spread(first, power)
-
-
-def _stacked(parts: list[Matrix]) -> Matrix:
-    return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
 
 
 def _power(walk: Walk, steps: int) -> Array:

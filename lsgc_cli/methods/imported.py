@@ -88,10 +88,10 @@ class Imported:
         raise InputError(f"{self.path} {found}; this task needs {wanted.value} or a transformer")
 
 
-def check_plain(params: Any) -> None:
-    """Refuse arguments that a unit's key could not hold."""
+def params_text(params: Any) -> str:
+    """Arguments as a unit's key holds them. Any that it could not hold are refused."""
     try:
-        json.dumps(params, sort_keys=True)
+        return json.dumps(params, sort_keys=True)
     except TypeError:
         raise InputError("params: give numbers, text, lists and mappings only") from None
 

@@ -10,7 +10,7 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.labelling import classifier
 from lsgc_cli.methods.base import Rows, Shape
-from lsgc_cli.methods.imported import Imported, check_plain
+from lsgc_cli.methods.imported import Imported, params_text
 from lsgc_cli.methods.preprocess import Steps
 from lsgc_cli.methods.search import Trial
 from lsgc_cli.methods.strategies import RANDOM, STRATEGIES, Strategy
@@ -42,7 +42,7 @@ def resolve_query(given: Any) -> dict[str, Any]:
             raise InputError(f"query: {unknown('strategy', keys.strategy, choices)}")
         if keys.params:
             raise InputError(f"query: {keys.strategy} takes no params")
-    check_plain(keys.params)
+    params_text(keys.params)  # It refuses what is not plain.
     return keys.model_dump(exclude_defaults=True)
 
 

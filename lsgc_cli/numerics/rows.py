@@ -1,6 +1,6 @@
 """Small operations on the rows of dense and CSR matrices."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -144,3 +144,8 @@ def stack_dense(code: Callable[[Array], Array], X: Array, width: int) -> Array:
     out = np.empty((len(X), width), np.float32)
     map_blocks(lambda rows: np.copyto(out[rows], code(X[rows])), len(X))
     return out
+
+
+def stack_rows(parts: Sequence[Matrix]) -> Matrix:
+    """The parts one below another. They are all sparse, or all dense."""
+    return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)

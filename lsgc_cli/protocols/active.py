@@ -13,7 +13,6 @@ from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
 from lsgc_cli.methods.base import Shape
 from lsgc_cli.methods.search import Trial
-from lsgc_cli.numerics.sampling import random_for
 from lsgc_cli.protocols import splits
 from lsgc_cli.protocols.few_labels import AtRandom
 from lsgc_cli.protocols.splits import Split
@@ -66,11 +65,11 @@ class Bought(AtRandom):
         return -(-shape.labelled // self.rounds.batch)
 
     def draw_rows(self, training: Dataset, seed: int) -> Array:
-        rows = random_for("labels", seed).permutation(np.flatnonzero(training.labelled))
-        if self.rounds.start_per_class:
-            start = splits.draw_per_class(training.y, self.rounds.start_per_class, seed)
-            rows = np.append(start, rows[~np.isin(rows, start)])
-        return rows[: max(self.counts(training))]
+        rows = super().draw_rows(training, seed)
+        if not self.rounds.start_per_class:
+            return rows
+        start = splits.draw_per_class(training.y, self.rounds.start_per_class, seed)
+        return np.append(start, rows[~np.isin(rows, start)])[: len(rows)]
 
     def splits(self, data: Dataset, draw: int) -> list[Split]:
         return [
@@ -80,7 +79,7 @@ class Bought(AtRandom):
 
     def trials(self, training: Dataset, seed: int) -> list[Trial]:
         drawn = self.draw_rows(training, seed)
-        return self._trials_of(self._as_answered(training, seed), seed, drawn)
+        return self.trials_on(self._as_answered(training, seed), seed, drawn)
 
     def _buy(
         self,
@@ -100,14 +99,7 @@ class Bought(AtRandom):
         while len(rows) < budget:
             bought = splits.make_trial(answers, seed, len(rows), rows, len(rows), self.folds)
             rows = np.append(rows, choose(bought, min(self.rounds.batch, n_for_sale - len(rows))))
-        return self._trials_of(answers, seed, rows[:budget])
-
-    def _trials_of(self, answers: Dataset, seed: int, rows: Array) -> list[Trial]:
-        return [
-            splits.make_trial(answers, seed, setting, rows, count, self.folds)
-            for setting, count in zip(self.settings, self.counts(answers), strict=True)
-            if count <= len(rows)
-        ]
+        return self.trials_on(answers, seed, rows[:budget])
 
     def _as_answered(self, training: Dataset, seed: int) -> Dataset:
         """Noise goes on all labels before any is bought, so a row has one answer for everyone."""

@@ -1,6 +1,5 @@
 """From a method's keys in a config to the object that runs it."""
 
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
@@ -13,7 +12,7 @@ from lsgc_cli.methods.base import Family, Method
 from lsgc_cli.methods.baselines import Baseline
 from lsgc_cli.methods.codings import Coding
 from lsgc_cli.methods.grid import ATOMS, STEPS, Parameters, Size, Spec
-from lsgc_cli.methods.imported import Imported, Role, check_plain
+from lsgc_cli.methods.imported import Imported, Role, params_text
 from lsgc_cli.methods.imported_codings import ImportedCoder, ImportedTransformer
 from lsgc_cli.methods.predictors import ImportedClusterer, ImportedPredictor
 from lsgc_cli.methods.preprocess import Steps
@@ -178,8 +177,7 @@ class Columns:
 
 def _in_order(values: list[Any]) -> list[Any]:
     """Numbers by size, and then all else, so that the order of writing decides nothing."""
-    check_plain(values)
-    distinct = {json.dumps(value, sort_keys=True): value for value in values}
+    distinct = {params_text(value): value for value in values}
 
     def rank(text: str) -> tuple[bool, float, str]:
         is_number = type(distinct[text]) in (int, float)

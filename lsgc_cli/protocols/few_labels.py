@@ -95,10 +95,16 @@ class FewLabels(Splitter):
         return _without_features(data, slice(len(data.y) - data.n_test))
 
     def trials(self, training: Dataset, seed: int) -> list[Trial]:
-        drawn = self.draw_rows(training, seed)
+        return self.trials_on(training, seed, self.draw_rows(training, seed), self.label_noise)
+
+    def trials_on(
+        self, training: Dataset, seed: int, drawn: Array, label_noise: float = 0
+    ) -> list[Trial]:
+        """A trial for each setting that the drawn rows suffice for."""
         return [
-            splits.make_trial(training, seed, setting, drawn, count, self.folds, self.label_noise)
+            splits.make_trial(training, seed, setting, drawn, count, self.folds, label_noise)
             for setting, count in zip(self.settings, self.counts(training), strict=True)
+            if count <= len(drawn)
         ]
 
 

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -64,10 +64,12 @@ class Solver:
     def outcomes(
         self, method: Method, wanted: Collection[Wanted]
     ) -> Iterator[tuple[Split, Outcome]]:
+        points = self.task.slot(method, self.size, self.shapes).points
+        new_search = partial(Search, points, self.metrics, method.spec.sweep, self._n_classes)
         make_splits = partial(self.splitter.splits, self.data, self.draw)
         for split in self.shared.get("splits", self.draw, make_splits):
             trials = []
-            for trial in self._trials(split, method, wanted):
+            for trial in self._trials(split, method, wanted, new_search):
                 if (trial.seed, split.table_row(trial)) not in wanted:
                     continue
                 if trial.has_one_class:
@@ -78,10 +80,16 @@ class Solver:
                     trials.append(trial)
             if trials:
                 rows = self._rows(split, method.spec.preprocess)
-                for outcome in method.predict(rows, trials, self._search(method)):
+                for outcome in method.predict(rows, trials, new_search()):
                     yield split, outcome
 
-    def _trials(self, split: Split, method: Method, wanted: Collection[Wanted]) -> Iterator[Trial]:
+    def _trials(
+        self,
+        split: Split,
+        method: Method,
+        wanted: Collection[Wanted],
+        new_search: Callable[[], Search],
+    ) -> Iterator[Trial]:
         """At least the wanted ones. A method with a query first buys their labels."""
         seeds = dict.fromkeys(seed for seed, _ in wanted)
         if not (method.query and split.buy):
@@ -90,20 +98,18 @@ class Solver:
         pool = np.flatnonzero(split.data.labelled[: split.n_fitted])
         shown = self._rows(split, method.query.preprocess)
         rows = self._rows(split, method.spec.preprocess).for_rounds()
-        score = partial(self._scores_in_round, method, rows)
+        score = partial(self._scores_in_round, method, rows, new_search)
         for seed in seeds:
             chooser = Chooser(method.query, shown, pool, seed, score)
             yield from split.buy(seed, chooser.choose, [r[-1] for s, r in wanted if s == seed])
 
-    def _scores_in_round(self, method: Method, rows: Rows, bought: Trial) -> Array | None:
-        (outcome,) = method.predict(rows, [bought], self._search(method))
+    def _scores_in_round(
+        self, method: Method, rows: Rows, new_search: Callable[[], Search], bought: Trial
+    ) -> Array | None:
+        (outcome,) = method.predict(rows, [bought], new_search())
         if outcome.scores is None or bought.classes is None:
             return None
         return outcome.scores.among(bought.classes, self._n_classes).values
-
-    def _search(self, method: Method) -> Search:
-        points = self.task.slot(method, self.size, self.shapes).points
-        return Search(points, self.metrics, method.spec.sweep, self._n_classes)
 
     def score(self, split: Split, outcome: Outcome) -> dict[str, float]:
         trial = outcome.choice.trial

@@ -159,12 +159,9 @@ class Crossing:
         n_places = len({_values(cell, averaged) for cell in cells})
         for group in groups.values():
             means = [cell["mean"] for cell in group if not cell["of_seeds"]]
-            mean = {"mean": sum(means) / n_places, "std": None, "steps": None, "of_seeds": 0}
-            yield (
-                group[0]
-                | dict.fromkeys(averaged, _MEAN)
-                | (mean if len(means) == n_places else mean | {"mean": None})
-            )
+            mean = sum(means) / n_places if len(means) == n_places else None
+            figures = {"mean": mean, "std": None, "steps": None, "of_seeds": 0}
+            yield group[0] | dict.fromkeys(averaged, _MEAN) | figures
 
     def _mean_note(self) -> list[str]:
         over = " and ".join(self._names()[key] for key in self._averaged())
