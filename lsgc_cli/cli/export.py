@@ -28,7 +28,9 @@ def export(name: str, output: Path, no_labels: bool, data_dir: Path) -> None:
     refuse_overwriting(output, paths)
     frame = _as_frame(name, paths)
     writers.write_frame(frame.assign(label=None) if no_labels else frame, output)
-    say(f"wrote {output}, {len(frame):,} rows. Credit: {catalogue.source(name).credit}")
+    source = catalogue.source(name)
+    omitted = " without their links" if source.read_links else ""
+    say(f"wrote {output}, {len(frame):,} rows{omitted}. Credit: {source.credit}")
 
 
 def _as_frame(name: str, paths: list[Path]) -> "pd.DataFrame":

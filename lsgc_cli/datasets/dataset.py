@@ -13,9 +13,10 @@ import pandas as pd
 from pydantic import model_validator
 from sklearn.base import clone
 
-from lsgc_cli.arrays import Array
+from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.columns.schema import NAMED_KINDS
 from lsgc_cli.datasets import catalogue
+from lsgc_cli.datasets.link_files import LINK_ARRAYS, read_link_arrays, read_link_table
 from lsgc_cli.datasets.matrices import read_matrices
 from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.encoding.table import TableEncoder, encoder_for
@@ -29,6 +30,8 @@ from lsgc_cli.tables.sources import naming
 from lsgc_cli.tables.table import Table
 
 log = logging.getLogger(__name__)
+
+LINKS_NEED_SPLITS = "methods see every row of a graph, so name the rows to score in `splits`"
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,8 @@ class Dataset:
     """X with its kind and its parts, if there is a `frame`."""
     fingerprint: str = ""
     """Of the cells of a whole table that has a `frame`. It stands for X in the checksum."""
+    links: Matrix | None = field(default=None, repr=False)
+    """The symmetric weights of the given links between rows. Such data has no test set."""
 
     @classmethod
     def from_labels(cls, X: Array, labels: Array) -> Self:
@@ -96,6 +101,9 @@ class Dataset:
             digest.update(f"test {self.n_test}".encode())
         if self.groups is not None:
             digest.update(b"groups" + self.groups.astype(np.int64).tobytes())
+        if self.links is not None:
+            links = self.links.tocoo()
+            digest.update(b"links" + np.array([links.row, links.col, links.data], float).tobytes())
         return digest.hexdigest()
 
 
@@ -105,6 +113,7 @@ class DatasetSpec(TableFormat):
     name: str | None = None
     path: Path | None = None
     test: Path | None = None
+    links: Path | None = None
     part: Literal["train", "test"] | None = None
     """Takes just one file of a named dataset that has a fixed split."""
     turns: Positive | None = None
@@ -127,6 +136,7 @@ class DatasetSpec(TableFormat):
                 "name",
                 "turns",
                 "part",
+                "links",
                 *(["embed", "prompt"] if "text" in source.layout else []),
             }
             if stray := self.model_fields_set - allowed:
@@ -135,7 +145,15 @@ class DatasetSpec(TableFormat):
             raise InputError("part applies only to a named dataset with a fixed split")
         if self.turns is not None and self.name != "spiral":
             raise InputError("turns applies only to the spiral")
+        has_test_set = self.test or (source and source.layout and len(source.files) == 2)
+        if self.links and has_test_set and not self.part:
+            raise InputError(f"links cannot go with a test set: {LINKS_NEED_SPLITS}")
         return self
+
+    @property
+    def names_links(self) -> bool:
+        """Whether the config itself asks for links, by the key or by the name of a graph."""
+        return bool(self.links or (self.name and catalogue.source(self.name).read_links))
 
     def anchored(self, folder: Path) -> Self:
         """With absolute paths, for those that start from `folder`. A model may be such a path."""
@@ -151,7 +169,7 @@ class DatasetSpec(TableFormat):
     def _with_paths(self, folder: Path, convert: Callable[[Path], Path]) -> Self:
         paths = {
             key: (folder / Path(value).expanduser()).resolve()
-            for key in ("path", "test", "image_folder", "embed")
+            for key in ("path", "test", "links", "image_folder", "embed")
             if (value := getattr(self, key))
         }
         changes: dict[str, Any] = {key: convert(path) for key, path in paths.items()}
@@ -161,8 +179,21 @@ class DatasetSpec(TableFormat):
             )
         return self.model_copy(update=changes)
 
-    def load(self, data_dir: Path, real_target: bool = False) -> Dataset:
-        """Read the data, and log a warning of whatever is doubtful in a user's."""
+    def load(self, data_dir: Path, real_target: bool = False, holds_out: bool = False) -> Dataset:
+        """Read the data, and log a warning of whatever is doubtful in a user's.
+
+        If the task `holds_out` rows, or there is a test file, an .npz file's links are not read.
+        """
+        is_npz = self.path is not None and self.path.suffix.lower() == ".npz"
+        takes_arrays = is_npz and not (self.links or self.test or holds_out)
+        data = self._load_rows(data_dir, real_target, LINK_ARRAYS if takes_arrays else ())
+        if self.links:
+            return replace(data, links=read_link_table(self.links, len(data.y)))
+        if takes_arrays and self.path:
+            return replace(data, links=read_link_arrays(self.path, len(data.y)))
+        return data
+
+    def _load_rows(self, data_dir: Path, real_target: bool, also_used: Sequence[str]) -> Dataset:
         if self.path is None:
             return self._load_named(data_dir, real_target)
         paths = [self.path, *filter(None, [self.test])]
@@ -173,7 +204,7 @@ class DatasetSpec(TableFormat):
         given = self.model_dump(exclude_defaults=True)
         if stray := given.keys() & {"ignore", "blank", "group", "embed", "sheet", *NAMED_KINDS}:
             raise InputError(f"{self.path}: `{min(stray)}` applies only to a table")
-        parts = read_matrices(paths)
+        parts = read_matrices(paths, also_used)
         for path, (X, _) in zip(paths, parts, strict=True):
             warn(path, doubts.outlying(X, np.arange(1, len(X) + 1)))
         return _joined(self.path, parts, real_target)
@@ -183,7 +214,8 @@ class DatasetSpec(TableFormat):
         source, paths = catalogue.source(name), catalogue.fetch(name, data_dir)
         if source.read is not None:
             options = {} if self.turns is None else {"turns": self.turns}
-            return _joined(name, [source.read(*paths, **options)], real_target)
+            data = _joined(name, [source.read(*paths, **options)], real_target)
+            return replace(data, links=source.read_links(*paths)) if source.read_links else data
         if self.part:
             paths = [paths[self.part == "test"]]
         layout = TableFormat(**source.layout, embed=self.embed, prompt=self.prompt)

@@ -23,25 +23,31 @@ _BYTES_PER_VALUE = 9
 """Eight for a float64, and room for the labels."""
 
 
-def read_matrices(paths: Sequence[Path]) -> list[tuple[Array, Array]]:
-    """The rows and labels of each file. All have the same number of columns."""
+def read_matrices(
+    paths: Sequence[Path], also_used: Sequence[str] = ()
+) -> list[tuple[Array, Array]]:
+    """The rows and labels of each file. All have the same number of columns.
+
+    Any other array draws a warning, except those of an .npz file that `also_used` names.
+    """
     if not any(path.suffix.lower() in ARRAYS for path in paths):
         return _read_libsvm(paths)
     parts = []
     for path in paths:
         with reading(path):
-            parts.append(read_mat(path) if path.suffix.lower() == ".mat" else _read_npz(path))
+            is_mat = path.suffix.lower() == ".mat"
+            parts.append(read_mat(path) if is_mat else _read_npz(path, also_used))
         width, expected = parts[-1][0].shape[1], parts[0][0].shape[1]
         if width != expected:
             raise InputError(f"{path} has {width} columns, but {paths[0]} has {expected}")
     return parts
 
 
-def _read_npz(path: Path) -> tuple[Array, Array]:
+def _read_npz(path: Path, also_used: Sequence[str]) -> tuple[Array, Array]:
     with zipfile.ZipFile(path) as archive:
         check_size(path, sum(part.file_size for part in archive.infolist()) // _BYTES_PER_VALUE)
     with np.load(path) as arrays:
-        return _checked(path, *_pair(path, arrays))
+        return _checked(path, *_pair(path, arrays, also_used))
 
 
 def read_mat(path: Path) -> tuple[Array, Array]:
@@ -85,13 +91,14 @@ def _read_libsvm(paths: Sequence[Path]) -> list[tuple[Array, Array]]:
     return parts
 
 
-def _pair(path: Path, arrays: Any) -> tuple[Any, Any]:
+def _pair(path: Path, arrays: Any, also_used: Sequence[str] = ()) -> tuple[Any, Any]:
     found = [name for name in arrays if not name.startswith("__")]
     for rows, labels in _PAIRS:
         if rows in arrays and labels in arrays:
-            if others := [name for name in found if name not in (rows, labels)]:
-                unused = ", ".join(others)
-                log.warning("%s: only %s and %s are used, and not %s", path, rows, labels, unused)
+            *first, last = rows, labels, *(name for name in also_used if name in arrays)
+            if others := [name for name in found if name not in (*first, last)]:
+                used, unused = f"{', '.join(first)} and {last}", ", ".join(others)
+                log.warning("%s: only %s are used, and not %s", path, used, unused)
             return arrays[rows], arrays[labels]
     raise InputError(
         f"{path}: needs arrays X and y, X and Y, or fea and gnd; it has {', '.join(found)}"

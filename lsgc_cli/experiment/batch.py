@@ -54,7 +54,7 @@ class Job:
         if key not in _loaded:
             logging.disable(logging.WARNING)  # The user saw the data's warnings at planning.
             try:
-                data = config.dataset.load(self.data_dir, config.task.REAL_TARGET)
+                data = config.load_data(self.data_dir)
             finally:
                 logging.disable(logging.NOTSET)
             if data.checksum != self.checksum:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator
 
 from lsgc_cli import yaml_file
-from lsgc_cli.datasets.dataset import DatasetSpec
+from lsgc_cli.datasets.dataset import LINKS_NEED_SPLITS, Dataset, DatasetSpec
 from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.experiment.overrides import overridden
 from lsgc_cli.experiment.published import Published
@@ -105,11 +105,22 @@ class Config:
         task = validate(
             TASKS[common.task], {k: v for k, v in values.items() if k not in common_keys}
         )
+        if task.holds_out and common.dataset.names_links:
+            raise InputError(f"holdout cannot go with links: {LINKS_NEED_SPLITS}")
         dataset = common.dataset.anchored(folder)
         code, published = _anchored(folder, common.code), common.published
         if published:
             published = published.model_copy(update={"path": _anchored(folder, published.path)})
         return cls(common.name, common.task, dataset, task, common.slurm, code, published)
+
+    @property
+    def data_source(self) -> tuple[DatasetSpec, bool, bool]:
+        """All that decides what `load_data` gives, so that like configs can share their data."""
+        return self.dataset, self.task.REAL_TARGET, self.task.holds_out
+
+    def load_data(self, data_dir: Path) -> Dataset:
+        dataset, real_target, holds_out = self.data_source
+        return dataset.load(data_dir, real_target, holds_out)
 
     def resolved(self, folder: Path) -> dict[str, Any]:
         """Plain values, defaults included, that `parse` reads back from `folder`."""

@@ -156,9 +156,8 @@ def _prepare_family(configs: list[Config], results: Path, data_dir: Path) -> lis
     experiments, planned, source = [], set[tuple[str, str]](), None
     for config in configs:
         try:
-            if source != (config.dataset, config.task.REAL_TARGET):
-                source = (config.dataset, config.task.REAL_TARGET)
-                data = config.dataset.load(data_dir, config.task.REAL_TARGET)
+            if source != config.data_source:
+                source, data = config.data_source, config.load_data(data_dir)
             experiment = Experiment.prepare(config, data, results, data_dir)
         except InputError as error:
             raise InputError(f"{config.name}: {error}" if siblings else str(error)) from None

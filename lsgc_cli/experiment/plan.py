@@ -36,15 +36,16 @@ class Plan:
 
 def make_plan(config: Config, data: Dataset) -> Plan:
     task = config.task
-    shapes = task.splitter.shapes(data)
+    n_links = 0 if data.links is None else data.links.nnz // 2
+    shapes = [shape._replace(links=n_links) for shape in task.splitter.shapes(data)]
     code = UserCode.freeze(config.code, task.import_paths(), config.live)
     code.activate()
     methods, slots, skipped = {}, {}, 0
     for name in task.methods:
         try:
             method = methods[name] = task.method(name)
-            check_steps(data.X, method.spec.preprocess)
-            check_steps(data.X, method.query.preprocess if method.query else [])
+            check_steps(data.X, method.spec.preprocess, data.links)
+            check_steps(data.X, method.query.preprocess if method.query else [], data.links)
             every = task.slots(method, shapes)
         except InputError as error:
             raise InputError(f"methods: {name!r}: {error}") from None
@@ -74,12 +75,13 @@ def _dataset_names(config: Config) -> list[str]:
 
 
 def _check_size(task: Task, n_slots: int, n_table_rows: int, data: Dataset) -> None:
-    if n_slots * task.seeds > MAX_COLUMN_UNITS or n_slots * task.seeds * n_table_rows > MAX_UNITS:
+    n_runs = task.runs_per_cell
+    if n_slots * n_runs > MAX_COLUMN_UNITS or n_slots * n_runs * n_table_rows > MAX_UNITS:
         raise InputError(
             f"methods × seeds × sizes is over the limit of {MAX_COLUMN_UNITS:,} units in a row of "
             f"the table, or {MAX_UNITS:,} in all"
         )
-    lines = len(task.methods) * task.seeds * n_table_rows * len(data.y)
+    lines = len(task.methods) * n_runs * n_table_rows * len(data.y)
     if any(metric.needs for metric in task.scoring()):
         lines *= -(-len(data.classes or ()) // 4)  # Four probabilities take as much as a line.
     if task.save_predictions and lines > MAX_PREDICTIONS:

@@ -44,7 +44,8 @@ def _columns(arrays: dict[str, Array], classes: list[str] | None, are_clusters: 
     if classes is not None:
         names = np.array([*map(_as_cell, classes), ""], object)  # -1, for no label, is the last.
         truth, predicted = names[truth], predicted if are_clusters else names[predicted]
-    part = np.select([arrays["labelled"], arrays["tested"]], ["labelled", "test"], "unscored")
+    masks = [arrays["labelled"], arrays["tested"], arrays.get("validation", False)]
+    part = np.select(masks, ["labelled", "test", "validation"], "unscored")
     columns = {"row": arrays["row"], "part": part, "truth": truth, "predicted": predicted}
     chances = arrays["probabilities"].T if "probabilities" in arrays else ()
     return columns | {f"p_{name}": p for name, p in zip(classes or (), chances, strict=False)}

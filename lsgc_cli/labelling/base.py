@@ -16,6 +16,7 @@ from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.labelling.space import Space
 from lsgc_cli.numerics.checks import check_count
 from lsgc_cli.numerics.compute import threads_by_blocks
+from lsgc_cli.numerics.links import as_links
 from lsgc_cli.numerics.rows import dense
 from lsgc_cli.numerics.sampling import generator
 
@@ -49,8 +50,9 @@ class SpaceEstimator(BaseEstimator):
     def _forget(self) -> None:
         self.__dict__.pop("_model", None)
 
-    def _make_space(self, rows: Block) -> Self:
-        self.space_ = make_space(rows, self.random_state, self.n_atoms)
+    def _make_space(self, rows: Block, links: Any = None) -> Self:
+        links = None if links is None else as_links(links, len(rows))
+        self.space_ = make_space(rows, self.random_state, self.n_atoms, links=links)
         return self
 
     def _read_first(self, X: Any) -> Block:
@@ -86,10 +88,14 @@ class SpaceEstimator(BaseEstimator):
 
 @threads_by_blocks()
 def make_space(
-    features: Block, seed: Seed, n_atoms: int | None = None, set_aside: Array | None = None
+    features: Block,
+    seed: Seed,
+    n_atoms: int | None = None,
+    set_aside: Array | None = None,
+    links: Matrix | None = None,
 ) -> Space:
     """`set_aside` marks the rows not to learn from, in place of those that are out of all scale."""
-    return Space(features, n_atoms, generator(seed), set_aside)
+    return Space(features, n_atoms, generator(seed), set_aside, links)
 
 
 def _as_table(X: Any) -> Any:

@@ -12,13 +12,14 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import compute_class_weight
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from lsgc_cli.arrays import Array, Seed
+from lsgc_cli.arrays import Array, Matrix, Seed
 from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.base import SpaceEstimator
-from lsgc_cli.labelling.committee import Committee, Committees
+from lsgc_cli.labelling.committee import Committee, Committees, fit_committee
 from lsgc_cli.labelling.diagnosis import Validation, find_suspects
 from lsgc_cli.labelling.labels import Votes, check_classes, encode_labels, given_labels
+from lsgc_cli.labelling.linked import LinkedCommittee
 from lsgc_cli.labelling.space import NewRows, Rows
 from lsgc_cli.numerics.compute import threads_by_blocks
 
@@ -42,6 +43,9 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
     It codes every row on many atoms and walks the codes for several lengths. A classifier on each
     length, and some that use no walk, are weighed by how cleanly the walks part the classes, and
     by how well each predicts labels that it has not seen.
+
+    If the rows are the nodes of a graph, pass its `links` to `fit`. They count as far as linked
+    rows turn out to share their classes.
 
     Parameters
     ----------
@@ -90,6 +94,8 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         The length of walk that counts most.
     walk_share_ : float
         The walks' share of the weight. It is low where the walk does not help.
+    link_share_ : float
+        The share of the weight that went to the given links; 0 if there are none.
     encoder_ : TableEncoder or None
         What turned a DataFrame into numbers, if it was not all finite numbers already.
     space_ : Space
@@ -110,19 +116,39 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         self.classes = classes
         self.embed = embed
 
-    def fit(self, X: ArrayLike, y: ArrayLike | None) -> Self:
-        """Learn from all rows of X, of shape (rows, features), and the labels that y has."""
+    def fit(self, X: ArrayLike, y: ArrayLike | None, links: Matrix | None = None) -> Self:
+        """Learn from all rows of X, and from the labels that y has.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (rows, features)
+        y : array of shape (rows,)
+        links : sparse matrix or array of shape (rows, rows), optional
+            The weights of the links between rows, such as citations. A link has no direction, so
+            the greater of `links[i, j]` and `links[j, i]` counts. With links, rows with equal
+            features are different rows, and the descriptions of `classes` are not evidence.
+
+        Returns
+        -------
+        self
+        """
         if y is None and self.classes is None:
             raise InputError("LSGCClassifier requires y to be passed, but the target y is None")
         rows = self._read_first(X)
         y = np.full(len(rows), -1) if y is None else y
-        labels = self._encode(y, len(rows))  # Refuses bad labels before the slow part.
-        return self._make_space(rows)._learn(*labels)
+        # Bad labels are refused before the slow part.
+        labels = self._encode(y, len(rows), has_links=links is not None)
+        return self._make_space(rows, links)._learn(*labels)
+
+    def prepare(self, X: ArrayLike, links: Matrix | None = None) -> Self:
+        """Do the part of `fit` that needs no labels. `relabel` does the rest."""
+        return self._make_space(self._read_first(X), links)
 
     def relabel(self, y: ArrayLike) -> Self:
         """Fit to other labels of the same rows. This equals `fit`, but reuses the graph."""
         check_is_fitted(self, "space_")
-        return self._learn(*self._encode(y, len(self.space_.rows)))
+        space = self.space_
+        return self._learn(*self._encode(y, len(space.rows), has_links=space.network is not None))
 
     def decision_function(self, X: ArrayLike) -> Array:
         """Scores of shape (rows, classes); for two classes, the second's less the first's."""
@@ -144,9 +170,11 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
 
     @property
     def label_distributions_(self) -> Array:
-        return softmax(self._fitted_logits + self._balance, axis=1)
+        return softmax(self._fitted_logits + self._fitted_balance, axis=1)
 
-    def _encode(self, y: ArrayLike, n_rows: int) -> tuple[Array, Array, Block | None]:
+    def _encode(
+        self, y: ArrayLike, n_rows: int, has_links: bool
+    ) -> tuple[Array, Array, Block | None]:
         """The classes, each row's index among them or -1, and the features of their names."""
         classes, class_index = encode_labels(y)
         check_consistent_length(range(n_rows), class_index)
@@ -156,7 +184,7 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
             if stray := [name for name in classes.tolist() if name not in texts]:
                 raise InputError(f"the label {stray[0]!r} is not among the classes")
             every = np.array(sorted(texts), object if classes.dtype == object else None)
-            if self.encoder_ is not None and self.encoder_.embeds_text:
+            if self.encoder_ is not None and self.encoder_.embeds_text and not has_links:
                 names = self.encoder_.block_of_texts([texts[name] for name in every.tolist()])
                 places = np.append(pd.Index(every).get_indexer(pd.Index(classes)), -1)
                 classes, class_index = every, places[class_index]
@@ -184,31 +212,47 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         labelled, balanced = space.rows[votes.rows], self.class_weight == "balanced"
         if names is not None:
             labelled, votes = labelled + space.place(names), votes.with_names()
-        model = (Committees if space.parts else Committee)(space, labelled, votes, balanced)
-        self._balance = model.balance + np.log(self._given_weights(classes))
-        self._model, self.steps_, self.walk_share_ = model, model.steps, model.walk_share
+        self._model = model = fit_committee(space, labelled, votes, balanced)
+        self.steps_, self.walk_share_, self.link_share_ = model.steps, model.walk_share, 0.0
+        self._balance = self._fitted_balance = model.balance + np.log(self._given_weights(classes))
+        self._fitted_logits, self.far_ = self._judge(space.rows)
+        final = model if space.network is None else self._use_links(balanced)
         self._transduce(class_index)
-        self._validate(learnt)
+        self._validate(final, learnt)
         return self
+
+    def _use_links(self, balanced: bool) -> LinkedCommittee:
+        """Replace the fitted rows' logits, which are from their features alone."""
+        space, votes = self._space, self._votes
+        assert space.network is not None
+        linked = LinkedCommittee(space, votes, self._model, self._fitted_logits, balanced)
+        self._fitted_logits, self.link_share_ = linked.logits, linked.link_share
+        self._fitted_logits[votes.rows] = _with_votes(linked.logits[votes.rows], votes.counts)
+        # New rows have no links, and keep the balance that suits the features alone.
+        self._fitted_balance = linked.balance + np.log(self._given_weights(self.classes_))
+        if linked.link_share > 0.5:
+            self.far_ &= space.network.degrees == 0
+        return linked
 
     def _transduce(self, class_index: Array) -> None:
         rows, blank = self._space.rows, class_index < 0
-        self._fitted_logits, self.far_ = self._judge(rows)
-        best = (self._fitted_logits + self._balance).argmax(axis=1)
+        best = (self._fitted_logits + self._fitted_balance).argmax(axis=1)
         chances = softmax(self._fitted_logits, axis=1)[np.arange(len(best)), best]
         self.transduction_ = self.classes_[np.where(blank, best, class_index)]
         self.confidence_ = np.where(blank, chances.astype(float), 1.0)
         self.estimated_error_ = float(1 - self.confidence_[blank].mean()) if blank.any() else np.nan
         self.n_copies_ = int(np.sum(self._votes.find(rows.patterns[blank]) >= 0))
 
-    def _validate(self, class_index: Array) -> None:
-        votes, model = self._votes, self._model
+    def _validate(
+        self, model: Committee | Committees | LinkedCommittee, class_index: Array
+    ) -> None:
+        votes = self._votes
         logits, linear, validated = (
             values[: len(votes.rows)]  # Names come after the labels.
             for values in (model.held_out, model.held_out_linear, model.validated)
         )
         counts = votes.counts * validated[:, None]
-        self.validation_ = Validation.measure(counts, logits + self._balance, linear)
+        self.validation_ = Validation.measure(counts, logits + self._fitted_balance, linear)
         self.validation_error_ = self.validation_.error
         self.n_validated_ = self.validation_.n_labels
         self.suspects_, likelier = find_suspects(
@@ -221,12 +265,9 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         logits, far = self._model.logits(rows), self._model.far(rows)
         doubt = (1 + far) * (1 + (rows.excess / _HALVING_EXCESS) ** 2)
         logits /= doubt[:, None]
-        # Where copies of a row have labels, they vote, and the experts count as one more label.
         copy = self._votes.find(rows.patterns)
         seen = copy >= 0
-        with np.errstate(divide="ignore"):
-            votes = np.log(self._votes.counts[copy[seen]])
-        logits[seen] = np.logaddexp(votes, log_softmax(logits[seen], axis=1))
+        logits[seen] = _with_votes(logits[seen], self._votes.counts[copy[seen]])
         return logits, far & ~seen
 
     def _scores(self, X: ArrayLike | Block | NewRows) -> Array:
@@ -237,7 +278,15 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         if rows is not None:
             logits[fitted < 0] = self._judge(rows)[0]
             _warn_if_strange(rows.excess, len(fitted))
-        return logits + self._balance
+            if self.link_share_ > 0.5:
+                _warn_of_missing_links(len(rows), len(fitted))
+        return logits + np.where(fitted[:, None] < 0, self._balance, self._fitted_balance)
+
+
+def _with_votes(logits: Array, label_counts: Array) -> Array:
+    """Where copies of a row have labels, they vote, and the experts count as one more label."""
+    with np.errstate(divide="ignore"):
+        return np.logaddexp(np.log(label_counts), log_softmax(logits, axis=1))
 
 
 def _descriptions(classes: Sequence[Any] | Mapping[Any, str]) -> dict[Any, str]:
@@ -263,3 +312,11 @@ def _warn_if_strange(excess: Array, n_rows: int) -> None:
             "get a low confidence; is a column in other units?",
             stacklevel=4,
         )
+
+
+def _warn_of_missing_links(n_unknown: int, n_rows: int) -> None:
+    warnings.warn(
+        f"{n_unknown} of {n_rows} rows are new, or have the features of several fitted rows, "
+        "and are predicted without links; `transduction_` has the label of each fitted row",
+        stacklevel=4,
+    )

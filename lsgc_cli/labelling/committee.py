@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 from lsgc_cli.arrays import Array
 from lsgc_cli.labelling import stacking
 from lsgc_cli.labelling.even_sizes import even_sizes
-from lsgc_cli.labelling.experts import EXPERTS, LINEAR, WALKS
+from lsgc_cli.labelling.experts import LINEAR, WALKS, experts_for
 from lsgc_cli.labelling.graph import LENGTHS
 from lsgc_cli.labelling.labels import Votes
 from lsgc_cli.labelling.space import Rows, Space
@@ -53,8 +53,9 @@ class Committee:
     def __init__(self, space: Space, labelled: Rows, votes: Votes, balanced: bool) -> None:
         self._space, self._labelled, self._votes, self._balanced = space, labelled, votes, balanced
         self._groups = _groups(votes.majority)
+        experts = experts_for(space)
         self._fitted: list[dict[str, Any]] = [
-            {e.name: e.fit(space, labelled[group], votes[group], balanced) for e in EXPERTS}
+            {e.name: e.fit(space, labelled[group], votes[group], balanced) for e in experts}
             for group in self._groups
         ]
         self._margins = margins = self._fitted[0][WALKS].margins(space.sample)
@@ -64,7 +65,7 @@ class Committee:
         self._faint_reach = _FAINT_REACH * np.median(self._reach(space.sample))
         squares = nearest_others(labelled.near, 1)[1] if len(labelled) > 1 else [0.0]
         self._usual_square = np.quantile(squares, _USUAL_DISTANCE)
-        self.weigh(Recipe())
+        self.weigh(Recipe(experts))
 
     def weigh(self, recipe: Recipe) -> Array:
         """Pool the fitted experts by this recipe. Returns the logits of the space's sample."""
@@ -180,6 +181,13 @@ class Committees:
 
     def far(self, rows: Rows) -> Array:
         return self._each[self._first].far(rows.parts[self._first])
+
+
+def fit_committee(
+    space: Space, labelled: Rows, votes: Votes, balanced: bool
+) -> Committee | Committees:
+    """The classifier on the features of this space."""
+    return (Committees if space.parts else Committee)(space, labelled, votes, balanced)
 
 
 def _groups(y: Array) -> list[Array]:

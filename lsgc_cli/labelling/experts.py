@@ -174,3 +174,13 @@ EXPERTS = (
     Expert("smoothed means", SmoothedMeans, prior=0.1, text_prior=2.5),
     Expert("class sizes", ClassSizes, prior=0.25, text_prior=0.2),
 )
+
+
+def experts_for(space: Space) -> tuple[Expert, ...]:
+    """All experts, except that text with links gets no trees.
+
+    On thousands of words the trees take half of the time, and beside links they add nothing.
+    """
+    if space.network is not None and space.features.embedded:
+        return tuple(expert for expert in EXPERTS if expert.fit is not Trees)
+    return EXPERTS

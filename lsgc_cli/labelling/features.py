@@ -36,6 +36,7 @@ class Features:
 
     Columns in mixed units are standardised, word counts become tf-idf, and pictures lose their
     overall brightness. `kind` is that of their `Block`; what bare numbers are, they must tell.
+    Sparse columns of zeros and ones may be categories, so they get idf only with `binary_idf`.
 
     Attributes
     ----------
@@ -47,7 +48,13 @@ class Features:
         Whether a row's pattern tells more than its amount, so that rows are scaled to one length.
     """
 
-    def __init__(self, X: Matrix, rng: np.random.Generator, kind: FeatureKind = "numbers") -> None:
+    def __init__(
+        self,
+        X: Matrix,
+        rng: np.random.Generator,
+        kind: FeatureKind = "numbers",
+        binary_idf: bool = False,
+    ) -> None:
         self._low, self._high = low, high = column_bounds(X)
         wide = X.shape[1] > DIMENSIONS
         sample = X[sample_rows(np.arange(X.shape[0]), _SAMPLE, rng)]
@@ -61,7 +68,7 @@ class Features:
         self.by_direction = False
         scaled = self._scale(sample)
         if self._counts:
-            self._weights *= idf(sample) if high.max() > 1 else 1
+            self._weights *= idf(sample) if high.max() > 1 or binary_idf else 1
         elif self.standardized:
             self._weights = _standardizing_weights(scaled, low, high)
         self.by_direction = self._counts or (

@@ -15,7 +15,8 @@ from lsgc_cli.errors import InputError
 MAX_CLASSES = 1000
 MAX_SCORES = 200_000_000
 """The limit on rows × classes."""
-_FOLDS = {200: 10, 1000: 5, np.inf: 3}
+_MOST_FOLDS = 10
+_FOLDS = {200: _MOST_FOLDS, 1000: 5, np.inf: 3}
 """The number of folds for fewer labelled rows than each key. More rows make a fold cost more."""
 _BLANK_TEXT = ("", "-1", "nan")
 """Beside the empty string, what numpy makes of -1 and NaN in an array of text."""
@@ -144,12 +145,12 @@ class Votes:
         """For each pattern, its position among these rows, or -1."""
         return pd.Index(self.patterns).get_indexer(pd.Index(patterns))
 
-    def held_rows(self) -> list[Array]:
+    def held_rows(self, most: int = _MOST_FOLDS) -> list[Array]:
         """A mask for each fold."""
-        folds = self.folds()
+        folds = self.folds(most)
         return [folds == fold for fold in range(folds.max() + 1)]
 
-    def folds(self) -> Array:
+    def folds(self, most: int = _MOST_FOLDS) -> Array:
         """The fold in which each row is held out, or -1 for a name or a class's only row.
 
         Every fold takes its share of every class. Holding out single rows would tip each model
@@ -157,7 +158,8 @@ class Votes:
         """
         y = self.majority
         sizes = np.bincount(y)
-        n_folds = min(sizes.max(), max(folds for rows, folds in _FOLDS.items() if len(y) < rows))
+        affordable = max(folds for rows, folds in _FOLDS.items() if len(y) < rows)
+        n_folds = min(sizes.max(), affordable, most)
         shared = np.flatnonzero((sizes[y] > 1) & (self.rows >= 0))
         folds = np.full(len(y), -1)
         folds[shared[np.argsort(y[shared], kind="stable")]] = np.arange(len(shared)) % n_folds

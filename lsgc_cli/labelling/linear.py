@@ -1,5 +1,6 @@
 """The linear experts, which also learn from the rows without labels. See `experts`."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,19 +12,81 @@ from lsgc_cli.labelling.space import Rows, Space
 
 _RIDGE = 0.5
 """As a share of the rows' total variance."""
-_WHITENING_RIDGE = 0.1
-"""As a share of the mean variance."""
-_SELF_TRAINING_ROUNDS = 3
-_SELF_TRAINING_SHARPNESS = 10
-"""The logit of a typical row's best class over its mean class, when it teaches the next round."""
 
 
-class Discriminant:
+@dataclass(frozen=True)
+class SelfTraining:
+    """The settings of `SelfTrainedMeans`."""
+
+    rounds: int = 3
+    sharpness: float = 10
+    """The logit of a typical row's best class over its mean class, in a round's soft labels."""
+    whitening_ridge: float | None = 0.1
+    """As a share of the mean variance. With None, the rows are not whitened."""
+    size_corrections: int = 0
+    """How often a round pulls the classes' sizes towards those of the labels."""
+    label_weight: int = 1
+    """How many predicted rows a labelled row counts for in its class's mean."""
+
+
+class SelfTrainedMeans:
     """The nearest class mean, with means that come from all rows and not only the labelled ones.
 
     Ridge regression, the teacher, labels a sample of the rows. Its pupil takes the class means of
     those predictions, and then of its own, so it draws on directions that the few labels leave
-    unknown. It measures in whitened rows, which makes it a linear discriminant.
+    unknown. If it measures in whitened rows, it is a linear discriminant.
+
+    `taught` holds the sample and the labelled rows in the teacher's features, and `studied` holds
+    both in the pupil's.
+
+    Attributes
+    ----------
+    held_out_teacher, held_out_pupil : arrays of shape (labelled rows, classes)
+    """
+
+    def __init__(
+        self,
+        taught: tuple[Array, Array],
+        studied: tuple[Array, Array],
+        votes: Votes,
+        settings: SelfTraining,
+    ) -> None:
+        (teacher_sample, A), (sample, B) = taught, studied
+        self._centre = sample.mean(axis=0)
+        sample, B = sample - self._centre, B - self._centre
+        metric = _whitening(sample, settings.whitening_ridge)
+        ridge = _RIDGE * (teacher_sample.var(axis=0).sum() or 1)
+        targets = votes.targets.astype(np.float32)
+        members = settings.label_weight * np.eye(targets.shape[1], dtype=np.float32)[votes.majority]
+
+        def fit(kept: Array) -> tuple[_Linear, _Linear]:
+            teacher = _ridge(A[kept], targets[kept], ridge)
+            scores = teacher.by_class(teacher_sample)
+            known_sums, known_sizes = members[kept].T @ B[kept], members[kept].sum(axis=0)
+            for _ in range(settings.rounds):
+                shares = _soft_labels(scores, known_sizes, settings)
+                sizes = shares.sum(axis=1) + known_sizes + np.float32(1e-10)
+                pupil = _nearest_mean((shares @ sample + known_sums) / sizes[:, None], metric)
+                scores = pupil.by_class(sample)
+            scale = 2 * scores.max(axis=0).mean() + np.float32(1e-20)
+            return teacher, _Linear(pupil.slopes / scale, pupil.offsets / scale)
+
+        self.held_out_teacher, self.held_out_pupil = np.zeros((2, *targets.shape))
+        for held in votes.held_rows():
+            teacher, pupil = fit(~held)
+            self.held_out_teacher[held] = teacher.by_class(A[held]).T
+            self.held_out_pupil[held] = pupil.by_class(B[held]).T
+        self._teacher, self._pupil = fit(np.ones(len(A), bool))
+
+    def teacher_scores(self, rows: Array) -> Array:
+        return self._teacher.by_class(rows).T
+
+    def pupil_scores(self, rows: Array) -> Array:
+        return self._pupil.by_class(rows - self._centre).T
+
+
+class Discriminant:
+    """Self-trained class means of whitened rows, as an expert.
 
     A pupil moves the border towards the middle of the rows, which blurs a rare class. So where all
     classes are to count alike, the teacher answers.
@@ -34,41 +97,20 @@ class Discriminant:
         The teacher's held-out scores.
     """
 
-    _size_corrections = 0
-    """How often a round of self-training pulls the classes' sizes towards those of the labels."""
+    _settings = SelfTraining()
 
     def __init__(self, space: Space, rows: Rows, votes: Votes, balanced: bool) -> None:
         self._space, self._by_teacher = space, balanced
-        taught, studied = self._taught(space.sample), self._studied(space.sample)
-        self._centre = studied.mean(axis=0)
-        studied = studied - self._centre
-        metric, ridge = self._metric(studied), _RIDGE * (taught.var(axis=0).sum() or 1)
-        A, B, targets = self._taught(rows), self._studied(rows), votes.targets.astype(np.float32)
-        members, B = np.eye(targets.shape[1], dtype=np.float32)[votes.majority], B - self._centre
-
-        def fit(kept: Array) -> tuple[_Linear, _Linear]:
-            teacher = _ridge(A[kept], targets[kept], ridge)
-            scores = teacher.by_class(taught)
-            known_sums, known_sizes = members[kept].T @ B[kept], members[kept].sum(axis=0)
-            for _ in range(_SELF_TRAINING_ROUNDS):
-                shares = _soft_labels(scores, known_sizes, self._size_corrections)
-                sizes = shares.sum(axis=1) + known_sizes + np.float32(1e-10)
-                pupil = _nearest_mean((shares @ studied + known_sums) / sizes[:, None], metric)
-                scores = pupil.by_class(studied)
-            scale = 2 * scores.max(axis=0).mean() + np.float32(1e-20)
-            return teacher, _Linear(pupil.slopes / scale, pupil.offsets / scale)
-
-        both = np.zeros((2, *targets.shape))
-        for held in votes.held_rows():
-            teacher, pupil = fit(~held)
-            both[:, held] = teacher.by_class(A[held]).T, pupil.by_class(B[held]).T
-        self.held_out_ridge, self.held_out = both[0], both[:1] if balanced else both[1:]
-        self._teacher, self._pupil = fit(np.ones(len(A), bool))
+        taught = self._taught(space.sample), self._taught(rows)
+        studied = self._studied(space.sample), self._studied(rows)
+        self._model = model = SelfTrainedMeans(taught, studied, votes, self._settings)
+        self.held_out_ridge = model.held_out_teacher
+        self.held_out = (model.held_out_teacher if balanced else model.held_out_pupil)[None]
 
     def scores(self, rows: Rows) -> Array:
         if self._by_teacher:
-            return self._teacher.by_class(self._taught(rows)).T[None]
-        return self._pupil.by_class(self._studied(rows) - self._centre).T[None]
+            return self._model.teacher_scores(self._taught(rows))[None]
+        return self._model.pupil_scores(self._studied(rows))[None]
 
     def _taught(self, rows: Rows) -> Array:
         """The rows as the teacher sees them."""
@@ -78,15 +120,11 @@ class Discriminant:
         """The rows as the pupil sees them."""
         return rows.full
 
-    def _metric(self, centred: Array) -> Array:
-        scatter, identity = centred.T @ centred, np.eye(centred.shape[1], dtype=np.float32)
-        return inv(scatter / (scatter.diagonal().mean() or 1) + _WHITENING_RIDGE * identity)
-
 
 class SmoothedMeans(Discriminant):
     """The same on rows averaged with their neighbours, which fills in what a short text omits."""
 
-    _size_corrections = 3
+    _settings = SelfTraining(whitening_ridge=None, size_corrections=3)
 
     def _taught(self, rows: Rows) -> Array:
         return self._space.smoothed(rows)
@@ -94,8 +132,14 @@ class SmoothedMeans(Discriminant):
     def _studied(self, rows: Rows) -> Array:
         return self._space.blended(rows)
 
-    def _metric(self, centred: Array) -> Array:
-        return np.eye(centred.shape[1], dtype=np.float32)
+
+def _whitening(centred: Array, ridge: float | None) -> Array:
+    """The inverse of the rows' regularised covariance, or the identity if `ridge` is None."""
+    identity = np.eye(centred.shape[1], dtype=np.float32)
+    if ridge is None:
+        return identity
+    scatter = centred.T @ centred
+    return inv(scatter / (scatter.diagonal().mean() or 1) + ridge * identity)
 
 
 class _Linear(NamedTuple):
@@ -121,13 +165,13 @@ def _nearest_mean(means: Array, metric: Array) -> _Linear:
     return _Linear(slopes - slopes.mean(axis=0), offsets - offsets.mean())
 
 
-def _soft_labels(scores: Array, sizes: Array, corrections: int) -> Array:
+def _soft_labels(scores: Array, sizes: Array, settings: SelfTraining) -> Array:
     """Each row's shares in the classes, from centred scores of shape (classes, rows)."""
     best = scores.max(axis=0)
-    sharpness = _SELF_TRAINING_SHARPNESS / (abs(best.mean()) + np.float32(1e-20))
+    sharpness = settings.sharpness / (abs(best.mean()) + np.float32(1e-20))
     shares = np.exp(np.maximum((scores - best) * sharpness, -30))
     shares /= shares.sum(axis=0)
-    for _ in range(corrections):
+    for _ in range(settings.size_corrections):
         shares *= (np.maximum(sizes, 1) / shares.sum(axis=1))[:, None]
         shares /= shares.sum(axis=0)
     return shares

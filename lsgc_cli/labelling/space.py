@@ -16,6 +16,7 @@ from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.features import Features
 from lsgc_cli.labelling.graph import AtomGraph, learn_atoms
+from lsgc_cli.labelling.network import Network
 from lsgc_cli.numerics.compute import inlined, kernel, map_blocks
 from lsgc_cli.numerics.rows import product, stack_rows, unit_rows
 from lsgc_cli.numerics.sampling import sample_rows
@@ -40,7 +41,7 @@ class Rows:
         With no fewer dimensions than `near`.
     first_step : CSR matrix of shape (rows, atoms)
     patterns : array of shape (rows,)
-        A hash, which copies share.
+        A hash, which copies share. Rows with given links are numbered instead: none is a copy.
     excess : array of shape (rows,)
         How far a row lies outside the ordinary rows' values, in units of their range.
     parts : tuple of Rows
@@ -92,6 +93,8 @@ class Space:
     parts : dict of Space
         Where text or pictures stand beside other columns, a space for each part of the block. Only
         labels can tell how much each should count.
+    network : Network or None
+        The given links between the rows, if there are any.
     """
 
     def __init__(
@@ -100,13 +103,14 @@ class Space:
         n_atoms: int | None,
         rng: np.random.Generator,
         outlying: Array | None = None,
+        links: Matrix | None = None,
     ) -> None:
         self.block = block = Block.of(features)
         X = block.values
         if max(-float(X.min()), float(X.max())) > _LARGEST_VALUE:
             raise InputError(f"the rows have values beyond ±{_LARGEST_VALUE:g}; scale them down")
         self._learnt: dict[Any, Any] = {}
-        self._n_atoms, self._rng = n_atoms, rng
+        self._n_atoms, self._rng, self._links = n_atoms, rng, links
         if outlying is None and block.kind != "numbers":
             outlying = np.zeros(X.shape[0], bool)  # The encoder has bounded such rows.
         self.outlying = outlying_rows(X) if outlying is None else outlying
@@ -127,13 +131,18 @@ class Space:
             self.rows = Rows(X, near, full, self.graph.entered, hash_rows(X), np.zeros(len(near)))
             self.rows = replace(self.rows, parts=tuple(part.rows for part in self.parts.values()))
         self.sampled = sample_rows(ordinary, _SAMPLE, rng)
+        self._hashes, self.network = self.rows.patterns, None
+        if links is not None and links.nnz:
+            # In an average over neighbours, common words drown the rest unless they get idf.
+            self.network = Network(links, Features(kept, rng, block.kind, binary_idf=True), X)
+            self.rows = replace(self.rows, patterns=np.arange(1, len(block) + 1, dtype=np.uint64))
         self.sample = self.rows[self.sampled]
 
     @cached_property
     def whole(self) -> "Space":
         """The space of all rows, for when the outlying ones turn out to be a class."""
         none = np.zeros_like(self.outlying)
-        return Space(self.block, self._n_atoms, self._rng, none)
+        return Space(self.block, self._n_atoms, self._rng, none, self._links)
 
     def learnt(self, kind: Callable[["Space"], T]) -> T:
         """What `kind` makes of this space. It is made only once."""
@@ -150,13 +159,20 @@ class Space:
         return Rows(X, near, full, first_step, hash_rows(X), excess, parts)
 
     def find(self, patterns: Array) -> Array:
-        """For each pattern, the position of a fitted row that has it, or -1."""
+        """For each hash of a row, the position of a fitted row that has it, or -1.
+
+        With links, rows with equal features are different rows. Features alone cannot tell which of
+        them is meant, unless all fitted rows are given, in their order.
+        """
+        if self.network is not None and np.array_equal(patterns, self._hashes):
+            return np.arange(len(patterns))
         return self._first_copies.reindex(patterns, fill_value=-1).to_numpy()
 
     @cached_property
     def _first_copies(self) -> pd.Series:
-        patterns, first = np.unique(self.rows.patterns, return_index=True)
-        return pd.Series(first, patterns)
+        patterns, first, counts = np.unique(self._hashes, return_index=True, return_counts=True)
+        positions = pd.Series(first, patterns)
+        return positions if self.network is None else positions[counts == 1]
 
     def _spread_over_atoms(self, full: Array) -> None:
         """A round averages over each atom's rows, and then over each row's atoms."""

@@ -8,6 +8,7 @@ import numpy as np
 from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling import classifier, clustering, regressor
+from lsgc_cli.labelling.linked import check_messages
 from lsgc_cli.labelling.space import NewRows, Space
 from lsgc_cli.methods.base import Method, Outcome, Rows, Shape
 from lsgc_cli.methods.grid import Point
@@ -15,11 +16,14 @@ from lsgc_cli.methods.search import Choice, Scores, Search, Trial
 from lsgc_cli.numerics.sampling import generator
 
 
-def space_of(rows: Rows) -> Space:
-    def learn() -> Space:
-        return Space(_features(rows)[: rows.n_fitted], None, generator(rows.seed))
+def space_of(rows: Rows, with_links: bool = True) -> Space:
+    """Only the classifier uses links. Without them, rows with equal features are copies."""
+    links = rows.links if with_links else None
 
-    return rows.remember({"space": rows.seed}, learn)
+    def learn() -> Space:
+        return Space(_features(rows)[: rows.n_fitted], None, generator(rows.seed), links=links)
+
+    return rows.remember({"space": rows.seed} | ({} if links is None else {"links": True}), learn)
 
 
 def _features(rows: Rows) -> Block:
@@ -32,12 +36,14 @@ class Auto(Method):
     version = classifier.VERSION
     shares_draws = True
     validates_on_folds = False
+    uses_links = True
 
     def identity(self) -> dict[str, Any]:
         return {"coder": "auto"}
 
     def check(self, shape: Shape, atoms: int | None) -> None:
         classifier.check_classes(shape.rows, shape.classes)
+        check_messages(shape.links, shape.classes)
 
     def cost(self, shape: Shape, atoms: int | None, points: list[Point]) -> float:
         return 5e-7 * (shape.labelled + 100) * min(shape.rows, 20_000)
@@ -54,6 +60,8 @@ class Auto(Method):
             if len(unseen):
                 predicted = np.append(predicted, model.predict(unseen))
             point = {"steps": model.steps_, "walk_share": round(model.walk_share_, 2)}
+            if rows.links is not None:
+                point["link_share"] = round(model.link_share_, 2)
             cv = (100 * model.validation_error_,) if model.n_validated_ else ()
             scores = None
             if rows.wants_scores:
@@ -64,6 +72,7 @@ class Auto(Method):
 
 class AutoRegression(Auto):
     version = regressor.VERSION
+    uses_links = False
 
     def check(self, shape: Shape, atoms: int | None) -> None:
         if not regressor.FEWEST_LABELS <= shape.labelled <= regressor.MAX_LABELS:
@@ -72,7 +81,7 @@ class AutoRegression(Auto):
             )
 
     def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
-        model = regressor.LSGCRegressor(rows.seed).share(space_of(rows))
+        model = regressor.LSGCRegressor(rows.seed).share(space_of(rows, with_links=False))
         unseen = _features(rows)[rows.n_fitted :]
         for trial in trials:
             if not np.ptp(trial.labels):
@@ -90,13 +99,14 @@ class AutoClustering(Auto):
     """It is told the number of clusters."""
 
     version = clustering.VERSION
+    uses_links = False
 
     def check(self, shape: Shape, atoms: int | None) -> None:
         if shape.classes > clustering.MAX_GROUPS:
             raise InputError(f"it finds at most {clustering.MAX_GROUPS} clusters")
 
     def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
-        space = space_of(rows)
+        space = space_of(rows, with_links=False)
         for trial in trials:
             model = clustering.LSGCClustering(trial.setting, rows.seed).share(space)
             yield Outcome(Choice(trial, {}), model.regroup().labels_)

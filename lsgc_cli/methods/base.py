@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from lsgc_cli.arrays import Array
+from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.methods.grid import Parameters, Point, Spec
 from lsgc_cli.methods.search import Choice, Scores, Search, Trial
@@ -41,6 +41,8 @@ class Rows:
     remember: Memory = lambda description, compute: compute()
     is_revisited: bool = False
     """Whether the method will get these rows round after round, with more labels each time."""
+    links: Matrix | None = None
+    """The symmetric weights of the given links between rows. With them, no row is unseen."""
 
     @property
     def fitted(self) -> Array:
@@ -70,6 +72,8 @@ class Shape(NamedTuple):
     sharing: float = 1
     """How many trials share what is learnt without labels."""
     has_unseen_rows: bool = False
+    validation_rows: int = 0
+    links: int = 0
 
 
 class Outcome(NamedTuple):
@@ -93,6 +97,8 @@ class Method(ABC):
     """Whether it makes random choices without labels, which several seeds then share."""
     is_random = True
     validates_on_folds = True
+    uses_links = False
+    """Whether it reads the dataset's links, other than through its preprocessing."""
     query: "Query | None" = None
     """How it chooses the rows to label, if not at random."""
 

@@ -1,19 +1,19 @@
 """The paper's kind of column: codes, perhaps walked, and a linear model on them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from lsgc_cli.arrays import Array
+from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.errors import InputError
 from lsgc_cli.methods.base import Method, Outcome, Rows, Shape
 from lsgc_cli.methods.codes import Codes
 from lsgc_cli.methods.codings import Coding
 from lsgc_cli.methods.grid import Point, Spec
-from lsgc_cli.methods.linear import LinearModel
-from lsgc_cli.methods.search import Choice, Scores, Search, Trial
+from lsgc_cli.methods.linear import Learner, LinearModel
+from lsgc_cli.methods.search import Choice, Scores, Search, Trial, Validation
 from lsgc_cli.numerics.compute import blocks
 
 MAX_TRAINING_VALUES = 100_000_000
@@ -57,9 +57,9 @@ class Coded(OnCodes):
         width = max(_problems(shape), atoms or 0)
         # A sweep keeps the labelled rows' codes for each of its values.
         width *= len(self.spec.grid.get(self.spec.sweep or "", [None]))
-        if shape.labelled * width > MAX_TRAINING_VALUES:
+        if (n_rows := shape.labelled + shape.validation_rows) * width > MAX_TRAINING_VALUES:
             raise InputError(
-                f"{shape.labelled} labelled rows × {width} atoms (for all swept values) or "
+                f"{n_rows} labelled rows × {width} atoms (for all swept values) or "
                 f"validation problems is over the limit of {MAX_TRAINING_VALUES:,}; "
                 "use fewer labels"
             )
@@ -80,13 +80,28 @@ class Coded(OnCodes):
             for number, point, features in codes.of([same[0].drawn for same in nested], points):
                 learner = self.model.on(features, unit_length=self.coding.is_learnt)
                 for trial in nested[number]:
-                    validate = partial(learner.validate, trial.labels, trial.folds)
-                    search.offer(trial, point, (codes, learner), validate)
+                    for validate in self._validations(learner, features, trial):
+                        search.offer(trial, point, (codes, learner), validate)
         by_codes: dict[Codes, list[Choice]] = {}
         for choice in search.choices():
             by_codes.setdefault(choice.model[0], []).append(choice)
         for codes, choices in by_codes.items():
             yield from _predict_every_row(codes, choices, rows)
+
+    def _validations(
+        self, learner: Learner, features: Matrix, trial: Trial
+    ) -> list[Callable[[], Validation | None]]:
+        """On folds, a learner chooses its own settings. On validation rows, each is tried."""
+        if not trial.validation:
+            return [partial(learner.validate, trial.labels, trial.folds)]
+
+        def validate(settings: Point) -> Validation:
+            output = learner.train(trial.labels, **settings)(features[len(trial.rows) :])
+            if output.ndim == 1:
+                return Validation(output, settings=settings)
+            return Validation(output.argmax(axis=1), None, settings, Scores(output, False))
+
+        return [partial(validate, settings) for settings in self.model.settings()]
 
     def _codes(self, rows: Rows, points: list[Point]) -> Iterable[tuple[Codes, list[Point]]]:
         """Rows that are revisited keep their fitted coders and, if there is room, their codes."""

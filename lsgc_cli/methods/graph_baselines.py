@@ -19,6 +19,7 @@ from lsgc_cli.methods.baselines import Baseline
 from lsgc_cli.methods.grid import Point, Spec
 from lsgc_cli.methods.predictors import Model
 from lsgc_cli.methods.search import Scores
+from lsgc_cli.numerics.links import rescaled
 from lsgc_cli.numerics.neighbors import Index, nearest_others
 from lsgc_cli.numerics.rows import scatter
 from lsgc_cli.schema import Count, Grid, Share, validate
@@ -36,8 +37,10 @@ class GraphBaseline(Baseline):
     """Each connected part of the graph is solved alone, since the equations are singular otherwise.
 
     A row that no label reaches takes the class of the nearest labelled row, and a row that was not
-    fitted takes the vote of its neighbours.
+    fitted takes the vote of its neighbours. Given links take the place of the nearest neighbours.
     """
+
+    uses_links = True
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
@@ -102,13 +105,15 @@ class GraphBaseline(Baseline):
     def _graph_of(self, rows: Rows, count: int) -> tuple[Matrix, Array]:
         """The symmetric weights, and each row's connected part. The last graph is remembered."""
         if self._graph[0] != (id(rows.X), count):
-            found = rows.cache(
-                {"neighbors": count}, lambda: np.stack(nearest_others(rows.fitted, count))
-            )
-            weights = _weights(found, rows.n_fitted)
-            graph = ((weights + weights.T) / 2).tocsr()
+            graph = _neighbor_graph(rows, count) if rows.links is None else rescaled(rows.links)
             self._graph = (id(rows.X), count), (graph, connected_components(graph)[1])
         return self._graph[1]
+
+
+def _neighbor_graph(rows: Rows, count: int) -> Matrix:
+    found = rows.cache({"neighbors": count}, lambda: np.stack(nearest_others(rows.fitted, count)))
+    weights = _weights(found, rows.n_fitted)
+    return ((weights + weights.T) / 2).tocsr()
 
 
 def _weights(found: Array, n_fitted: int) -> Matrix:
@@ -208,7 +213,7 @@ class Poisson(_FromGraphLearning):
     def fit(self, rows: Rows, point: Point, seed: int, labelled: Array, labels: Array) -> Model:
         graph = self._graph_of(rows, min(point["n_neighbors"], rows.n_fitted - 1))[0]
         # Only a copy has the weight 1, which symmetrising may halve.
-        copies = np.mean(np.isin(graph.data, (0.5, 1)))
+        copies = np.mean(np.isin(graph.data, (0.5, 1))) if rows.links is None else 0
         iterates = copies > _MANY_COPIES or np.ptp(np.bincount(labels))
         return super().fit(rows, _ITERATION | point if iterates else point, seed, labelled, labels)
 

@@ -46,6 +46,9 @@ class Imported:
     def takes(self, argument: str) -> bool:
         return argument in self._arguments
 
+    def fit_takes(self, argument: str) -> bool:
+        return argument in inspect.signature(self.example.fit).parameters
+
     def _check_arguments(self) -> Any:
         """Build it with each value once, so that a wrong one is refused before any work."""
         takes_any = any(p.kind is p.VAR_KEYWORD for p in self._arguments.values())

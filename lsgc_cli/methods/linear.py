@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.svm import LinearSVC
 
 from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.methods.grid import Point
 from lsgc_cli.methods.search import Scores, Validation
 from lsgc_cli.methods.svm import SVM
 from lsgc_cli.numerics.rows import dense
@@ -33,6 +34,10 @@ class SVMModel:
     def on(self, features: Matrix, unit_length: bool) -> Learner:
         return SVM(features, self.C) if unit_length else _PrimalSVM(features, self.C)
 
+    def settings(self) -> list[Point]:
+        """The arguments of its learner's `train`, among which validation chooses."""
+        return [{}]
+
 
 @dataclass(frozen=True)
 class RidgeModel:
@@ -40,6 +45,9 @@ class RidgeModel:
 
     def on(self, features: Matrix, unit_length: bool) -> Learner:
         return Ridge(features, self.penalties)
+
+    def settings(self) -> list[Point]:
+        return [{"penalty": penalty} for penalty in self.penalties]
 
 
 LinearModel = SVMModel | RidgeModel

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +37,16 @@ def model_of(estimator: Any, X: Array) -> Model:
     return Model(lambda positions: estimator.predict(X[positions]), score)
 
 
+def _model_of_nodes(estimator: Any, X: Array) -> Model:
+    """As `model_of`, but it is always shown all rows: only their positions tie them to links."""
+    model, every = model_of(estimator, X), np.arange(len(X))
+    predicted = cache(lambda: _one_each(model.predict(every), len(X)))
+    scores = cache(lambda: model.score(every))
+    return Model(
+        lambda at: predicted()[at], lambda at: found.of(at) if (found := scores()) else None
+    )
+
+
 class Predictor(Method):
     """A model that is fitted afresh for each fold, grid point and trial."""
 
@@ -45,7 +55,9 @@ class Predictor(Method):
         self.validates_on_folds = len(spec.points()) > 1
 
     def count_fits(self, shape: Shape, points: list[Point]) -> int:
-        return 1 + shape.folds * len(points) * self.validates_on_folds
+        if not self.validates_on_folds:
+            return 1
+        return 1 + len(points) * (1 if shape.validation_rows else shape.folds)
 
     @abstractmethod
     def fit(self, rows: Rows, point: Point, seed: int, labelled: Array, labels: Array) -> Model:
@@ -71,6 +83,11 @@ class Predictor(Method):
             yield Outcome(choice, predicted, scores=scores)
 
     def _validate(self, rows: Rows, point: Point, trial: Trial) -> Validation:
+        if trial.validation:
+            model, at = self._fit_part(rows, point, trial, slice(None)), trial.validation.rows
+            return Validation(
+                model.predict(at), scores=model.score(at) if rows.wants_scores else None
+            )
         predicted, scores = np.empty_like(trial.labels), []
         for held in (trial.folds == fold for fold in np.unique(trial.folds)):
             model = self._fit_part(rows, point, trial, ~held)
@@ -123,24 +140,31 @@ def _one_each(predicted: Any, n_rows: int) -> Array:
 
 
 class ImportedPredictor(Predictor):
-    """A classifier or a regressor. It gets copies of the rows, which it may change."""
+    """A classifier or a regressor. It gets copies of the rows and links, which it may change."""
 
     def __init__(self, spec: Spec, imported: Imported, semi_supervised: bool) -> None:
         super().__init__(spec)
         self.imported, self.semi_supervised = imported, semi_supervised
+        self.uses_links = imported.fit_takes("links")
 
     def identity(self) -> dict[str, Any]:
         return self.imported.identity() | {"semi_supervised": self.semi_supervised}
 
     def fit(self, rows: Rows, point: Point, seed: int, labelled: Array, labels: Array) -> Model:
         estimator = self.imported.build(point, seed)
-        if not self.semi_supervised:
+        links = rows.links if self.uses_links else None
+        if links is None and not self.semi_supervised:
             estimator.fit(rows.X[labelled], labels)
             return model_of(estimator, rows.X)
         is_real = labels.dtype.kind == "f"
         given = np.full(rows.n_fitted, np.nan if is_real else -1)
         given[labelled] = labels
-        estimator.fit(rows.fitted.copy(), given)
+        if links is None:
+            estimator.fit(rows.fitted.copy(), given)
+            model = model_of(estimator, rows.X)
+        else:
+            estimator.fit(rows.X.copy(), given, links=links.copy())
+            model = _model_of_nodes(estimator, rows.X)
         inferred = np.full(len(rows.X), -1)
         if not is_real:
             inferred[: rows.n_fitted] = getattr(estimator, "transduction_", -1)
@@ -149,12 +173,12 @@ class ImportedPredictor(Predictor):
             """What it inferred for its own rows stands. It predicts the others."""
             predicted, others = inferred[positions].astype(float), inferred[positions] < 0
             if others.any():
-                found = estimator.predict(rows.X[positions[others]])
+                found = model.predict(positions[others])
                 predicted[others] = _one_each(found, others.sum())
             return predicted
 
         def score(positions: Array) -> Scores | None:
-            found = model_of(estimator, rows.X).score(positions)
+            found = model.score(positions)
             if (own := getattr(estimator, "label_distributions_", None)) is None:
                 return found
             fitted = positions < rows.n_fitted

@@ -9,6 +9,7 @@ from pydantic import Field, StrictStr, model_validator
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.labelling import classifier
+from lsgc_cli.labelling.linked import check_messages
 from lsgc_cli.methods.base import Rows, Shape
 from lsgc_cli.methods.imported import Imported, params_text
 from lsgc_cli.methods.preprocess import Steps
@@ -71,6 +72,11 @@ class Query:
         """Whether it uses the graph that the seeds of one draw share."""
         return self.name == "suggest"
 
+    @property
+    def uses_links(self) -> bool:
+        """Only `suggest` does, through its classifier."""
+        return self.name == "suggest"
+
     def identity(self) -> dict[str, Any]:
         code = self._imported.identity() if self._imported else {"version": _VERSION}
         model = {"classifier": classifier.VERSION} if self.shares_draws else {}
@@ -80,6 +86,7 @@ class Query:
     def check(self, shape: Shape) -> None:
         if self.shares_draws:
             classifier.check_classes(shape.rows, shape.classes)
+            check_messages(shape.links, shape.classes)
 
     def strategy(self, rows: Rows, pool: Array, seed: int) -> Strategy:
         if self._imported:

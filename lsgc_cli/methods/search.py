@@ -10,8 +10,16 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.methods.grid import Point
 
 
+class ValidationRows(NamedTuple):
+    """Rows whose labels choose among grid points, in place of folds. Nothing is fitted to them."""
+
+    rows: Array
+    truth: Array
+    """Real targets, or indices into the data's classes."""
+
+
 class Trial(NamedTuple):
-    """One seed's labelled rows for one row of the table. It carries no other label."""
+    """One seed's labelled rows for one row of the table. It carries no label of a scored row."""
 
     seed: int
     setting: Any
@@ -20,11 +28,15 @@ class Trial(NamedTuple):
     """Real targets, or indices into `classes`."""
     folds: Array
     drawn: Array
-    """The seed's largest draw, which starts with `rows`, so that its trials can share codes."""
+    """The seed's largest draw, which starts with `rows`, so that its trials can share codes.
+
+    If the trial has validation rows, they make up the rest.
+    """
     classes: Array | None = None
     """The data's classes that were drawn. A method knows of no others."""
     tested: Array | None = None
     """The rows to score, if not all the others."""
+    validation: ValidationRows | None = None
 
     @property
     def has_one_class(self) -> bool:
@@ -69,7 +81,9 @@ class Criterion(Protocol):
 
 
 class Validation(NamedTuple):
-    """What the models that were trained without each row's fold predict for it."""
+    """What is predicted for a trial's validation rows, or else for each of its own rows by the
+    model that was trained without that row's fold.
+    """
 
     predicted: Array
     loss: float | None = None
@@ -116,7 +130,7 @@ class Search:
         self, trial: Trial, point: Point, model: Any, validate: Callable[[], Validation | None]
     ) -> None:
         """The score decides, then the loss, then nearness to the grid's middle, then the order."""
-        validation = validate() if trial.folds.any() else None
+        validation = validate() if trial.validation or trial.folds.any() else None
         cv, rank = self._judge(trial, validation) if validation else ((), [])
         if len(cv) < 2:
             rank.append(sum(value != self._middle[key] for key, value in point.items()))
@@ -128,7 +142,8 @@ class Search:
 
     def _judge(self, trial: Trial, validation: Validation) -> tuple[tuple[float, ...], list[float]]:
         """The score and the loss; and the same with the lower as the better."""
-        truth, predicted = trial.decode(trial.labels), trial.decode(validation.predicted)
+        truth = trial.validation.truth if trial.validation else trial.decode(trial.labels)
+        predicted = trial.decode(validation.predicted)
         scores, loss = validation.scores, [] if validation.loss is None else [validation.loss]
         if scores and trial.classes is not None:
             scores = scores.among(trial.classes, self._n_classes)

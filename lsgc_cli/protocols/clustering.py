@@ -62,9 +62,10 @@ class ClassSubsets(Splitter):
     def _subset(self, data: Dataset, seed: int, count: int) -> Split:
         classes = random_for("classes", seed, count).permutation(data.y.max() + 1)[:count]
         rows, none = np.flatnonzero(np.isin(data.y, [-1, *classes])), np.empty(0, int)
+        links = None if data.links is None else data.links[rows][:, rows]
         return Split(
             {"classes": [seed, count]},
-            Dataset(data.X[rows], data.y[rows], data.classes),
+            Dataset(data.X[rows], data.y[rows], data.classes, links=links),
             seed_for("dictionary", seed, count),
             lambda seed: [Trial(seed, count, none, none, none, none)],
             row_numbers=rows,

@@ -41,8 +41,11 @@ class Layout(BaseModel):
     identities: dict[str, dict[str, Any]]
     """What each column ran: its version and, for imported code, a hash of its source."""
     seeds: int
+    """The most runs in a cell."""
     seed_noun: str = "seed"
-    """What a seed stands for: "split", where a file gives them."""
+    """What a seed stands for: "split", where a file gives them, or "run", if they are repeated."""
+    repeats: int = 1
+    """How many seeds each split has. A seed's split is the seed divided by this, rounded down."""
     counts: dict[str, int] = {}
     """The number of labelled rows at each setting, which may be a share."""
     atom_counts: dict[float, int] = {}

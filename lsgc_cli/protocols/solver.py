@@ -141,6 +141,8 @@ class Solver:
             "truth": y,
             "predicted": trial.decode(outcome.predicted),
         }
+        if trial.validation:
+            arrays["validation"] = np.isin(np.arange(len(y)), trial.validation.rows)
         if self.wants_scores:
             chances = np.full((len(y), self._n_classes), np.nan, np.float32)
             if (scores := self._scores(outcome, slice(None))) and scores.are_probabilities:
@@ -152,7 +154,7 @@ class Solver:
         dictionaries = self.task.dictionaries
 
         def prepare() -> Array:
-            return split.finish(preprocess(split.data.X, steps, split.n_fitted))
+            return split.finish(preprocess(split.data.X, steps, split.n_fitted, split.data.links))
 
         scope = [split.name, steps]
         return Rows(
@@ -166,6 +168,7 @@ class Solver:
             self.wants_scores,
             None if steps else split.data.block,
             partial(self.shared.get, scope),
+            links=split.data.links,
         )
 
 

@@ -50,11 +50,13 @@ class Split:
         return len(self.data.y) - self.data.n_test
 
     def tested(self, trial: Trial) -> Array:
-        """A mask of the test set or, without one, of all labelled rows but the trial's own."""
+        """A mask of the test set or, without one, of all labelled rows that the trial lacks."""
         tested = self.data.labelled
         if trial.tested is not None:
             return np.isin(np.arange(len(tested)), trial.tested)
         tested[slice(self.n_fitted) if self.data.n_test else trial.rows] = False
+        if trial.validation:
+            tested[trial.validation.rows] = False
         return tested
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, PlainValidator, model_validator
@@ -10,7 +10,7 @@ from pydantic import Field, PlainValidator, model_validator
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
 from lsgc_cli.methods.base import Method
-from lsgc_cli.protocols.given_splits import GivenSplits, split_file
+from lsgc_cli.protocols.given_splits import MAX_REPEATS, GivenSplits, split_file
 from lsgc_cli.protocols.layout import Rule, Select
 from lsgc_cli.protocols.splits import Splitter
 from lsgc_cli.protocols.task import DictionarySizes, Folds, Task
@@ -38,6 +38,7 @@ class Supervised(Task):
     folds: Folds = 5
     holdout: Share | None = None
     splits: Path | None = None
+    repeats: Annotated[Count, Field(le=MAX_REPEATS)] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -52,17 +53,37 @@ class Supervised(Task):
             raise InputError(f"seeds: asks for {values['seeds']} of {most} splits; leave it out")
         return {"seeds": most} | values
 
+    @model_validator(mode="after")
+    def _repeats_need_splits(self) -> Self:
+        if self.repeats and not self.splits:
+            raise InputError(
+                "repeats: it runs each of the `splits` again; without them, use `seeds`"
+            )
+        return self
+
     def few_labels(
         self, kind: Callable[..., Splitter], settings: list[Any], noise: float = 0
     ) -> Splitter:
         draws = self.dictionary.draws
         if self.splits:
-            return GivenSplits(split_file(self.splits), self.folds, draws, noise)
+            return GivenSplits(
+                split_file(self.splits), self.folds, draws, noise, self.runs_per_seed
+            )
         return kind(settings, self.folds, self.holdout, self.seeds, draws, noise)
 
     @property
     def seed_noun(self) -> str:
+        if self.runs_per_seed > 1:
+            return "run"
         return "split" if self.splits else "seed"
+
+    @property
+    def runs_per_seed(self) -> int:
+        return self.repeats or 1
+
+    @property
+    def holds_out(self) -> bool:
+        return bool(self.holdout)
 
     def notes(self, methods: list[Method], select: Select) -> list[str]:
         notes, draws = self._on_splits(), self.dictionary.draws
@@ -72,7 +93,8 @@ class Supervised(Task):
                 if select == "test"
                 else f"Each {self.seed_noun}'s dictionary size is chosen by validation."
             )
-        if draws < self.seeds and any(method.shares_draws for method in methods):
+        shares_draws = draws < self.seeds and self.runs_per_seed == 1
+        if shares_draws and any(method.shares_draws for method in methods):
             shared = "one dictionary" if draws == 1 else f"{draws} dictionaries"
             notes.append(f"The {self.seeds} {self.seed_noun}s share {shared} of each size.")
         if self.holdout:
@@ -88,12 +110,19 @@ class Supervised(Task):
         notes = [f"The splits are {which} of {self.splits.name}."]
         if len(counts) > 1:
             notes.append(f"A row has from {counts[0]} to {counts[-1]} of them.")
-        if file.lines["test"].any():
+        if self.runs_per_seed > 1:
+            notes.append(f"Each is run with {self.repeats} seeds, and each seed has its own draw.")
+        if file.has_role("test").any():
             notes.append("Where a split has test rows, they alone are scored.")
+        if file.has_role("validation").any():
+            notes.append(
+                "Validation rows choose among grid points, in place of folds. No method learns "
+                "from their labels, and they are not scored."
+            )
         return notes
 
     def data_notes(self, data: Dataset) -> list[str]:
-        if self.splits and split_file(self.splits).lines.groupby("split")["test"].any().all():
+        if self.splits and split_file(self.splits).has_role("test").all():
             return []
         notes = [f"Tested on a fixed test set of {data.n_test} rows."] if data.n_test else []
         if data.groups is None:
@@ -107,7 +136,10 @@ class Supervised(Task):
 
     def cautions(self, data: Dataset) -> dict[str, list[str]]:
         n_fitted = len(data.y) - data.n_test
-        if not (self.splits and split_file(self.splits).leaves_out_rows(n_fitted)):
+        # On a graph, every protocol shows all rows.
+        if not self.splits or data.links is not None:
+            return {}
+        if not split_file(self.splits).leaves_out_rows(n_fitted):
             return {}
         caution = (
             f"Methods see ALL {n_fitted:,} rows without their labels, also those that a split does "

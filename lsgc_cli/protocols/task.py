@@ -11,7 +11,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.methods.base import Method, Shape
 from lsgc_cli.methods.codings import Coding
 from lsgc_cli.methods.grid import Point, Size, Spec
-from lsgc_cli.methods.preprocess import Steps
+from lsgc_cli.methods.preprocess import Steps, has_propagation
 from lsgc_cli.numerics.units import mixed_units
 from lsgc_cli.protocols.columns import Columns
 from lsgc_cli.protocols.layout import Layout, Measure, Rule, Select
@@ -66,6 +66,19 @@ class Task(Section):
     @property
     def seed_noun(self) -> str:
         return "seed"
+
+    @property
+    def runs_per_seed(self) -> int:
+        return 1
+
+    @property
+    def runs_per_cell(self) -> int:
+        return self.seeds * self.runs_per_seed
+
+    @property
+    def holds_out(self) -> bool:
+        """Whether it hides some rows from the methods while they are fitted."""
+        return False
 
     def data_notes(self, data: Dataset) -> list[str]:
         return []
@@ -174,8 +187,9 @@ class Task(Section):
             headline=self.headline(),
             methods=self.methods,
             identities={name: method.recorded_identity() for name, method in methods.items()},
-            seeds=self.seeds,
+            seeds=self.runs_per_cell,
             seed_noun=self.seed_noun,
+            repeats=self.runs_per_seed,
             counts=counts,
             atom_counts={
                 share: self.dictionaries.count_atoms(share, shape.rows) or 0
@@ -185,7 +199,7 @@ class Task(Section):
             rule=self.RULE,
             select=getattr(self.dictionaries, "select", "cv"),
             notes={rule: self.notes(columns, rule) + about_data for rule in get_args(Select)},
-            cautions=self.cautions(data) if data else {},
+            cautions=self.cautions(data) | _ignored_links(methods, data) if data else {},
         )
 
     def measures(self) -> dict[str, Measure]:
@@ -197,3 +211,22 @@ class Task(Section):
     def table_rows(self, settings: list[TableRow]) -> list[tuple[str, ...]]:
         """Each row's conditions, setting and metric, in order."""
         return [(*row, metric) for row in settings for metric in self.measures()]
+
+
+def _ignored_links(methods: dict[str, Method], data: Dataset) -> dict[str, list[str]]:
+    """A caution for each column that has no use for the dataset's links."""
+    if data.links is None:
+        return {}
+    return {
+        f"{name} does not use the links.": [name]
+        for name, method in methods.items()
+        if not _uses_links(method)
+    }
+
+
+def _uses_links(method: Method) -> bool:
+    """Whether its learner, its query or the preprocessing of either reads the links."""
+    query = method.query
+    if query and (query.uses_links or has_propagation(query.preprocess)):
+        return True
+    return method.uses_links or has_propagation(method.spec.preprocess)

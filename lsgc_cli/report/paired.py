@@ -31,7 +31,13 @@ def differences(results: Results, pairs: Iterable[tuple[str, str]]) -> pd.DataFr
 
 
 def _draws(results: Results, cell: pd.DataFrame) -> pd.Series:
-    """Two strategies without chance repeat one run for every seed, and that is a single draw."""
+    """The independent draw that each run belongs to.
+
+    A split's repeats are one draw. So are all seeds of two strategies without chance, which repeat
+    one run.
+    """
+    if results.layout.repeats > 1:
+        return cell["seed"] // results.layout.repeats
     repeats = (
         "active" in results.config and len(cell[["value", "value_other"]].drop_duplicates()) == 1
     )
@@ -83,13 +89,14 @@ def build(experiments: list[Results], against: str, is_given: bool, digits: int 
         f"a difference at the {LEVEL:.0%} level, with Holm's correction over an experiment's rows "
         f"and {'columns' if is_given else 'pairs of columns'}"
     )
-    table.notes = _notes(found, against, is_given, measure.lower_is_better)
+    is_repeated = any(results.layout.repeats > 1 for results in experiments)
+    table.notes = _notes(found, against, is_given, measure.lower_is_better, is_repeated)
     if (found["draws"] == 1).any() and any("active" in results.config for results in experiments):
         table.notes.append(
             "Seeds in which both columns repeat one result count as one draw. A random "
             "`active.start` or a `holdout` makes them differ."
         )
-    if any(results.layout.seed_noun == "split" for results in experiments):
+    if any(results.layout.seed_noun != "seed" for results in experiments):
         table.notes.append(
             "Splits from a file take the seeds' place. If they were not drawn independently, as "
             "the folds of one partition are not, the intervals are too narrow."
@@ -107,7 +114,9 @@ def _tally(found: pd.DataFrame, names: list[str], n_labels: int, lower_wins: boo
     return row
 
 
-def _notes(found: pd.DataFrame, against: str, is_given: bool, lower_wins: bool) -> list[str]:
+def _notes(
+    found: pd.DataFrame, against: str, is_given: bool, lower_wins: bool, is_repeated: bool
+) -> list[str]:
     picked = "" if is_given else ", the best column"
     notes = [f"{'Negative' if lower_wins else 'Positive'} is better than {against}{picked}."]
     draws = found.loc[found["draws"] > 1, "draws"]
@@ -117,7 +126,12 @@ def _notes(found: pd.DataFrame, against: str, is_given: bool, lower_wins: bool) 
             f"± is one cell's 95% confidence interval, from {count} independent draws; seeds that "
             "share a dictionary or a test set count as one. It holds for that dataset alone."
         )
-    if len(draws) < len(found):
+    if is_repeated:
+        notes.append(
+            "A split's repeats are averaged, and count as one draw. An interval or a test needs at "
+            "least two splits."
+        )
+    elif len(draws) < len(found):
         notes.append(
             "One draw is too few for an interval or a test: both `seeds` and `dictionary.draws` "
             "must be at least 2."

@@ -40,7 +40,7 @@ def build(results: Results, digits: int | None = None) -> Table:
     times, state = seconds(results), "INCOMPLETE " if results.unfinished else ""
     is_older = times["shared"].isna()
     digits = decimals(times["total"]) if digits is None else digits
-    what = f"for {counted(results.layout.seeds, 'seed')}"
+    what = f"for {counted(results.layout.seeds, results.layout.seed_noun)}"
     table = Table(f"{state}{results.title}: {_MEASURE.label} {what}", ["time"], 1, marked="")
     table.caption = f"{state}Processor seconds on {results.dataset_name}, {what}"
     table.header += results.columns

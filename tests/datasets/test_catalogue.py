@@ -88,7 +88,8 @@ def test_each_dataset_has_its_listed_size(name, request, tmp_path):
     data = DatasetSpec(name=name).load(folder, is_real)
     width = len(data.encoder.kinds_) if data.encoder else data.X.shape[1]
     target = "a real target" if is_real else f"{len(data.classes)} classes"
-    assert f"{len(data.X)} × {width}, {target}" == catalogue.CATALOGUE[name].size
+    links = "" if data.links is None else f", {data.links.nnz // 2} links"
+    assert f"{len(data.X)} × {width}, {target}{links}" == catalogue.CATALOGUE[name].size
 
 
 def test_a_fixed_split_gives_a_test_set_or_one_part(data_dir, monkeypatch):

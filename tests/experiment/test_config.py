@@ -95,7 +95,7 @@ def test_bad_input_is_named_in_one_line_before_any_work(load, lsgc, text, messag
 
 @pytest.mark.extra
 def test_every_shipped_config_plans_on_its_data(lsgc, root, data_dir, tmp_path, need, monkeypatch):
-    need(find_spec("graphlearning"), "needs the extra `peers`")
+    need(find_spec("graphlearning") and find_spec("torch"), "needs torch and the extra `peers`")
     configs = {path: Config.load(path) for path in sorted((root / "configs").rglob("*.yaml"))}
     assert len({config.title for config in configs.values()}) == len(configs)
     paths = list(configs)
@@ -108,7 +108,7 @@ def test_every_shipped_config_plans_on_its_data(lsgc, root, data_dir, tmp_path, 
 
     monkeypatch.setattr(DatasetSpec, "load", load_once)
     output = lsgc("run", *paths, "--dry-run", "--data-dir", data_dir, "--results", tmp_path).stdout
-    assert output.count("0 stored") == len(paths) + 2 * 19 + 7 + 11
+    assert output.count("0 stored") == len(paths) + 2 * 19 + 7 + 11 + 2
     assert not list(tmp_path.iterdir())
 
 

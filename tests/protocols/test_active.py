@@ -206,7 +206,7 @@ def test_work_without_labels_is_not_repeated_in_each_round(active, lsgc, monkeyp
 
     def count(owner, name):
         original = getattr(owner, name)
-        monkeypatch.setattr(owner, name, lambda *a: calls.append(name) or original(*a))
+        monkeypatch.setattr(owner, name, lambda *a, **k: calls.append(name) or original(*a, **k))
 
     for owner, name in [(Space, "__init__"), (Space, "place"), (Codes, "__init__")]:
         count(owner, name)

@@ -1,4 +1,4 @@
-"""The small tables that a config names: its splits, and published figures."""
+"""The tables beside the data that a config names: links, splits and published figures."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -44,6 +44,14 @@ def numbers(path: Path, column: pd.Series) -> pd.Series:
     """With NaN for an empty cell."""
     values = pd.to_numeric(column.str.replace(",", "."), errors="coerce").astype(float)
     refuse(path, (column != "") & ~np.isfinite(values), f"{column.name} {{}} is no number", column)
+    return values
+
+
+def positions(path: Path, column: pd.Series) -> pd.Series:
+    """Row numbers that count from 0. They are floats, since they may still be too large."""
+    values = numbers(path, column)
+    problem = f"{column.name} {{}} is no position from 0"
+    refuse(path, (values < 0) | (values % 1 != 0), problem, column)
     return values
 
 

@@ -1,0 +1,66 @@
+"""The citation graphs Cora and Citeseer, as Yang, Cohen and Salakhutdinov (2016) published them."""
+
+import collections
+import pickle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.numerics.links import link_matrix
+
+PARTS = ("allx", "ally", "tx", "ty", "test.index", "graph")
+"""The endings of the files' names, in the order in which `read` takes them."""
+_ALLOWED = {
+    ("__builtin__", "list"): list,
+    ("collections", "defaultdict"): collections.defaultdict,
+    ("numpy", "dtype"): np.dtype,
+    ("numpy", "ndarray"): np.ndarray,
+    # NumPy has moved this function between releases, but an array always names it when pickled.
+    ("numpy.core.multiarray", "_reconstruct"): np.empty(0).__reduce__()[0],
+    ("scipy.sparse.csr", "csr_matrix"): sparse.csr_matrix,
+}
+
+
+class _ArrayUnpickler(pickle.Unpickler):
+    """A pickle can run any code. This one builds only the classes that these files hold."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) not in _ALLOWED:
+            raise pickle.UnpicklingError(f"{module}.{name} does not belong in a graph's files")
+        return _ALLOWED[module, name]
+
+
+def _unpickle(path: Path) -> Any:
+    with path.open("rb") as file:
+        return _ArrayUnpickler(file, encoding="latin1").load()  # Python 2 wrote them.
+
+
+def read(
+    first_words: Path,
+    first_classes: Path,
+    test_words: Path,
+    test_classes: Path,
+    test_index: Path,
+    graph: Path,
+) -> tuple[Array, Array]:
+    """Each paper's words, and its class or NaN.
+
+    The public split's test rows are stored apart, with their positions. Fifteen papers of Citeseer
+    are in neither part: they have links, but no words and no class.
+    """
+    first, n_rows = _unpickle(first_words).toarray(), len(_unpickle(graph))
+    rows = np.append(np.arange(len(first)), np.loadtxt(test_index, dtype=int))
+    X, y = np.zeros((n_rows, first.shape[1]), np.uint8), np.full(n_rows, np.nan)
+    X[rows] = np.vstack([first, _unpickle(test_words).toarray()])
+    y[rows] = np.vstack([_unpickle(first_classes), _unpickle(test_classes)]).argmax(axis=1)
+    return X, y
+
+
+def read_links(*paths: Path) -> Matrix:
+    """The citations, from the same files as `read` takes."""
+    neighbours = _unpickle(paths[PARTS.index("graph")])
+    sources, targets = np.transpose([(row, to) for row in neighbours for to in neighbours[row]])
+    return link_matrix(sources, targets, np.ones(len(sources)), len(neighbours))
