@@ -16,7 +16,13 @@ from sklearn.base import clone
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.columns.schema import NAMED_KINDS
 from lsgc_cli.datasets import catalogue
-from lsgc_cli.datasets.link_files import LINK_ARRAYS, read_link_arrays, read_link_table
+from lsgc_cli.datasets.link_files import (
+    LINK_ARRAYS,
+    doubtful_links,
+    read_link_arrays,
+    read_link_table,
+    refuse_skipped_rows,
+)
 from lsgc_cli.datasets.matrices import read_matrices
 from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.encoding.table import TableEncoder, encoder_for
@@ -188,10 +194,14 @@ class DatasetSpec(TableFormat):
         takes_arrays = is_npz and not (self.links or self.test or holds_out)
         data = self._load_rows(data_dir, real_target, LINK_ARRAYS if takes_arrays else ())
         if self.links:
-            return replace(data, links=read_link_table(self.links, len(data.y)))
-        if takes_arrays and self.path:
-            return replace(data, links=read_link_arrays(self.path, len(data.y)))
-        return data
+            source, links = self.links, read_link_table(self.links, len(data.y))
+        elif takes_arrays and self.path:
+            source, links = self.path, read_link_arrays(self.path, len(data.y))
+        else:
+            return data
+        if links is not None and not real_target:
+            warn(source, doubtful_links(links, data.y))
+        return replace(data, links=links)
 
     def _load_rows(self, data_dir: Path, real_target: bool, also_used: Sequence[str]) -> Dataset:
         if self.path is None:
@@ -200,7 +210,10 @@ class DatasetSpec(TableFormat):
         if self.test and self.test.resolve() == self.path.resolve():
             raise InputError(f"{self.test} is both the training and the test file")
         if is_table(self.path, self):
-            return from_users_tables(read_tables(paths, self), real_target)
+            tables = read_tables(paths, self)
+            if self.links:
+                refuse_skipped_rows(tables[0])
+            return from_users_tables(tables, real_target)
         given = self.model_dump(exclude_defaults=True)
         if stray := given.keys() & {"ignore", "blank", "group", "embed", "sheet", *NAMED_KINDS}:
             raise InputError(f"{self.path}: `{min(stray)}` applies only to a table")

@@ -1,4 +1,4 @@
-"""Reading the links between a dataset's rows, from a table or from an .npz file's arrays."""
+"""Reading a user's links, from a table or an .npz file, and checking that they fit the rows."""
 
 from pathlib import Path
 
@@ -6,22 +6,32 @@ import numpy as np
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.errors import InputError
-from lsgc_cli.numerics.links import check_link_count, link_matrix
+from lsgc_cli.numerics.links import check_link_count, degrees, link_matrix
 from lsgc_cli.tables.config_tables import numbers, positions, read_columns, refuse
 from lsgc_cli.tables.sources import naming, reading
+from lsgc_cli.tables.table import Table
 
 LINK_ARRAYS = ("edge_index", "edge_weight")
 """What PyTorch Geometric calls the links' ends, and their weights."""
+_FEWEST_TESTED_LINKS = 100
+"""With fewer links between labelled rows, even good links may look random."""
+_CHANCE_DEVIATIONS = 3
+"""Links look random if their share within classes is within so many standard errors of chance."""
 
 
 def read_link_table(path: Path, n_rows: int) -> Matrix:
     """The links of a table with the columns `source` and `target`, and perhaps `weight`."""
-    cells = read_columns(path, ["source", "target"], ["weight"])
+    cells = read_columns(path, ["source", "target"], ["weight"], allows_others=True)
     with naming(path):
         check_link_count(len(cells))
     ends = []
     for name in ("source", "target"):
-        rows = positions(path, cells[name])
+        try:
+            rows = positions(path, cells[name])
+        except InputError as error:
+            raise InputError(
+                f"{error}; a link gives its rows' positions, and not their ids"
+            ) from None
         problem = f"{name} {{}} is past the data's last row, {n_rows - 1}; rows count from 0"
         refuse(path, rows >= n_rows, problem, cells[name])
         ends.append(rows.to_numpy(int))
@@ -44,6 +54,37 @@ def read_link_arrays(path: Path, n_rows: int) -> Matrix | None:
         ends = _checked_ends(ends, n_rows)
         weights = np.ones(ends.shape[1]) if weights is None else _checked_weights(weights, ends)
     return _some_links(path, link_matrix(ends[0], ends[1], weights, n_rows))
+
+
+def refuse_skipped_rows(table: Table) -> None:
+    """A blank row is not read. It may or may not be a node, so later positions are ambiguous."""
+    skipped = table.grid.cells.index.difference(table.cells.index)
+    if len(skipped) and skipped[0] < table.cells.index[-1]:
+        raise InputError(
+            f"{table.path}: row {skipped[0]} is blank or is no row of data, so it is unclear how "
+            "the links count the later rows; remove it or, if it is a node, fill in a cell"
+        )
+
+
+def describe_links(links: Matrix) -> str:
+    return f"links: {links.nnz // 2:,}; rows without any: {np.sum(degrees(links) == 0):,}"
+
+
+def doubtful_links(links: Matrix, class_index: Array) -> list[str]:
+    """A warning if the links have nothing to do with the classes, as when rows were sorted anew."""
+    first, second = (class_index[rows] for rows in links.nonzero())
+    labelled = (first >= 0) & (second >= 0)
+    n_links = labelled.sum() // 2
+    if n_links < _FEWEST_TESTED_LINKS:
+        return []
+    within = np.mean((first == second)[labelled])
+    chance = np.sum((np.bincount(first[labelled]) / labelled.sum()) ** 2)
+    if abs(within - chance) > _CHANCE_DEVIATIONS * np.sqrt(chance * (1 - chance) / n_links):
+        return []
+    return [
+        f"{within:.0%} of the links stay within a class, and {chance:.0%} would by chance; check "
+        "that they count the rows from 0, in the order of the data"
+    ]
 
 
 def _checked_ends(ends: Array, n_rows: int) -> Array:

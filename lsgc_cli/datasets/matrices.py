@@ -18,7 +18,7 @@ from lsgc_cli.tables.sources import count_lines, open_bytes, reading
 
 log = logging.getLogger(__name__)
 
-_PAIRS = (("X", "y"), ("X", "Y"), ("fea", "gnd"))
+_PAIRS = (("X", "y"), ("X", "Y"), ("fea", "gnd"), ("x", "y"))
 _BYTES_PER_VALUE = 9
 """Eight for a float64, and room for the labels."""
 
@@ -101,7 +101,7 @@ def _pair(path: Path, arrays: Any, also_used: Sequence[str] = ()) -> tuple[Any, 
                 log.warning("%s: only %s are used, and not %s", path, used, unused)
             return arrays[rows], arrays[labels]
     raise InputError(
-        f"{path}: needs arrays X and y, X and Y, or fea and gnd; it has {', '.join(found)}"
+        f"{path}: needs arrays X and y, X and Y, x and y, or fea and gnd; it has {', '.join(found)}"
     )
 
 

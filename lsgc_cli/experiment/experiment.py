@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from lsgc_cli.datasets.dataset import Dataset
+from lsgc_cli.datasets.link_files import describe_links
 from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.experiment import family, queries
 from lsgc_cli.experiment.batch import Job
@@ -63,6 +64,8 @@ class Experiment:
         )
         advice = unfollowed + (config.task.advice(data) if config.dataset.path else [])
         columns = data.encoder.summary() if config.dataset.path and data.encoder else ""
+        if data.links is not None and (config.dataset.path or config.dataset.links):
+            columns = f"{columns}\n{describe_links(data.links)}".strip()
         store = Store(folder, is_shared=True if config.combination else None)
         return cls(plan, job, store, advice, columns, inherited_units(plan, store))
 

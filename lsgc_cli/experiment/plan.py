@@ -36,8 +36,7 @@ class Plan:
 
 def make_plan(config: Config, data: Dataset) -> Plan:
     task = config.task
-    n_links = 0 if data.links is None else data.links.nnz // 2
-    shapes = [shape._replace(links=n_links) for shape in task.splitter.shapes(data)]
+    shapes = task.shapes(data)
     code = UserCode.freeze(config.code, task.import_paths(), config.live)
     code.activate()
     methods, slots, skipped = {}, {}, 0

@@ -32,6 +32,8 @@ _HALVING_EXCESS = 0.25
 _STRANGE_EXCESS = 0.5
 _STRANGE_SHARE = 0.25
 """`predict` warns if a greater share of its rows lie over `_STRANGE_EXCESS` outside."""
+_TELLING_HOMOPHILY = 0.25
+"""Above this, a linked row does not count as far, and `predict` warns of rows without links."""
 
 
 class LSGCClassifier(ClassifierMixin, SpaceEstimator):
@@ -94,8 +96,9 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         The length of walk that counts most.
     walk_share_ : float
         The walks' share of the weight. It is low where the walk does not help.
-    link_share_ : float
-        The share of the weight that went to the given links; 0 if there are none.
+    homophily_ : float
+        The estimated share of the given links that join two rows because they are of one class. It
+        is at most 0.8, and 0 without links. Near 0, the links are no better than random ones.
     encoder_ : TableEncoder or None
         What turned a DataFrame into numbers, if it was not all finite numbers already.
     space_ : Space
@@ -124,9 +127,9 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         X : array, sparse matrix or DataFrame of shape (rows, features)
         y : array of shape (rows,)
         links : sparse matrix or array of shape (rows, rows), optional
-            The weights of the links between rows, such as citations. A link has no direction, so
-            the greater of `links[i, j]` and `links[j, i]` counts. With links, rows with equal
-            features are different rows, and the descriptions of `classes` are not evidence.
+            The weights of the links between rows, such as citations, in the order of X. A link has
+            no direction, so the greater of `links[i, j]` and `links[j, i]` counts. With links, rows
+            with equal features are different rows, and `classes` are not evidence.
 
         Returns
         -------
@@ -213,7 +216,7 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         if names is not None:
             labelled, votes = labelled + space.place(names), votes.with_names()
         self._model = model = fit_committee(space, labelled, votes, balanced)
-        self.steps_, self.walk_share_, self.link_share_ = model.steps, model.walk_share, 0.0
+        self.steps_, self.walk_share_, self.homophily_ = model.steps, model.walk_share, 0.0
         self._balance = self._fitted_balance = model.balance + np.log(self._given_weights(classes))
         self._fitted_logits, self.far_ = self._judge(space.rows)
         final = model if space.network is None else self._use_links(balanced)
@@ -226,11 +229,11 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         space, votes = self._space, self._votes
         assert space.network is not None
         linked = LinkedCommittee(space, votes, self._model, self._fitted_logits, balanced)
-        self._fitted_logits, self.link_share_ = linked.logits, linked.link_share
+        self._fitted_logits, self.homophily_ = linked.logits, linked.homophily
         self._fitted_logits[votes.rows] = _with_votes(linked.logits[votes.rows], votes.counts)
         # New rows have no links, and keep the balance that suits the features alone.
         self._fitted_balance = linked.balance + np.log(self._given_weights(self.classes_))
-        if linked.link_share > 0.5:
+        if linked.homophily > _TELLING_HOMOPHILY:
             self.far_ &= space.network.degrees == 0
         return linked
 
@@ -278,7 +281,7 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         if rows is not None:
             logits[fitted < 0] = self._judge(rows)[0]
             _warn_if_strange(rows.excess, len(fitted))
-            if self.link_share_ > 0.5:
+            if self.homophily_ > _TELLING_HOMOPHILY:
                 _warn_of_missing_links(len(rows), len(fitted))
         return logits + np.where(fitted[:, None] < 0, self._balance, self._fitted_balance)
 

@@ -5,10 +5,10 @@ alone is pooled with experts that use the links. The links' estimated homophily 
 before validation, and held-out labels correct them.
 """
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
@@ -27,7 +27,11 @@ _FOLDS = 5
 _FULL_HOMOPHILY = 0.5
 """The homophily at which the links get their full prior. Below it, they get a part."""
 _LEAST_PRIOR = 0.02
-"""Every expert has at least this prior, so that validation can call on it."""
+"""An expert that is not left out has at least this prior, so that validation can call on it."""
+_WEAK_TEXT_ERROR = 0.3
+"""If text alone is expected to err this often, it gets `TEXT_PRIORS` in full."""
+_SPREAD_EVIDENCE = 0.5
+"""Without features, belief propagation starts from this multiple of the spread labels' scores."""
 _LABEL_DOUBT = 1e-3
 """In belief propagation, the probability of each class that a labelled row was not given."""
 _BELIEF_FLOOR = 0.05
@@ -43,8 +47,8 @@ _SELF_TRAINING = SelfTraining(rounds=10, sharpness=7, whitening_ridge=3, label_w
 class Priors:
     """The weight of each expert before validation, where the links are fully trusted.
 
-    An expert whose prior is zero is left out. These were chosen on Cora's random splits, and on
-    generated links between the rows of tables; `python -m benchmarks links-ablation` tests each.
+    An expert is left out if its prior is under `_LEAST_PRIOR`. These were chosen on Cora's random
+    splits and on generated links; `python -m benchmarks links-ablation` tests each.
     """
 
     beliefs: float
@@ -59,7 +63,7 @@ class Priors:
 
 TABLE_PRIORS = Priors(beliefs=0.9, smoothed_means=0.3, smoothed_ridge=0.15, spread_labels=0.02)
 TEXT_PRIORS = Priors(beliefs=0, smoothed_means=1.8, smoothed_ridge=0.9, spread_labels=0.02)
-FEATURELESS_PRIORS = Priors(beliefs=0, smoothed_means=0, smoothed_ridge=0, spread_labels=1.5)
+FEATURELESS_PRIORS = Priors(beliefs=0.7, smoothed_means=0, smoothed_ridge=0, spread_labels=0.2)
 
 
 def check_messages(n_links: int, n_classes: int) -> None:
@@ -87,8 +91,8 @@ class LinkedCommittee:
     ----------
     logits : array of shape (rows, classes)
         For the rows of the space, which are the only ones that have links.
-    link_share : float
-        The share of the weight that went to the experts that use the links.
+    homophily : float
+        As `propagate_beliefs` estimates it.
     validated, held_out, held_out_linear, balance
         As for `Committee`.
     """
@@ -105,11 +109,8 @@ class LinkedCommittee:
         self._space, self._network = space, space.network
         self._votes, self._balanced = votes, balanced
         check_messages(len(self._network.strengths), feature_logits.shape[1])
-        priors = TEXT_PRIORS if space.features.embedded else TABLE_PRIORS
-        beliefs, homophily = _beliefs(self._network, feature_logits, votes)
-        trust = _trust(homophily)
-        if not self._network.has_features:
-            priors, trust = FEATURELESS_PRIORS, 1
+        beliefs, self.homophily = _beliefs(self._network, feature_logits, votes)
+        priors, trust = _priors(space, feature_logits), _trust(self.homophily)
         own = _Scores(_as_scores(feature_logits), _as_scores(by_features.held_out))
         experts = [(1 - trust, own), *self._link_experts(priors, beliefs, trust)]
         self.validated, self.held_out_linear = by_features.validated, by_features.held_out_linear
@@ -126,15 +127,14 @@ class LinkedCommittee:
             (priors.smoothed_ridge, ridge),
             (priors.spread_labels, self._spread_labels()),
         ]
-        if priors.beliefs:
+        if priors.beliefs >= _LEAST_PRIOR:
             experts.append((priors.beliefs, _Scores(beliefs, self._held_out_beliefs())))
-        return [(trust * prior, scores) for prior, scores in experts if prior]
+        return [(trust * prior, scores) for prior, scores in experts if prior >= _LEAST_PRIOR]
 
     def _pool(self, experts: list[_Scores], prior: Array) -> None:
         held, votes = self.validated, self._votes
         scores, shares = np.array([expert.held_out[held] for expert in experts]), votes.shares[held]
         weights = stacking.weigh(scores, shares, prior)
-        self.link_share = float(1 - weights[0] / weights.sum())
         self.logits = stacking.pool(weights, np.array([expert.fitted for expert in experts], "f4"))
         self.held_out = np.zeros(votes.counts.shape, np.float32)
         self.held_out[held] = stacking.cross_validate(scores, shares, prior, votes.folds()[held])
@@ -172,6 +172,28 @@ class LinkedCommittee:
         return _Scores(_spread(self._network, votes), held_out)
 
 
+def _priors(space: Space, feature_logits: Array) -> Priors:
+    """The priors that suit this data.
+
+    Smoothing helps most where each row is a few noisy words. But its experts are linear, and would
+    throw away what the walks have found where the features suffice, or where rows have no links.
+    """
+    assert space.network is not None
+    if not space.network.has_features:
+        return FEATURELESS_PRIORS
+    linked_share, as_text = float(np.mean(space.network.degrees > 0)), 0.0
+    if space.features.embedded:
+        expected_error = 1 - float(softmax(feature_logits, axis=1).max(axis=1).mean())
+        as_text = linked_share * min(1, expected_error / _WEAK_TEXT_ERROR)
+    table, text = np.array(astuple(TABLE_PRIORS)), np.array(astuple(TEXT_PRIORS))
+    mixed = Priors(*(table + as_text * (text - table)))
+    return replace(
+        mixed,
+        smoothed_means=linked_share * mixed.smoothed_means,
+        smoothed_ridge=linked_share * mixed.smoothed_ridge,
+    )
+
+
 def _trust(homophily: float) -> float:
     """The share of the prior that goes to the links, and not to the features alone."""
     return min(1, homophily / _FULL_HOMOPHILY)
@@ -184,7 +206,8 @@ def _as_scores(logits: Array) -> Array:
 
 def _beliefs(network: Network, feature_logits: Array, votes: Votes) -> tuple[Array, float]:
     """The scores of belief propagation from the features and the labels, and the homophily."""
-    evidence = log_softmax(feature_logits, axis=1)
+    own = feature_logits if network.has_features else _SPREAD_EVIDENCE * _spread(network, votes)
+    evidence = log_softmax(own, axis=1)
     evidence[votes.rows] = np.log(votes.shares + _LABEL_DOUBT)
     beliefs, homophily = propagate_beliefs(network, evidence)
     return _as_scores(np.log(beliefs + _BELIEF_FLOOR / beliefs.shape[1])), homophily

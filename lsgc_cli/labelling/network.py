@@ -24,11 +24,11 @@ class Network:
     Attributes
     ----------
     degrees : array of shape (rows,)
-        The total weight of each row's links, in units of the mean weight of a link.
+        The total weight of each row's links, in units of the median weight of a link.
     ends : array of shape (2, links)
         The two rows that each link joins.
     strengths : array of shape (links,)
-        Each link's weight over the mean weight, but at most 1.
+        Each link's weight over the median weight, but at most 1.
     smoothed : array of shape (rows, dimensions)
         The features, averaged by personalised PageRank.
     has_features : bool

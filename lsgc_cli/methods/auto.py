@@ -61,7 +61,8 @@ class Auto(Method):
                 predicted = np.append(predicted, model.predict(unseen))
             point = {"steps": model.steps_, "walk_share": round(model.walk_share_, 2)}
             if rows.links is not None:
-                point["link_share"] = round(model.link_share_, 2)
+                # The walk is over the features' atoms, and its steps would be taken for links.
+                point = {"homophily": round(model.homophily_, 2)}
             cv = (100 * model.validation_error_,) if model.n_validated_ else ()
             scores = None
             if rows.wants_scores:

@@ -115,7 +115,7 @@ class Method(ABC):
 
     def choose_by(self, query: "Query") -> None:
         self.query = query
-        if query.shares_draws:
+        if query.uses_classifier:
             self.shares_draws = self.is_random = True
 
     def points(self, atoms: int | None) -> list[Point]:

@@ -46,8 +46,8 @@ class Imported:
     def takes(self, argument: str) -> bool:
         return argument in self._arguments
 
-    def fit_takes(self, argument: str) -> bool:
-        return argument in inspect.signature(self.example.fit).parameters
+    def fit_argument(self, name: str) -> inspect.Parameter | None:
+        return inspect.signature(self.example.fit).parameters.get(name)
 
     def _check_arguments(self) -> Any:
         """Build it with each value once, so that a wrong one is refused before any work."""

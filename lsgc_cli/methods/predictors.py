@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lsgc_cli.arrays import Array
+from lsgc_cli.errors import InputError
 from lsgc_cli.methods.base import Method, Outcome, Rows, Shape
 from lsgc_cli.methods.grid import Point, Spec
 from lsgc_cli.methods.imported import Imported
@@ -145,7 +146,13 @@ class ImportedPredictor(Predictor):
     def __init__(self, spec: Spec, imported: Imported, semi_supervised: bool) -> None:
         super().__init__(spec)
         self.imported, self.semi_supervised = imported, semi_supervised
-        self.uses_links = imported.fit_takes("links")
+        links = imported.fit_argument("links")
+        self.uses_links = links is not None
+        self._needs_links = links is not None and links.default is links.empty
+
+    def check(self, shape: Shape, atoms: int | None) -> None:
+        if self._needs_links and not shape.links:
+            raise InputError(f"{self.imported.path} needs links; name their table in dataset.links")
 
     def identity(self) -> dict[str, Any]:
         return self.imported.identity() | {"semi_supervised": self.semi_supervised}

@@ -68,23 +68,18 @@ class Query:
                 raise InputError(f"query: {strategy} has no method choose ({_FORM})")
 
     @property
-    def shares_draws(self) -> bool:
-        """Whether it uses the graph that the seeds of one draw share."""
-        return self.name == "suggest"
-
-    @property
-    def uses_links(self) -> bool:
-        """Only `suggest` does, through its classifier."""
+    def uses_classifier(self) -> bool:
+        """Whether it runs `LSGCClassifier`, on any links and on the graph of the seed's draw."""
         return self.name == "suggest"
 
     def identity(self) -> dict[str, Any]:
         code = self._imported.identity() if self._imported else {"version": _VERSION}
-        model = {"classifier": classifier.VERSION} if self.shares_draws else {}
+        model = {"classifier": classifier.VERSION} if self.uses_classifier else {}
         keys = {"strategy": self.name, "params": self._params, "preprocess": self.preprocess}
         return keys | code | model
 
     def check(self, shape: Shape) -> None:
-        if self.shares_draws:
+        if self.uses_classifier:
             classifier.check_classes(shape.rows, shape.classes)
             check_messages(shape.links, shape.classes)
 

@@ -11,6 +11,8 @@ from lsgc_cli.errors import InputError
 
 MAX_LINKS = 20_000_000
 """The limit on the links that are listed, however many of them are repeated."""
+_WIDEST_RATIO = 1e6
+"""A rescaled weight stays within this factor of the median, so that solvers can handle it."""
 
 
 def check_link_count(count: int) -> None:
@@ -38,21 +40,28 @@ def as_links(links: Any, n_rows: int) -> Matrix:
     """A caller's matrix of weights, checked and in the form of `link_matrix`."""
     if np.shape(links) != (n_rows, n_rows):
         raise InputError(
-            f"links must be a matrix of shape ({n_rows}, {n_rows}), with a row and a column for "
-            f"each row of X; it has shape {np.shape(links)}"
+            f"links must be an adjacency matrix of shape ({n_rows}, {n_rows}), with a row and a "
+            f"column for each row of X; it has shape {np.shape(links)}"
         )
-    entries = sparse.coo_matrix(check_array(links, accept_sparse="coo", input_name="links"))
-    check_link_count(entries.nnz // 2)
+    checked = check_array(links, accept_sparse="coo", dtype=float, input_name="links")
+    entries = sparse.coo_matrix(checked, copy=True)
+    check_link_count(max(np.sum(entries.row < entries.col), np.sum(entries.row > entries.col)))
+    entries.sum_duplicates()  # That is what repeated entries mean in SciPy.
     if np.any(negative := entries.data < 0):
         row, column = entries.row[negative][0], entries.col[negative][0]
         raise InputError(f"links[{row}, {column}] is negative; a weight must be zero or more")
-    return link_matrix(entries.row, entries.col, entries.data.astype(float), n_rows)
+    return link_matrix(entries.row, entries.col, entries.data, n_rows)
 
 
 def rescaled(links: Matrix) -> Matrix:
-    """The links with a mean weight of 1, so that the weights' unit does not matter."""
-    weights = links.data / links.data.max()  # The sum of very large weights would overflow.
-    return sparse.csr_matrix((weights / weights.mean(), links.indices, links.indptr), links.shape)
+    """The links with a median weight of 1, so that the weights' unit does not matter.
+
+    Counts of messages or payments have a long tail, beside whose mean most links would vanish.
+    """
+    with np.errstate(over="ignore"):
+        weights = links.data / np.quantile(links.data, 0.5, method="higher")
+    weights = weights.clip(1 / _WIDEST_RATIO, _WIDEST_RATIO)
+    return sparse.csr_matrix((weights, links.indices, links.indptr), links.shape)
 
 
 def degrees(links: Matrix) -> Array:

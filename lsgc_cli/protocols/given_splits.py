@@ -108,7 +108,12 @@ class SplitFile:
         blank = pd.Series(~data.labelled[shown], rows.index)
         refuse(path, blank, "row {} has no label in the data", shown)
         unseen = (rows >= n_rows - data.n_test) & (self.lines["role"] != "test")
-        refuse(path, unseen, "row {} is labelled, but belongs to the dataset's test set", shown)
+        refuse(
+            path,
+            unseen,
+            "row {} belongs to the dataset's test set, so its role must be test",
+            shown,
+        )
 
 
 def _checked_lines(path: Path, cells: pd.DataFrame) -> pd.DataFrame:

@@ -42,7 +42,7 @@ class Solver:
     ) -> None:
         self.task, self.data, self.draw, self.size = task, data, draw or 0, size
         self.metrics, self.splitter, self.shared = task.scoring(), task.splitter, shared
-        self.shapes = self.splitter.shapes(data)
+        self.shapes = task.shapes(data)
         self.wants_scores = any(metric.needs for metric in self.metrics)
         self._n_classes = len(data.classes or ())
 

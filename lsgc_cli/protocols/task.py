@@ -142,6 +142,11 @@ class Task(Section):
         names += [m["function"] for m in getattr(self, "metrics", ()) if isinstance(m, dict)]
         return [name for name in names if "." in name]
 
+    def shapes(self, data: Dataset) -> list[Shape]:
+        """The size of each table row's trials. Refuses data that cannot give them."""
+        n_links = 0 if data.links is None else data.links.nnz // 2
+        return [shape._replace(links=n_links) for shape in self.splitter.shapes(data)]
+
     def slots(self, method: Method, shapes: list[Shape]) -> list[Slot]:
         """A slot for each dictionary size; it has no points if the size cannot exist."""
         sizes: list[Any] = method.spec.sizes if method.has_dictionary else [None]
@@ -227,6 +232,6 @@ def _ignored_links(methods: dict[str, Method], data: Dataset) -> dict[str, list[
 def _uses_links(method: Method) -> bool:
     """Whether its learner, its query or the preprocessing of either reads the links."""
     query = method.query
-    if query and (query.uses_links or has_propagation(query.preprocess)):
+    if query and (query.uses_classifier or has_propagation(query.preprocess)):
         return True
     return method.uses_links or has_propagation(method.spec.preprocess)

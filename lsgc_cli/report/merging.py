@@ -117,15 +117,10 @@ def _alike_but_for(key: str, experiments: list[Results]) -> list[dict[str, list[
         others = tuple(value for name, value in results.varied.items() if name != key)
         groups.setdefault((results.folder.resolve().parent, others), []).append(results)
     for members in groups.values():
-        if (
-            len(
-                {
-                    (r.config["task"], r.layout.setting, r.layout.repeats, *r.metrics)
-                    for r in members
-                }
-            )
-            > 1
-        ):
+        kinds = {
+            (r.config["task"], r.layout.setting, r.layout.repeats, *r.metrics) for r in members
+        }
+        if len(kinds) > 1:
             raise InputError(
                 f"--by {key}: its values change the task, the metric, the repeats or what the rows "
                 "count, so they cannot stand side by side"

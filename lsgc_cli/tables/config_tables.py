@@ -1,5 +1,6 @@
 """The tables beside the data that a config names: links, splits and published figures."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,22 +9,39 @@ import pandas as pd
 
 from lsgc_cli.columns.cells import as_text, plain
 from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.tables.grid import NoHeaderError
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.readers import read_grid
 
+log = logging.getLogger(__name__)
 
-def read_columns(path: Path, required: Sequence[str], optional: Sequence[str]) -> pd.DataFrame:
-    """The cells as text, without blank lines. The index holds each line's number."""
-    grid = read_grid(path, TableFormat())
-    names = [plain(name).lower() for name in grid.header]
-    for name in names:
-        # An index that pandas wrote has no name.
-        if name and name not in (*required, *optional):
-            raise InputError(f"{path}: {unknown('column', name, [*required, *optional])}")
-    for name in (*required, *optional):
+
+def read_columns(
+    path: Path, required: Sequence[str], optional: Sequence[str], allows_others: bool = False
+) -> pd.DataFrame:
+    """The cells as text, without blank lines. The index holds each line's number.
+
+    Any other column is refused or, with `allows_others`, left out with a warning.
+    """
+    no_header = InputError(f"{path}: its first line must name the columns {', '.join(required)}")
+    try:
+        grid = read_grid(path, TableFormat())
+    except NoHeaderError:
+        raise no_header from None
+    names, known = [plain(name).lower() for name in grid.header], [*required, *optional]
+    if not set(names) & set(known):
+        raise no_header
+    # An index that pandas wrote has no name.
+    if others := [name for name in names if name and name not in known]:
+        if not allows_others:
+            raise InputError(f"{path}: {unknown('column', others[0], known)}")
+        log.warning("%s: only %s are read, and not %s", path, ", ".join(known), ", ".join(others))
+    for name in known:
         if names.count(name) > 1 or (name in required and name not in names):
             raise InputError(f"{path}: it needs one column {name!r}")
-    cells = pd.DataFrame({name: as_text(grid.cells[at]) for at, name in enumerate(names) if name})
+    cells = pd.DataFrame(
+        {name: as_text(grid.cells[at]) for at, name in enumerate(names) if name in known}
+    )
     cells = cells[(cells != "").any(axis=1)]
     if cells.empty:
         raise InputError(f"{path}: no rows under the header")

@@ -17,11 +17,14 @@ from lsgc_cli.tables.own_columns import is_own
 
 HEAD_ROWS = 60
 """The header, and the separator, are sought in this many rows."""
-NO_HEADER = "the file seems to have no header; give --no-header, or `header: false` in a config"
 
 _LONG_SERIES = 8
 """So many rising numbers in a row are hardly chance."""
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+
+
+class NoHeaderError(InputError):
+    """The row that should name the columns holds values."""
 
 
 @dataclass
@@ -86,7 +89,10 @@ def find_header(path: Path, head: list[list[str]], layout: TableFormat) -> int |
             break
         header = later
     if _seems_data(rows, header, label):
-        raise InputError(f"{path}: {NO_HEADER}")
+        raise NoHeaderError(
+            f"{path}: the file seems to have no header; give --no-header, or `header: false` in a "
+            "config"
+        )
     return header
 
 

@@ -44,7 +44,7 @@ def test_the_checksum_follows_the_links_and_not_how_they_are_written(load):
         ("0,1,1\n1,5,1", "line 3: target 5 is past the data's last row, 4"),
         ("0,1,1\n\n-1,2,1", "line 4: source -1 is no position"),
         ("0.5,1,1", "line 2: source 0.5 is no position"),
-        ("Smith,1,1", "line 2: source Smith is no number"),
+        ("Smith,1,1", "line 2: source Smith is no number; .* not their ids"),
         ("0,1,1\n1,2,-2", "line 3: weight -2 is negative"),
         ("0,1,1\n1,2,", "line 3: weight is empty"),
         ("0,1,inf", "line 2: weight inf is no number"),
@@ -68,6 +68,28 @@ def test_a_faulty_line_is_named(load, lines, message):
 def test_faulty_arrays_are_refused(load, arrays, message):
     with pytest.raises(InputError, match=f"nodes.npz.*{message}"):
         load(**arrays)
+
+
+@pytest.mark.parametrize("table", ["0 1\n1 3\n", "3,1\n1,0\n3,2\n", "from,to\n0,1\n"])
+def test_a_table_without_the_header_is_told_what_it_needs(load, table):
+    with pytest.raises(InputError, match="first line must name the columns source, target"):
+        load(table)
+
+
+def test_further_columns_are_passed_over_with_a_warning(load, caplog):
+    assert load("Source,Target,Type\n0,1,Undirected\n").links.nnz == 2
+    assert "and not type" in caplog.text
+
+
+@pytest.mark.parametrize(("lines", "row"), [(",\n1,a\n2,b\n", 2), ("1,a\n\n2,b\n", 3)])
+def test_a_blank_row_among_the_nodes_is_refused(tmp_path, lines, row):
+    (tmp_path / "links.csv").write_text("source,target\n0,1\n")
+    spec = DatasetSpec(path="nodes.csv", links="links.csv").anchored(tmp_path)
+    spec.path.write_text(f"size,label\n{lines}")
+    with pytest.raises(InputError, match=f"nodes.csv: row {row} is blank"):
+        spec.load(Path())
+    spec.path.write_text("size,label\n1,a\n2,b\n,\n")
+    assert spec.load(Path()).links.shape == (2, 2)
 
 
 def test_too_many_links_are_refused(load, monkeypatch):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.datasets.dataset import DatasetSpec
@@ -21,7 +22,8 @@ def links_within(groups, share, seed=0):
     sources, targets = rng.integers(len(groups), size=(2, 3 * len(groups)))
     for link in np.flatnonzero(rng.random(len(sources)) < share):
         targets[link] = rng.choice(np.flatnonzero(groups == groups[sources[link]]))
-    return sparse.coo_array((np.ones(len(sources)), (sources, targets)), (len(groups),) * 2).sign()
+    counts = sparse.coo_array((np.ones(len(sources)), (sources, targets)), (len(groups),) * 2)
+    return counts.tocsr().sign()
 
 
 def labels(per_class, truth=TRUTH, seed=0):
@@ -55,13 +57,13 @@ def with_links(noisy):
 def test_links_within_classes_cut_the_error_and_its_estimate(with_links, without_links):
     assert error(with_links) < error(without_links) / 3
     assert with_links.estimated_error_ == pytest.approx(error(with_links), abs=0.05)
-    assert with_links.link_share_ > 0.8 and without_links.link_share_ == 0
+    assert with_links.homophily_ == pytest.approx(0.7, abs=0.07) and without_links.homophily_ == 0
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_random_links_do_little_harm(noisy, without_links, seed):
     model = fitted(noisy, labels(10), links_within(TRUTH, 0, seed))
-    assert error(model) < error(without_links) + 0.025
+    assert error(model) < error(without_links) + 0.025 and model.homophily_ < 0.15
 
 
 def test_a_graph_without_any_link_changes_nothing(noisy, without_links):
@@ -71,7 +73,7 @@ def test_a_graph_without_any_link_changes_nothing(noisy, without_links):
 
 @pytest.mark.parametrize("X", [np.ones((N_ROWS, 1)), sparse.identity(N_ROWS, format="csr")])
 def test_without_features_the_links_alone_classify_from_one_label(X):
-    model = fitted(X, labels(1), links_within(TRUTH, 0.97))
+    model = fitted(X, labels(1), links_within(TRUTH, 0.8))
     assert error(model) < 0.1 and model.n_copies_ == 0
     assert np.array_equal(model.predict(X), model.transduction_)
 
@@ -105,6 +107,22 @@ def test_isolated_rows_and_parts_without_labels_go_by_their_features(noisy):
     wrong = model.transduction_ != TRUTH
     assert wrong[:300].mean() < 0.2 and wrong[300:].mean() < 0.45
     assert model.confidence_[:300].mean() > model.confidence_[300:].mean() + 0.1
+
+
+def test_a_few_links_do_not_displace_the_walks_on_an_embedding(digit, rng):
+    rotated = (digit.X[:1500] - digit.X.mean(axis=0)) @ np.linalg.qr(rng.normal(size=(64, 64)))[0]
+    X, truth = normalize(rotated), digit.y[:1500]
+    pairs = np.transpose([np.flatnonzero(truth == label)[:2] for label in range(10)])
+    links = sparse.coo_array((np.ones(10), tuple(pairs)), (1500, 1500))
+    plain, few = (fitted(X, labels(1, truth), given) for given in (None, links))
+    assert few.space_.features.embedded and few.homophily_ > 0.5
+    assert error(few, truth) < error(plain, truth) + 0.01
+
+
+def test_one_huge_weight_does_not_silence_the_other_links(noisy, with_links):
+    links = links_within(TRUTH, 0.7)
+    links.data[0] = 1e9
+    assert error(fitted(noisy, labels(10), links)) < error(with_links) + 0.01
 
 
 def test_a_table_of_mixed_columns_takes_links_and_class_weights(noisy):

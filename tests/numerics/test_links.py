@@ -34,6 +34,11 @@ def test_a_faulty_matrix_is_refused(matrix, message):
         as_links(matrix, 3)
 
 
+def test_repeated_entries_of_a_matrix_add_up_as_in_scipy():
+    matrix = sparse.coo_array((np.full(2, 200, np.uint8), ([0, 0], [1, 1])), (2, 2))
+    assert as_links(matrix, 2)[1, 0] == 400 and matrix.nnz == 2
+
+
 def test_too_many_links_are_refused(monkeypatch):
     monkeypatch.setattr(links, "MAX_LINKS", 5)
     with pytest.raises(InputError, match="over the limit of 5"):
@@ -50,4 +55,4 @@ def test_the_propagation_matrix_follows_its_formula(rng):
 @pytest.mark.parametrize("unit", [1e-300, 1, 5e307])
 def test_rescaling_removes_the_unit(unit):
     A = as_links(np.diag([1, 3.0], 1) * unit, 3)
-    assert sorted(rescaled(A).data) == pytest.approx([0.5, 0.5, 1.5, 1.5])
+    assert sorted(rescaled(A).data) == pytest.approx([1 / 3, 1 / 3, 1, 1])

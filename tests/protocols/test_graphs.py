@@ -65,7 +65,7 @@ def test_each_kind_of_method_uses_the_links_and_the_table_names_those_that_do_no
     assert errors().drop("Plain").max() < 10 and errors()["Plain"] > 50
     assert re.findall(r"(\w+) does not use the links", printed) == ["Plain"]
     assert "the links" not in lsgc("table", "results", "--columns=auto,SGC").stdout
-    assert json.loads(pd.read_csv("results/small/runs.csv")["params"][0])["link_share"] > 0.5
+    assert json.loads(pd.read_csv("results/small/runs.csv")["params"][0])["homophily"] > 0.5
 
 
 def test_graphlearnings_baselines_use_the_links(graph, lsgc, need):
@@ -82,6 +82,21 @@ def test_other_links_are_other_work(graph, lsgc):
     assert "0 to compute" in lsgc("run", "results/small/config.yaml", "--dry-run").stdout
     table[1:].to_csv("links.csv", index=False)
     assert "0 stored" in lsgc("run", path, "--dry-run").stdout
+
+
+def test_links_that_do_not_fit_the_rows_draw_a_warning(graph, lsgc, rng, caplog):
+    path = graph({"Spreading": {"estimator": "spreading"}})
+    printed = lsgc("run", path, "--dry-run").output
+    assert "links: 2,342; rows without any: 0" in printed and not caplog.text
+    np.savez("nodes.npz", x=rng.normal(size=(120, 4)), y=rng.permutation(TRUTH))
+    lsgc("run", path, "--dry-run")
+    assert "would by chance" in caplog.text
+
+
+def test_an_estimator_that_needs_links_is_refused_without_them(graph, lsgc):
+    Path("vote.py").write_text(VOTE)
+    path = graph({"Vote": {"estimator": "vote.Vote"}}, dataset={"path": "nodes.npz"})
+    assert "vote.Vote needs links" in lsgc("run", path, status=2).stderr
 
 
 def test_propagation_multiplies_by_the_normalised_links():
@@ -133,9 +148,10 @@ def test_the_manuals_example_runs(lsgc, root, tmp_path, monkeypatch, capsys):
     page = (root / "docs/graphs.md").read_text("utf-8")
     make_data, estimator, from_python = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     exec(make_data + from_python, {})
-    assert capsys.readouterr().out in page
+    printed = capsys.readouterr().out
+    assert printed.count("error") == 2 and printed in page
     Path("vote.py").write_text(estimator)
     Path("members.yaml").write_text(re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[0])
     lsgc("run", "members.yaml", "--set=methods.Vote={estimator: vote.NeighbourVote}")
     means = pd.read_csv("results/members/table.csv").iloc[-1]
-    assert means["auto"] < means["Logistic"] / 2 and means["Vote"] < 66
+    assert means["auto"] < means["Logistic"] / 2 and means["Vote"] < 45
