@@ -64,7 +64,8 @@ def build(experiments: list[Results], against: str, is_given: bool, digits: int 
     others = [name for name in first.columns if name != against]
     settings = dict.fromkeys(results.layout.setting for results in experiments)
     labels = ["experiment"] * several + [*first.layout.conditions, " or ".join(settings)]
-    what = f"{measure.label} less that of {against}, paired by {first.layout.seed_noun}"
+    unit = "split" if first.layout.repeats > 1 else first.layout.seed_noun
+    what = f"{measure.label} less that of {against}, paired by {unit}"
     table = Table(what if several else f"{first.title}: {what}", labels + others, len(labels))
     table.caption = what[0].upper() + what[1:] + ("" if several else f", on {first.dataset_name}")
 
