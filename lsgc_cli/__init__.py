@@ -23,6 +23,7 @@ __all__ = [  # noqa: F405
     "LSGCClassifier",
     "LSGCClustering",
     "LSGCRegressor",
+    "LSGCTagger",
     "RunError",
     "SoftAssignment",
     "SparseCoding",

@@ -15,3 +15,4 @@ from lsgc_cli.labelling.classifier import LSGCClassifier
 from lsgc_cli.labelling.clustering import LSGCClustering
 from lsgc_cli.labelling.regressor import LSGCRegressor
 from lsgc_cli.labelling.suggestion import suggest
+from lsgc_cli.labelling.tagger import LSGCTagger

@@ -62,6 +62,24 @@ def X(digit):
     return rows
 
 
+@pytest.fixture(scope="session")
+def complaints():
+    """150 distinct texts, and for each the sorted list of its tags."""
+    rng = np.random.default_rng(0)
+    phrases = {
+        "price": ["high bill", "the bill is steep"],
+        "staff": ["rude clerk", "the clerk shouted"],
+        "wait": ["long queue", "the queue never moved"],
+    }
+    fillers = ["today", "again", "honestly", "at noon", "in town", "as ever", "with my aunt"]
+    found = {}
+    while len(found) < 150:
+        tags = [tag for tag in phrases if rng.random() < 0.4]
+        parts = [*(rng.choice(phrases[tag]) for tag in tags), *rng.choice(fillers, 2, False)]
+        found[" and ".join(rng.permutation(parts))] = tags
+    return list(found), list(found.values())
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

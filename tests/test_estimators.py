@@ -26,9 +26,26 @@ CODERS = [
 ]
 
 
+class TaggerOfClasses(lsgc_cli.LSGCTagger):
+    """The checks give each row one class, which becomes a matrix with a tag for each class."""
+
+    def fit(self, X, y):
+        self._values = np.unique(y)
+        return super().fit(X, self._as_tags(y))
+
+    def score(self, X, y):
+        return super().score(X, self._as_tags(y))
+
+    def _as_tags(self, y):
+        return np.asarray(y)[:, None] == self._values
+
+
 def expected_failures(estimator):
     if isinstance(estimator, lsgc_cli.LSGCClassifier):
         return {"check_classifiers_classes": "-1 marks a row without a label"}
+    if isinstance(estimator, TaggerOfClasses):
+        checks = "check_estimator_sparse_array", "check_estimator_sparse_matrix"
+        return dict.fromkeys(checks, "they expect one prediction for each row")
     return {}
 
 
@@ -36,9 +53,9 @@ def expected_failures(estimator):
     [
         getattr(lsgc_cli, name)()
         for name in lsgc_cli.__all__
-        if name[0].isupper() and name not in ("Coder", "RunError")
+        if name[0].isupper() and name not in ("Coder", "RunError", "LSGCTagger")
     ]
-    + CODERS[-3::2],
+    + [TaggerOfClasses(), *CODERS[-3::2]],
     expected_failed_checks=expected_failures,
 )
 @pytest.mark.extra

@@ -16,18 +16,20 @@ from lsgc_cli.cli.row_view import printable, show_row
 from lsgc_cli.columns.cells import is_printable, plain
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.journal import ASKED, AUDITED
+from lsgc_cli.tables.tags import NO_TAG, TagFormat
 from lsgc_cli.worksheet.keeper import Answer, Conflict
 from lsgc_cli.worksheet.output import Output
 from lsgc_cli.worksheet.row_content import RowContent
 from lsgc_cli.worksheet.session import Session
 from lsgc_cli.worksheet.sheet import Worksheet
-from lsgc_cli.worksheet.target import Fit, Query
+from lsgc_cli.worksheet.target import Fit, Query, Target
 
 _PATIENCE = 0.2
 """Seconds to wait for the refit before asking on, with the last fit's doubts."""
 _QUOTED = r'^"\s*(.*?)\s*"$'
-_LIKELY = 3
-"""How many classes to offer."""
+_LIKELY_CLASSES, _LIKELY_TAGS = 3, 6
+"""How many of them to offer."""
+_SHORTCUTS = re.compile(r"#\d(\s*#\d)*")
 _TREND_EVERY = 10
 """The estimated error is shown after so many labels."""
 
@@ -40,13 +42,7 @@ class Interview:
         self._session = Session(sheet, output, fit)
         self._keeper, self._how = sheet.keeper, ASKED if fit else AUDITED
         self._asked: list[int] = []
-        shortcuts = ", or #1 for the first likely one" if fit else ""
-        self._help = (
-            f"Type a class, old or new (Tab completes){shortcuts}; or else skip, undo or quit. Put "
-            'a class in quotes if it has such a name: "skip".'
-        )
-        if sheet.target.kind == "numbers":
-            self._help = "Type a number; or else skip, undo or quit."
+        self._target, self._help = sheet.target, _help(sheet.target, offers=fit is not None)
 
     def suggest(self, count: int) -> None:
         """Ask about the rows most worth labelling, until so many are labelled."""
@@ -73,7 +69,7 @@ class Interview:
 
     def _run(self, next_row: Callable[[], int | None], count: int) -> None:
         session = self._session
-        _complete_with(self._keeper.known)
+        _complete_with(self._keeper.known, self._target.tags)
         click.echo(self._help)
         try:
             with on_signals(signal.default_int_handler), suppress(EOFError):
@@ -114,7 +110,8 @@ class Interview:
     def _offer(self, row: int) -> list[str]:
         """Print the row's likeliest answers, and return them."""
         fit, known = self._session.fit, self._keeper.known()
-        likely = [pair for pair in fit.likely(row, _LIKELY) if pair[0] in known] if fit else []
+        most = _LIKELY_TAGS if self._target.tags else _LIKELY_CLASSES
+        likely = [pair for pair in fit.likely(row, most) if pair[0] in known] if fit else []
         offers = [
             f"#{number} {printable(name)}" + ("" if chance is None else f" ({chance:.0%})")
             for number, (name, chance) in enumerate(likely, 1)
@@ -129,7 +126,7 @@ class Interview:
         queried = None
         while True:
             reply = plain(input(f"{printable(self._sheet.table.label)}> "))
-            command, label = reply.lower(), shortcuts.get(reply) or re.sub(_QUOTED, r"\1", reply)
+            command, label = reply.lower(), self._label_meant(reply, shortcuts)
             try:
                 if command == "quit":
                     return command
@@ -138,10 +135,10 @@ class Interview:
                     return command
                 if command == "skip" or label in self._sheet.settings.blank:
                     return self._give(Answer(row, "", skipped=True, was=""), True)
-                if not label or (reply not in shortcuts and re.fullmatch(r"\?|#\d", reply)):
+                if not label:
                     click.echo(self._help)
                     continue
-                is_meant = reply != label or label == queried
+                is_meant = bool(re.fullmatch(_QUOTED, reply)) or label == queried
                 if not is_meant:
                     self._query_lost_hash(label, shortcuts)
                 return self._give(Answer(row, label, was=""), is_meant)
@@ -153,20 +150,54 @@ class Interview:
                 if isinstance(error, Conflict):
                     return "skip"
 
+    def _label_meant(self, reply: str, shortcuts: dict[str, str]) -> str:
+        """The label that a reply stands for, or empty text if it stands for none."""
+        if quoted := re.fullmatch(_QUOTED, reply):
+            return quoted[1]
+        tags, names = self._target.tags, list[str | None]()
+        for part in [reply] if _SHORTCUTS.fullmatch(reply) else self._target.names_in(reply):
+            keys = re.findall(r"#\d", part) if _SHORTCUTS.fullmatch(part) else []
+            names += [shortcuts.get(key) for key in keys] or [part]
+        is_blank = not (tags.standard(reply) if tags else reply)
+        if is_blank or reply == "?" or None in names or (len(names) > 1 and not tags):
+            return ""
+        return self._target.label_of(filter(None, names))
+
     def _give(self, answer: Answer, is_meant: bool) -> str:
-        is_new = answer.label not in ("", *self._keeper.known())
+        known = self._keeper.known()
         self._session.answer([answer], self._how, is_meant)
         self._asked.append(answer.row)
-        if is_new and self._sheet.target.kind == "classes":
-            click.echo(f"New class {answer.label!r}.")
+        for name in self._target.names_in(answer.label) if self._target.has_names else ():
+            if name not in known:
+                click.echo(f"New {self._target.noun} {name!r}.")
         return "label" if answer.label else "skip"
 
     def _query_lost_hash(self, label: str, shortcuts: dict[str, str]) -> None:
         """A 1 is more likely meant as #1, unless the classes are numbers themselves."""
-        if f"#{label}" in shortcuts and not any(
-            name[:1].isdigit() for name in self._keeper.known()
-        ):
-            raise Query(f"{label!r} would be a new class; #{label} is {shortcuts['#' + label]!r}")
+        if any(name[:1].isdigit() for name in self._keeper.known()):
+            return
+        for name in self._target.names_in(label):
+            if (key := f"#{name.split()[0]}") in shortcuts and re.fullmatch(r"[\d ]+", name):
+                noun = self._target.noun
+                raise Query(f"{name!r} would be a new {noun}; {key} is {shortcuts[key]!r}")
+
+
+def _help(target: Target, offers: bool) -> str:
+    """What can be typed. `offers` says that likely answers are shown."""
+    commands = "or else skip, undo or quit"
+    if not target.has_names:
+        return f"Type a number; {commands}."
+    if tags := target.tags:
+        shortcuts = ", or #1 #2 for the first two likely ones" if offers else ""
+        answer = (
+            f"all tags that apply, old or new, with {tags.separator!r} between them (Tab completes)"
+            f"{shortcuts}, or {NO_TAG} if none applies"
+        )
+    else:
+        shortcuts = ", or #1 for the first likely one" if offers else ""
+        answer = f"a class, old or new (Tab completes){shortcuts}"
+    quoting = f'Put a {target.noun} in quotes if it has such a name: "skip".'
+    return f"Type {answer}; {commands}. {quoting}"
 
 
 @contextmanager
@@ -181,15 +212,16 @@ def on_signals(handler: Any) -> Iterator[None]:
             signal.signal(getattr(signal, name), earlier)
 
 
-def _complete_with(classes: Callable[[], list[str]]) -> None:
-    """Turn on line editing, and let Tab complete the name of a class."""
+def _complete_with(known: Callable[[], list[str]], tags: TagFormat | None) -> None:
+    """Turn on line editing, and let Tab complete the name of a class or of the last tag."""
     if sys.platform == "win32" or not sys.stdin.isatty():
         return
     import readline
 
     def complete(start: str, number: int) -> str | None:
-        names = [name for name in classes() if name.startswith(start) and is_printable(name)]
-        return names[number] if number < len(names) else None
+        last = start.rpartition(tags.separator)[2].lstrip() if tags else start
+        names = [name for name in known() if name.startswith(last) and is_printable(name)]
+        return start.removesuffix(last) + names[number] if number < len(names) else None
 
     readline.set_completer(complete)
     readline.set_completer_delims("")

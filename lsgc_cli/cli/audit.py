@@ -20,7 +20,7 @@ _USUAL_COUNT = 100
 @click.option(
     "--guesses", metavar="COLUMN", help="Audit this column's labels, which were made elsewhere."
 )
-@click.option("--per-class", is_flag=True, help="Add each class's recall and precision.")
+@click.option("--per-class", is_flag=True, help="Add each class's or tag's recall and precision.")
 @options.table_style
 @table_options.table_format
 @table_options.take_as

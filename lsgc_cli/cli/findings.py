@@ -15,11 +15,11 @@ _ROUNDS_SHOWN = 5
 
 
 def print_findings(findings: Findings) -> None:
-    if findings.counts is not None:
-        click.echo(f"{'given':>8} {'filled':>8} {'recall':>8}  class")
-        for name, n_given, n_filled, recall in findings.counts.itertuples():
-            found = "-" if np.isnan(recall) else f"{recall:.0%}"
-            click.echo(f"{n_given:8} {n_filled:8} {found:>8}  {printable(name)}")
+    if (counts := findings.counts) is not None:
+        _print_line(list(counts.columns), str(counts.index.name))
+        for name, n_given, n_filled, *rates in counts.itertuples():
+            shown = ["-" if np.isnan(rate) else f"{rate:.0%}" for rate in rates]
+            _print_line([n_given, n_filled, *shown], printable(name))
     for statement in findings.statements:
         click.echo(statement)
     if suspects := findings.suspects:
@@ -31,6 +31,10 @@ def print_findings(findings: Findings) -> None:
             click.echo(f"  and {len(suspects) - _SUSPECTS_SHOWN} more")
     for warning in findings.warnings:
         say(f"warning: {printable(warning)}")
+
+
+def _print_line(figures: list[object], name: str) -> None:
+    click.echo(" ".join(f"{figure:>8}" for figure in figures) + f"  {name}")
 
 
 def say_trend(sheet: Worksheet, fit: Fit) -> None:

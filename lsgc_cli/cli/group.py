@@ -36,9 +36,9 @@ def group(path: Path, output: Path, count: int | None, plot: Path | None, **flag
         refuse_overwriting(plot, [path])
     if flags["no_header"]:
         flags["label"] = flags["label"] or "label"  # The last column is a feature too.
-    flags["take_as"] = "classes"  # Any labels can be those. They are not used, so that is not kept.
-    sheet = table_options.open_sheet(path, flags, label_optional=True, adds_labels=False)
-    sheet.settings = sheet.settings.model_copy(update={"take_as": None})
+    sheet = table_options.open_sheet(
+        path, flags, label_optional=True, adds_labels=False, uses_labels=False
+    )
     destination = Output(sheet, output)
     say(sheet.columns_taken())
     found = find_groups(sheet, count, _TYPICAL)

@@ -49,9 +49,9 @@ def merge(paths: tuple[Path, ...], output: Path, **flags: Any) -> None:
         click.echo(f"Krippendorff's alpha: {alpha}.")
         say("Labels that the table had before it was copied count as agreed, and raise both.")
     if found.confusions:
-        click.echo("Most often confused:")
-    for (one, other), count in found.confusions:
-        click.echo(f"{count:8}  {printable(one)} and {printable(other)}")
+        click.echo("Most often disputed:" if sheets[0].target.tags else "Most often confused:")
+    for names_confused, count in found.confusions:
+        click.echo(f"{count:8}  {printable(' and '.join(names_confused))}")
     for message in [*messages, f"wrote {output}"]:
         say(message)
     if found.n_unsettled:

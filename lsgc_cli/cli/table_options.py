@@ -76,8 +76,14 @@ def _read_classes(
     return names
 
 
-take_as = click.option(
-    "--as", "take_as", type=click.Choice(["classes", "numbers"]), help="[default: detected]"
+take_as = together(
+    click.option(
+        "--as",
+        "take_as",
+        type=click.Choice(["classes", "numbers", "tags"]),
+        help="What a label is. With tags, a row has any number of them. [default: detected]",
+    ),
+    click.option("--tag-separator", metavar="MARK", help="The mark between tags. [default: ;]"),
 )
 learning = together(
     take_as,
@@ -85,7 +91,7 @@ learning = together(
         "--classes",
         metavar="A,B|FILE",
         callback=_read_classes,
-        help="The classes there are. In a file, a line may be `name: description`.",
+        help="The classes or tags there are. In a file, a line may be `name: description`.",
     ),
     click.option(
         "--learn-from",

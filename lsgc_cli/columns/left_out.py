@@ -10,6 +10,7 @@ _REMEDIES = {
     "identifier": "--text or --category takes it in",
     "remarks": "--text takes it in",
     "pictures not found": "--image-folder takes it in",
+    "filled almost only on labelled rows": "--category, --number or --text takes it in",
     "text files": "only their names are here",
     "not plain": "it holds neither plain values nor lists of one length",
 }

@@ -21,6 +21,13 @@ _USUAL_LENGTHS, _WIDE_SCRIPT_LENGTHS = (3, 5), (1, 3)
 _BLOCK_ROWS = 20_000
 
 
+def ngram_lengths(texts: list[str]) -> tuple[int, int]:
+    """The least and the most characters in a piece of a word, as suits the texts' script."""
+    first = pd.Series(texts[:_SCRIPT_SAMPLE], dtype=object)
+    is_wide = first.str.contains(_WIDE_SCRIPTS).sum() > len(first) / 10
+    return _WIDE_SCRIPT_LENGTHS if is_wide else _USUAL_LENGTHS
+
+
 @dataclass
 class Text(Column):
     """Text as tf-idf of pieces of words, along its main directions, in rows of unit length.
@@ -42,9 +49,7 @@ class Text(Column):
         text = text[text != ""]
         # The two made-up texts keep the vocabulary from being empty.
         sample = [*text.iloc[:: 1 + len(text) // _SAMPLE], "0", "1"]
-        first = pd.Series(sample[:_SCRIPT_SAMPLE], dtype=object)
-        is_wide = first.str.contains(_WIDE_SCRIPTS).sum() > len(first) / 10
-        self._lengths = _WIDE_SCRIPT_LENGTHS if is_wide else _USUAL_LENGTHS
+        self._lengths = ngram_lengths(sample)
         self._tfidf = TfidfVectorizer(
             analyzer="char_wb",
             ngram_range=self._lengths,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 from sklearn.preprocessing import normalize
 
 from lsgc_cli.arrays import Array, Matrix
@@ -25,12 +26,15 @@ class Block:
         "text", "pictures" and "other columns". `values` then joins them all with fixed weights.
     positions : array or None
         Of a part, where its features stand in the joined `values`.
+    texts : Series or None
+        What each row's columns of text say, if it has any.
     """
 
     values: Matrix
     kind: FeatureKind = "numbers"
     parts: Mapping[str, "Block"] = field(default_factory=dict)
     positions: Array | None = None
+    texts: pd.Series | None = None
 
     @classmethod
     def of(cls, X: "Matrix | Block") -> "Block":
@@ -41,7 +45,8 @@ class Block:
 
     def __getitem__(self, rows: Array | slice) -> "Block":
         parts = {name: part[rows] for name, part in self.parts.items()}
-        return Block(self.values[rows], self.kind, parts, self.positions)
+        texts = None if self.texts is None else self.texts.iloc[rows]
+        return Block(self.values[rows], self.kind, parts, self.positions, texts)
 
     def like(self, X: Matrix) -> "Block":
         """A bare array of other rows from the same encoder, as a block with the same parts.

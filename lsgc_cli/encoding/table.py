@@ -4,6 +4,8 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from copy import copy
+from dataclasses import replace
+from functools import reduce
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.base import Column, DateOrder, FeatureKind, Hints
+from lsgc_cli.columns.cells import without_gaps
 from lsgc_cli.columns.picture import Picture
 from lsgc_cli.columns.picture_files import UnreadablePicture
 from lsgc_cli.columns.schema import NAMED_KINDS, Schema, infer_schema
@@ -155,7 +158,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 rows = np.flatnonzero(np.isnan(features[name][:, 0]))
                 unreadable |= {int(row): UnreadablePicture(values[name].iloc[row]) for row in rows}
                 features[name][rows] = 0
-        return Encoded(self._joined(features), unreadable)
+        block = self._joined(features)
+        if texts := [without_gaps(values[name]) for name in self.schema_.names("text")]:
+            block = replace(block, texts=reduce(lambda one, other: one + " " + other, texts))
+        return Encoded(block, unreadable)
 
     def transform_texts(self, texts: Sequence[str]) -> Array | None:
         """Features of rows that have these texts and no other cell, if a model embeds text."""

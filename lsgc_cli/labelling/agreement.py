@@ -11,23 +11,21 @@ def krippendorff_alpha(rows: Array, labels: Array, are_numbers: bool = False) ->
 
     Each entry is one person's label for the row at that position; rows with a single label do not
     count. Two classes differ by 1, and two numbers by their squared difference (Krippendorff's
-    nominal and interval metrics). The result is NaN if all labels that count are equal.
+    nominal and interval metrics). A label may also be a vector of numbers, whose differences are
+    summed. The result is NaN if all labels that count are equal.
     """
-    votes = pd.DataFrame({"row": rows, "label": labels})
-    votes = votes[votes.groupby("row")["label"].transform("size") > 1]
-    if votes["label"].nunique() < 2:
+    is_shared = pd.Index(rows).duplicated(keep=False)
+    if not labels.size or len(pd.DataFrame(labels[is_shared]).drop_duplicates()) < 2:
         return np.nan
-    within, overall = (
-        _disagreements(votes, are_numbers),
-        _disagreements(votes.assign(row=0), are_numbers),
-    )
-    return float(1 - within.sum() / overall.sum())
+    rows, votes = rows[is_shared], pd.DataFrame(labels[is_shared])
+    within = _disagreement(rows, votes, are_numbers)
+    return 1 - within / _disagreement(np.zeros(len(rows)), votes, are_numbers)
 
 
-def _disagreements(votes: pd.DataFrame, are_numbers: bool) -> pd.Series:
-    """For each row with m labels, the sum of the distances in all ordered pairs, over m - 1."""
-    sizes = votes.groupby("row").size()
+def _disagreement(rows: Array, votes: pd.DataFrame, are_numbers: bool) -> float:
+    """The sum over rows, each with m labels, of the distances in all ordered pairs over m - 1."""
+    sizes = votes.groupby(rows).size()
     if are_numbers:
-        return 2 * sizes * votes["label"].astype(float).groupby(votes["row"]).var()
-    equal_pairs = (votes.groupby(["row", "label"]).size() ** 2).groupby("row").sum()
-    return (sizes**2 - equal_pairs) / (sizes - 1)
+        return float((2 * sizes * votes.astype(float).groupby(rows).var().sum(axis=1)).sum())
+    equal_pairs = (votes.assign(row=rows).value_counts() ** 2).groupby("row").sum()
+    return float(((sizes**2 - equal_pairs) / (sizes - 1)).sum())

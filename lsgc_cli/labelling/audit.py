@@ -1,7 +1,9 @@
 """What a uniform sample of checked guesses says about them all."""
 
 from bisect import bisect_left
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -64,14 +66,64 @@ def audit(
     guess, other, answer = np.split(index, [len(guesses), len(guesses) + len(given)])
     n_wrong, n = int(np.sum(guess[checked] != answer)), len(answer)
     error = ["error", None, n_wrong / n, *exact_interval(n_wrong, n)]
-    counts = _class_sizes(guess, guess[checked], answer, len(classes))
-    shares = (counts + np.bincount(other, minlength=len(classes))) / (len(guess) + len(other))
-    rows = [["share", name, *figures] for name, figures in zip(classes, shares.T, strict=True)]
-    if per_class:
-        for quantity, rates in _recall_and_precision(guess, guess[checked], answer, len(classes)):
-            rows += [
-                [quantity, name, *figures] for name, figures in zip(classes, rates.T, strict=True)
-            ]
+    guessed, given_counts = (np.bincount(each, minlength=len(classes)) for each in (guess, other))
+    figures = _class_figures(guessed, given_counts, guess[checked], answer, per_class)
+    return _table(error, classes, figures)
+
+
+class TagCounts(NamedTuple):
+    """How many rows there are, and how many of them have each tag."""
+
+    n_rows: int
+    of_tag: Counter[str]
+
+
+def audit_tags(
+    checked: Sequence[Collection[str]],
+    answers: Sequence[Collection[str]],
+    guesses: TagCounts,
+    given: TagCounts,
+    per_class: bool,
+) -> pd.DataFrame:
+    """As `audit`, for sets of tags. `checked` has the guesses of the rows that have `answers`.
+
+    The error is the share of rows whose set is not wholly right. For its other figures, each tag
+    is audited as two classes: the rows that have it, and those that lack it.
+    """
+    n_wrong = sum(set(one) != set(other) for one, other in zip(checked, answers, strict=True))
+    error = ["error", None, n_wrong / len(answers), *exact_interval(n_wrong, len(answers))]
+    tags = sorted({*guesses.of_tag, *given.of_tag}.union(*answers))
+    columns = defaultdict(list)
+    for tag in tags:
+        guessed, given_counts = (
+            np.array([each.n_rows - each.of_tag[tag], each.of_tag[tag]])
+            for each in (guesses, given)
+        )
+        sampled, found = (np.array([tag in s for s in sets], int) for sets in (checked, answers))
+        both = _class_figures(guessed, given_counts, sampled, found, per_class)
+        for quantity, figures in both.items():
+            columns[quantity].append(figures[:, 1])
+    return _table(error, tags, {name: np.column_stack(each) for name, each in columns.items()})
+
+
+def _class_figures(
+    guessed: Array, given: Array, sampled: Array, answers: Array, per_class: bool
+) -> dict[str, Array]:
+    """For each quantity, every class's estimate, low and high, as three rows.
+
+    `guessed` and `given` count each class's rows. `sampled` has the checked rows' guesses.
+    """
+    shares = (_class_sizes(guessed, sampled, answers) + given) / (guessed.sum() + given.sum())
+    rates = _recall_and_precision(guessed, sampled, answers) if per_class else {}
+    return {"share": shares} | rates
+
+
+def _table(error: list[Any], names: Any, figures: dict[str, Array]) -> pd.DataFrame:
+    rows = [
+        [quantity, name, *values]
+        for quantity, columns in figures.items()
+        for name, values in zip(names, columns.T, strict=True)
+    ]
     table = pd.DataFrame([error, *rows], columns=COLUMNS, dtype=object)
     return table.astype(dict.fromkeys(COLUMNS[2:], float))
 
@@ -93,18 +145,15 @@ def checks_to_halve(error: float, n: int) -> int:
     return bisect_left(range(n, 10 * n + 10), True, key=lambda size: width(size) <= width(n) / 2)
 
 
-def _class_sizes(guesses: Array, sampled: Array, answers: Array, n_classes: int) -> Array:
+def _class_sizes(guessed: Array, sampled: Array, answers: Array) -> Array:
     """How many of the guessed rows each class has: estimates, lows and highs, as three rows."""
-    n, right = len(answers), sampled == answers
-    guessed, checked, seen, hits = (
-        np.bincount(rows, minlength=n_classes)
-        for rows in (guesses, sampled, answers, answers[right])
-    )
+    n, n_guesses, n_classes = len(answers), guessed.sum(), len(guessed)
+    checked, seen, hits = _sample_counts(sampled, answers, n_classes)
     # A checked row stands for an equal part of the rows with its guess. Unchecked guesses stand.
     estimates = np.bincount(answers, guessed[sampled] / checked[sampled], n_classes)
     estimates += guessed * (checked == 0)
     # A class's rows are those guessed rightly, and those among the other guesses.
-    sizes, found = np.array([guessed, len(guesses) - guessed]), np.array([hits, seen - hits])
+    sizes, found = np.array([guessed, n_guesses - guessed]), np.array([hits, seen - hits])
     tried = np.array([checked, n - checked])
     rates = np.where(tried > 0, found / np.maximum(tried, 1), [[1], [0]])
     # Zou and Donner (2008) combine the two rates' intervals, each side by itself.
@@ -112,23 +161,23 @@ def _class_sizes(guesses: Array, sampled: Array, answers: Array, n_classes: int)
     centres = np.sum(sizes * rates, axis=0)
     ends = np.minimum(centres - below, estimates), np.maximum(centres + above, estimates)
     # The checked rows are known for certain.
-    return np.clip([estimates, *ends], seen, seen + len(guesses) - n)
+    return np.clip([estimates, *ends], seen, seen + n_guesses - n)
 
 
-def _recall_and_precision(
-    guesses: Array, sampled: Array, answers: Array, n_classes: int
-) -> list[tuple[str, Array]]:
-    """For each quantity, every class's estimate, low and high, as three rows."""
-    guessed, checked, seen, hits = (
-        np.bincount(rows, minlength=n_classes)
-        for rows in (guesses, sampled, answers, answers[sampled == answers])
-    )
+def _sample_counts(sampled: Array, answers: Array, n_classes: int) -> list[Array]:
+    """For each class, the checked rows that were guessed to be of it, that are, and both."""
+    kinds = sampled, answers, answers[sampled == answers]
+    return [np.bincount(rows, minlength=n_classes) for rows in kinds]
+
+
+def _recall_and_precision(guessed: Array, sampled: Array, answers: Array) -> dict[str, Array]:
+    checked, seen, hits = _sample_counts(sampled, answers, len(guessed))
     with np.errstate(invalid="ignore"):
         recall, precision = (
             np.array([hits / n, *exact_interval(hits, n)]) for n in (seen, checked)
         )
     recall[:, guessed == 0], precision[:, guessed == 0] = 0, np.nan
-    return [("recall", recall), ("precision", precision)]
+    return {"recall": recall, "precision": precision}
 
 
 def _objects(values: Any) -> Array:

@@ -18,7 +18,13 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.base import SpaceEstimator
 from lsgc_cli.labelling.committee import Committee, Committees, fit_committee
 from lsgc_cli.labelling.diagnosis import Validation, find_suspects
-from lsgc_cli.labelling.labels import Votes, check_classes, encode_labels, given_labels
+from lsgc_cli.labelling.labels import (
+    Votes,
+    check_classes,
+    descriptions,
+    encode_labels,
+    given_labels,
+)
 from lsgc_cli.labelling.linked import LinkedCommittee
 from lsgc_cli.labelling.space import NewRows, Rows
 from lsgc_cli.numerics.compute import threads_by_blocks
@@ -183,7 +189,7 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         check_consistent_length(range(n_rows), class_index)
         names = None
         if self.classes is not None:
-            texts = _descriptions(self.classes)
+            texts = descriptions(self.classes)
             if stray := [name for name in classes.tolist() if name not in texts]:
                 raise InputError(f"the label {stray[0]!r} is not among the classes")
             every = np.array(sorted(texts), object if classes.dtype == object else None)
@@ -290,14 +296,6 @@ def _with_votes(logits: Array, label_counts: Array) -> Array:
     """Where copies of a row have labels, they vote, and the experts count as one more label."""
     with np.errstate(divide="ignore"):
         return np.logaddexp(np.log(label_counts), log_softmax(logits, axis=1))
-
-
-def _descriptions(classes: Sequence[Any] | Mapping[Any, str]) -> dict[Any, str]:
-    """The text that stands for each class."""
-    if isinstance(classes, str):
-        raise InputError("classes must be a list or a dict, and not one text")
-    given = classes if isinstance(classes, Mapping) else dict.fromkeys(classes, "")
-    return {name: text or str(name).replace("_", " ") for name, text in given.items()}
 
 
 def _is_a_class(outlying: Array, class_index: Array) -> bool:

@@ -1,6 +1,7 @@
 """Labels as users give them, and as the classifier counts them."""
 
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -73,6 +74,14 @@ def _check_for_cast_blanks(labels: Array, classes: Array) -> None:
     if np.mean(labels == cast) > 0.5:
         raise InputError(message)
     warnings.warn(message, stacklevel=2)
+
+
+def descriptions(classes: Sequence[Any] | Mapping[Any, str]) -> dict[Any, str]:
+    """The text that stands for each class or tag."""
+    if isinstance(classes, str):
+        raise InputError("classes must be a list or a dict, and not one text")
+    given = classes if isinstance(classes, Mapping) else dict.fromkeys(classes, "")
+    return {name: text or str(name).replace("_", " ") for name, text in given.items()}
 
 
 def check_classes(n_rows: int, n_classes: int, hint: str = "") -> None:

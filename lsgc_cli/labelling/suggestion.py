@@ -21,6 +21,8 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.classifier import LSGCClassifier
 from lsgc_cli.labelling.labels import encode_labels
 from lsgc_cli.labelling.space import Space
+from lsgc_cli.labelling.tag_labels import TagLabels, are_tags
+from lsgc_cli.labelling.tagger import LSGCTagger
 from lsgc_cli.numerics.checks import check_count
 from lsgc_cli.numerics.rows import unit_rows
 from lsgc_cli.numerics.sampling import generator, sample_rows
@@ -63,7 +65,8 @@ def suggest(
     ----------
     X : array, sparse matrix or DataFrame of shape (rows, columns)
     y : array of shape (rows,) or None
-        The labels so far. -1, None, NaN, `pd.NA` and "" mark a row without one.
+        The labels so far. -1, None, NaN, `pd.NA` and "" mark a row without one. Tags are given
+        as for `LSGCTagger`.
     n : int
         How many rows to suggest. There are fewer if the distinct unlabelled rows run out.
     random_state : int, RandomState or None
@@ -76,13 +79,20 @@ def suggest(
     check_count(n, "n")
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)  # type: ignore[arg-type]
     y = np.full(n_rows, -1) if y is None else y
-    known, class_index = encode_labels(y)
-    check_consistent_length(range(n_rows), class_index)
-    skipped = _as_mask(skip, n_rows)
-    model = LSGCClassifier(random_state=random_state, classes=classes, embed=embed).prepare(X)
-    has_names = classes is not None and model.encoder_ and model.encoder_.embeds_text
-    doubt = doubt_of(model.relabel(y)) if len(known) > 1 or has_names else np.ones(n_rows)
-    return Suggester(model.space_, random_state).choose(n, class_index >= 0, doubt, skipped)
+    model: LSGCClassifier | LSGCTagger
+    if are_tags(y):
+        tags, model = TagLabels.read(y), LSGCTagger()
+        labelled, do_differ = tags.labelled, len(np.unique(tags.indicators, axis=0)) > 1
+    else:
+        (known, class_index), model = encode_labels(y), LSGCClassifier()
+        labelled, do_differ = class_index >= 0, len(known) > 1
+    check_consistent_length(range(n_rows), labelled)
+    skipped, doubt = _as_mask(skip, n_rows), np.ones(n_rows)
+    model.set_params(random_state=random_state, classes=classes, embed=embed).prepare(X)
+    if do_differ or (classes is not None and model.encoder_ and model.encoder_.embeds_text):
+        model.relabel(y)
+        doubt = doubt_of_tags(model) if isinstance(model, LSGCTagger) else doubt_of(model)
+    return Suggester(model.space_, random_state).choose(n, labelled, doubt, skipped)
 
 
 def doubt_of(model: LSGCClassifier) -> Array:
@@ -98,6 +108,16 @@ def doubt_of(model: LSGCClassifier) -> Array:
     few = np.bincount(index, minlength=len(model.classes_)) < _ENOUGH_LABELS
     unseen = 1 - len(model.classes_) / len(model.classes)
     return doubt + chances @ few + _UNSEEN_DOUBT * unseen * model.far_
+
+
+def doubt_of_tags(model: LSGCTagger) -> Array:
+    """How unsure a fitted tagger is of each row's tags, from 0 to 1.
+
+    Each tag's variance is divided by the root of its share, so that rare tags are sought too.
+    """
+    chances = model.label_distributions_
+    doubt = (chances * (1 - chances)) @ chances.mean(axis=0) ** -0.5
+    return doubt / doubt.max()
 
 
 class Suggester:

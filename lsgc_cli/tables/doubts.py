@@ -73,6 +73,11 @@ def doubtful_labels(labels: Array) -> Iterator[str]:
                 "see `lsgc init --task regression`"
             )
             return
+    yield from doubtful_names(counts, "class", "classes")
+
+
+def doubtful_names(counts: Counter[str], noun: str, plural: str) -> Iterator[str]:
+    """Warnings of classes or tags that may mean no label, or be another's misspelling."""
     spellings: dict[str, str] = {}
     named: list[set[str]] = []
     for name in sorted(counts)[:_MOST_COMPARED]:
@@ -82,9 +87,9 @@ def doubtful_labels(labels: Array) -> Iterator[str]:
         if twin != name and {twin, name} not in named:
             named.append({twin, name})
             sizes = f"of {counts[twin]} and {counts[name]} rows"
-            yield f"{twin!r} and {name!r} count as two classes, {sizes}"
+            yield f"{twin!r} and {name!r} count as two {plural}, {sizes}"
         if name.casefold() in GAPS:
-            yield f"{name!r} counts as a class; if it means none, name it as `blank`"
+            yield f"{name!r} counts as a {noun}; if it means none, name it as `blank`"
 
 
 def near_miss(name: str, classes: Iterable[str]) -> str | None:

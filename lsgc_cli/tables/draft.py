@@ -1,6 +1,6 @@
 """A table that is about to be written: its cells, the changes, and the types that they may take."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, NamedTuple, Self
@@ -12,9 +12,11 @@ import pyarrow as pa
 from lsgc_cli.columns.cells import TEXT, as_text, cell_text, holds
 from lsgc_cli.errors import first_few
 from lsgc_cli.tables.grid import Grid
+from lsgc_cli.tables.label_lists import as_lists
 from lsgc_cli.tables.own_columns import is_own
 from lsgc_cli.tables.record_import import label_texts
 from lsgc_cli.tables.table import Table, distinct_names
+from lsgc_cli.tables.tags import TagFormat
 
 _CHUNK_VALUES = 500_000
 _SAFE_DIGITS = 15
@@ -49,7 +51,13 @@ class Draft:
     """What the output could not keep, and in which columns."""
 
     @classmethod
-    def of(cls, table: Table, columns: Mapping[str, Any], keeps_nesting: bool = False) -> Self:
+    def of(
+        cls,
+        table: Table,
+        columns: Mapping[str, Any],
+        keeps_nesting: bool = False,
+        are_tags: bool = False,
+    ) -> Self:
         """`keeps_nesting` says that the output can hold objects and lists, as the input may."""
         own = table.own.names
         grid = table.nested_grid if keeps_nesting else table.grid
@@ -67,7 +75,10 @@ class Draft:
                 cells = _as_in_column(cells, table.cells[table.label])
             cells = cells.mask(cells == "", None)
             if name == table.label and at in grid.cells and holds(grid.cells[at], list):
-                cells = cells.map(lambda label: [] if label is None else [label])
+                # A label of tags becomes a list in `put_in_lists`.
+                cells = cells.map(
+                    lambda label: [] if label is None else label if are_tags else [label]
+                )
             draft.changes[at] = cells
         numeric = {*table.schema.names("number"), *filter(is_own, draft.names)}
         numeric -= {table.label, table.key_column}
@@ -99,6 +110,12 @@ class Draft:
                 own = pd.concat([own, added[added.notna()]]) if len(own) else added[added.notna()]
             if len(own) or at in self.changes:
                 self.changes[at] = own
+
+    def put_in_lists(self, names: Collection[str], tags: TagFormat) -> None:
+        """Make each label in these columns a list of its tags."""
+        for at, name in enumerate(self.names):
+            if name in names:
+                self.changes[at] = as_lists(self.merged(at), tags)
 
     def lose(self, what: str, at: int | None = None) -> None:
         columns = self.losses.setdefault(what, [])
@@ -148,7 +165,7 @@ class Draft:
         A text file's column becomes numbers only if every cell reads back as it was typed. In a
         column of quantities, the value is enough.
         """
-        if self.grid.form != "text":
+        if self.grid.form != "text" or (at in self.changes and holds(self.changes[at], list)):
             return self.merged(at)
         column, quantity = self.printed(at), at in self.quantities
         numbers = _as_numbers(as_text(column), (self.decimal or ".") if quantity else ".", quantity)

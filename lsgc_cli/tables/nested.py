@@ -2,20 +2,19 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lsgc_cli.columns.cells import as_text, cell_error, folded, holds
+from lsgc_cli.columns.cells import as_text, folded, holds
 from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.limits import check_size
 from lsgc_cli.tables.own_columns import GUESS
 
 
-def flattened(grid: Grid, label: str, ignored: Collection[str]) -> Grid:
-    """The grid with a column such as `data.text` for each key of an object, and plain labels.
+def flattened(grid: Grid, ignored: Collection[str]) -> Grid:
+    """The grid with a column such as `data.text` for each key of an object.
 
     The columns that are `ignored` stay as they are.
     """
@@ -29,8 +28,6 @@ def flattened(grid: Grid, label: str, ignored: Collection[str]) -> Grid:
                 # lsgc has written labels from inside an object to a column of their own.
                 warnings += _unused_labels(grid, leaf, cells)
                 continue
-            if folded(leaf) == folded(label) and holds(cells, list):
-                cells = _single_labels(cells.rename(leaf))
             is_changed |= cells is not column
             header.append(leaf)
             columns.append(cells)
@@ -84,16 +81,3 @@ def _unused_labels(grid: Grid, name: str, inside: pd.Series) -> Iterator[str]:
             f"{differs.sum()} label(s) inside objects, as in row {differs.idxmax()}, differ from "
             f"the key {name!r} beside those. Only that key is used, so put new labels there"
         )
-
-
-def _single_labels(column: pd.Series) -> pd.Series:
-    """A list of one is that label, and an empty list is none."""
-
-    def single(cell: Any) -> Any:
-        return next(iter(cell), None) if isinstance(cell, list) else cell
-
-    cells = column.tolist()
-    several = [isinstance(cell, list) and len(cell) > 1 for cell in cells]
-    if any(several):
-        raise cell_error(column, several, "is several labels, and a row can have only one")
-    return pd.Series(map(single, cells), column.index, object)

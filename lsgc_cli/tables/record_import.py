@@ -12,6 +12,7 @@ from lsgc_cli.tables.own_columns import CONFIDENCE, GUESS, OwnNames
 from lsgc_cli.tables.record import LEAST_SURE, SUREST, Record, RecordColumns
 from lsgc_cli.tables.same_numbers import agreeing
 from lsgc_cli.tables.spelling import spelt_as
+from lsgc_cli.tables.tags import TagFormat
 
 
 def read_record(
@@ -21,6 +22,7 @@ def read_record(
     names: OwnNames,
     theirs: Collection[str],
     refill: bool,
+    tags: TagFormat | None = None,
 ) -> RecordColumns:
     """Tell a person's labels from guesses.
 
@@ -45,7 +47,7 @@ def read_record(
     confidence, percentages = shares[ours] if ours else absent
     unsure, labelled = confidence < 1, labels != ""
     if names.guess in cells:
-        guess = spelt_as(labels, label_texts(cells[names.guess]))
+        guess = spelt_as(labels, label_texts(cells[names.guess], tags))
         if names.low in cells and _holds_bounds(cells, names, names.low, (guess != "") | unsure):
             rows = np.flatnonzero(labelled & (guess != "") & (audit == 0))
             rows = rows[agreeing(labels[rows], guess[rows])]
@@ -93,10 +95,11 @@ def read_record(
     )
 
 
-def label_texts(column: pd.Series) -> Array:
-    """Each cell as the name of a class, or empty."""
+def label_texts(column: pd.Series, tags: TagFormat | None = None) -> Array:
+    """Each cell as a label, or empty. With `tags`, labels get their standard spelling."""
     index, distinct = pd.factorize(as_text(column))
-    return np.array([unguarded(plain(name)) for name in distinct], object)[index]
+    labels = np.array([unguarded(plain(name)) for name in distinct], object)
+    return (tags.standardised(labels) if tags else labels)[index]
 
 
 def _holds_bounds(cells: pd.DataFrame, names: OwnNames, name: str, has_guess: Array) -> bool:

@@ -18,7 +18,7 @@ from lsgc_cli.columns.cells import as_text, cell_error, holds, paths_from, plain
 from lsgc_cli.columns.left_out import LeftOut
 from lsgc_cli.columns.schema import NAMED_KINDS, Inferred, Schema, infer_schema
 from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.tables import doubts, keys, nested, own_columns, rows
+from lsgc_cli.tables import doubts, keys, label_lists, nested, own_columns, rows
 from lsgc_cli.tables.journal_reading import read_journal
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.lists_of_texts import header_doubts
@@ -27,6 +27,7 @@ from lsgc_cli.tables.readers import read_grid
 from lsgc_cli.tables.record import RecordColumns
 from lsgc_cli.tables.record_import import label_texts, read_record
 from lsgc_cli.tables.sources import naming
+from lsgc_cli.tables.tags import TagFormat
 
 
 class Table:
@@ -55,6 +56,13 @@ class Table:
         The name of the column of labels.
     grid, nested_grid : Grid
         All cells of the file, with objects flattened and as they were saved.
+    tags : TagFormat or None
+        How a label holds several tags, if it does. Labels and guesses then have their standard
+        spelling.
+    has_label_lists : bool
+        Whether the file holds its labels as lists.
+    named_kinds : dict
+        The kind of each column for which the user, or the form of a folder, has named one.
     cells : DataFrame
         The named columns as they were saved. The index holds each row's number in the file.
     own : RecordColumns
@@ -92,18 +100,21 @@ class Table:
         with naming(path):
             ignored = [name for text in layout.ignore for name in (text, *text.split(","))]
             label = like.label if like else layout.label or "label"
-            self.grid = nested.flattened(self.nested_grid, label, ignored)
+            grid = nested.flattened(self.nested_grid, ignored)
+            self.has_label_lists = label_lists.holds_lists(grid, label)
+            self.tags: TagFormat | None = label_lists.tag_format_of(grid, label, layout)
+            self.grid = label_lists.with_plain_labels(grid, label, self.tags)
             self._warnings = list(self.grid.warnings)
             self.names = distinct_names(self.grid.header)
             self.label: str = self._match(like.label) if like else self._find_label()
             if self.label not in self.names and not label_optional:
                 raise self._unknown(self.label)
-            self._kinds = self._named_kinds()
+            self.named_kinds = self._named_kinds()
             self.cells = self._rows_of_data()
-            if reserved := [name for name in (self.label, *self._kinds) if is_reserved(name)]:
+            if reserved := [name for name in (self.label, *self.named_kinds) if is_reserved(name)]:
                 raise InputError(f"{reserved[0]} is lsgc's own column; rename yours")
             self.first = (first or FirstLabels()).checked(self.cells, self.label)
-            self.own = self._own_columns(self.label, self._read_labels(), refill)
+            self.own = self._own_columns(self.label, self._read_labels(), refill, self.tags)
             self.journalled = read_journal(
                 path, self.cells, self.own, lambda: self.keys, self._other_labels, n_received
             )
@@ -233,7 +244,7 @@ class Table:
         found = [
             name
             for name, column in self._numbers().items()
-            if name not in self._kinds and doubts.counts_rows(column)
+            if name not in self.named_kinds and doubts.counts_rows(column)
         ]
         return found if len(found) < self.features.shape[1] else []
 
@@ -244,12 +255,12 @@ class Table:
             self.schema = self.schema.without(counters)
         return counters
 
-    def labels_in(self, column: str) -> tuple[str, Array]:
+    def labels_in(self, column: str, tags: TagFormat | None = None) -> tuple[str, Array]:
         """A column's name as the table spells it, and its cells as labels."""
         with naming(self.path):
             if (name := self._match(column)) not in self.cells:
                 raise self._unknown(name)
-        labels = label_texts(self.cells[name])
+            labels = label_texts(label_lists.as_labels(self.cells[name], tags), tags)
         return name, np.where(np.isin(labels, list(map(plain, self.layout.blank))), "", labels)
 
     def targets(self) -> Array:
@@ -319,16 +330,18 @@ class Table:
     def _read_labels(self) -> Array:
         if self.label not in self.cells:
             return np.full(len(self.cells), "", object)
-        labels = label_texts(self.cells[self.label])
+        labels = label_texts(self.cells[self.label], self.tags)
         for blank in map(plain, self.layout.blank):
             if blank not in labels and blank not in self._optional:
                 self._warnings.append(f"no label is {blank!r}, which was named as blank")
             labels[labels == blank] = ""
         return labels
 
-    def _own_columns(self, label: str, labels: Array, refill: bool = False) -> RecordColumns:
+    def _own_columns(
+        self, label: str, labels: Array, refill: bool = False, tags: TagFormat | None = None
+    ) -> RecordColumns:
         names = self.first.names_for(label, self.cells)
-        return read_record(self.cells, label, labels, names, self._kinds, refill)
+        return read_record(self.cells, label, labels, names, self.named_kinds, refill, tags)
 
     def _other_labels(self, label: str) -> RecordColumns:
         return self._own_columns(label, label_texts(self.cells[label]))
@@ -341,7 +354,6 @@ class Table:
         return [self.own.confidence, self._other_labels(str(self.first.filled)).confidence]
 
     def _named_kinds(self) -> dict[str, str]:
-        """The kind of each column for which the user, or the form of a folder, has named one."""
         kinds: dict[str, str] = {}
         for kind in NAMED_KINDS:
             for name in self.columns_named(getattr(self.layout, kind)):
@@ -363,7 +375,7 @@ class Table:
             if self.is_folder and name == "path":
                 folder = os.path.abspath(self.path)
                 column = column.map(partial(os.path.join, folder)).astype(column.dtype)
-            is_plain = name in self._kinds or not holds(column, list | dict | bytes)
+            is_plain = name in self.named_kinds or not holds(column, list | dict | bytes)
             by_position = None if is_plain else nested.by_position(column)
             columns |= by_position or {name: column}
             if not (is_plain or by_position):
@@ -372,7 +384,7 @@ class Table:
 
     def _hints(self) -> Hints:
         return Hints(
-            self._kinds,
+            self.named_kinds,
             self.layout.decimal,
             # Semicolons are what spreadsheets write where the comma is the decimal mark.
             presumes_point=self.grid.separator != ";",
@@ -387,9 +399,9 @@ class Table:
             column = saved.columns.get(name)
             if name in self._not_plain:
                 yield name, LeftOut("not plain")
-            elif self.is_folder and name == "path" and name not in self._kinds:
+            elif self.is_folder and name == "path" and name not in self.named_kinds:
                 yield name, LeftOut("text files")
-            elif column is None or self._kinds.get(name, column.kind) != column.kind:
+            elif column is None or self.named_kinds.get(name, column.kind) != column.kind:
                 continue
             elif column.suits(cells, hints):
                 yield name, column

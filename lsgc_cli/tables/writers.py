@@ -25,10 +25,13 @@ from lsgc_cli.tables.draft import Draft, RowChanges, rows_of
 from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.json_files import JSON_LINES
 from lsgc_cli.tables.table import Table
+from lsgc_cli.tables.tags import TagFormat
 from lsgc_cli.tables.workbook_writer import check_fits, lose_surroundings, write_workbook
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
-SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".parquet", *JSON_LINES)
+_NESTING_SUFFIXES = (".parquet", *JSON_LINES)
+"""The formats whose cells can hold lists and objects."""
+SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", *_NESTING_SUFFIXES)
 
 
 def check_output(table: Table, path: Path) -> None:
@@ -46,6 +49,7 @@ def write_table(
     hidden: Mapping[str, bool] | None = None,
     rows: RowChanges | None = None,
     before_replacing: Callable[[Path], None] | None = None,
+    tags: TagFormat | None = None,
 ) -> str:
     """Copy the table to `path`, in the format that its name asks for, and set some columns.
 
@@ -53,12 +57,13 @@ def write_table(
     text empties it. A column that the table lacks is added at the right. Labels are given as
     text, and take the type and the spelling that they have elsewhere in their column. A workbook
     hides or shows the columns in `hidden`. `before_replacing` is given the finished file just
-    before that takes the place of `path`, and may raise to prevent it.
+    before that takes the place of `path`, and may raise to prevent it. With `tags`, JSON and
+    Parquet get the labels and the guesses as lists, unless the table is such a file and has text.
 
     Returns a line on what could not be kept, or empty text.
     """
     check_output(table, path)
-    draft = _draft(table, path, columns)
+    draft = _draft(table, path, columns, are_tags=tags is not None)
     draft.hidden = {
         draft.names.index(name): hide
         for name, hide in (hidden or {}).items()
@@ -66,6 +71,8 @@ def write_table(
     }
     if rows:
         draft.change_rows(rows)
+    if tags and path.suffix.lower() in _NESTING_SUFFIXES and not _avoids_lists(table):
+        draft.put_in_lists([table.label, table.own.names.guess], tags)
     _write(draft, path, None if table.is_folder else table.layout.encoding, before_replacing)
     return draft.loss()
 
@@ -78,14 +85,20 @@ def cells_for(table: Table, path: Path) -> pd.DataFrame:
     return pd.DataFrame(columns).loc[table.cells.index]
 
 
-def _draft(table: Table, path: Path, columns: Mapping[str, Any]) -> Draft:
+def _avoids_lists(table: Table) -> bool:
+    """Whether a file that could hold its labels as lists holds them as text."""
+    can_nest = table.grid.form in ("json", "parquet")
+    return can_nest and not table.has_label_lists and any(table.own.record.labels)
+
+
+def _draft(table: Table, path: Path, columns: Mapping[str, Any], are_tags: bool = False) -> Draft:
     if table.is_folder:
         start = relative_path(table.path.resolve(), path.resolve().parent)
         paths = [Path(start, inside).as_posix() for inside in table.cells["path"]]
         columns = {"path": paths, **columns}
     if table.grid.form == "workbook" and path.suffix.lower() != ".xlsx":
         columns = {**dict(_percentages_as_shown(table)), **columns}
-    return Draft.of(table, columns, path.suffix.lower() in (".parquet", *JSON_LINES))
+    return Draft.of(table, columns, path.suffix.lower() in _NESTING_SUFFIXES, are_tags)
 
 
 def _percentages_as_shown(table: Table) -> Iterator[tuple[str, list[str | None]]]:

@@ -26,7 +26,7 @@ def result_of(session: Session) -> Plain:
     listing, text = Listing(sheet, fit), sheet.target.figure_text
     record, n_behind = listing.record, _n_behind(listing.record, fit)
     # The estimated error of a number comes from the model, so it says nothing of older guesses.
-    is_estimated = sheet.target.kind == "classes" or not n_behind
+    is_estimated = sheet.target.has_names or not n_behind
     judged = record if is_estimated else replace(record, shown=np.zeros(len(sheet), bool))
     found = sheet.findings(fit, judged)
     counts = [] if found.counts is None else found.counts.itertuples()
@@ -37,9 +37,10 @@ def result_of(session: Session) -> Plain:
         "behind": n_behind,
         "blanks": list(_blanks(sheet, record)),
         "counts": [
-            [name, f"{given:,}", f"{filled:,}", "–" if np.isnan(recall) else f"{recall:.0%}"]
-            for name, given, filled, recall in counts
+            [name, f"{given:,}", f"{filled:,}", *map(_percent, rates)]
+            for name, given, filled, *rates in counts
         ],
+        "rates": [] if found.counts is None else list(found.counts.columns[2:]),
         "statements": found.statements,
         "warnings": [*found.warnings, *sheet.picture_warnings()],
         "rounds": [[n, error, text(error)] for n, error in sheet.history.rounds],
@@ -48,6 +49,10 @@ def result_of(session: Session) -> Plain:
         "audit": _audit(sheet, has_ended=False),
         "earlier_audit": _audit(sheet, has_ended=True),
     }
+
+
+def _percent(rate: float) -> str:
+    return "–" if np.isnan(rate) else f"{rate:.0%}"
 
 
 def _n_behind(record: Record, fit: Fit) -> int:
@@ -82,7 +87,7 @@ def _audit(sheet: Worksheet, has_ended: bool) -> Plain | None:
     if not has_ended and n_left == n_drawn:
         return found
     try:
-        report = auditing.report(sheet, per_class=sheet.target.kind == "classes")
+        report = auditing.report(sheet, per_class=sheet.target.has_names)
     except InputError as error:
         return None if has_ended else found | {"notes": [f"{error}."]}
     figures = report.figures

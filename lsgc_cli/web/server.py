@@ -13,6 +13,7 @@ from waitress.server import create_server
 from lsgc_cli.errors import InputError, cause_of
 from lsgc_cli.schema import Section, validate
 from lsgc_cli.tables.journal import AUDITED
+from lsgc_cli.tables.layout import LabelKind
 from lsgc_cli.web.cards import Plain
 from lsgc_cli.web.desk import Desk
 from lsgc_cli.web.result import result_of
@@ -74,7 +75,7 @@ class _Draw(Section):
 
 
 class _Kind(Section):
-    kind: Literal["classes", "numbers"]
+    kind: LabelKind
     classes: list[StrictStr] = Field(default_factory=list)
 
 

@@ -2,7 +2,6 @@
 
 import threading
 import uuid
-from collections import Counter
 from functools import cached_property
 
 import pandas as pd
@@ -18,7 +17,7 @@ from lsgc_cli.worksheet.keeper import Answer
 from lsgc_cli.worksheet.listing import Listing, ListName, last_answered
 from lsgc_cli.worksheet.session import Session
 from lsgc_cli.worksheet.sorting import SortedFolder
-from lsgc_cli.worksheet.target import Fit
+from lsgc_cli.worksheet.target import Fit, count_names
 from lsgc_cli.worksheet.telling import TellingColumns
 from lsgc_cli.worksheet.worker import Worker
 
@@ -62,13 +61,15 @@ class Views:
         """What every view needs. The page asks for it again and again."""
         sheet, session, keeper = self._sheet, self.session, self._keeper
         with keeper.lock:
-            has_classes, notices = sheet.target.kind == "classes", self._notices()
+            target, notices = sheet.target, self._notices()
             return {
                 "run": self.run,
                 "output": session.output.path.name,
-                "kind": sheet.target.kind,
+                "kind": target.kind,
+                "noun": target.noun,
+                "separator": target.tags and target.tags.separator,
                 "undecided": scheme.is_undecided(sheet),
-                "named": bool(sheet.target.offered),
+                "named": bool(target.offered),
                 "layout": self._layout,
                 "column": sheet.table.label,
                 "rows": len(sheet),
@@ -83,8 +84,8 @@ class Views:
                 "to_audit": len(auditing.unanswered(sheet)),
                 "messages": [text for text in notices if text.startswith("warning")],
                 "notices": self._with_doubts(notices),
-                "classes": keeper.known() if has_classes else [],
-                "keys": list(scheme.class_keys(sheet).items()) if has_classes else [],
+                "classes": keeper.known() if target.has_names else [],
+                "keys": list(scheme.class_keys(sheet).items()) if target.has_names else [],
             }
 
     def questions(self, audit: bool) -> Plain:
@@ -166,9 +167,10 @@ class Views:
         }
 
     def classes(self) -> Plain:
-        """Each class with its numbers of labels, in all tables, and of guesses."""
-        record = Listing(self._sheet, self._fit).record
-        given, guessed = Counter(self._sheet.labels(record)), Counter(record.guess[record.guessed])
+        """Each class or tag with its numbers of labels, in all tables, and of guesses."""
+        record, target = Listing(self._sheet, self._fit).record, self._sheet.target
+        given = count_names(target, self._sheet.labels(record))
+        guessed = count_names(target, record.guess[record.guessed])
         return {"classes": [[name, given[name], guessed[name]] for name in self._keeper.known()]}
 
     def setup(self) -> Plain:

@@ -4,7 +4,7 @@ The figures come from the record of the draw and the answers alone, so nothing t
 rest of the table can move them.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,7 @@ from lsgc_cli.worksheet import sampling
 from lsgc_cli.worksheet.classes import seldom_found
 from lsgc_cli.worksheet.settings import AuditRecord
 from lsgc_cli.worksheet.sheet import Worksheet
+from lsgc_cli.worksheet.target import Target, count_names, with_names_changed
 
 _UNKNOWN = "\0deleted"
 """Stands for the answer of a row that is gone, and equals no guess."""
@@ -62,23 +63,27 @@ def report(sheet: Worksheet, per_class: bool = False) -> AuditReport:
             f"{path}: none of the {len(answers)} rows numbered in {sheet.table.own.names.audit} "
             f"has an answer in the column {sheet.table.label!r}"
         )
-    if per_class and sheet.target.kind != "classes":
-        raise InputError("--per-class is for classes, and these labels are numbers")
-    if n_gone and sheet.target.kind != "classes":
+    target = sheet.target
+    if per_class and not target.has_names:
+        raise InputError("--per-class is for classes and tags, and these labels are numbers")
+    if n_gone and not target.has_names:
         raise InputError(f"{path}: {n_gone} drawn row(s) have been deleted; put them back")
-    respelt = _spelt_as_classes(answers, audit) if sheet.target.kind == "classes" else answers
+    respelt = _with_known_spellings(answers, audit, target) if target.has_names else answers
     figures = _figures(sheet, audit, respelt, per_class)
     notes = list(_notes(sheet, audit, figures["estimate"].iloc[0], n_checked))
     if per_class:
         notes.append("Recall and precision are of the guesses alone.")
     if n_respelt := np.sum(respelt != answers):
         notes.append(
-            f"{n_respelt} answer(s) differ from a class only in spelling, and count as it here."
+            f"{n_respelt} answer(s) differ from a {target.noun} only in spelling, and count as it "
+            "here."
         )
     warnings = list(_warnings(audit, n_blank, n_gone))
-    if sheet.target.kind == "classes":
-        warnings += _new_classes(audit, respelt, sheet.target.offered)
-    if sheet.target.kind == "classes" and not per_class:
+    if target.tags:
+        notes.insert(0, "A guess counts as wrong unless its whole set of tags is right.")
+    if target.has_names:
+        warnings += _new_names(audit, respelt, target)
+    if target.kind == "classes" and not per_class:
         counts = dict.fromkeys({*audit.given, *respelt} - {"", _UNKNOWN}, 0) | audit.guesses
         warnings += seldom_found(counts, are_ours=not audit.made_in)
     return AuditReport(figures, n_checked, audit.answers is not None, notes, warnings)
@@ -94,14 +99,13 @@ def _answers(sheet: Worksheet, audit: AuditRecord) -> Array:
     return answers
 
 
-def _spelt_as_classes(answers: Array, audit: AuditRecord) -> Array:
+def _with_known_spellings(answers: Array, audit: AuditRecord, target: Target) -> Array:
     """A spreadsheet capitalises what is typed, and Cat is no error where the guess was cat."""
-    classes = {*audit.guesses, *audit.given}
-    spellings = {spelling_key(name): name for name in sorted(classes)}
-    respelt = [
-        text if text in classes else spellings.get(spelling_key(text), text) for text in answers
-    ]
-    return np.array(respelt, object)
+    known = count_names(target, [*audit.guesses, *audit.given])
+    spellings = {spelling_key(name): name for name in sorted(known)}
+    new = count_names(target, answers).keys() - known.keys()
+    changes = {name: spellings.get(spelling_key(name), name) for name in new}
+    return with_names_changed(target, answers, changes)
 
 
 def _figures(sheet: Worksheet, audit: AuditRecord, answers: Array, per_class: bool) -> pd.DataFrame:
@@ -139,13 +143,20 @@ def _notes(sheet: Worksheet, audit: AuditRecord, error: float, n_checked: int) -
         yield f"To halve the error's interval, check the other {n_guesses - n_checked:,}."
 
 
-def _new_classes(audit: AuditRecord, answers: Array, offered: Iterable[str]) -> Iterator[str]:
-    """A warning of the answers that were not guessed, given or named, since they may be slips."""
-    known = {*audit.guesses, *audit.given, *offered, "", _UNKNOWN}
-    new = [f"{text!r} (number {at})" for at, text in enumerate(answers, 1) if text not in known]
+def _new_names(audit: AuditRecord, answers: Array, target: Target) -> Iterator[str]:
+    """A warning of the names that were not guessed, given or named, since they may be slips."""
+    known = {*count_names(target, [*audit.guesses, *audit.given]), *target.offered, _UNKNOWN}
+    new = [
+        f"{name!r} (number {at})"
+        for at, answer in enumerate(answers, 1)
+        for name in target.names_in(answer)
+        if name not in known
+    ]
     if new:
-        named = first_few(new, _ANSWERS_NAMED)
-        yield f"{len(new)} answer(s) are new classes, and count as errors; mend any slip: {named}"
+        yield (
+            f"{len(new)} answer(s) are new {target.kind}, and count as errors; mend any slip: "
+            f"{first_few(new, _ANSWERS_NAMED)}"
+        )
 
 
 def _warnings(audit: AuditRecord, n_blank: int, n_gone: int) -> Iterator[str]:

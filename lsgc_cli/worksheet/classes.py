@@ -2,21 +2,20 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.columns.cells import plain
 from lsgc_cli.errors import first_few
 from lsgc_cli.labelling.audit import audit, checks_to_halve
-from lsgc_cli.tables.doubts import doubtful_labels, near_miss
+from lsgc_cli.tables.doubts import doubtful_labels
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.spelling import unified
+from lsgc_cli.worksheet.names import descriptions, query_new_name, unnamed
 from lsgc_cli.worksheet.settings import Settings
-from lsgc_cli.worksheet.target import Findings, Query, Suspect, Target
+from lsgc_cli.worksheet.target import Findings, OneName, Query, Suspect, Target
 
 if TYPE_CHECKING:
     from lsgc_cli.encoding import TableEncoder
@@ -34,32 +33,26 @@ _MANY_FAR = (0.12, 0.05)
 the weight and all of it. Without clusters, up to a tenth of the rows are far by chance."""
 
 
-class Classes:
+class Classes(OneName):
     """The `Target` whose labels are names."""
 
-    kind, column, decimal = "classes", None, None
+    kind, noun, has_names = "classes", "class", True
+    column, decimal = None, None
     checks_to_halve = staticmethod(checks_to_halve)
 
     def __init__(self, settings: Settings, labels: Array, embeds_text: bool) -> None:
-        self._weight, given = "balanced" if settings.balanced else None, set(labels)
-        parts = [
-            (line, "", "") if line in given else line.partition(": ") for line in settings.classes
-        ]
-        self._described = {plain(name): text.strip() for name, _, text in parts}
+        self._weight = "balanced" if settings.balanced else None
+        self._described = descriptions(settings.classes, set(labels))
         self.offered = list(self._described)
-        self._has_names = embeds_text and len(self.offered) > 1
+        self._names_are_evidence = embeds_text and len(self.offered) > 1
 
     def doubts(self, labels: Array) -> Iterator[str]:
-        if not self.offered:
-            yield from doubtful_labels(labels)
-        elif stray := sorted(set(labels) - {"", *self.offered}):
-            for name in stray[:_NAMES_SHOWN]:
-                yield f"{self.query(name, [])}; it counts as a class all the same"
+        return unnamed(set(labels), self) if self.offered else doubtful_labels(labels)
 
     def check(self, labels: Array) -> None:
         from lsgc_cli.labelling.labels import check_classes
 
-        classes = {*labels, *(self.offered if self._has_names else ())} - {""}
+        classes = {*labels, *(self.offered if self._names_are_evidence else ())} - {""}
         check_classes(len(labels), len(classes), "; `lsgc suggest` chooses the rows")
 
     def fit(self, space: "Space", encoder: "TableEncoder", labels: Array) -> "ClassesFit":
@@ -67,7 +60,7 @@ class Classes:
 
         given = set(labels) - {""}
         names = np.array(sorted({*given, *self.offered}), object)
-        if len(given) < 2 and not self._has_names:
+        if len(given) < 2 and not self._names_are_evidence:
             return ClassesFit(labels, names, None)
         texts = [self._described.get(name) or name.replace("_", " ") for name in names]
         classes = dict(enumerate(texts)) if self.offered else None
@@ -85,17 +78,7 @@ class Classes:
         return None
 
     def query(self, answer: str, known: list[str]) -> Query | None:
-        if answer in known or answer in self.offered:
-            return None
-        twin = near_miss(answer, [*known, *self.offered])
-        if not self.offered:
-            return (
-                Query(f"{answer!r} would be a new class, beside {twin!r}", twin) if twin else None
-            )
-        # One of the named classes is probably meant, so a looser likeness is worth showing.
-        twin = twin or next(iter(get_close_matches(answer, self.offered, 1)), None)
-        remedy = f", but {twin!r} is" if twin else ""
-        return Query(f"{answer!r} is not among the named classes{remedy}", twin)
+        return query_new_name(answer, known, self)
 
     def figure_text(self, value: float) -> str:
         return "–" if np.isnan(value) else f"{value:.1%}"
@@ -168,7 +151,7 @@ class ClassesFit:
             "filled": pd.Series(record.guess[filled], dtype=object).value_counts(),
         }
         table = pd.DataFrame(counts, sorted({*self._every_name, *counts["filled"].index}))
-        table = table.fillna(0).astype(int)
+        table = table.fillna(0).astype(int).rename_axis("class")
         if model is None:
             return Findings(table.assign(recall=np.nan), [], [])
         table["recall"] = pd.Series(model.validation_.recall, pd.Index(self._names, object))

@@ -26,8 +26,10 @@ def open_copies(paths: Sequence[Path], flags: dict[str, Any], use_saved: bool) -
     label = flags.get("label") or first.table.label  # A copy may have come without its settings.
     sheets = [first, *(read(path, label=label) for path in paths[1:])]
     kind = _common_kind(sheets)
+    tags = next(filter(None, (sheet.target.tags for sheet in sheets)), None)
+    how = {"take_as": kind} | ({"tag_separator": tags.separator} if tags else {})
     return [
-        sheet if sheet.target.kind == kind else read(path, label=label, take_as=kind)
+        sheet if sheet.target.kind == kind else read(path, label=label, **how)
         for path, sheet in zip(paths, sheets, strict=True)
     ]
 
@@ -74,7 +76,12 @@ def in_one_spelling(sheets: Sequence[Worksheet]) -> tuple[list[Array], list[str]
 
 
 def _common_kind(sheets: Sequence[Worksheet]) -> str:
-    """That of the first copy which names its kind or has enough labels, or else of all together."""
+    """That of the first copy which names its kind or has enough labels, or else of all together.
+
+    Copies that came without their settings show tags only as classes, so one copy of tags decides.
+    """
+    if any(sheet.target.tags for sheet in sheets):
+        return "tags"
     for sheet in sheets:
         is_named = sheet.settings.take_as or sheet.settings.classes
         if is_named or sheet.keeper.n_labels >= FEWEST_TO_TELL:

@@ -19,8 +19,9 @@ from lsgc_cli.tables.reconciling import Differences
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.table import Table
 from lsgc_cli.worksheet import sampling
+from lsgc_cli.worksheet.names import check_single
 from lsgc_cli.worksheet.settings import AuditRecord, Settings
-from lsgc_cli.worksheet.target import Fit, Target
+from lsgc_cli.worksheet.target import Fit, Target, count_names, have_name, with_names_changed
 
 _LONGEST_ANSWER = 200
 _WITH_GUESS_IN_VIEW = (ways.ASKED, ways.REVIEWED, ways.GROUPED)
@@ -125,10 +126,11 @@ class LabelKeeper:
         return self.audit.made_in if self.audit and self.is_auditing else None
 
     def known(self) -> list[str]:
-        """The labels that the tables have, given or guessed, and those named beforehand."""
+        """The names in the tables' labels, given or guessed, and those named beforehand."""
         with self.lock:
-            guesses = self._guesses if self._target.kind == "classes" else ()
-            return sorted({*+self._counts, *self._lent, *guesses, *self._target.offered} - {""})
+            target = self._target
+            labels = {*+self._counts, *self._lent, *(self._guesses if target.has_names else ())}
+            return sorted(set(target.offered).union(*map(target.names_in, labels)))
 
     def snapshot(self) -> Snapshot:
         with self.lock:
@@ -167,7 +169,7 @@ class LabelKeeper:
         return found
 
     def replace_class(self, old: str, new: str, on_undo: Callable[[], None]) -> int:
-        """Rename a class, merge it into another or, if `new` is empty, remove it.
+        """Rename a class or a tag, merge it into another or, if `new` is empty, remove it.
 
         Labels, guesses and the record of an audit under way all change alike. Returns the number
         by which to `undo` it, which also calls `on_undo`.
@@ -176,32 +178,30 @@ class LabelKeeper:
             self._check_replacing(old, new)
             record, earlier_audit = self.record, self.audit
             is_renamed = new not in ("", *self.known())
-            had_label, had_guess, had_new = (
-                record.given == old,
-                record.guess == old,
-                record.given == new,
-            )
-            is_live = self.audit and self.audit.answers is None
-            later_audit = (
-                sampling.with_names(self.audit, {old: new})
-                if self.audit and is_live
-                else self.audit
-            )
-            self._set_class(had_label, had_guess, new, later_audit, ways.RENAMED)
+            replace_in = partial(with_names_changed, self._target)
+            given_before, guess_before = record.given.copy(), record.guess.copy()
+            given_after = replace_in(given_before, {old: new})
+            guess_after = replace_in(guess_before, {old: new})
+            later_audit = self.audit
+            if self.audit and self.audit.answers is None:
+                later_audit = sampling.with_names(self.audit, {old: new}, self._target)
+            self._set_all(given_after, guess_after, later_audit, ways.RENAMED)
 
             def take_back() -> None:
-                has_new = (record.given == new) & ~self.is_deleted
-                answered_since = has_new & ~had_label & ~had_new & (record.audit > 0)
-                if self.audit is not later_audit or (
-                    new and not is_renamed and answered_since.any()
-                ):
+                is_as_left = (record.given == given_after) & ~self.is_deleted
+                has_new = have_name(self._target, record.given, new) & ~self.is_deleted
+                answered_since = has_new & ~is_as_left & (record.audit > 0)
+                if self.audit is not later_audit or (not is_renamed and answered_since.any()):
                     raise InputError(
                         "that cannot be undone, since the audit has gone on without it"
                     )
-                # A renamed class takes along the rows that it has gained since.
-                labelled = has_new & (had_label | is_renamed)
-                guessed = (record.guess == new) & (had_guess | is_renamed) & bool(new)
-                self._set_class(labelled, guessed, old, earlier_audit, ways.UNDONE)
+                if is_renamed:  # It takes along the rows that it has gained since.
+                    given, guess = (replace_in(a, {new: old}) for a in (record.given, record.guess))
+                else:
+                    given = np.where(is_as_left, given_before, record.given)
+                    is_same_guess = (record.guess == guess_after) & (guess_after != "")
+                    guess = np.where(is_same_guess, guess_before, record.guess)
+                self._set_all(given, guess, earlier_audit, ways.UNDONE)
                 on_undo()
 
             return self.allow_undo(take_back)
@@ -245,9 +245,15 @@ class LabelKeeper:
 
     def check_label(self, label: str) -> None:
         """Refuse text that cannot be a label of this table."""
-        self.check_text(label)
+        for name in self._target.names_in(label):
+            self.check_text(name)
         if fault := self._target.fault_of(label, self.known()):
             raise InputError(fault)
+
+    def check_name(self, name: str) -> None:
+        """Refuse text that cannot be one class or one tag of this table."""
+        check_single(name, self._target)
+        self.check_label(name)
 
     def check_text(self, label: str) -> None:
         """Refuse text that this table cannot hold as a label of any kind."""
@@ -407,7 +413,7 @@ class LabelKeeper:
         if newer := table.journalled.audit:
             self.audit = audit = validate(AuditRecord, newer, "audit")
         elif self._target.kind == "classes":
-            self.audit = audit = sampling.with_classes_renamed(audit, table)
+            self.audit = audit = sampling.with_classes_renamed(audit, table, self._target)
         sampling.mark_drawn(self.record, audit, table)
         self._counts = Counter(self.record.given)
         unnumbered = np.flatnonzero((self.record.audit > 0) & (found.audit == 0))
@@ -444,20 +450,22 @@ class LabelKeeper:
 
     def _check_replacing(self, old: str, new: str) -> None:
         self._check_open()
-        if self._target.kind != "classes" or old not in self.known():
-            raise InputError(f"there is no class {old!r}")
+        target = self._target
+        noun = target.noun if target.has_names else "class"
+        if not target.has_names or old not in self.known():
+            raise InputError(f"there is no {noun} {old!r}")
         if new == old:
-            raise InputError(f"the class is called {old!r} already")
-        if old in self._lent:
+            raise InputError(f"the {noun} is called {old!r} already")
+        if old in count_names(target, self._lent):
             raise InputError(
-                f"{old!r} is also a class of a table that is learnt from; change it there"
+                f"{old!r} is also a {noun} of a table that is learnt from; change it there"
             )
         if new:
-            self.check_label(new)
-        elif self.is_auditing and (self._counts[old] or old in self._guesses):
+            self.check_name(new)
+        elif self.is_auditing and old in count_names(target, {*+self._counts, *self._guesses}):
             raise InputError(
                 f"the audit speaks of {old!r}, so that cannot be removed. Merge it into another "
-                "class, or end the audit by filling afresh"
+                f"{noun}, or end the audit by filling afresh"
             )
 
     def _check_row(self, answer: Answer, how: str) -> None:
@@ -485,22 +493,20 @@ class LabelKeeper:
             self._check_row(answer, ways.UNDONE)
         self._put(before, ways.UNDONE)
 
-    def _set_class(
-        self, labelled: Array, guessed: Array, name: str, audit: AuditRecord | None, how: str
-    ) -> None:
-        """Make this the label of the rows in one mask, and the guess of those in another.
+    def _set_all(self, given: Array, guess: Array, audit: AuditRecord | None, how: str) -> None:
+        """Set every row's label and guess, after a change to the classes or the tags.
 
         The audit's record must match its answers, so it goes into the journal with them.
         """
-        record, rows = self.record, np.flatnonzero(labelled).tolist()
+        record, rows = self.record, np.flatnonzero(given != self.record.given).tolist()
         if self.journal and rows and audit and audit is not self.audit:
             self.journal.add_event("audit", column=self._table.label, record=audit.model_dump())
         self.audit, self._n_class_changes = audit, self._n_class_changes + 1
-        record.guess[guessed] = name
-        record.shown[guessed] &= bool(name)
-        self._guesses = set(record.guess)
-        self.has_replaced_guesses |= bool(guessed.any())
-        self._put([Answer(row, name) for row in rows], how)
+        self.has_replaced_guesses |= bool(np.any(guess != record.guess))
+        record.guess[:] = guess
+        record.shown &= guess != ""
+        self._guesses = set(guess)
+        self._put([Answer(row, given[row]) for row in rows], how)
 
     def _put(self, answers: Sequence[Answer], how: str) -> None:
         for row, label, skipped, _ in answers:

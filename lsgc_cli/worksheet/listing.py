@@ -12,7 +12,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.numerics.neighbors import Index
 from lsgc_cli.tables.journal import ASKED, AUDITED, RENAMED, REVIEWED, Entry
 from lsgc_cli.worksheet.sheet import Worksheet
-from lsgc_cli.worksheet.target import Fit
+from lsgc_cli.worksheet.target import Fit, have_name
 
 ListName = Literal["guesses", "doubted", "given", "skipped", "far", "like"]
 _LATEST_ENTRIES = 2000
@@ -56,7 +56,7 @@ class Listing:
             rows = np.flatnonzero(record.skipped & self._is_open)
         else:
             rows = self._farthest()
-        return rows[record.labels[rows] == of_class] if of_class else rows
+        return rows[self._have(record.labels[rows], of_class)] if of_class else rows
 
     def guess(self, row: int) -> str:
         return str(self.record.guess[row]) if self._is_open[row] and self.record.shown[row] else ""
@@ -117,9 +117,12 @@ class Listing:
         return rows[np.argsort(distances, kind="stable")]
 
     def _labelled(self, name: str = "") -> Array:
-        """The rows of all tables that have this label, or any."""
+        """The rows of all tables that have this class or tag, or any label."""
         labels = self._sheet.learnt_labels(self.record)
-        return np.flatnonzero(labels == name if name else labels != "")
+        return np.flatnonzero(self._have(labels, name) if name else labels != "")
+
+    def _have(self, labels: Array, name: str) -> Array:
+        return have_name(self._sheet.target, labels, name)
 
     def _distances_to(self, labelled: Array) -> tuple[Array, Array]:
         """The open rows, and each one's squared distance to the nearest of these. None, if none."""

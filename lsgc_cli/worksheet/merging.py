@@ -1,7 +1,7 @@
 """Joining the labels that several people gave in copies of one table."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -22,6 +22,7 @@ from lsgc_cli.worksheet.copies import in_one_spelling, places_of
 from lsgc_cli.worksheet.keeper import Answer
 from lsgc_cli.worksheet.output import Output
 from lsgc_cli.worksheet.sheet import Worksheet
+from lsgc_cli.worksheet.target import Target, count_names
 
 _PAIRS_NAMED = _COLUMNS_NAMED = 5
 _BETWEEN_VOTES = "; "
@@ -39,8 +40,8 @@ class Agreement:
     n_unsettled: int
     """The disputed rows, with those that an earlier merge left open."""
     alpha: float
-    confusions: list[tuple[tuple[str, str], int]]
-    """The pairs of classes that most rows were given both of, with the number of those rows."""
+    confusions: list[tuple[tuple[str, ...], int]]
+    """What people disagreed on most often, with the number of rows: pairs of classes, or tags."""
 
 
 def merge(sheets: Sequence[Worksheet], path: Path) -> tuple[Agreement, list[str]]:
@@ -52,7 +53,7 @@ def merge(sheets: Sequence[Worksheet], path: Path) -> tuple[Agreement, list[str]
     refuse_overwriting(path, [sheet.table.path for sheet in sheets])
     places, extra = places_of(sheets)
     spelt, notes = in_one_spelling(sheets)
-    votes, is_numbers = _votes(sheets, places, spelt), first.target.kind == "numbers"
+    votes, target = _votes(sheets, places, spelt), first.target
     votes = votes[~_are_overruled(votes, sheets, places)]
     by_row = votes.groupby("row")
     is_disputed = by_row["value"].nunique() > 1
@@ -67,10 +68,10 @@ def merge(sheets: Sequence[Worksheet], path: Path) -> tuple[Agreement, list[str]
         if count := np.sum(rows < 0):
             messages.append(f"left out {count} unlabelled row(s) that only {sheet.table.path} has")
     messages += _other_columns(sheets, places, path)
-    pairs = Counter(
-        pair
+    confusions = Counter(
+        confusion
         for _, row in votes[votes["row"].map(is_disputed).astype(bool)].groupby("row")
-        for pair in combinations(sorted(set(row["label"])), 2)
+        for confusion in _confusions(set(row["label"]), target)
     )
     agreement = Agreement(
         [int(np.sum(sheet.table.labels != "")) for sheet in sheets],
@@ -78,10 +79,27 @@ def merge(sheets: Sequence[Worksheet], path: Path) -> tuple[Agreement, list[str]
         int(np.sum(by_row.size() > 1)),
         int(is_disputed.sum()),
         len(who_said),
-        krippendorff_alpha(votes["row"].to_numpy(), votes["value"].to_numpy(), is_numbers),
-        [] if is_numbers else pairs.most_common(_PAIRS_NAMED),
+        _alpha(votes, target),
+        confusions.most_common(_PAIRS_NAMED),
     )
     return agreement, messages
+
+
+def _confusions(labels: set[str], target: Target) -> Iterable[tuple[str, ...]]:
+    """What one row's labels disagree on: each tag that some of them lack, or each two classes."""
+    if target.tags:
+        counts = count_names(target, labels)
+        return [(tag,) for tag in sorted(counts) if counts[tag] < len(labels)]
+    return combinations(sorted(labels), 2) if target.has_names else ()
+
+
+def _alpha(votes: pd.DataFrame, target: Target) -> float:
+    """Two sets of tags differ by the number of tags that only one of them has."""
+    rows, values = votes["row"].to_numpy(), votes["value"].to_numpy()
+    if target.tags:
+        indicators = target.tags.indicators(values, list(count_names(target, values)))
+        return krippendorff_alpha(rows, indicators, are_numbers=True)
+    return krippendorff_alpha(rows, values, are_numbers=not target.has_names)
 
 
 def _settle(

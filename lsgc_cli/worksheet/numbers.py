@@ -16,7 +16,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.audit import audit_numbers
 from lsgc_cli.tables.number_labels import NumberLabels
 from lsgc_cli.tables.record import Record
-from lsgc_cli.worksheet.target import Findings, Query, Suspect, Target
+from lsgc_cli.worksheet.target import Findings, OneName, Query, Suspect, Target
 
 if TYPE_CHECKING:
     from lsgc_cli.encoding import TableEncoder
@@ -34,14 +34,14 @@ _ONE_MARK = re.compile(r"(\D*\d+)[.,](\d+\D*)")
 _MAYBE_THOUSANDS = re.compile(r"(?<!\d)[1-9]\d{0,2}[.,]\d{3}(?!\d)")
 
 
-class Numbers:
+class Numbers(OneName):
     """The `Target` whose labels are quantities.
 
     `style_of` is `NumberLabels.of` with what is known of the file. Once there are enough labels,
     their `column` is fixed, and no later answer changes its marks or its unit.
     """
 
-    kind = "numbers"
+    kind, noun, has_names = "numbers", "number", False
 
     def __init__(
         self, style_of: Callable[..., NumberLabels], labels: Array, saved: Number | None, seed: int

@@ -118,7 +118,9 @@ class Output:
 
         hidden = self._hidden(record, snapshot)
         try:
-            loss = writers.write_table(self._base, self.path, columns, hidden, rows, check)
+            loss = writers.write_table(
+                self._base, self.path, columns, hidden, rows, check, sheet.target.tags
+            )
         except EditedError:
             if self._is_claimed:
                 raise
@@ -142,8 +144,8 @@ class Output:
             "folder_labels": True,
             "image_folder": None,
         }
-        if self._sheet.target.kind == "numbers":
-            changes["take_as"] = "numbers"
+        if self._sheet.target.kind != "classes":
+            changes["take_as"] = self._sheet.target.kind
         if self._sheet.target.decimal == "," and table.decimal != ".":
             changes["decimal"] = ","
         if self.path.suffix.lower() != ".xlsx":

@@ -113,7 +113,8 @@ def _still_exists(output: Path, history: History) -> bool:
 
 def _read(output: Path, settings: Settings, saved: Saved) -> Table | None:
     its_own = {key: saved.values[key] for key in FILE_KEYS if key in saved.values}
-    layout = Settings(**(settings.model_dump(include={"label", "blank", *FILE_KEYS}) | its_own))
+    keys = {"label", "blank", "tag_separator", *FILE_KEYS}
+    layout = Settings(**(settings.model_dump(include=keys) | its_own))
     try:
         table = Table(output, layout, parse=False, **saved.past)
         table.parse_features(saved.schema, tolerance=1)

@@ -190,7 +190,7 @@ class _Update:
         columns = {output.label: [None] * len(output.cells)} | corrected | new_columns
         columns[output.key_column] = output.keys
         rows = RowChanges(output.cells.index[self._removed].tolist(), added)
-        loss = writers.write_table(output, path, columns, rows=rows)
+        loss = writers.write_table(output, path, columns, rows=rows, tags=output.tags)
         self.changes_cells = True
         changes = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
         yield f"warning: {path} follows what has changed in {source.path}: {changes}"

@@ -1,6 +1,7 @@
 """An audit's sample: recording it, drawing it, and finding it again in a table."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.table import Table
 from lsgc_cli.worksheet.settings import AuditRecord
-from lsgc_cli.worksheet.target import Target
+from lsgc_cli.worksheet.target import Target, with_names_changed
 
 ASKED_ANEW = "were confirmed with the guess in view, and are asked anew"
 
@@ -33,7 +34,7 @@ def draw(
         raise InputError(f"{left}; `lsgc label` fills a table with them")
     now = target.tally(record.guess[has_guess])
     n_now, n_then = sum(now.values()), sum(audit.guesses.values())
-    if n_now != n_then or (target.kind == "classes" and now != audit.guesses):
+    if n_now != n_then or (target.has_names and now != audit.guesses):
         raise InputError(
             f"its {n_now:,} guesses are not the {n_then:,} that the audit began with, so more rows "
             "would be no fair sample of those. To audit these, fill the table afresh first"
@@ -55,29 +56,32 @@ def is_of_another_draw(audit: AuditRecord, table: Table) -> bool:
     return 2 * sum(key.partition("-")[0] not in stems for key in numbered) > len(numbered)
 
 
-def with_classes_renamed(audit: AuditRecord, table: Table) -> AuditRecord:
+def with_classes_renamed(audit: AuditRecord, table: Table, target: Target) -> AuditRecord:
     """The record, with the new name of any class that has got one in all the table's guesses."""
     rows, guesses = positions(audit, table), table.record.guess
     pairs = pd.DataFrame({"old": list(audit.drawn.values()), "new": guesses[rows]})[rows >= 0]
     pairs = pairs[~pairs["old"].isin(guesses) & (pairs["new"] != "")].drop_duplicates()
     pairs = pairs.drop_duplicates("old", keep=False).drop_duplicates("new", keep=False)
     pairs = pairs[~pairs["new"].isin([*audit.guesses, *audit.given])]
-    return with_names(audit, dict(zip(pairs["old"], pairs["new"], strict=True)))
+    return with_names(audit, dict(zip(pairs["old"], pairs["new"], strict=True)), target)
 
 
-def with_names(audit: AuditRecord, names: dict[str, str]) -> AuditRecord:
-    """The record with some classes renamed. Those that then share a name are merged."""
+def with_names(audit: AuditRecord, names: dict[str, str], target: Target) -> AuditRecord:
+    """The record with some classes or tags renamed. Those that then share a name are merged."""
+
+    def renamed(labels: Iterable[str]) -> Array:
+        return with_names_changed(target, np.array(list(labels), object), names)
 
     def recounted(tally: dict[str, int]) -> dict[str, int]:
         counts: Counter[str] = Counter()
-        for name, count in tally.items():
-            counts[names.get(name, name)] += count
+        for label, count in zip(renamed(tally), tally.values(), strict=True):
+            counts[label] += count
         return dict(counts)
 
     changes = {
         "guesses": recounted(audit.guesses),
         "given": recounted(audit.given),
-        "drawn": {key: names.get(name, name) for key, name in audit.drawn.items()},
+        "drawn": dict(zip(audit.drawn, renamed(audit.drawn.values()), strict=True)),
     }
     return audit.model_copy(update=changes)
 

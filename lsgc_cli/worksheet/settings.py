@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field
 
@@ -14,7 +14,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.files import beside, relative_path, write_text
 from lsgc_cli.result_files import FORMAT
 from lsgc_cli.schema import OneOrMore, Section, validate, with_typed_text
-from lsgc_cli.tables.layout import Name, TableFormat
+from lsgc_cli.tables.layout import LabelledTableFormat, Name, TableFormat
 from lsgc_cli.tables.own_columns import FirstLabels
 
 FILE_KEYS = ("header", "sheet", "encoding", "separator", "decimal", "image_folder", "folder_labels")
@@ -24,11 +24,10 @@ _LARGEST_FILE = 50_000_000
 """In characters. The record of an audit takes about 30 for each drawn row."""
 
 
-class Settings(TableFormat):
+class Settings(LabelledTableFormat):
     learn_from: OneOrMore[Path] = Field(default_factory=list)
     learn_from_format: OneOrMore[TableFormat] = Field(default_factory=list)
     """The `FILE_KEYS` of each of those tables."""
-    take_as: Literal["classes", "numbers"] | None = None
     classes: list[Name] = Field(default_factory=list)
     """Each is a name, or "name: description"."""
     balanced: bool = False
@@ -80,7 +79,7 @@ class History(Section):
     """The flags whose setting was then changed on the page. Repeating one does not undo that."""
 
 
-_LABEL_KEYS = {"take_as", "classes", "balanced", "learn_from", "learn_from_format"}
+_LABEL_KEYS = {"take_as", "tag_separator", "classes", "balanced", "learn_from", "learn_from_format"}
 _LABEL_HISTORY = {"chosen", "rounds", "audit", "keys", "overruled"}
 """The settings and the history that belong to one column of labels, and not to the whole table."""
 

@@ -21,6 +21,7 @@ from lsgc_cli.tables.sources import naming
 from lsgc_cli.tables.spelling import respellings
 from lsgc_cli.tables.table import Table
 from lsgc_cli.worksheet.keeper import LabelKeeper
+from lsgc_cli.worksheet.leaks import leave_out_leaks
 from lsgc_cli.worksheet.resolving import Resolved
 from lsgc_cli.worksheet.settings import FILE_KEYS, Saved, Settings
 from lsgc_cli.worksheet.target import Findings, Fit
@@ -52,6 +53,8 @@ class Worksheet:
     learns : bool
         Whether anything will be learnt. If not, as in an audit, no feature's cell is refused, and
         the tables to learn from are not read.
+    uses_labels : bool
+        If not, as in finding groups, labels that are not tags count as classes, which any can be.
 
     Attributes
     ----------
@@ -81,6 +84,7 @@ class Worksheet:
         label_optional: bool = False,
         refill: bool = False,
         learns: bool = True,
+        uses_labels: bool = True,
     ) -> None:
         self.digest = digest_of(path) if path.is_file() else ""
         self._flags = flags or {}
@@ -92,11 +96,16 @@ class Worksheet:
         )
         self.tables, self.counters = _read_tables(path, resolved, label_optional, refill, learns)
         self.table = table = self.tables[0]
+        if learns and uses_labels:
+            leave_out_leaks(self.tables)
         labels = np.concatenate([each.labels for each in self.tables])
         lent_columns = resolved.teachers[0].saved.schema.columns if resolved.teachers else {}
         saved_column = (lent_columns | self.saved.schema.columns).get(table.label)
+        settings = self.settings
+        if not (uses_labels or table.tags):
+            settings = settings.model_copy(update={"take_as": "classes"})
         with naming(path):
-            self.target, notes = find_target(self.tables, self.settings, labels, saved_column)
+            self.target, notes = find_target(self.tables, settings, labels, saved_column)
         lent = labels[len(table.cells) :]
         self.keeper = LabelKeeper(table, self.target, self.settings, lent, self.history.audit)
         self.notes = [*resolved.notes, *self._changes(), *notes]
@@ -241,7 +250,7 @@ class Worksheet:
 
         Returns its name, and notes. An audit of that column, if one is under way, just goes on.
         """
-        name, written = self.table.labels_in(column)
+        name, written = self.table.labels_in(column, self.target.tags)
         is_own = name == self.table.label
         if name == self.keeper.audited_column:
             return name, []

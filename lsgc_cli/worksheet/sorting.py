@@ -69,8 +69,8 @@ class SortedFolder:
             raise InputError(
                 f"{path}/: only pictures and text files are sorted into folders; name a table"
             )
-        if sheet.target.kind == "numbers":
-            raise InputError(f"{path}/: only classes make folders, and these labels are numbers")
+        if (kind := sheet.target.kind) != "classes":
+            raise InputError(f"{path}/: only classes make folders, and these labels are {kind}")
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} is a file; name a folder")
         for table in sheet.tables:

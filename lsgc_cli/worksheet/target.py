@@ -1,14 +1,17 @@
 """What a kind of label must offer to the worksheet, and the plain data that it returns."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+import numpy as np
 import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.base import Column
 from lsgc_cli.tables.record import Record
+from lsgc_cli.tables.tags import TagFormat
 
 if TYPE_CHECKING:
     from lsgc_cli.encoding import TableEncoder
@@ -38,7 +41,10 @@ class Suspect(NamedTuple):
 @dataclass(frozen=True)
 class Findings:
     counts: pd.DataFrame | None
-    """For each class, the labels `given` and `filled`, and the validated `recall`."""
+    """For each class or tag, the labels `given` and `filled`, and then rates that were validated.
+
+    The index is called "class" or "tag".
+    """
     statements: list[str]
     """How large the error seems to be."""
     suspects: list[Suspect]
@@ -88,8 +94,16 @@ class Target(Protocol):
 
     kind: str
     """As `--as` names it."""
+    noun: str
+    """What one answer is called: a class, a tag or a number."""
+    has_names: bool
+    """Whether answers come from a list of names, as classes and tags do."""
     offered: list[str]
-    """The answers that the user has named beforehand."""
+    """The names that the user has given beforehand."""
+
+    @property
+    def tags(self) -> TagFormat | None:
+        """How a label holds several names, if it can."""
 
     @property
     def column(self) -> Column | None:
@@ -98,6 +112,12 @@ class Target(Protocol):
     @property
     def decimal(self) -> str | None:
         """The labels' decimal mark, if they are numbers."""
+
+    def names_in(self, label: str) -> tuple[str, ...]:
+        """The tags in a label. A label of any other kind is one name, and a blank has none."""
+
+    def label_of(self, names: Iterable[str]) -> str:
+        """The label that holds these names, which undoes `names_in`."""
 
     def doubts(self, labels: Array) -> Iterable[str]:
         """Warnings of labels that are probably not meant."""
@@ -145,3 +165,42 @@ class Target(Protocol):
         """As `lsgc_cli.audit`, from the drawn rows' guesses and answers, and two tallies."""
 
     def checks_to_halve(self, error: float, n_checked: int) -> int: ...
+
+
+class OneName:
+    """The part of a `Target` that is the same for all labels which hold a single answer."""
+
+    tags = None
+
+    def names_in(self, label: str) -> tuple[str, ...]:
+        return (label,) if label else ()
+
+    def label_of(self, names: Iterable[str]) -> str:
+        return next(iter(names), "")
+
+
+def count_names(target: Target, labels: Iterable[str] | Mapping[str, int]) -> Counter[str]:
+    """How many of these labels hold each name. A mapping has the count of each label."""
+    counts: Counter[str] = Counter()
+    for label, count in Counter(labels).items():
+        counts.update(dict.fromkeys(target.names_in(label), count))
+    return counts
+
+
+def have_name(target: Target, labels: Array, name: str) -> Array:
+    """A mask of the labels that hold this name."""
+    index, distinct = pd.factorize(labels)
+    return np.array([name in target.names_in(label) for label in distinct], bool)[index]
+
+
+def with_names_changed(target: Target, labels: Array, changes: Mapping[str, str]) -> Array:
+    """The labels with some names replaced by others, or taken out if the other is empty."""
+
+    def changed(label: str) -> str:
+        names = target.names_in(label)
+        if changes.keys().isdisjoint(names):
+            return label
+        return target.label_of(filter(None, (changes.get(name, name) for name in names)))
+
+    index, distinct = pd.factorize(labels)
+    return np.array([changed(label) for label in distinct], object)[index]

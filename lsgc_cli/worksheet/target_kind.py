@@ -1,7 +1,7 @@
-"""Telling whether a column of labels holds classes or numbers."""
+"""Telling whether a column of labels holds classes, tags or numbers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import partial
 
@@ -17,9 +17,11 @@ from lsgc_cli.columns.units import is_currency
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.number_labels import NumberLabels
 from lsgc_cli.tables.table import Table
+from lsgc_cli.tables.tags import DEFAULT_SEPARATOR, TagFormat
 from lsgc_cli.worksheet.classes import Classes
 from lsgc_cli.worksheet.numbers import FEWEST_TO_TELL, Numbers
 from lsgc_cli.worksheet.settings import Settings
+from lsgc_cli.worksheet.tags import Tags
 from lsgc_cli.worksheet.target import Target
 
 _STRAY_WORDS = 0.1
@@ -29,6 +31,9 @@ _NUMBERED_CLASSES = 0.7
 _FEWEST_AMOUNTS = 3
 _DISTINCT_DATES = 0.8
 """Dates that repeat more than this may be classes, such as months."""
+_LIKELY_SEPARATORS = ";,|#+/&"
+_LABELS_COMPARED = 2000
+_DECIMAL = re.compile(r"\d+,\d+")
 
 
 def find_target(
@@ -38,6 +43,10 @@ def find_target(
 
     `saved` is the column of labels in the table's settings.
     """
+    if tags := _tag_format(tables, settings):
+        is_named = settings.take_as or settings.tag_separator
+        notes = [] if is_named else ["the labels are taken as tags, since a list has several"]
+        return Tags(settings, tags, labels, _embeds_text(tables, settings)), notes
     # The first table to learn from sets the conventions, if there is one.
     leading, notes = tables[:2][-1], []
     is_text = leading.grid.form == "text"
@@ -61,14 +70,53 @@ def find_target(
         if kind == "classes" and _may_be_quantities(labels, style):
             notes.append("the labels are taken as classes; --as numbers says otherwise")
     if kind == "classes":
-        embeds_text = bool(settings.embed) and not leading.picture_columns
-        return Classes(settings, labels, embeds_text), notes
+        if not settings.take_as:
+            notes += _may_be_tags(labels)
+        return Classes(settings, labels, _embeds_text(tables, settings)), notes
     if settings.classes or settings.balanced:
         raise InputError("--classes and --balanced are for classes, and these are numbers")
     if not settings.take_as:
         notes.append("the labels are taken as numbers; --as classes says otherwise")
     fixed = saved if isinstance(saved, Number) else None
     return Numbers(style_of, labels, fixed, settings.seed), notes
+
+
+def _tag_format(tables: Sequence[Table], settings: Settings) -> TagFormat | None:
+    """How the labels hold tags, if the settings or the lists in some table say that they do."""
+    if settings.take_as == "tags" or (not settings.take_as and any(t.tags for t in tables)):
+        return TagFormat(settings.tag_separator or DEFAULT_SEPARATOR)
+    return None
+
+
+def _embeds_text(tables: Sequence[Table], settings: Settings) -> bool:
+    return bool(settings.embed) and not tables[:2][-1].picture_columns
+
+
+def _may_be_tags(labels: Array) -> Iterator[str]:
+    """A warning, if some mark parts labels into names that also occur in other labels."""
+    distinct = sorted(set(labels) - {""})[:_LABELS_COMPARED]
+    for mark in _LIKELY_SEPARATORS:
+        tags = TagFormat(mark)
+        if example := _combination(distinct, tags):
+            flag = "" if mark == DEFAULT_SEPARATOR else f" --tag-separator '{mark}'"
+            yield (
+                f"warning: a label such as {example!r} counts as one class. If it is several "
+                f"labels, give --as tags{flag}; if not, --as classes ends this warning"
+            )
+            return
+
+
+def _combination(labels: list[str], tags: TagFormat) -> str | None:
+    """A label of several parts, each of which also stands alone or at the start of some label.
+
+    A hierarchy, such as "food/fruit" beside "food/bread", keeps each name at one level.
+    """
+    parts = {label: [part.strip() for part in label.split(tags.separator)] for label in labels}
+    firsts = {each[0] for each in parts.values()}
+    for label, each in parts.items():
+        if len(tags.split(label)) > 1 and firsts.issuperset(each) and not _DECIMAL.fullmatch(label):
+            return label
+    return None
 
 
 def look_like_numbers(labels: Array, style: NumberLabels) -> bool:

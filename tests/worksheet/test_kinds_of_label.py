@@ -189,9 +189,9 @@ def test_a_list_of_one_is_that_label_and_stays_a_list(records, lsgc, read, given
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
-def test_several_labels_on_a_row_are_refused_with_the_row(records, lsgc, suffix):
+def test_several_classes_on_a_row_are_refused_with_the_row(records, lsgc, suffix):
     records(f"a.{suffix}", lambda x, label: {"x": x, "label": ["a", "b"] if x == X[2] else ["a"]})
-    error = lsgc("label", f"a.{suffix}", "-o", "out.csv", status=2).stderr
+    error = lsgc("label", f"a.{suffix}", "--as=classes", "-o", "out.csv", status=2).stderr
     assert "row 3, column 'label'" in error and "several labels" in error
 
 

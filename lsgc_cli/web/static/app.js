@@ -4,7 +4,7 @@
 // called with each new state, `press`, which takes keys, and `undo`.
 
 import { classesView } from "./classes.js";
-import { empty, fill, sentence, waiting } from "./dom.js";
+import { capitalised, empty, fill, sentence, waiting } from "./dom.js";
 import { groupsView } from "./groups.js";
 import { isSafe, showHeader } from "./header.js";
 import { isComposing, isInField, isUndo, viewNumberOf } from "./keyboard.js";
@@ -31,7 +31,7 @@ let view = null, shown = "";
 function viewName() {
   const { undecided, kind, to_audit } = server.state, asked = location.hash.slice(1);
   if (undecided) return "setup";
-  if (Object.hasOwn(VIEWS, asked) && (asked !== "classes" || kind === "classes")) return asked;
+  if (Object.hasOwn(VIEWS, asked) && (asked !== "classes" || kind !== "numbers")) return asked;
   history.replaceState(null, "", to_audit ? "#audit" : "#label");
   return viewName();
 }
@@ -51,7 +51,7 @@ function show() {
     leave();
     return fill(main, failure
       ? empty("The data cannot be used", sentence(failure))
-      : waiting(work[0].toUpperCase() + work.slice(1), done, total));
+      : waiting(capitalised(work), done, total));
   }
   if (!server.state) return;
   const name = viewName(), wanted = `${server.state.run} ${server.state.kind} ${name}`;

@@ -1,6 +1,6 @@
 // The box in which a label is typed, with the classes that it offers.
 
-import { el, fill, key, once, sentence, setText, theirs } from "./dom.js";
+import { capitalised, el, fill, key, once, sentence, setText, theirs } from "./dom.js";
 import { isCharacter, isComposing, isModified } from "./keyboard.js";
 import { matchesOf, offersUntyped, prefersKnown } from "./offers.js";
 import { complain, server } from "./server.js";
@@ -24,7 +24,7 @@ export class LabelBox {
       class: "offers",
       role: "listbox",
       tabindex: -1,
-      "aria-label": "Classes",
+      "aria-label": capitalised(server.state.kind),
       onmousedown: (event) => event.preventDefault(),  // The focus stays in the box.
     });
     this.message = el("p", { class: "fault", role: "alert" });
@@ -50,6 +50,14 @@ export class LabelBox {
     this.draw();
   }
 
+  // A row is now in view, with this label or guess. Only tags have something to start from.
+  start() {}
+
+  // Whether an answer has been begun, so that the keys which edit it belong to the box.
+  get isStarted() {
+    return Boolean(this.input.value);
+  }
+
   // Follow a change of the classes, unless that would move what is being chosen.
   update() {
     if (this.at < 0 && this.drawnFor !== this.scheme()) this.draw();
@@ -69,7 +77,7 @@ export class LabelBox {
   // A key that was pressed elsewhere in the view is meant for the box.
   redirect(event) {
     const isOnControl = event.target.matches("input, button, a");
-    const edits = this.input.value && !isOnControl && ["Enter", "Backspace", "Escape", " "].includes(event.key);
+    const edits = this.isStarted && !isOnControl && ["Enter", "Backspace", "Escape", " "].includes(event.key);
     if (event.target === this.input || !(edits || (isCharacter(event) && event.key !== " "))) return;
     this.input.focus();
     this.press(event);
@@ -122,7 +130,7 @@ export class LabelBox {
       keys.size > 0 && key(keys.get(name) ?? ""),
       theirs(name),
       name === this.match && place > 0 && key("Tab"),
-      el("small", {}, isNew ? "new class" : percent === "0%" ? "" : percent));
+      el("small", {}, isNew ? `new ${server.state.noun}` : percent === "0%" ? "" : percent));
     node.style.setProperty("--chance", percent || "0%");
     return node;
   }
@@ -155,7 +163,7 @@ export class LabelBox {
   // What only the page can know against a new class. The server has its own doubts.
   doubtOf(label) {
     if (this.isStartOfMatch) {
-      return { message: `'${label}' would be a new class, beside '${this.match}'`, near: this.match };
+      return { message: `'${label}' would be a new ${server.state.noun}, beside '${this.match}'`, near: this.match };
     }
     // This may be one row's key, and then the next row's class.
     const rest = label.slice(1).trim();
@@ -172,7 +180,7 @@ export class LabelBox {
 
   ask(label, { message, near }) {
     const advice = near && prefersKnown()
-      ? "Enter takes the known class; choose the other if you mean it."
+      ? `Enter takes the known ${server.state.noun}; choose the other if you mean it.`
       : "Press Enter again if you mean it.";
     this.input.value = label;
     this.setQuery({ label, near }, `${sentence(message)} ${advice}`);

@@ -1,7 +1,7 @@
-// The view of the classes, in which one can be added, renamed, merged into another or removed.
+// The view of the classes or the tags, in which one can be added, renamed, merged into another or removed.
 
 import {
-  button, counted, el, empty, exclusively, fill, key, number, once, sentence, setText, table, theirs,
+  button, capitalised, counted, el, empty, exclusively, fill, key, number, once, sentence, setText, table, theirs,
 } from "./dom.js";
 import { notify } from "./notices.js";
 import { inKeyOrder } from "./offers.js";
@@ -10,7 +10,7 @@ import { Changes, call, complain, server, settled, whenChanged } from "./server.
 
 export function classesView(main) {
   let counts = new Map(), editing = null, queried = null, drawn = "", isOver = false;
-  const changes = new Changes("classes");
+  const changes = new Changes("classes"), { kind, noun } = server.state;
   const shown = el("div", {}), fault = el("p", { class: "fault", role: "alert" });
   const names = el("datalist", { id: "class-names" });
   const undoButton = button("Undo", once(undo));
@@ -30,13 +30,13 @@ export function classesView(main) {
     const wanted = focused === undefined ? document.activeElement.ariaLabel : `Rename or merge ${focused}`;
     fill(names, classes.map((name) => el("option", { value: name })));
     fill(shown, classes.length
-      ? table(["Class", "Key", "Labels", "Guesses", ""], classes.map((name) => [
+      ? table([capitalised(noun), "Key", "Labels", "Guesses", ""], classes.map((name) => [
         name === editing ? editor(name) : theirs(name),
         keys.has(name) && el("kbd", {}, keys.get(name)),
         ...counts.get(name).map(number),
         name === editing ? button([key("Esc"), "Cancel"], () => edit(null, name)) : actions(name),
       ]), { class: "classes" })
-      : empty("No classes yet", "Add one here, or type it when you label a row."));
+      : empty(`No ${kind} yet`, "Add one here, or type it when you label a row."));
     setText(undoButton, changes.last ? `Undo ${changes.last.what}` : "Undo");
     undoButton.disabled = !changes.last;
     const kept = [...shown.querySelectorAll("button")].find((node) => wanted && node.ariaLabel === wanted);
@@ -65,7 +65,7 @@ export function classesView(main) {
       value: name,
       required: true,
       list: names.id,
-      "aria-label": `A new name for ${name}, or the class to merge it into`,
+      "aria-label": `A new name for ${name}, or the ${noun} to merge it into`,
       oninput: () => setText(submit, typed() !== name && counts.has(typed()) ? "Merge" : "Rename"),
       onkeydown: (event) => event.key === "Escape" && edit(null, name),
     });
@@ -122,7 +122,7 @@ export function classesView(main) {
     return exclusively(shown, () => work().catch((error) => setText(fault, sentence(error.message))));
   }
 
-  const newName = el("input", { type: "text", dir: "auto", required: true, placeholder: "A new class", "aria-label": "A new class" });
+  const newName = el("input", { type: "text", dir: "auto", required: true, placeholder: `A new ${noun}`, "aria-label": `A new ${noun}` });
   fill(main, el("section", { class: "panel narrow" },
     el("div", { class: "top" },
       el("div", { class: "bar" },

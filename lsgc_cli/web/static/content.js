@@ -1,6 +1,7 @@
 // One row's content, and what is known of its label.
 
 import { el, theirs } from "./dom.js";
+import { spaced } from "./offers.js";
 import { server } from "./server.js";
 
 const LONG = 40;
@@ -32,7 +33,7 @@ export function content(card) {
 export function verdict(card) {
   const remarks = [card.remark, card.far && "far from every label", card.skipped && !card.label && "skipped"];
   return el("div", { class: "verdict" },
-    card.label ? el("b", { class: "given" }, theirs(card.label)) : card.guess && theirs(card.guess, "b"),
+    card.label ? el("b", { class: "given" }, theirs(spaced(card.label))) : card.guess && theirs(spaced(card.guess), "b"),
     theirs(remarks.filter(Boolean).join(" · "), "small"));
 }
 

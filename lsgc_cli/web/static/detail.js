@@ -1,10 +1,10 @@
 // One row, whole, beside the labelled rows that are most like it. Its label can be changed there.
 
-import { LabelBox } from "./box.js";
 import { content, picture, verdict } from "./content.js";
 import { button, el, fill, key, once, scroller, table, theirs } from "./dom.js";
 import { isModified, isUndo, scrollsWith } from "./keyboard.js";
 import { call, complain, server, settled } from "./server.js";
+import { labelBox } from "./tags.js";
 
 const NEAREST = "The labelled rows most like it";
 
@@ -39,7 +39,7 @@ export function openRow(first, { rows, changes, options, onchange, onclose }) {
   const title = el("h2", { id: "detail-title", dir: "auto", "aria-live": "polite" });
   const state = el("div", { role: "status" });
   const shown = el("div", { class: "shown" }), actions = el("div", { class: "bar" });
-  const box = new LabelBox(give, { listed: true, isReady: () => Boolean(card), retract: () => undo({ quietly: true }) });
+  const box = labelBox(give, { listed: true, isReady: () => Boolean(card), retract: () => undo({ quietly: true }) });
   const [previous, next] = [["←", "Previous", -1], ["→", "Next", 1]]
     .map(([arrow, text, step]) => button([key(arrow), text], () => move(step)));
   const dialog = el("dialog", { "aria-labelledby": title.id, onkeydown: press, onclose: close },
@@ -59,13 +59,16 @@ export function openRow(first, { rows, changes, options, onchange, onclose }) {
     fill(shown, body(found));
     fill(state, el("small", {}, card.label ? "Your label" : card.guess ? "The guess" : "No label"), verdict(card));
     const giving = (label) => once(() => card && give(label).catch(fail));
+    // Among tags, the box starts from the label or the guess, and its own button keeps that.
+    const canKeep = server.state.kind !== "tags";
     fill(actions,
-      card.guess && button("Confirm", giving(card.guess), { class: "primary" }),
-      card.doubted && button("Keep the label", giving(card.label), { class: "primary" }),
+      canKeep && card.guess && button("Confirm", giving(card.guess), { class: "primary" }),
+      canKeep && card.doubted && button("Keep the label", giving(card.label), { class: "primary" }),
       card.label && button("Remove the label", giving("")),
       card.skipped && !card.label && button("Ask again", giving("")));
     previous.disabled = row === rows[0];
     next.disabled = row === rows.at(-1);
+    box.start(card.label || card.guess);
     box.offer(card.likely);
     box.input.focus();
   }

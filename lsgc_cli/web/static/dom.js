@@ -65,11 +65,13 @@ export const scroller = (name, kind, ...children) =>
 
 export const number = (value) => value.toLocaleString("en");
 
+export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+
 export const counted = (count, noun, plural = `${noun}s`) =>
   `${number(count)} ${count === 1 ? noun : plural}`;
 
 // A message with its full stop, and a capital unless it starts with a path or lsgc's name.
 export function sentence(text) {
   const startsWithWord = /^[a-z]+[ ,]/.test(text) && !text.startsWith("lsgc");
-  return (startsWithWord ? text[0].toUpperCase() + text.slice(1) : text).replace(/[.?]?$/, (end) => end || ".");
+  return (startsWithWord ? capitalised(text) : text).replace(/[.?]?$/, (end) => end || ".");
 }

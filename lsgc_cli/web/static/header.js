@@ -22,7 +22,9 @@ export function showHeader() {
   const progress = isSafe() ? `Saved; updating ${state.output}…` : "Saving…";
   setText(saved, fault ? "Not saving" : isSaved() ? `Saved in ${state.output}` : progress);
   saved.className = fault ? "fault" : isSaved() ? "good" : "quiet";
-  document.querySelector("nav a[href='#classes']").hidden = state.kind !== "classes";
+  const namesLink = document.querySelector("nav a[href='#classes']");
+  namesLink.hidden = state.kind === "numbers";
+  setText(namesLink, state.kind === "tags" ? "Tags" : "Classes");
   showServerWarnings(state.run, state.notices);
   offerMissing(state.missing, state.output);
 }

@@ -1,12 +1,12 @@
 // The view that asks about one row at a time. In an audit, it has no guess to show.
 
-import { LabelBox } from "./box.js";
 import { content, picture, pictureAddress, verdict } from "./content.js";
 import { openRow } from "./detail.js";
 import { button, counted, el, empty, fill, key, link, scroller, setText, theirs, waiting } from "./dom.js";
 import { isModified, scrollsWith } from "./keyboard.js";
-import { shortened } from "./offers.js";
+import { isKnown, shortened } from "./offers.js";
 import { Changes, call, complain, server, settled } from "./server.js";
+import { labelBox } from "./tags.js";
 
 const PICTURES_AHEAD = 3;
 
@@ -30,11 +30,12 @@ export function labelView(main, isAudit = false) {
   const recent = el("div", { class: "recent", role: "group", "aria-label": "Your last answers" });
   const hint = el("p", { class: "quiet hint" }), progress = el("p", { class: "audit" });
   stage.ariaLive = "polite";
-  const box = new LabelBox(give, { listed: true, isReady, retract: () => undo({ quietly: true }) });
+  const box = labelBox(give, { listed: true, isReady, retract: () => undo({ quietly: true }) });
 
   function show(card) {
     current = card;
     setText(title, card?.title ?? "");
+    box.start();
     box.offer(card?.likely);
     fill(stage, card ? content(card) : withoutQuestion());
     stage.scrollTop = 0;
@@ -79,7 +80,7 @@ export function labelView(main, isAudit = false) {
   async function give(label, meant = false) {
     const card = current;
     passed.set(card.row, card);
-    if (label === null || server.state.classes.includes(label)) advanceFrom(card);
+    if (label === null || isKnown(label)) advanceFrom(card);
     try {
       putOff = isAudit && label === null ? [...putOff, card] : [];
       if (!putOff.length) await changes.answer([card], () => label, { ...options, meant });
@@ -117,7 +118,7 @@ export function labelView(main, isAudit = false) {
     ({ left } = found);
     ahead = found.cards.filter((card) => card.row !== current?.row && !passed.has(card.row));
     if (!current && (ahead.length || hasChanged)) show(ahead.shift() ?? null);
-    else if (current && !box.input.value && !current.likely?.some(([, chance]) => chance)) {
+    else if (current && !box.isStarted && !current.likely?.some(([, chance]) => chance)) {
       current.likely = found.cards.find((card) => card.row === current.row)?.likely;
       if (box.at < 0) box.offer(current.likely);
     }
@@ -152,8 +153,10 @@ export function labelView(main, isAudit = false) {
     let advice = [];
     if (isAudit) setText(progress, !left ? "" : `Audit: ${counted(left, "row")} to go. The guess is hidden.`);
     else if (to_audit) advice = [link("#audit", `${counted(to_audit, "row")} of the audit`), " still to answer."];
-    else if (kind === "classes" && !classes.length) {
+    else if (kind !== "numbers" && !classes.length) {
       advice = ["Name what you see, or start from ", link("#groups", "the groups"), "."];
+    } else if (kind === "tags") {
+      advice = ["A key, a click or a typed name turns a tag on or off. Enter then moves on."];
     } else if (kind === "classes" && !server.state.keys.length) {
       advice = ["Type to find a class, or use ↓ and Enter."];
     } else if (kind === "classes") advice = ["To type a name that starts with a digit, press space first."];

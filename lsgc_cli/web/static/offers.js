@@ -10,6 +10,23 @@ const SHORT = 22;
 
 const wordsOf = (text) => text.toLowerCase().split(/[^\p{L}\p{M}\p{N}]+/u).filter(Boolean);
 
+export const NO_TAG = "-";
+
+// The tags in a label. A class is one name, and a blank has none.
+export function namesIn(label) {
+  const { separator } = server.state;
+  if (!separator) return label ? [label] : [];
+  return label.split(separator).map((name) => name.trim()).filter((name) => name && name !== NO_TAG);
+}
+
+// The label of some tags. The server puts them in order.
+export const labelOfNames = (names) => [...names].join(server.state.separator) || NO_TAG;
+
+// A label as it is shown, with room between its tags.
+export const spaced = (label) => (server.state.separator ? namesIn(label).join(" · ") || "no tag" : label);
+
+export const isKnown = (label) => namesIn(label).every((name) => server.state.classes.includes(name));
+
 // Whether Enter completes a name. Among a few unnamed classes, "cat" may be new beside "cattle".
 export const prefersKnown = () => server.state.named || server.state.classes.length > FEW;
 
@@ -57,7 +74,7 @@ export function matchesOf(typed, chances) {
 
 // For a narrow place: a long name without the words at its start that another class shares.
 export function shortened(name) {
-  if (name.length <= SHORT) return name;
+  if (name.length <= SHORT || namesIn(name).length > 1) return name;
   const words = name.split(/(?<=[\s_/>])/), others = server.state.classes.filter((other) => other !== name);
   const isShared = (count) => others.some((other) => other.startsWith(words.slice(0, count).join("")));
   let dropped = 0;

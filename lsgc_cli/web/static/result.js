@@ -1,6 +1,6 @@
 // The view of what the output holds, its estimated error, and the audit.
 
-import { button, counted, el, empty, exclusively, fill, link, number, sentence, setText, table, theirs } from "./dom.js";
+import { button, capitalised, counted, el, empty, exclusively, fill, link, number, sentence, setText, table, theirs } from "./dom.js";
 import { call, complain, server, settled, take, whenChanged } from "./server.js";
 import { trend } from "./trend.js";
 
@@ -40,13 +40,14 @@ function auditFigures({ figures, notes = [], checked }) {
 }
 
 // With an audit, recall is the audit's. Until then it is that of held-out labels.
-function classesPart({ counts, audit, earlier_audit }) {
+function classesPart({ counts, rates, audit, earlier_audit }) {
+  const { kind, noun } = server.state;
   const audited = (audit ?? earlier_audit)?.classes ?? [];
-  const countsTable = counts.length > 0 && panel("Classes",
-    table(["class", "labels", "guesses", "recall of held-out labels"],
+  const countsTable = counts.length > 0 && panel(capitalised(kind),
+    table([noun, "labels", "guesses", ...rates.map((rate) => `${rate} of held-out labels`)],
       counts.map(([name, ...numbers]) => [theirs(name), ...numbers])));
-  const auditTable = audited.length > 0 && panel(audit ? "Each class in the audit" : "Each class in the earlier audit",
-    table(["class", "share of all rows", "recall", "precision"],
+  const auditTable = audited.length > 0 && panel(`Each ${noun} in the ${audit ? "audit" : "earlier audit"}`,
+    table([noun, "share of all rows", "recall", "precision"],
       audited.map(({ name, share, recall, precision }) => [theirs(name), ...[share, recall, precision].map(interval)])));
   return [auditTable, countsTable];
 }
@@ -118,7 +119,9 @@ export function resultView(main) {
 
   function draw(found) {
     if (!found.can_fill && !found.audit) {
-      const needed = server.state.kind === "classes" ? "rows of two classes or more" : "three rows or more";
+      const needed = {
+        classes: "rows of two classes or more", tags: "rows that differ in their tags", numbers: "three rows or more",
+      }[server.state.kind];
       return fill(shown, empty("Nothing can be filled yet", link("#label", "Label"), ` ${needed}.`));
     }
     const focused = document.activeElement.id;

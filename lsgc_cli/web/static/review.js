@@ -2,14 +2,14 @@
 //
 // A list keeps its rows and their order until it is refreshed, however the fit moves meanwhile.
 
-import { LabelBox } from "./box.js";
 import { openRow } from "./detail.js";
 import { button, counted, el, empty, fill, key, number, setText } from "./dom.js";
 import { isInField, isModified, shortcutOf } from "./keyboard.js";
 import { notify } from "./notices.js";
-import { shortened } from "./offers.js";
+import { isKnown, labelOfNames, namesIn, shortened } from "./offers.js";
 import { RowList } from "./rows.js";
 import { Changes, call, complain, server, settled } from "./server.js";
+import { labelBox } from "./tags.js";
 
 // For each list: its name, the words on its buttons, and what it says when it is empty.
 const LISTS = {
@@ -38,11 +38,14 @@ const LISTS = {
   like: {
     title: "Most like a class",
     confirm: "Put in that class",
+    forTags: { title: "Most likely to have a tag", confirm: "Confirm, with that tag" },
     nothing: ["No rows here", "They appear once the class has a label."],
   },
 };
 const TYPING_MS = 200;
 const filter = { show: "guesses", name: "", search: "" };
+
+const wordsFor = (name) => ({ ...LISTS[name], ...(server.state.kind === "tags" && LISTS[name].forTags) });
 
 export function reviewList(show, name) {
   Object.assign(filter, { show, name, search: "" });
@@ -58,7 +61,7 @@ export function reviewView(main) {
   const changes = new Changes("review"), options = { how: "reviewed" };
   const shown = el("div", { class: "list" }), place = el("span", { class: "quiet", role: "status" });
   const tally = el("span", { class: "tally" });
-  const box = new LabelBox((label, meant) => give(list?.chosen ?? [], () => label, "Labelled", meant), {
+  const box = labelBox((label, meant) => give(list?.chosen ?? [], () => label, "Labelled", meant), {
     placeholder: "Correct them to…",
     isReady: () => !isAnswering,
   });
@@ -98,7 +101,7 @@ export function reviewView(main) {
     start = from;
     list = new RowList(cards, found.columns, { open, onchoose: drawTally });
     const isNarrowed = filter.search || (filter.name && filter.show !== "like");
-    const nothing = isNarrowed ? ["Nothing matches", "Try other words, or all classes."] : LISTS[filter.show].nothing;
+    const nothing = isNarrowed ? ["Nothing matches", `Try other words, or all ${server.state.kind}.`] : LISTS[filter.show].nothing;
     fill(shown, cards.length ? list.node : empty(...nothing));
     shown.scrollTo(0, 0);
     setText(place, cards.length ? `${number(start + 1)}–${number(start + cards.length)} of ${number(found.total)}` : "");
@@ -114,13 +117,13 @@ export function reviewView(main) {
   }
 
   function drawTools() {
-    const { classes, kind } = server.state, words = LISTS[filter.show];
-    const lists = Object.entries(LISTS).filter(([name]) => name !== "like" || classes.length);
+    const { classes, kind } = server.state, words = wordsFor(filter.show);
+    const lists = Object.keys(LISTS).filter((name) => name !== "like" || classes.length);
     const isLike = filter.show === "like";
-    setOptions(showChoice, lists.map(([name, { title }]) => [name, title]), filter.show);
+    setOptions(showChoice, lists.map((name) => [name, wordsFor(name).title]), filter.show);
     const names = classes.map((name) => [name, shortened(name)]);
-    setOptions(classChoice, isLike ? names : [["", "All classes"], ...names], filter.name);
-    classChoice.hidden = kind !== "classes";
+    setOptions(classChoice, isLike ? names : [["", `All ${kind}`], ...names], filter.name);
+    classChoice.hidden = kind === "numbers";
     confirm.hidden = !words.confirm;
     setText(confirm.lastChild, words.confirm ?? "");
     setText(remove.lastChild, words.remove ?? "Remove label");
@@ -163,7 +166,11 @@ export function reviewView(main) {
   }
 
   function confirmChosen() {
-    const labelOf = (card) => (filter.show === "like" ? filter.name : card.label || card.guess);
+    function labelOf(card) {
+      const shownLabel = card.label || card.guess;
+      if (filter.show !== "like") return shownLabel;
+      return server.state.kind === "tags" ? labelOfNames([...namesIn(shownLabel), filter.name]) : filter.name;
+    }
     const done = { doubted: "Kept", like: "Labelled" }[filter.show] ?? "Confirmed";
     if (list && !confirm.hidden) give(list.chosen.filter(labelOf), labelOf, done).catch(complain);
   }
@@ -182,6 +189,8 @@ export function reviewView(main) {
     const card = list?.focused;
     chosenToCorrect = card && !list.chosen.length ? card : null;
     if (chosenToCorrect) list.choose((other) => other === card);
+    const [only, ...others] = list?.chosen ?? [];
+    box.start(only && !others.length ? only.label || only.guess : "");
     box.input.focus();
   }
 
@@ -211,9 +220,9 @@ export function reviewView(main) {
 
   // A class that has been renamed or removed in another tab must not come back from this list.
   function showsLostClass() {
-    const { kind, classes, fitting } = server.state;
+    const { kind, fitting } = server.state;
     const names = [filter.name, ...(list?.cards ?? []).map((card) => card.guess)];
-    return kind === "classes" && !fitting && names.some((name) => name && !classes.includes(name));
+    return kind !== "numbers" && !fitting && !names.every(isKnown);
   }
 
   function change(values) {

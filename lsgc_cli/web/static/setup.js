@@ -25,6 +25,7 @@ function labelsPart({ named, is_fixed }) {
   return el("fieldset", {},
     el("legend", {}, el("h2", {}, undecided ? "What will the labels be?" : "The labels")),
     option("classes", "Classes", "Each row is one of several things, such as a species or a topic."),
+    option("tags", "Tags", "Each row can be several things at once, or none."),
     undecided && el("label", { class: "names" }, "Their names, if you know them: one on each line",
       el("textarea", { name: "classes", rows: 6, dir: "auto", spellcheck: "false" }, named.join("\n"))),
     option("numbers", "Numbers", "Each row has a quantity, such as a price or a weight."),
@@ -71,7 +72,7 @@ export function setupView(main) {
     // A column that becomes the labels shows for itself what they are.
     const takesLabels = Object.values(kinds).includes("label");
     const declares = !takesLabels && (wasUndecided || kind !== server.state.kind);
-    if (!kind && !takesLabels) throw new Error("choose classes or numbers first");
+    if (!kind && !takesLabels) throw new Error("choose classes, tags or numbers first");
     if (!declares && !changed.length) return notify("Nothing was changed.");
     hasSubmitted = true;
     // This view must stay, in case the columns are refused after the kind is taken.

@@ -1,0 +1,117 @@
+"""Labels that JSON and Parquet hold as lists: reading them as text, and writing them back."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from lsgc_cli.columns.cells import cell_error, cell_text, folded, holds
+from lsgc_cli.tables.grid import Grid
+from lsgc_cli.tables.layout import LabelledTableFormat, TableFormat
+from lsgc_cli.tables.own_columns import GUESS, OwnNames
+from lsgc_cli.tables.tags import DEFAULT_SEPARATOR, NO_TAG, TagFormat
+
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,14}")
+
+
+def holds_lists(grid: Grid, label: str) -> bool:
+    """Whether the column of labels holds lists."""
+    return any(folded(grid.header[at]) == folded(label) for at, _ in _list_columns(grid, label))
+
+
+def tag_format_of(grid: Grid, label: str, layout: TableFormat) -> TagFormat | None:
+    """How the labels hold tags, if the user says that they do, or some list has several items."""
+    if not isinstance(layout, LabelledTableFormat) or layout.take_as not in (None, "tags"):
+        return None
+    has_several = any(
+        any(_are_several(column))
+        for at, column in _list_columns(grid, label)
+        if folded(grid.header[at]) == folded(label)
+    )
+    if layout.take_as or layout.tag_separator or has_several:
+        return TagFormat(layout.tag_separator or DEFAULT_SEPARATOR)
+    return None
+
+
+def with_plain_labels(grid: Grid, label: str, tags: TagFormat | None) -> Grid:
+    """The grid with one plain value in place of each list of labels or of guesses."""
+    if not (columns := dict(_list_columns(grid, label))):
+        return grid
+    cells = grid.cells.copy(deep=False)
+    for at, column in columns.items():
+        if tags or folded(grid.header[at]) == folded(label):
+            cells[at] = as_labels(column.rename(grid.header[at]), tags)
+    return replace(grid, cells=cells, arrow=None)
+
+
+def as_labels(column: pd.Series, tags: TagFormat | None) -> pd.Series:
+    """A column with one plain value in place of each list.
+
+    An empty list is no label. Without `tags`, a list may have only one item.
+    """
+    if not holds(column, list):
+        return column
+    return _joined(column, tags) if tags else _single_labels(column)
+
+
+def as_lists(column: pd.Series, tags: TagFormat) -> pd.Series:
+    """A column with a list for each label in it. Lists that it has already keep their order.
+
+    Parquet needs one type for all items. They stay whole numbers if some are, and all can be.
+    """
+
+    def items_of(cell: Any) -> list[Any] | None:
+        if isinstance(cell, list):
+            return cell
+        text = cell_text(cell)
+        return list(tags.split(text) or [NO_TAG]) if tags.standard(text) else None
+
+    lists = [items_of(cell) for cell in column.tolist()]
+    items = [item for each in lists for item in each or () if item is not None]
+    are_numbers = any(type(item) is int for item in items)
+    are_numbers &= all(_WHOLE_NUMBER.fullmatch(cell_text(item)) for item in items)
+    convert = int if are_numbers else cell_text
+    typed = [each and [convert(item) for item in each if item is not None] for each in lists]
+    return pd.Series(typed, column.index, object)
+
+
+def _list_columns(grid: Grid, label: str) -> Iterator[tuple[int, pd.Series]]:
+    """Those of the columns of labels and of their guesses that hold lists, with their positions."""
+    names = {folded(name) for name in (label, GUESS, OwnNames.further(label).guess)}
+    for at, name in enumerate(grid.header):
+        if folded(name) in names and holds(grid.cells[at], list):
+            yield at, grid.cells[at]
+
+
+def _are_several(column: pd.Series) -> list[bool]:
+    return [isinstance(cell, list) and len(cell) > 1 for cell in column.tolist()]
+
+
+def _single_labels(column: pd.Series) -> pd.Series:
+    def single(cell: Any) -> Any:
+        return next(iter(cell), None) if isinstance(cell, list) else cell
+
+    if any(several := _are_several(column)):
+        raise cell_error(
+            column, several, "is several labels, and a row can have only one, unless they are tags"
+        )
+    return pd.Series(map(single, column.tolist()), column.index, object)
+
+
+def _joined(column: pd.Series, tags: TagFormat) -> pd.Series:
+    lists = [cell if isinstance(cell, list) else [] for cell in column.tolist()]
+    are_nested = [any(isinstance(item, list | dict) for item in items) for items in lists]
+    if any(are_nested):
+        raise cell_error(column, are_nested, "is no list of tags, each of which is a name")
+    texts = [[cell_text(item).strip() for item in items] for items in lists]
+    have_separator = [any(tags.separator in text for text in each) for each in texts]
+    if any(have_separator):
+        problem = f"has a tag with {tags.separator!r} in it; give another --tag-separator"
+        raise cell_error(column, have_separator, problem)
+    cells = [
+        tags.separator.join(each) if isinstance(cell, list) else cell
+        for cell, each in zip(column.tolist(), texts, strict=True)
+    ]
+    return pd.Series(cells, column.index, object)

@@ -1,0 +1,52 @@
+"""What classes and tags share: the names that a user gives beforehand, and doubts of new ones."""
+
+from collections.abc import Collection, Iterator, Sequence
+from difflib import get_close_matches
+
+from lsgc_cli.columns.cells import plain
+from lsgc_cli.errors import InputError
+from lsgc_cli.tables.doubts import near_miss
+from lsgc_cli.tables.tags import NO_TAG
+from lsgc_cli.worksheet.target import Query, Target
+
+DESCRIBED = ": "
+"""In a line of `--classes`, this parts a name from its description."""
+_NAMES_SHOWN = 5
+
+
+def descriptions(lines: Sequence[str], given: Collection[str]) -> dict[str, str]:
+    """Each name with its description, which may be empty.
+
+    A line that is among the `given` names is one name, even if it has a colon.
+    """
+    parts = [(line, "", "") if line in given else line.partition(DESCRIBED) for line in lines]
+    return {plain(name): text.strip() for name, _, text in parts}
+
+
+def check_single(name: str, target: Target) -> None:
+    """Refuse a name that would be read back as several tags, or as none."""
+    if (tags := target.tags) and tags.split(name) != (name,):
+        raise InputError(
+            f"{name!r} cannot be a tag, since {tags.separator!r} parts tags, and {NO_TAG!r} means "
+            "that none applies"
+        )
+
+
+def query_new_name(name: str, known: Sequence[str], target: Target) -> Query | None:
+    """Why a person should be asked whether they meant this class or tag, if they should."""
+    if name in known or name in target.offered:
+        return None
+    twin = near_miss(name, [*known, *target.offered])
+    if not target.offered:
+        reason = f"{name!r} would be a new {target.noun}, beside {twin!r}"
+        return Query(reason, twin) if twin else None
+    # One of the named ones is probably meant, so a looser likeness is worth showing.
+    twin = twin or next(iter(get_close_matches(name, target.offered, 1)), None)
+    remedy = f", but {twin!r} is" if twin else ""
+    return Query(f"{name!r} is not among the named {target.kind}{remedy}", twin)
+
+
+def unnamed(given: Collection[str], target: Target) -> Iterator[str]:
+    """Warnings of the given names that the user has not named beforehand."""
+    for name in sorted(set(given) - {"", *target.offered})[:_NAMES_SHOWN]:
+        yield f"{query_new_name(name, [], target)}; it counts as a {target.noun} all the same"

@@ -1,0 +1,138 @@
+"""Labels that are sets of tags."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from lsgc_cli.arrays import Array
+from lsgc_cli.errors import InputError
+from lsgc_cli.labelling.audit import TagCounts, audit_tags, checks_to_halve
+from lsgc_cli.labelling.tag_limits import MAX_TAGS, check_tags
+from lsgc_cli.tables.doubts import doubtful_names
+from lsgc_cli.tables.spelling import unified
+from lsgc_cli.tables.tags import NO_TAG, TagFormat
+from lsgc_cli.worksheet.names import check_single, descriptions, query_new_name, unnamed
+from lsgc_cli.worksheet.settings import Settings
+from lsgc_cli.worksheet.tags_fit import TagsFit
+from lsgc_cli.worksheet.target import Query, Target, count_names, with_names_changed
+
+if TYPE_CHECKING:
+    from lsgc_cli.encoding import TableEncoder
+    from lsgc_cli.labelling.space import Space
+
+
+class Tags:
+    """The `Target` whose labels each hold any number of names."""
+
+    kind, noun, has_names = "tags", "tag", True
+    column, decimal = None, None
+    checks_to_halve = staticmethod(checks_to_halve)
+
+    def __init__(
+        self, settings: Settings, tags: TagFormat, labels: Array, embeds_text: bool
+    ) -> None:
+        self.tags = tags
+        if settings.balanced:
+            raise InputError("--balanced is for classes, and these labels are tags")
+        if NO_TAG in settings.blank:
+            raise InputError(f"among tags, {NO_TAG!r} means that none applies, so it is no --blank")
+        given = count_names(self, labels)
+        self._described = descriptions(settings.classes, given)
+        self.offered = list(self._described)
+        for name in self.offered:
+            check_single(name, self)
+        check_tags(len(labels), len({*given, *self.offered}))
+        self._names_are_evidence = embeds_text and bool(self.offered)
+
+    def names_in(self, label: str) -> tuple[str, ...]:
+        return self.tags.split(label)
+
+    def label_of(self, names: Iterable[str]) -> str:
+        return self.tags.join(names)
+
+    def doubts(self, labels: Array) -> Iterator[str]:
+        counts = count_names(self, labels)
+        return unnamed(counts, self) if self.offered else doubtful_names(counts, "tag", "tags")
+
+    def check(self, labels: Array) -> None:
+        if not self._can_learn(labels):
+            raise InputError(
+                "label rows with two or more different sets of tags, or with none, which is "
+                f"written {NO_TAG}; `lsgc suggest` chooses the rows"
+            )
+
+    def fit(self, space: "Space", encoder: "TableEncoder", labels: Array) -> TagsFit:
+        from lsgc_cli.labelling.tagger import LSGCTagger
+
+        names = sorted({*count_names(self, labels), *self.offered})
+        if not self._can_learn(labels):
+            return TagsFit(labels, names, self.tags, None)
+        texts = [self._described.get(name) or name.replace("_", " ") for name in names]
+        model = LSGCTagger(classes=dict(enumerate(texts)) if self.offered else None)
+        indicators = self.tags.indicators(labels, names).astype(np.int8)
+        indicators[labels == ""] = -1
+        model.share(space, encoder).relabel(indicators)
+        return TagsFit(labels, names, self.tags, model)
+
+    def typed(self, labels: Array) -> Array | None:
+        return None
+
+    def respelt(self, answer: str, known: list[str]) -> str:
+        return self.tags.standard(answer)
+
+    def fault_of(self, answer: str, known: list[str]) -> str | None:
+        if len({*known, *self.names_in(answer)}) > MAX_TAGS:
+            return f"there can be at most {MAX_TAGS} tags"
+        return None
+
+    def query(self, answer: str, known: list[str]) -> Query | None:
+        """It is about the first doubtful tag, and offers the whole label with that one mended."""
+        names = self.names_in(answer)
+        for name in names:
+            if query := query_new_name(name, known, self):
+                others = [other for other in names if other != name]
+                return Query(str(query), query.near and self.label_of([*others, query.near]))
+        return None
+
+    def figure_text(self, value: float) -> str:
+        return "–" if np.isnan(value) else f"{value:.1%}"
+
+    def values(self, labels: Array) -> Array:
+        return labels
+
+    def spelt_beside(self, known: Array, labels: Array, theirs: Target) -> Array:
+        their_names = list(count_names(theirs, labels).elements())
+        for name in set(their_names):
+            check_single(name, self)
+        our_names = [*count_names(self, known).elements(), *self.offered]
+        spelt = unified(np.array(our_names, object), np.array(their_names, object))
+        ours = [label and self.label_of(theirs.names_in(label)) for label in labels]
+        changes = dict(zip(their_names, spelt, strict=True))
+        return with_names_changed(self, np.array(ours, object), changes)
+
+    def tally(self, labels: Array) -> dict[str, int]:
+        return dict(sorted(Counter(map(str, labels)).items()))
+
+    def audit(
+        self,
+        drawn: Array,
+        answers: Array,
+        guesses: dict[str, int],
+        given: dict[str, int],
+        per_class: bool,
+    ) -> pd.DataFrame:
+        is_checked = answers != ""
+        checked, found = (
+            [self.names_in(label) for label in labels[is_checked]] for labels in (drawn, answers)
+        )
+        all_guesses, all_given = (
+            TagCounts(sum(tally.values()), count_names(self, tally)) for tally in (guesses, given)
+        )
+        return audit_tags(checked, found, all_guesses, all_given, per_class)
+
+    def _can_learn(self, labels: Array) -> bool:
+        sets = {self.names_in(label) for label in set(labels) if label}
+        return len(sets) > 1 or self._names_are_evidence
