@@ -50,6 +50,7 @@ CASES = {
     "links-time": ("links.beside_gcn", (1, 2)),
     "links-scaling": ("links.scaling", (2,)),
     "tags": ("tags.accuracy", (1,)),
+    "tags-names": ("tags.with_names", (1,)),
     "tags-ablation": ("tags.ablation", (1,)),
     "tags-suggest": ("tags.suggestions", (1,)),
     "tags-audit": ("tags.audits", (1,)),

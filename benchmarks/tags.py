@@ -38,6 +38,7 @@ class Tagged(NamedTuple):
     X: Any
     truth: Array
     embed: str | None = None
+    names: Array | None = None
 
     def prepared(self, seed: int = 0) -> LSGCTagger:
         return LSGCTagger(self.embed, random_state=seed).prepare(self.X)
@@ -49,8 +50,9 @@ def load(name: str) -> Tagged:
     if source in ("hotels", "banking"):
         files = (DATA_DIR / "nlupp" / source / f"fold{number}.json" for number in range(20))
         records = [record for file in files for record in json.loads(file.read_bytes())]
-        truth = MultiLabelBinarizer().fit_transform(each.get("intents", []) for each in records)
-        return Tagged([each["text"] for each in records], truth > 0, MINILM if variant else None)
+        texts, binarizer = [each["text"] for each in records], MultiLabelBinarizer()
+        truth = binarizer.fit_transform(each.get("intents", []) for each in records)
+        return Tagged(texts, truth > 0, MINILM if variant else None, binarizer.classes_)
     if source == "emotions":
         table = pd.DataFrame(loadarff(DATA_DIR / "emotions/emotions.arff")[0]).astype(float)
         return Tagged(table.to_numpy()[:, :-6], table.to_numpy()[:, -6:] > 0)
@@ -121,6 +123,21 @@ def accuracy(threads: int) -> Rows:
             keys = ("micro", "macro", "peer_micro", "peer_macro", "error", "estimated")
             about = {"dataset": name, "held_out": name in HELD_OUT, "labels": count}
             yield about | dict(zip(keys, np.mean(found, axis=0), strict=True))
+
+
+def with_names(threads: int) -> Rows:
+    """F1 on the same draws, if the tags' names are given as `classes` and so are evidence."""
+    for name in ("hotels, MiniLM", "banking, MiniLM"):
+        data = load(name)
+        model, truth = data.prepared().set_params(classes=data.names), data.truth
+        for count in (0, *_BUDGETS):
+            found = []
+            for seed in range(_SEEDS if count else 1):
+                tested = ~_draw(len(truth), count, seed)
+                model.relabel(np.where(tested[:, None], -1, truth))
+                found.append(_f1(truth[tested], model.transduction_[tested]))
+            micro, macro = np.mean(found, axis=0)
+            yield {"dataset": name, "labels": count, "micro": micro, "macro": macro}
 
 
 def _variants() -> Iterator[tuple[str, list[Any]]]:
@@ -228,7 +245,7 @@ def times(threads: int) -> Rows:
         "digit": _made_from_classes("digit", is_overlaid=False, n_tags=50),
         "mnist": Tagged(data.X, tags_of_digit[data.y]),
     }
-    for name, (X, truth, _) in cases.items():
+    for name, (X, truth, *_) in cases.items():
         for count in (100, 1000):
             labelled = _draw(len(truth), count, 0)
             tags = np.where(labelled[:, None], truth, -1)
