@@ -154,14 +154,18 @@ class Interview:
         """The label that a reply stands for, or empty text if it stands for none."""
         if quoted := re.fullmatch(_QUOTED, reply):
             return quoted[1]
-        tags, names = self._target.tags, list[str | None]()
-        for part in [reply] if _SHORTCUTS.fullmatch(reply) else self._target.names_in(reply):
-            keys = re.findall(r"#\d", part) if _SHORTCUTS.fullmatch(part) else []
-            names += [shortcuts.get(key) for key in keys] or [part]
-        is_blank = not (tags.standard(reply) if tags else reply)
-        if is_blank or reply == "?" or None in names or (len(names) > 1 and not tags):
+        target, tags = self._target, self._target.tags
+        if not (tags.standard(reply) if tags else reply):
             return ""
-        return self._target.label_of(filter(None, names))
+        parts = [reply] if _SHORTCUTS.fullmatch(reply) else target.names_in(reply)
+        names: list[str] = []
+        for part in parts:
+            keys = re.findall(r"#\d", part) if _SHORTCUTS.fullmatch(part) else []
+            if part == "?" or any(key not in shortcuts for key in keys):
+                return ""
+            names += [shortcuts[key] for key in keys] if keys else [part]
+        is_too_many = len(names) > 1 and not tags
+        return "" if is_too_many else target.label_of(names)
 
     def _give(self, answer: Answer, is_meant: bool) -> str:
         known = self._keeper.known()

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 from lsgc_cli.columns.base import Column
 
+ONLY_WHERE_LABELLED = "filled almost only on labelled rows"
 _REMEDIES = {
     "empty": "--category takes it in",
     "constant": "--category takes it in",
     "identifier": "--text or --category takes it in",
     "remarks": "--text takes it in",
     "pictures not found": "--image-folder takes it in",
-    "filled almost only on labelled rows": "--category, --number or --text takes it in",
+    ONLY_WHERE_LABELLED: "--category, --number or --text takes it in",
     "text files": "only their names are here",
     "not plain": "it holds neither plain values nor lists of one length",
 }

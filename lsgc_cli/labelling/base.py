@@ -1,5 +1,6 @@
 """What the classifier, the regressor and the clustering share: reading rows into a `Space`."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +28,8 @@ class SpaceEstimator(BaseEstimator):
     random_state: Seed
     embed: str | None
     n_atoms: int | None = None
+    _reads_texts = False
+    """Only a model that reads the rows' texts keeps them, and so has them in its pickle."""
 
     def prepare(self, X: ArrayLike) -> Self:
         """Do the part of `fit` that needs no labels."""
@@ -52,6 +55,7 @@ class SpaceEstimator(BaseEstimator):
 
     def _make_space(self, rows: Block, links: Any = None) -> Self:
         links = None if links is None else as_links(links, len(rows))
+        rows = rows if self._reads_texts else replace(rows, texts=None)
         self.space_ = make_space(rows, self.random_state, self.n_atoms, links=links)
         return self
 

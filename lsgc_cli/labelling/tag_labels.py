@@ -34,12 +34,19 @@ class TagLabels:
     is_matrix: bool
 
     @classmethod
-    def read(cls, y: Any, named: Collection[Any] | None = None) -> Self:
-        """`named` has all tags that there are, in the order of a matrix's columns."""
+    def read(
+        cls, y: Any, named: Collection[Any] | None = None, lists_are_tags: bool = False
+    ) -> Self:
+        """`named` has all tags that there are, in the order of a matrix's columns.
+
+        With `lists_are_tags`, plain lists of 0 and 1 are not taken for a matrix.
+        """
         if sparse.issparse(y):
             check_tags(*y.shape)
             y = y.toarray()
-        return cls._of_matrix(y, named) if _is_matrix(y) else cls._of_lists(list(y), named)
+        if (lists_are_tags and isinstance(y, list)) or not _is_matrix(y):
+            return cls._of_lists(list(y), named)
+        return cls._of_matrix(y, named)
 
     def as_given(self, indicators: Array) -> Any:
         """A boolean matrix in the form that these labels came in."""

@@ -124,6 +124,8 @@ class LSGCTagger(SpaceEstimator):
     ['price', 'wait']
     """
 
+    _reads_texts = True
+
     def __init__(
         self,
         embed: str | None = None,
@@ -162,7 +164,7 @@ class LSGCTagger(SpaceEstimator):
     def score(self, X: ArrayLike, y: Any) -> float:
         """Micro F1 on the rows that have a label. A tag that was never learnt counts as missed."""
         tags = self._judge_new(X)[1]
-        truth = TagLabels.read(y)
+        truth = TagLabels.read(y, lists_are_tags=not self._labels.is_matrix)
         check_consistent_length(tags, truth.labelled)
         guesses = pd.DataFrame(tags[truth.labelled], columns=self.classes_)
         names = self.classes_ if truth.is_matrix else truth.names

@@ -1,7 +1,7 @@
 """Labels that JSON and Parquet hold as lists: reading them as text, and writing them back."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -18,31 +18,33 @@ _WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,14}")
 
 def holds_lists(grid: Grid, label: str) -> bool:
     """Whether the column of labels holds lists."""
-    return any(folded(grid.header[at]) == folded(label) for at, _ in _list_columns(grid, label))
+    return bool(_list_columns(grid, [label]))
 
 
 def tag_format_of(grid: Grid, label: str, layout: TableFormat) -> TagFormat | None:
     """How the labels hold tags, if the user says that they do, or some list has several items."""
     if not isinstance(layout, LabelledTableFormat) or layout.take_as not in (None, "tags"):
         return None
-    has_several = any(
-        any(_are_several(column))
-        for at, column in _list_columns(grid, label)
-        if folded(grid.header[at]) == folded(label)
-    )
+    has_several = any(any(_are_several(grid.cells[at])) for at in _list_columns(grid, [label]))
     if layout.take_as or layout.tag_separator or has_several:
         return TagFormat(layout.tag_separator or DEFAULT_SEPARATOR)
     return None
 
 
-def with_plain_labels(grid: Grid, label: str, tags: TagFormat | None) -> Grid:
-    """The grid with one plain value in place of each list of labels or of guesses."""
-    if not (columns := dict(_list_columns(grid, label))):
+def with_plain_labels(grid: Grid, formats: Mapping[str, TagFormat | None], first: str) -> Grid:
+    """The grid with one plain value in place of each list of labels, or of guessed tags.
+
+    `formats` says for each column of labels how it holds tags, if it does. The guesses of the
+    column `first` are in `label_guess`.
+    """
+    changes = {}
+    for label, tags in formats.items():
+        guess = GUESS if folded(label) == folded(first) else OwnNames.further(label).guess
+        for at in _list_columns(grid, [label, guess] if tags else [label]):
+            changes[at] = as_labels(grid.cells[at].rename(grid.header[at]), tags)
+    if not changes:
         return grid
-    cells = grid.cells.copy(deep=False)
-    for at, column in columns.items():
-        if tags or folded(grid.header[at]) == folded(label):
-            cells[at] = as_labels(column.rename(grid.header[at]), tags)
+    cells = pd.DataFrame(dict(grid.cells.items()) | changes)
     return replace(grid, cells=cells, arrow=None)
 
 
@@ -77,12 +79,11 @@ def as_lists(column: pd.Series, tags: TagFormat) -> pd.Series:
     return pd.Series(typed, column.index, object)
 
 
-def _list_columns(grid: Grid, label: str) -> Iterator[tuple[int, pd.Series]]:
-    """Those of the columns of labels and of their guesses that hold lists, with their positions."""
-    names = {folded(name) for name in (label, GUESS, OwnNames.further(label).guess)}
-    for at, name in enumerate(grid.header):
-        if folded(name) in names and holds(grid.cells[at], list):
-            yield at, grid.cells[at]
+def _list_columns(grid: Grid, names: list[str]) -> list[int]:
+    """The positions of those of these columns that hold lists."""
+    wanted = set(map(folded, names))
+    named = (at for at, name in enumerate(grid.header) if folded(name) in wanted)
+    return [at for at in named if holds(grid.cells[at], list)]
 
 
 def _are_several(column: pd.Series) -> list[bool]:
@@ -95,7 +96,9 @@ def _single_labels(column: pd.Series) -> pd.Series:
 
     if any(several := _are_several(column)):
         raise cell_error(
-            column, several, "is several labels, and a row can have only one, unless they are tags"
+            column,
+            several,
+            "is several labels, and a row can have only one, except under --as tags",
         )
     return pd.Series(map(single, column.tolist()), column.index, object)
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -27,7 +27,7 @@ from lsgc_cli.tables.readers import read_grid
 from lsgc_cli.tables.record import RecordColumns
 from lsgc_cli.tables.record_import import label_texts, read_record
 from lsgc_cli.tables.sources import naming
-from lsgc_cli.tables.tags import TagFormat
+from lsgc_cli.tables.tags import NO_TAG, TagFormat
 
 
 class Table:
@@ -48,7 +48,8 @@ class Table:
         Whether to call `parse_features` at once, with its defaults.
     first, worked_on, n_received
         What the settings say: whose lsgc's plain names are, which other columns hold labels, and
-        how many of the journal's entries the table has received.
+        how they hold tags if they do; and how many of the journal's entries the table has
+        received.
 
     Attributes
     ----------
@@ -59,6 +60,8 @@ class Table:
     tags : TagFormat or None
         How a label holds several tags, if it does. Labels and guesses then have their standard
         spelling.
+    other_tags : dict of TagFormat
+        The same for the other columns of labels that hold tags.
     has_label_lists : bool
         Whether the file holds its labels as lists.
     named_kinds : dict
@@ -90,11 +93,12 @@ class Table:
         refill: bool = False,
         parse: bool = True,
         first: FirstLabels | None = None,
-        worked_on: Collection[str] = (),
+        worked_on: Mapping[str, TagFormat | None] | None = None,
         n_received: int | None = None,
     ) -> None:
         self.path, self.layout, self.nested_grid = path, layout, read_grid(path, layout)
-        self._optional, self._worked_on = optional, worked_on
+        self._optional, self._worked_on = optional, worked_on or {}
+        self.other_tags = {name: tags for name, tags in self._worked_on.items() if tags}
         self.schema: Schema
         self._like: Table | None = like
         with naming(path):
@@ -103,7 +107,9 @@ class Table:
             grid = nested.flattened(self.nested_grid, ignored)
             self.has_label_lists = label_lists.holds_lists(grid, label)
             self.tags: TagFormat | None = label_lists.tag_format_of(grid, label, layout)
-            self.grid = label_lists.with_plain_labels(grid, label, self.tags)
+            formats = {**self.other_tags, label: self.tags}
+            filled = (first and first.filled) or label
+            self.grid = label_lists.with_plain_labels(grid, formats, filled)
             self._warnings = list(self.grid.warnings)
             self.names = distinct_names(self.grid.header)
             self.label: str = self._match(like.label) if like else self._find_label()
@@ -256,11 +262,17 @@ class Table:
         return counters
 
     def labels_in(self, column: str, tags: TagFormat | None = None) -> tuple[str, Array]:
-        """A column's name as the table spells it, and its cells as labels."""
+        """A column's name as the table spells it, and its cells as a model's guesses.
+
+        Among those, an empty list says that no tag applies.
+        """
         with naming(self.path):
             if (name := self._match(column)) not in self.cells:
                 raise self._unknown(name)
             labels = label_texts(label_lists.as_labels(self.cells[name], tags), tags)
+        if tags:
+            are_lists = np.array([isinstance(cell, list) for cell in self.cells[name].tolist()])
+            labels[are_lists & (labels == "")] = NO_TAG
         return name, np.where(np.isin(labels, list(map(plain, self.layout.blank))), "", labels)
 
     def targets(self) -> Array:
@@ -344,7 +356,8 @@ class Table:
         return read_record(self.cells, label, labels, names, self.named_kinds, refill, tags)
 
     def _other_labels(self, label: str) -> RecordColumns:
-        return self._own_columns(label, label_texts(self.cells[label]))
+        tags = self.other_tags.get(label)
+        return self._own_columns(label, label_texts(self.cells[label], tags), tags=tags)
 
     @cached_property
     def _confidences(self) -> list[str | None]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import plain
+from lsgc_cli.errors import InputError
 
 DEFAULT_SEPARATOR = ";"
 NO_TAG = "-"
@@ -41,10 +42,22 @@ class TagFormat:
         is_blank = not label.replace(self.separator, "").strip()
         return "" if is_blank else self.join(self.split(label))
 
-    def standardised(self, labels: Array) -> Array:
-        """`standard` for an array of labels."""
+    def standardised(self, labels: Array, written_as: "TagFormat | None" = None) -> Array:
+        """`standard` for an array of labels, which may be `written_as` another table's are."""
         index, distinct = pd.factorize(labels)
+        if written_as and written_as != self:
+            for name in set().union(*map(written_as.split, distinct)):
+                self.check_single(name)
+            distinct = np.array([d and self.join(written_as.split(d)) for d in distinct], object)
         return np.array([self.standard(label) for label in distinct], object)[index]
+
+    def check_single(self, name: str) -> None:
+        """Refuse a name that would be read back as several tags, or as none."""
+        if self.split(name) != (name,):
+            raise InputError(
+                f"{name!r} cannot be a tag, since {self.separator!r} parts tags, and {NO_TAG!r} "
+                "means that none applies"
+            )
 
     def indicators(self, labels: Array, names: Sequence[str]) -> Array:
         """Which label has which of these tags, as a boolean array of shape (labels, names)."""
@@ -55,7 +68,9 @@ class TagFormat:
 
 @lru_cache(_LABELS_REMEMBERED)
 def _split(label: str, separator: str) -> tuple[str, ...]:
-    return _in_order(set(map(plain, label.split(separator))) - {"", *_DASHES})
+    # In a spreadsheet, people also put each tag on a line of its own.
+    parts = label.replace("\n", separator).split(separator)
+    return _in_order(set(map(plain, parts)) - {"", *_DASHES})
 
 
 def _in_order(tags: Iterable[str]) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from lsgc_cli.columns.cells import FORMULA, TEXT, as_text, cell_text
+from lsgc_cli.columns.cells import FORMULA, TEXT, as_text, cell_text, holds
 from lsgc_cli.columns.number import Number
 from lsgc_cli.columns.written_numbers import WrittenNumbers
 from lsgc_cli.errors import InputError
@@ -73,6 +73,10 @@ def write_table(
         draft.change_rows(rows)
     if tags and path.suffix.lower() in _NESTING_SUFFIXES and not _avoids_lists(table):
         draft.put_in_lists([table.label, table.own.names.guess], tags)
+    for name, other_tags in table.other_tags.items():
+        # The journal may have had answers for another column, which come as text.
+        if name in columns and holds(draft.merged(draft.names.index(name)), list):
+            draft.put_in_lists([name], other_tags)
     _write(draft, path, None if table.is_folder else table.layout.encoding, before_replacing)
     return draft.loss()
 

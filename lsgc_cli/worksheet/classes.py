@@ -13,7 +13,7 @@ from lsgc_cli.labelling.audit import audit, checks_to_halve
 from lsgc_cli.tables.doubts import doubtful_labels
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.spelling import unified
-from lsgc_cli.worksheet.names import descriptions, query_new_name, unnamed
+from lsgc_cli.worksheet.names import described_names, query_new_name, unnamed
 from lsgc_cli.worksheet.settings import Settings
 from lsgc_cli.worksheet.target import Findings, OneName, Query, Suspect, Target
 
@@ -42,7 +42,7 @@ class Classes(OneName):
 
     def __init__(self, settings: Settings, labels: Array, embeds_text: bool) -> None:
         self._weight = "balanced" if settings.balanced else None
-        self._described = descriptions(settings.classes, set(labels))
+        self._described = described_names(settings.classes, set(labels))
         self.offered = list(self._described)
         self._names_are_evidence = embeds_text and len(self.offered) > 1
 

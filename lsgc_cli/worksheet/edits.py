@@ -39,6 +39,7 @@ def take_in(sheet: Worksheet, output: Output, n_received: int) -> str | None:
             optional=names_in(sheet.settings.model_dump()),  # The edit may have removed any.
             parse=False,
             first=sheet.table.first,
+            worked_on=sheet.table.other_tags,
         )
         edited.parse_features(sheet.schema, tolerance=1)
         rows = match_rows(sheet.table, edited)

@@ -19,7 +19,6 @@ from lsgc_cli.tables.reconciling import Differences
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.table import Table
 from lsgc_cli.worksheet import sampling
-from lsgc_cli.worksheet.names import check_single
 from lsgc_cli.worksheet.settings import AuditRecord, Settings
 from lsgc_cli.worksheet.target import Fit, Target, count_names, have_name, with_names_changed
 
@@ -97,6 +96,7 @@ class LabelKeeper:
         self._undo: dict[int, Callable[[], None]] = {}
         # These two are kept up to date, so that an answer takes no longer in a larger table.
         self._counts, self._guesses = Counter(self.record.given), set(self.record.guess)
+        self._standardise()
         self._is_closed = False
         self.doubts: list[str] = []
         if audit and audit.answers is None:
@@ -227,6 +227,7 @@ class LabelKeeper:
             if target.kind != self._target.kind:
                 self._undo.clear()  # It could bring back a label of the other kind.
             self._target = target
+            self._standardise()
             self._changed()
 
     def adopt_labels(self, answers: Sequence[Answer]) -> None:
@@ -252,7 +253,8 @@ class LabelKeeper:
 
     def check_name(self, name: str) -> None:
         """Refuse text that cannot be one class or one tag of this table."""
-        check_single(name, self._target)
+        if tags := self._target.tags:
+            tags.check_single(name)
         self.check_label(name)
 
     def check_text(self, label: str) -> None:
@@ -403,6 +405,13 @@ class LabelKeeper:
             if votes is not None:
                 record.votes[rows], record.skipped[rows] = votes, False
 
+    def _standardise(self) -> None:
+        """Labels that were read before they were known to be tags get their standard spelling."""
+        if (tags := self._target.tags) and not self._table.tags:
+            record = self.record
+            record.given[:], record.guess[:] = map(tags.standardised, (record.given, record.guess))
+            self._counts, self._guesses = Counter(record.given), set(record.guess)
+
     def _take_up(self, audit: AuditRecord) -> None:
         """Go on with a recorded audit, whatever has happened to the table's cells since."""
         table, found = self._table, self._table.record
@@ -412,7 +421,7 @@ class LabelKeeper:
             return
         if newer := table.journalled.audit:
             self.audit = audit = validate(AuditRecord, newer, "audit")
-        elif self._target.kind == "classes":
+        elif self._target.has_names:
             self.audit = audit = sampling.with_classes_renamed(audit, table, self._target)
         sampling.mark_drawn(self.record, audit, table)
         self._counts = Counter(self.record.given)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import without_gaps
-from lsgc_cli.columns.left_out import LeftOut
+from lsgc_cli.columns.left_out import ONLY_WHERE_LABELLED, LeftOut
 from lsgc_cli.columns.schema import Schema
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.table import Table
@@ -21,8 +21,9 @@ _ROWS_COMPARED = 2000
 _FEWEST_FILLED, _FEWEST_BLANK = 5, 5
 """A column must be filled on so many labelled rows, and so many rows must lack a label."""
 _LOPSIDED = 10
-"""A column is left out if labelled rows have it at least this many times as often as the others."""
-_REASON = "filled almost only on labelled rows"
+"""Labelled rows must have the column at least this many times as often as the others."""
+_NEARLY_ALL = 0.9
+"""Unless this share of the labelled rows have it, that must also hold for the numbers of cells."""
 
 
 def leave_out_leaks(tables: Sequence[Table]) -> None:
@@ -34,12 +35,18 @@ def leave_out_leaks(tables: Sequence[Table]) -> None:
     )
     if len(blank) < _FEWEST_BLANK:
         return
-    is_leak = (labelled.sum() >= _FEWEST_FILLED) & (labelled.mean() >= _LOPSIDED * blank.mean())
-    leaks = dict.fromkeys(is_leak.index[is_leak], LeftOut(_REASON))
+    n_labelled = sum(np.sum(table.labels != "") for table in tables)
+    n_blank = sum(len(table.labels) for table in tables) - n_labelled
+    share, blank_share = labelled.mean(), blank.mean()
+    is_lopsided = (labelled.sum() >= _FEWEST_FILLED) & (share >= _LOPSIDED * blank_share)
+    # People label a rare class more than its share, and so too a column that only that class has.
+    is_confined = share * n_labelled >= _LOPSIDED * blank_share * n_blank
+    is_leak = is_lopsided & (is_confined | (share >= _NEARLY_ALL))
+    leaks = dict.fromkeys(is_leak.index[is_leak], LeftOut(ONLY_WHERE_LABELLED))
     if leaks and len(leaks) == len(tables[0].schema.used):
         raise InputError(
-            f"{tables[0].path}: column {next(iter(leaks))!r} is {_REASON}, and no other column is "
-            "left from which to guess the rest"
+            f"{tables[0].path}: column {next(iter(leaks))!r} is {ONLY_WHERE_LABELLED}, and no "
+            "other column is left from which to guess the rest"
         )
     for table in tables:
         table.schema = Schema(table.schema.columns | leaks)

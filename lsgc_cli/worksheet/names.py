@@ -4,9 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 
 from lsgc_cli.columns.cells import plain
-from lsgc_cli.errors import InputError
 from lsgc_cli.tables.doubts import near_miss
-from lsgc_cli.tables.tags import NO_TAG
 from lsgc_cli.worksheet.target import Query, Target
 
 DESCRIBED = ": "
@@ -14,22 +12,13 @@ DESCRIBED = ": "
 _NAMES_SHOWN = 5
 
 
-def descriptions(lines: Sequence[str], given: Collection[str]) -> dict[str, str]:
+def described_names(lines: Sequence[str], given: Collection[str]) -> dict[str, str]:
     """Each name with its description, which may be empty.
 
     A line that is among the `given` names is one name, even if it has a colon.
     """
     parts = [(line, "", "") if line in given else line.partition(DESCRIBED) for line in lines]
     return {plain(name): text.strip() for name, _, text in parts}
-
-
-def check_single(name: str, target: Target) -> None:
-    """Refuse a name that would be read back as several tags, or as none."""
-    if (tags := target.tags) and tags.split(name) != (name,):
-        raise InputError(
-            f"{name!r} cannot be a tag, since {tags.separator!r} parts tags, and {NO_TAG!r} means "
-            "that none applies"
-        )
 
 
 def query_new_name(name: str, known: Sequence[str], target: Target) -> Query | None:

@@ -146,6 +146,8 @@ class Output:
         }
         if self._sheet.target.kind != "classes":
             changes["take_as"] = self._sheet.target.kind
+        if tags := self._sheet.target.tags:
+            changes["tag_separator"] = tags.separator
         if self._sheet.target.decimal == "," and table.decimal != ".":
             changes["decimal"] = ","
         if self.path.suffix.lower() != ".xlsx":

@@ -40,6 +40,8 @@ class Resolved:
 
     @classmethod
     def of(cls, path: Path, flags: dict[str, Any], use_saved: bool) -> Self:
+        if "tag_separator" in flags:
+            flags = {"take_as": "tags"} | flags
         own = _saved_for(path, flags, use_saved)
         own, flags, notes = _without_overruled(own, flags)
         values = _unless_overridden(own.values, flags)

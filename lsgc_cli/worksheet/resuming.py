@@ -61,6 +61,8 @@ def open_work(data: Path, output: Path, flags: dict[str, Any], use_saved: bool) 
         return Opened(sheet, True, notes=[f"going on with {output}"])
     if sheet:
         keys = flags | {"label": sheet.table.label}
+        if tags := sheet.target.tags:
+            keys |= {"take_as": "tags", "tag_separator": tags.separator}
         source = Worksheet(data, keys, use_saved=use_saved, label_optional=True, learns=False).table
         update = _Update(sheet.table, source, is_unchanged=digest == sheet.history.source)
         if update.is_of_same_work:
@@ -213,6 +215,8 @@ class _Update:
             is_as_copied = self._is_unchanged and not self._event
             return self._source.labels if is_as_copied else np.full(len(self.keys), None)
         labels = np.array([event["labels"].get(key, "") for key in self.keys], object)
+        if tags := self._source.tags:  # They may date from before tags were chosen on the page.
+            labels = tags.standardised(labels)
         labels[self._is_lost | (self._is_new & (labels == ""))] = None
         return labels
 

@@ -11,7 +11,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.table import Table
 from lsgc_cli.worksheet.settings import AuditRecord
-from lsgc_cli.worksheet.target import Target, with_names_changed
+from lsgc_cli.worksheet.target import Target, count_names, with_names_changed
 
 ASKED_ANEW = "were confirmed with the guess in view, and are asked anew"
 
@@ -57,12 +57,16 @@ def is_of_another_draw(audit: AuditRecord, table: Table) -> bool:
 
 
 def with_classes_renamed(audit: AuditRecord, table: Table, target: Target) -> AuditRecord:
-    """The record, with the new name of any class that has got one in all the table's guesses."""
-    rows, guesses = positions(audit, table), table.record.guess
-    pairs = pd.DataFrame({"old": list(audit.drawn.values()), "new": guesses[rows]})[rows >= 0]
-    pairs = pairs[~pairs["old"].isin(guesses) & (pairs["new"] != "")].drop_duplicates()
+    """The record, with the new name of any class or tag that has got one in all the guesses."""
+    guesses, renamed = table.record.guess, set()
+    present = count_names(target, guesses).keys()
+    for row, drawn in zip(positions(audit, table), audit.drawn.values(), strict=True):
+        before, now = {*target.names_in(drawn)}, {*target.names_in(guesses[row])}
+        if row >= 0 and len(gone := before - present) == len(gained := now - before) == 1:
+            renamed.add((*gone, *gained))
+    pairs = pd.DataFrame(sorted(renamed), columns=["old", "new"])
     pairs = pairs.drop_duplicates("old", keep=False).drop_duplicates("new", keep=False)
-    pairs = pairs[~pairs["new"].isin([*audit.guesses, *audit.given])]
+    pairs = pairs[~pairs["new"].isin(count_names(target, [*audit.guesses, *audit.given]))]
     return with_names(audit, dict(zip(pairs["old"], pairs["new"], strict=True)), target)
 
 

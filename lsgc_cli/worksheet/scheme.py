@@ -28,7 +28,7 @@ def declare(sheet: Worksheet, kind: str, lines: Sequence[str]) -> None:
     with keeper.lock:
         if kind != sheet.target.kind and (keeper.is_filled or keeper.audit):
             raise InputError(f"the table has been filled with {sheet.target.kind}, and stays so")
-        if kind != sheet.target.kind == "tags" and any(sheet.labels()):
+        if sheet.target.tags and kind != "tags" and any(sheet.labels()):
             raise InputError("the labels are tags, and stay so until they are all removed")
         if kind == "numbers":
             sheet.amend(take_as=kind, classes=[], balanced=False)

@@ -16,6 +16,7 @@ from lsgc_cli.result_files import FORMAT
 from lsgc_cli.schema import OneOrMore, Section, validate, with_typed_text
 from lsgc_cli.tables.layout import LabelledTableFormat, Name, TableFormat
 from lsgc_cli.tables.own_columns import FirstLabels
+from lsgc_cli.tables.tags import DEFAULT_SEPARATOR, TagFormat
 
 FILE_KEYS = ("header", "sheet", "encoding", "separator", "decimal", "image_folder", "folder_labels")
 """The settings that describe one file, and not its columns or the fit."""
@@ -138,11 +139,18 @@ class Saved:
         )
 
     @property
+    def tags(self) -> TagFormat | None:
+        """How the labels hold tags, if they do."""
+        if self.values.get("take_as") != "tags":
+            return None
+        return TagFormat(self.values.get("tag_separator", DEFAULT_SEPARATOR))
+
+    @property
     def past(self) -> dict[str, Any]:
         """The arguments that tell a `Table` what has been done to it."""
         return {
             "first": self.first,
-            "worked_on": list(self.other_labels),
+            "worked_on": {name: each.tags for name, each in self.other_labels.items()},
             "n_received": self.history.received,
         }
 

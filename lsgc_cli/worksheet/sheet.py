@@ -106,8 +106,9 @@ class Worksheet:
             settings = settings.model_copy(update={"take_as": "classes"})
         with naming(path):
             self.target, notes = find_target(self.tables, settings, labels, saved_column)
-        lent = labels[len(table.cells) :]
-        self.keeper = LabelKeeper(table, self.target, self.settings, lent, self.history.audit)
+        self._lent = self._lent_labels()
+        self.keeper = LabelKeeper(table, self.target, self.settings, self._lent, self.history.audit)
+        labels = self.labels()
         self.notes = [*resolved.notes, *self._changes(), *notes]
         self.doubts = [f"{each.path}: {doubt}" for each in self.tables for doubt in each.doubts()]
         self.doubts += [f"{path}: {doubt}" for doubt in self.target.doubts(labels)]
@@ -132,7 +133,15 @@ class Worksheet:
 
     def labels(self, record: Record | None = None) -> Array:
         """A person's labels, on the rows of all tables. No guess is among them."""
-        return np.concatenate([(record or self.record).given, *(t.labels for t in self.tables[1:])])
+        return np.concatenate([(record or self.record).given, self._lent])
+
+    def _lent_labels(self) -> Array:
+        """The labels of the tables that are learnt from, with this table's mark between tags."""
+        lent, tags = [np.zeros(0, object)], self.target.tags
+        for table in self.tables[1:]:
+            with naming(table.path):
+                lent.append(tags.standardised(table.labels, table.tags) if tags else table.labels)
+        return np.concatenate(lent)
 
     def learnt_labels(self, record: Record | None = None) -> Array:
         """As `labels`, without those of pictures that cannot be read."""
@@ -152,6 +161,7 @@ class Worksheet:
             if target.kind != self.target.kind:
                 self.remember(rounds=[])
             self.settings, self.target = settings, target
+            self._lent = self._lent_labels()
             self.keeper.set_target(target)
 
     @cached_property
@@ -412,6 +422,8 @@ def _read_tables(
     teachers: list[Table] = []
     for teacher, file_format in zip(resolved.teachers, settings.learn_from_format, strict=True):
         layout = settings.model_copy(update={key: getattr(file_format, key) for key in FILE_KEYS})
+        if separator := teacher.saved.values.get("tag_separator"):
+            layout = layout.model_copy(update={"tag_separator": separator})
         like = teachers[0] if teachers else None
         teachers.append(
             read(teacher.path, layout, teacher.saved, label_optional=label_optional, like=like)

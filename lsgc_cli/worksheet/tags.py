@@ -1,5 +1,6 @@
 """Labels that are sets of tags."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from lsgc_cli.labelling.tag_limits import MAX_TAGS, check_tags
 from lsgc_cli.tables.doubts import doubtful_names
 from lsgc_cli.tables.spelling import unified
 from lsgc_cli.tables.tags import NO_TAG, TagFormat
-from lsgc_cli.worksheet.names import check_single, descriptions, query_new_name, unnamed
+from lsgc_cli.worksheet.names import described_names, query_new_name, unnamed
 from lsgc_cli.worksheet.settings import Settings
 from lsgc_cli.worksheet.tags_fit import TagsFit
 from lsgc_cli.worksheet.target import Query, Target, count_names, with_names_changed
@@ -22,6 +23,8 @@ from lsgc_cli.worksheet.target import Query, Target, count_names, with_names_cha
 if TYPE_CHECKING:
     from lsgc_cli.encoding import TableEncoder
     from lsgc_cli.labelling.space import Space
+
+_BETWEEN_WORDS = re.compile(r"[\s,]+")
 
 
 class Tags:
@@ -40,10 +43,10 @@ class Tags:
         if NO_TAG in settings.blank:
             raise InputError(f"among tags, {NO_TAG!r} means that none applies, so it is no --blank")
         given = count_names(self, labels)
-        self._described = descriptions(settings.classes, given)
+        self._described = described_names(settings.classes, given)
         self.offered = list(self._described)
         for name in self.offered:
-            check_single(name, self)
+            tags.check_single(name)
         check_tags(len(labels), len({*given, *self.offered}))
         self._names_are_evidence = embeds_text and bool(self.offered)
 
@@ -60,8 +63,7 @@ class Tags:
     def check(self, labels: Array) -> None:
         if not self._can_learn(labels):
             raise InputError(
-                "label rows with two or more different sets of tags, or with none, which is "
-                f"written {NO_TAG}; `lsgc suggest` chooses the rows"
+                "label rows with two or more different sets of tags; `lsgc suggest` chooses them"
             )
 
     def fit(self, space: "Space", encoder: "TableEncoder", labels: Array) -> TagsFit:
@@ -92,6 +94,12 @@ class Tags:
         """It is about the first doubtful tag, and offers the whole label with that one mended."""
         names = self.names_in(answer)
         for name in names:
+            words = _BETWEEN_WORDS.split(name)
+            are_tags = all(word in known or word.startswith("#") for word in words)
+            if len(words) > 1 and are_tags and name not in known:
+                return Query(
+                    f"{name!r} would be one new tag; put {self.tags.separator!r} between tags"
+                )
             if query := query_new_name(name, known, self):
                 others = [other for other in names if other != name]
                 return Query(str(query), query.near and self.label_of([*others, query.near]))
@@ -105,13 +113,10 @@ class Tags:
 
     def spelt_beside(self, known: Array, labels: Array, theirs: Target) -> Array:
         their_names = list(count_names(theirs, labels).elements())
-        for name in set(their_names):
-            check_single(name, self)
         our_names = [*count_names(self, known).elements(), *self.offered]
         spelt = unified(np.array(our_names, object), np.array(their_names, object))
-        ours = [label and self.label_of(theirs.names_in(label)) for label in labels]
         changes = dict(zip(their_names, spelt, strict=True))
-        return with_names_changed(self, np.array(ours, object), changes)
+        return with_names_changed(self, self.tags.standardised(labels, theirs.tags), changes)
 
     def tally(self, labels: Array) -> dict[str, int]:
         return dict(sorted(Counter(map(str, labels)).items()))

@@ -1,7 +1,7 @@
 """Telling whether a column of labels holds classes, tags or numbers."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import partial
 
@@ -22,7 +22,7 @@ from lsgc_cli.worksheet.classes import Classes
 from lsgc_cli.worksheet.numbers import FEWEST_TO_TELL, Numbers
 from lsgc_cli.worksheet.settings import Settings
 from lsgc_cli.worksheet.tags import Tags
-from lsgc_cli.worksheet.target import Target
+from lsgc_cli.worksheet.target import Target, count_names
 
 _STRAY_WORDS = 0.1
 """With no greater share of words among them, labels are still meant as numbers."""
@@ -46,7 +46,14 @@ def find_target(
     if tags := _tag_format(tables, settings):
         is_named = settings.take_as or settings.tag_separator
         notes = [] if is_named else ["the labels are taken as tags, since a list has several"]
-        return Tags(settings, tags, labels, _embeds_text(tables, settings)), notes
+        target = Tags(settings, tags, labels, _embeds_text(tables, settings))
+        if found := _combination(count_names(target, tables[0].labels)):
+            name, mark = found
+            notes.append(
+                f"warning: {name!r} counts as one tag. If it is several, give --tag-separator "
+                f"'{mark}'"
+            )
+        return target, notes
     # The first table to learn from sets the conventions, if there is one.
     leading, notes = tables[:2][-1], []
     is_text = leading.grid.form == "text"
@@ -93,29 +100,29 @@ def _embeds_text(tables: Sequence[Table], settings: Settings) -> bool:
 
 
 def _may_be_tags(labels: Array) -> Iterator[str]:
-    """A warning, if some mark parts labels into names that also occur in other labels."""
-    distinct = sorted(set(labels) - {""})[:_LABELS_COMPARED]
-    for mark in _LIKELY_SEPARATORS:
-        tags = TagFormat(mark)
-        if example := _combination(distinct, tags):
-            flag = "" if mark == DEFAULT_SEPARATOR else f" --tag-separator '{mark}'"
-            yield (
-                f"warning: a label such as {example!r} counts as one class. If it is several "
-                f"labels, give --as tags{flag}; if not, --as classes ends this warning"
-            )
-            return
+    """A warning, if classes look as if they were combinations of tags."""
+    if found := _combination(labels):
+        label, mark = found
+        flag = "" if mark == DEFAULT_SEPARATOR else f" --tag-separator '{mark}'"
+        yield (
+            f"warning: a label such as {label!r} counts as one class. If it is several labels, "
+            f"give --as tags{flag}; if not, --as classes ends this warning"
+        )
 
 
-def _combination(labels: list[str], tags: TagFormat) -> str | None:
-    """A label of several parts, each of which also stands alone or at the start of some label.
+def _combination(names: Iterable[str]) -> tuple[str, str] | None:
+    """A name that seems to be several, and the mark between them.
 
-    A hierarchy, such as "food/fruit" beside "food/bread", keeps each name at one level.
+    Each of its parts also stands alone, or at the start of some name. A hierarchy, such as
+    "food/fruit" beside "food/bread", keeps each part at one level, and so does not count.
     """
-    parts = {label: [part.strip() for part in label.split(tags.separator)] for label in labels}
-    firsts = {each[0] for each in parts.values()}
-    for label, each in parts.items():
-        if len(tags.split(label)) > 1 and firsts.issuperset(each) and not _DECIMAL.fullmatch(label):
-            return label
+    names = sorted(set(names))[:_LABELS_COMPARED]
+    for mark in _LIKELY_SEPARATORS:
+        firsts = {name.partition(mark)[0].strip() for name in names} - {""}
+        for name in names:
+            parts = {part.strip() for part in name.split(mark)}
+            if len(parts) > 1 and parts <= firsts and not _DECIMAL.fullmatch(name):
+                return name, mark
     return None
 
 

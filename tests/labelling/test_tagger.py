@@ -14,7 +14,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from lsgc_cli import LSGCTagger, audit, suggest
+from lsgc_cli import LSGCClassifier, LSGCTagger, audit, suggest
 from lsgc_cli.labelling import tag_kernels, tag_scores, tagger
 from lsgc_cli.labelling.audit import TagCounts, audit_tags
 from lsgc_cli.labelling.tag_kernels import Kernel
@@ -193,3 +193,15 @@ def test_each_tag_is_audited_as_a_class_of_its_own(rng):
 
 def test_the_example_in_the_docstring_runs():
     assert doctest.testmod(tagger) == (0, 4)
+
+
+def test_tags_that_are_numbers_are_scored_as_tags(digits):
+    lists = [np.flatnonzero(row).tolist() for row in digits[1][:100]]
+    model, row = LSGCTagger(random_state=0).fit(digits[0][:100], lists), lists.index([0, 1, 2])
+    assert model.score(digits[0][[row, row]], [[0, 1], [0, 1]]) == pytest.approx(0.8)
+
+
+def test_a_pickled_classifier_does_not_hold_the_texts(complaints):
+    texts = complaints[0]
+    model = LSGCClassifier(random_state=0).fit(texts, np.arange(len(texts)) % 2)
+    assert texts[-1].encode() not in pickle.dumps(model)

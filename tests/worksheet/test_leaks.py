@@ -37,3 +37,12 @@ def test_a_column_that_new_rows_lack_is_left_out_but_a_patchy_one_stays(noise, l
 def test_a_table_with_no_other_column_is_refused(noise, lsgc):
     noise.assign(x=noise["label"], id=noise.index).to_csv("a.csv", index=False)
     assert "no other column" in lsgc("label", "a.csv", "-o", "out.csv", status=2).stderr
+
+
+def test_a_column_that_only_a_rare_class_has_stays(tmp_path, monkeypatch, rng, lsgc):
+    monkeypatch.chdir(tmp_path)
+    is_fault = np.arange(1000) < 40
+    labels = pd.Series(np.where(is_fault, "fault", "fine")).iloc[25:55]
+    columns = {"x": rng.normal(size=1000), "code": np.where(is_fault, "E7", ""), "label": labels}
+    pd.DataFrame(columns, range(1000)).to_csv("a.csv", index=False)
+    assert "left out" not in lsgc("label", "a.csv", "-o", "out.csv").stderr

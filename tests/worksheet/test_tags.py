@@ -212,3 +212,60 @@ def test_a_tag_is_renamed_merged_or_removed_within_each_label(truth, page, new, 
     np.testing.assert_array_equal(work.sheet.record.given, before)
     with pytest.raises(InputError, match="cannot be a tag"):
         scheme.replace_class(work.sheet, "price", "a;b")
+
+
+def test_corrections_stay_when_the_data_grows_and_the_flag_is_left_out(
+    truth, complaints, page, given
+):
+    write("a.csv", complaints[0][:100], ["wait; price", "wait;price", "staff"])
+    work = page(take_as="tags")
+    work.give({0: "staff", 1: ""})
+    work.stop()
+    write("a.csv", complaints[0], ["wait; price", "wait;price", "staff", "wait ; staff"])
+    page().stop()
+    assert given("out.csv") == {0: "staff", 2: "staff", 3: "staff;wait"}
+
+
+def test_a_table_that_is_learnt_from_keeps_its_own_separator(truth, complaints, lsgc, given):
+    write("b.csv", [f"{text}!" for text in complaints[0]], ["price,wait", "staff"])
+    lsgc("label", "a.csv", "--as", "tags", "-o", "ours.csv")
+    lsgc("label", "b.csv", "--tag-separator", ",", "-o", "theirs.csv")
+    lsgc("label", "ours.csv", "--learn-from", "theirs.csv", "-o", "out.csv")
+    assert list(given("out.csv").values()) == [*truth[:N_GIVEN], "price;wait", "staff"]
+
+
+def test_a_warning_names_a_separator_that_was_forgotten(truth, complaints, lsgc):
+    write("b.csv", complaints[0], ["price,wait", "wait", "price"])
+    assert "--tag-separator ','" in lsgc("label", "b.csv", "--as=tags", "-o", "out.csv").stderr
+
+
+def test_lists_of_tags_outlast_work_on_another_column(truth, complaints, lsgc, given):
+    rows = [
+        {"text": text, "label": label.split(";"), "mood": "ab"[row % 2]}
+        if row < N_GIVEN
+        else {"text": text}
+        for row, (text, label) in enumerate(zip(complaints[0], truth, strict=True))
+    ]
+    write_records("a.jsonl", rows)
+    lsgc("label", "a.jsonl", "-o", "one.jsonl")
+    for output in ("two.csv", "two.parquet"):
+        lsgc("label", "one.jsonl", "--label", "mood", "-o", output)
+        assert given(output, label="label") == dict(enumerate(truth[:N_GIVEN]))
+
+
+def test_an_audit_follows_a_tag_that_was_renamed_in_a_spreadsheet(truth, lsgc, read):
+    lsgc("label", "a.csv", "--as", "tags", "-o", "filled.csv")
+    lsgc("audit", "filled.csv", "-n", 20, "-o", "audit.csv")
+    table = read("audit.csv")
+    table["label"] = table["label"].mask(table["label_audit"] != "", table["label_guess"])
+    for column in ("label", "label_guess"):
+        table[column] = table[column].str.replace("price", "zloty")
+    table.to_csv("audit.csv", index=False)
+    printed = lsgc("audit", "audit.csv", "--format", "csv").stdout
+    assert "error,,0.0," in printed and "zloty" in printed and "price" not in printed
+
+
+def test_a_models_empty_list_is_a_guess_that_no_tag_applies(truth, complaints, lsgc):
+    write_records("a.jsonl", [{"text": x, "says": y} for x, y in zip(*complaints, strict=True)])
+    said = lsgc("audit", "a.jsonl", "--guesses=says", "--as=tags", "-o", "audit.csv").stderr
+    assert "of the 150 guesses" in said
