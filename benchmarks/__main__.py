@@ -39,6 +39,7 @@ CASES = {
     "numbers-size": ("numbers.size", (1,)),
     "groups": ("groups.beside_umap", (1,)),
     "classifier-ablation": ("ablation.ablation", (1,)),
+    "classifier-retest": ("ablation.retest", (1,)),
     "classifier-constants": ("ablation.constants", (1,)),
     "classifier-texts": ("texts.errors", (1,)),
     "classifier-time": ("classifier.times", (1,)),

@@ -26,6 +26,9 @@ _FACTORS = (0.6, 1.6)
 """The search multiplies a number by each of these, or for a margin its distance from 1."""
 _LEAST_GAIN = 0.02
 """In points of the mean error."""
+_RETESTED = {"Gaussian": ("glass", "5 per class"), "class sizes": ("ljubljana", "random")}
+"""The experts that gain little on the mean, and the case in which each gains most."""
+_RETEST_SEEDS = range(2000, 2200)
 
 
 class Case(NamedTuple):
@@ -34,6 +37,11 @@ class Case(NamedTuple):
     committee: Any
     truth: Array
     tested: Array
+
+    def error(self, recipe: Recipe) -> float:
+        """In percent."""
+        guesses = self.committee.weigh(recipe).argmax(axis=1)
+        return 100 * float(np.mean((guesses != self.truth)[self.tested]))
 
 
 @cache
@@ -47,38 +55,40 @@ def _fitted(name: str) -> Iterator[Case]:
     X, y = (data.X[::3], data.y[::3]) if text else (data.X, data.y)
     model, n_classes = LSGCClassifier(random_state=_FIRST_SEED).prepare(X), y.max() + 1
     for seed in range(_FIRST_SEED, _FIRST_SEED + (10 if n_classes < 10 else 3)):
-        at_random = np.random.default_rng(seed).permutation(len(y))[: max(50, 10 * n_classes)]
-        draws = {f"{n} per class": draw_per_class(y, n, seed) for n in (1, 5)}
-        for labels, rows in (draws | {"random": at_random}).items():
-            given = np.full(len(y), -1)
-            given[rows] = y[rows]
+        for labels, rows in _draws(y, seed).items():
             if len(set(y[rows])) > 1:
-                space = model.relabel(given)._space
-                sample = space.sampled
-                truth = pd.Index(model.classes_).get_indexer(y[sample])
-                yield Case(name, labels, model._model, truth, given[sample] < 0)
+                yield _case(name, labels, model, y, rows)
+
+
+def _draws(y: Array, seed: int) -> dict[str, Array]:
+    """The rows to label, for each kind of labels."""
+    at_random = np.random.default_rng(seed).permutation(len(y))[: max(50, 10 * (y.max() + 1))]
+    return {f"{n} per class": draw_per_class(y, n, seed) for n in (1, 5)} | {"random": at_random}
+
+
+def _case(name: str, labels: str, model: LSGCClassifier, y: Array, rows: Array) -> Case:
+    """Fit a prepared model to the labels of these rows."""
+    given = np.full(len(y), -1)
+    given[rows] = y[rows]
+    sample = model.relabel(given)._space.sampled
+    truth = pd.Index(model.classes_).get_indexer(y[sample])
+    return Case(name, labels, model._model, truth, given[sample] < 0)
+
+
+def _without(name: str) -> Recipe:
+    return Recipe(tuple(expert for expert in Recipe().experts if expert.name != name))
 
 
 def _errors(recipe: Recipe) -> pd.Series:
     """In percent, for each dataset and kind of labels."""
-    found = [
-        (
-            c.data,
-            c.labels,
-            100 * np.mean((c.committee.weigh(recipe).argmax(1) != c.truth)[c.tested]),
-        )
-        for c in _cases()
-    ]
+    found = [(case.data, case.labels, case.error(recipe)) for case in _cases()]
     return pd.DataFrame(found, columns=["data", "labels", "e"]).groupby(["data", "labels"]).e.mean()
 
 
 def ablation(threads: int) -> Rows:
     """How many points of error it costs to switch off each part."""
     whole = Recipe()
-    recipes = {
-        expert.name: replace(whole, experts=tuple(e for e in whole.experts if e != expert))
-        for expert in whole.experts
-    } | {
+    recipes = {expert.name: _without(expert.name) for expert in whole.experts} | {
         "priors for text": replace(
             whole, experts=tuple(e._replace(text_prior=e.prior) for e in whole.experts)
         ),
@@ -93,6 +103,30 @@ def ablation(threads: int) -> Rows:
         cost = _errors(recipe) - base
         where = ", ".join(cost.idxmax())
         yield {"without": part, "mean": cost.mean(), "most": cost.max(), "where": where}
+
+
+def retest(threads: int) -> Rows:
+    """The cost of switching off an expert in its best case, on many new seeds.
+
+    The best of 60 noisy cases flatters an expert. Here each seed draws new labels and a new graph,
+    and both recipes are scored on the same fit.
+    """
+    for expert, (name, labels) in _RETESTED.items():
+        data, errors = DatasetSpec(name=name).load(DATA_DIR), []
+        for seed in _RETEST_SEEDS:
+            model = LSGCClassifier(random_state=seed).prepare(data.X)
+            case = _case(name, labels, model, data.y, _draws(data.y, seed)[labels])
+            errors.append([case.error(Recipe()), case.error(_without(expert))])
+        whole, reduced = np.transpose(errors)
+        costs = reduced - whole
+        yield {
+            "without": expert,
+            "where": f"{name}, {labels}",
+            "seeds": len(costs),
+            "error": whole.mean(),
+            "cost": costs.mean(),
+            "standard_error": costs.std(ddof=1) / np.sqrt(len(costs)),
+        }
 
 
 def _neighbours(recipe: Recipe, name: str) -> Iterator[tuple[float, Recipe]]:
