@@ -16,7 +16,7 @@ from lsgc_cli.arrays import Array, Matrix, Seed
 from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.base import SpaceEstimator
-from lsgc_cli.labelling.committee import Committee, Committees, fit_committee
+from lsgc_cli.labelling.committees import FeatureClassifier, fit_committee
 from lsgc_cli.labelling.diagnosis import Validation, find_suspects
 from lsgc_cli.labelling.labels import (
     Votes,
@@ -27,11 +27,12 @@ from lsgc_cli.labelling.labels import (
 )
 from lsgc_cli.labelling.linked import LinkedCommittee
 from lsgc_cli.labelling.space import NewRows, Rows
+from lsgc_cli.labelling.unseen import unseen_chances, unseen_share
 from lsgc_cli.numerics.compute import threads_by_blocks
 
 __all__ = ["VERSION", "LSGCClassifier", "check_classes"]
 
-VERSION = 5
+VERSION = 6
 """Raise this whenever the predictions change, so that stored `auto` columns are computed again."""
 _HALVING_EXCESS = 0.25
 """A row's logits are halved if it lies this share of a column's range outside the fitted rows."""
@@ -78,9 +79,10 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
     transduction_ : array of shape (rows,)
         The given label of each fitted row, or else the predicted one.
     confidence_ : array of shape (rows,)
-        The probability of each label in `transduction_`; 1 if it was given.
+        The probability of each label in `transduction_`; 1 if it was given. Where `unseen_share_`
+        is above 0, it allows for a class without labels, and is below that of `predict_proba`.
     label_distributions_ : array of shape (rows, classes)
-        What `predict_proba` gives for the fitted rows.
+        What `predict_proba` gives for the fitted rows. It allows for no other class.
     estimated_error_ : float
         The expected share of errors among the rows without a label, or NaN if there are none.
     validation_error_ : float
@@ -94,6 +96,15 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         For each of those, the class that the others point to.
     far_ : boolean array of shape (rows,)
         The rows that lie far from every label. If many do, a class may lack labels.
+    unseen_share_ : float
+        The estimated share of the rows without a label that are of a class without labels. It is 0
+        unless unusually many rows are far, and if all of the named `classes` are in `classes_`.
+    uninformative_ : boolean array of shape (rows,)
+        The rows that give nothing to go on: no feature is present, as in an empty text, or they
+        have nothing in common with any labelled row, even by way of other rows. Their probabilities
+        are the classes' shares of the labels, and so are those of such rows in `predict_proba`.
+        Labels on their copies still vote. Zeros among ordinary numbers are measurements, and
+        neither such a row nor one that has links is marked.
     outlying_ : boolean array of shape (rows,)
         The rows that are out of all scale with the rest, and so were not learnt from.
     n_copies_ : int
@@ -215,16 +226,18 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
     def _learn(self, classes: Array, class_index: Array, names: Block | None) -> Self:
         self.classes_, self.labelled_ = classes, class_index >= 0
         space = self.space_
-        self._space = space = space.whole if _is_a_class(space.outlying, class_index) else space
+        space = space.whole if _is_a_class(space.outlying, class_index) else space
         self.outlying_, learnt = space.outlying, np.where(space.outlying, -1, class_index)
+        self._space = space = space.distinct
         self._votes = votes = Votes.gather(space.rows.patterns, learnt, len(classes))
         labelled, balanced = space.rows[votes.rows], self.class_weight == "balanced"
         if names is not None:
             labelled, votes = labelled + space.place(names), votes.with_names()
+        self._log_shares = votes.log_class_shares
         self._model = model = fit_committee(space, labelled, votes, balanced)
         self.steps_, self.walk_share_, self.homophily_ = model.steps, model.walk_share, 0.0
         self._balance = self._fitted_balance = model.balance + np.log(self._given_weights(classes))
-        self._fitted_logits, self.far_ = self._judge(space.rows)
+        self._fitted_logits, self.far_, self.uninformative_ = self._judge(space.rows)
         final = model if space.network is None else self._use_links(balanced)
         self._transduce(class_index)
         self._validate(final, learnt)
@@ -236,6 +249,8 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         assert space.network is not None
         linked = LinkedCommittee(space, votes, self._model, self._fitted_logits, balanced)
         self._fitted_logits, self.homophily_ = linked.logits, linked.homophily
+        self.uninformative_ &= space.network.degrees == 0
+        self._fitted_logits[self.uninformative_] = self._log_shares
         self._fitted_logits[votes.rows] = _with_votes(linked.logits[votes.rows], votes.counts)
         # New rows have no links, and keep the balance that suits the features alone.
         self._fitted_balance = linked.balance + np.log(self._given_weights(self.classes_))
@@ -247,14 +262,27 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         rows, blank = self._space.rows, class_index < 0
         best = (self._fitted_logits + self._fitted_balance).argmax(axis=1)
         chances = softmax(self._fitted_logits, axis=1)[np.arange(len(best)), best]
+        follows_vote = self._votes.find(rows.patterns) >= 0
+        unseen = self._estimate_unseen(blank & ~follows_vote & ~self.uninformative_)
         self.transduction_ = self.classes_[np.where(blank, best, class_index)]
-        self.confidence_ = np.where(blank, chances.astype(float), 1.0)
+        self.confidence_ = np.where(blank, chances * (1 - unseen), 1.0)
         self.estimated_error_ = float(1 - self.confidence_[blank].mean()) if blank.any() else np.nan
-        self.n_copies_ = int(np.sum(self._votes.find(rows.patterns[blank]) >= 0))
+        self.n_copies_ = int(np.sum(blank & follows_vote))
 
-    def _validate(
-        self, model: Committee | Committees | LinkedCommittee, class_index: Array
-    ) -> None:
+    def _estimate_unseen(self, judged: Array) -> Array:
+        """Each row's chance of a class without labels. It is 0 outside the mask `judged`."""
+        rows, ordinary = self._space.rows, np.flatnonzero(judged & ~self.outlying_)
+        distinct = ordinary[np.unique(rows.patterns[ordinary], return_index=True)[1]]
+        self.unseen_share_ = 0.0
+        if self.classes is None or len(self.classes_) < len(self.classes):
+            n_labelled = len(self._votes.rows)
+            self.unseen_share_ = unseen_share(self.far_[distinct], self.walk_share_, n_labelled)
+        if not self.unseen_share_:
+            return np.zeros(len(rows))
+        chances = unseen_chances(self.unseen_share_, self._model.reach(rows), distinct)
+        return np.where(judged, chances, 0)
+
+    def _validate(self, model: FeatureClassifier | LinkedCommittee, class_index: Array) -> None:
         votes = self._votes
         logits, linear, validated = (
             values[: len(votes.rows)]  # Names come after the labels.
@@ -269,15 +297,20 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         )
         self.likelier_ = self.classes_[likelier]
 
-    def _judge(self, rows: Rows) -> tuple[Array, Array]:
-        """The rows' logits, and which rows are far from every label, which halves theirs."""
+    def _judge(self, rows: Rows) -> tuple[Array, Array, Array]:
+        """The rows' logits, which rows are far from every label, and which are uninformative.
+
+        The logits of a far row are halved, and an uninformative row gets the classes' shares.
+        """
         logits, far = self._model.logits(rows), self._model.far(rows)
         doubt = (1 + far) * (1 + (rows.excess / _HALVING_EXCESS) ** 2)
         logits /= doubt[:, None]
+        uninformative = self._model.uninformative(rows)
+        logits[uninformative] = self._log_shares
         copy = self._votes.find(rows.patterns)
         seen = copy >= 0
         logits[seen] = _with_votes(logits[seen], self._votes.counts[copy[seen]])
-        return logits, far & ~seen
+        return logits, far & ~seen & ~uninformative, uninformative
 
     def _scores(self, X: ArrayLike | Block | NewRows) -> Array:
         check_is_fitted(self)

@@ -12,6 +12,7 @@ from lsgc_cli.labelling.even_sizes import even_sizes
 from lsgc_cli.labelling.experts import LINEAR, WALKS, experts_for
 from lsgc_cli.labelling.graph import LENGTHS
 from lsgc_cli.labelling.labels import Votes
+from lsgc_cli.labelling.overlap import Overlap, StockClasses
 from lsgc_cli.labelling.space import Rows, Space
 from lsgc_cli.labelling.stacking import Recipe
 from lsgc_cli.numerics.compute import map_blocks
@@ -28,8 +29,6 @@ _USUAL_DISTANCE = 0.9
 """And only if this share of the labelled rows have a nearer labelled neighbour than it has."""
 _EVEN_SHARE = 0.65
 """Where classes of even size are found, they make this share of each probability."""
-_PART_PRIOR = 0.7
-"""The weight of each kind of column, before validation."""
 
 
 class Committee:
@@ -62,7 +61,9 @@ class Committee:
         self._sample_scores = self._scores(space.sample)
         self._reaching_walk = int(np.argmax(margins >= _NEARLY_AS_DECISIVE * margins.max()))
         self._index = Index(labelled.near)
-        self._faint_reach = _FAINT_REACH * np.median(self._reach(space.sample))
+        self._median_reach = max(np.median(self._reach(space.sample)), np.float32(1e-30))
+        self._overlap = Overlap(space, labelled) if space.features.embedded else None
+        self._stock_classes = StockClasses(space, labelled, votes)
         squares = nearest_others(labelled.near, 1)[1] if len(labelled) > 1 else [0.0]
         self._usual_square = np.quantile(squares, _USUAL_DISTANCE)
         self.weigh(Recipe(experts))
@@ -105,10 +106,19 @@ class Committee:
 
     def far(self, rows: Rows) -> Array:
         """Which rows have no label near them, either along the graph or in a straight line."""
-        far = self._reach(rows) < self._faint_reach
+        far = self.reach(rows) < _FAINT_REACH
         if far.any():
             far[far] = self._index.search(rows.near[far], 1)[1][:, 0] > self._usual_square
         return far
+
+    def reach(self, rows: Rows) -> Array:
+        """How strongly the labels' walks reach each row, as a multiple of the median row's."""
+        return self._reach(rows) / self._median_reach
+
+    def uninformative(self, rows: Rows) -> Array:
+        """Which rows are empty, or unrelated to every labelled row. Their logits mean nothing."""
+        empty = self._space.is_empty(rows)
+        return empty if self._overlap is None else empty | self._overlap.unrelated(rows)
 
     def _reach(self, rows: Rows) -> Array:
         walks = [fitted[WALKS] for fitted in self._fitted]
@@ -130,7 +140,7 @@ class Committee:
             shares = normalize(rows.first_step @ self._even, "l1")
             mixed = _EVEN_SHARE * shares + (1 - _EVEN_SHARE) * softmax(logits, axis=1)
             logits = np.log(mixed + np.float32(1e-30))
-        return logits
+        return self._stock_classes.confine(logits, rows)
 
     def _validate(self, prior: Array, corrects: bool) -> Array:
         """Learn the weights, from the first group alone. Returns the held-out logits."""
@@ -152,42 +162,6 @@ class Committee:
             linear[rows], validated[rows] = fitted[LINEAR].held_out_ridge[held], True
         self.validated, self.held_out_linear = validated, linear
         return logits
-
-
-class Committees:
-    """A committee for each of a space's parts. The labels say how much each counts.
-
-    It has the attributes of a `Committee`. Those on the walks, and `far`, are the weightiest's.
-    """
-
-    def __init__(self, space: Space, labelled: Rows, votes: Votes, balanced: bool) -> None:
-        pairs = zip(space.parts.values(), labelled.parts, strict=True)
-        self._each = each = [Committee(part, rows, votes, balanced) for part, rows in pairs]
-        self.validated = held = each[0].validated
-        scores = np.array([committee.held_out[held] for committee in each])
-        scores, shares = scores / stacking.logit_scale(scores), votes.shares[held]
-        prior = np.full(len(each), _PART_PRIOR)
-        self._weights = stacking.weigh(scores, shares, prior)
-        self.held_out = np.zeros_like(each[0].held_out)
-        self.held_out[held] = stacking.cross_validate(scores, shares, prior, votes.folds()[held])
-        self.held_out_linear = np.mean([committee.held_out_linear for committee in each], axis=0)
-        self.balance = self._weights @ np.array([committee.balance for committee in each])
-        self._first = int(self._weights.argmax())
-        self.steps, self.walk_share = each[self._first].steps, each[self._first].walk_share
-
-    def logits(self, rows: Rows) -> Array:
-        each = [c.logits(part) for c, part in zip(self._each, rows.parts, strict=True)]
-        return np.tensordot(self._weights.astype(np.float32), each, 1)
-
-    def far(self, rows: Rows) -> Array:
-        return self._each[self._first].far(rows.parts[self._first])
-
-
-def fit_committee(
-    space: Space, labelled: Rows, votes: Votes, balanced: bool
-) -> Committee | Committees:
-    """The classifier on the features of this space."""
-    return (Committees if space.parts else Committee)(space, labelled, votes, balanced)
 
 
 def _groups(y: Array) -> list[Array]:

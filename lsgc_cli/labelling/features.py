@@ -44,6 +44,8 @@ class Features:
         Whether the columns were found to be in mixed units.
     embedded : bool
         Whether the rows look like word counts or embeddings, in which every direction matters.
+    is_content : bool
+        Whether the rows are texts or pictures, and not measurements. Then a row of zeros is a gap.
     by_direction : bool
         Whether a row's pattern tells more than its amount, so that rows are scaled to one length.
     """
@@ -83,6 +85,9 @@ class Features:
             not self.standardized
             and (self._sparse or (kind == "numbers" and _is_embedding(dense(sample))))
         )
+        self.is_content = self.embedded or kind == "pixels"
+        # Where the encoder joins several columns, it appends a feature that no row lacks.
+        self._n_optional = X.shape[1] - 1 if low[-1] > 0 else X.shape[1]
         if wide:
             self._reduce(scaled)
 
@@ -120,6 +125,26 @@ class Features:
 
         block = int(np.clip(_BLOCK_CELLS // X.shape[1], 1, BLOCK))
         return np.concatenate(map_blocks(measure, X.shape[0], block)).clip(0, _CLIP)
+
+    def is_empty(self, X: Matrix) -> Array:
+        """Which rows have no feature present, as an empty text or a missing picture has none.
+
+        Among ordinary numbers, zeros are measurements, so no such row is empty.
+        """
+        if not self.is_content:
+            return np.zeros(X.shape[0], bool)
+        return np.ravel((self._optional(X) != 0).sum(axis=1)) == 0
+
+    def directions(self, X: Matrix) -> Matrix:
+        """Rows of unit length that are not centred, so their product is 0 if they share nothing."""
+        X = sparse.csr_matrix(X) if self._sparse else dense(X)
+        largest = max(-self._low.min(), self._high.max()) or 1.0
+        with np.errstate(over="ignore"):
+            return unit_rows(self._optional(X) / largest)
+
+    def _optional(self, X: Matrix) -> Matrix:
+        """X without its last column, if that is positive in every fitted row."""
+        return X if self._n_optional == X.shape[1] else X[:, : self._n_optional]
 
     def _project(self, X: Matrix) -> Array:
         scaled = self._scale(X)

@@ -146,6 +146,11 @@ class Votes:
         return self.counts / self.counts.sum(axis=1, keepdims=True)
 
     @property
+    def log_class_shares(self) -> Array:
+        """The logits of a row about which nothing is known: each class's share of all labels."""
+        return np.log(self.counts.sum(axis=0) / self.counts.sum() + 1e-30)
+
+    @property
     def targets(self) -> Array:
         """The shares, centred."""
         return self.shares - 1 / self.counts.shape[1]

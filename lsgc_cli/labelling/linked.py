@@ -14,7 +14,7 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling import stacking
 from lsgc_cli.labelling.beliefs import propagate_beliefs
-from lsgc_cli.labelling.committee import Committee, Committees, fit_committee
+from lsgc_cli.labelling.committees import FeatureClassifier, fit_committee
 from lsgc_cli.labelling.labels import Votes
 from lsgc_cli.labelling.linear import SelfTrainedMeans, SelfTraining
 from lsgc_cli.labelling.network import Network
@@ -101,7 +101,7 @@ class LinkedCommittee:
         self,
         space: Space,
         votes: Votes,
-        by_features: Committee | Committees,
+        by_features: FeatureClassifier,
         feature_logits: Array,
         balanced: bool,
     ) -> None:
@@ -113,7 +113,8 @@ class LinkedCommittee:
         priors, trust = _priors(space, feature_logits), _trust(self.homophily)
         own = _Scores(_as_scores(feature_logits), _as_scores(by_features.held_out))
         experts = [(1 - trust, own), *self._link_experts(priors, beliefs, trust)]
-        self.validated, self.held_out_linear = by_features.validated, by_features.held_out_linear
+        # Unlike the features, the links can predict an empty row, so its label is validated too.
+        self.validated, self.held_out_linear = votes.folds() >= 0, by_features.held_out_linear
         prior = np.array([max(weight, _LEAST_PRIOR) for weight, _ in experts])
         self._pool([scores for _, scores in experts], prior)
 
@@ -150,7 +151,9 @@ class LinkedCommittee:
         for held in votes.held_rows(_FOLDS):
             kept = votes[~held]
             by_features = fit_committee(space, space.rows[kept.rows], kept, self._balanced)
-            beliefs, _ = _beliefs(self._network, by_features.logits(space.rows), kept)
+            logits = by_features.logits(space.rows)
+            logits[by_features.uninformative(space.rows)] = kept.log_class_shares
+            beliefs, _ = _beliefs(self._network, logits, kept)
             held_out[held] = beliefs[votes.rows[held]]
         return held_out
 

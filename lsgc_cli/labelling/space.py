@@ -1,6 +1,7 @@
 """All that is learnt without labels. Classes, numbers and groups share it."""
 
 from collections.abc import Callable
+from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -26,6 +27,9 @@ T = TypeVar("T")
 _SAMPLE = 4000
 _LARGEST_VALUE = 1e305
 """Differences of larger values would overflow."""
+_MANY_COPIES, _MANY_COPIES_SHARE = 5, 0.002
+"""A row has many copies if it occurs this often, and makes up this share of all rows. Fewer
+hardly sway a model, and are not worth a second graph. Neither number was tuned."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,7 @@ class Space:
             raise InputError(f"the rows have values beyond ±{_LARGEST_VALUE:g}; scale them down")
         self._learnt: dict[Any, Any] = {}
         self._n_atoms, self._rng, self._links = n_atoms, rng, links
+        self._unused_rng = deepcopy(rng)
         if outlying is None and block.kind != "numbers":
             outlying = np.zeros(X.shape[0], bool)  # The encoder has bounded such rows.
         self.outlying = outlying_rows(X) if outlying is None else outlying
@@ -143,6 +148,50 @@ class Space:
         """The space of all rows, for when the outlying ones turn out to be a class."""
         none = np.zeros_like(self.outlying)
         return Space(self.block, self._n_atoms, self._rng, none, self._links)
+
+    @cached_property
+    def distinct(self) -> "Space":
+        """This space, learnt without its empty rows, and with one row in place of many copies.
+
+        Copies of a text or a picture are each other's nearest neighbours and move a class's mean
+        towards themselves, so a model would take their agreement for evidence. The result still has
+        all `rows`, and marks those that it did not learn from as `outlying`.
+
+        Where there are no such rows, it is this very space. Equal measurements are separate
+        observations, which tell how large the classes are, and so are rows with given links.
+        """
+        if self.network is not None:
+            return self
+        if self.parts:
+            return self._with_parts({name: part.distinct for name, part in self.parts.items()})
+        if not self.features.is_content:
+            return self
+        redundant = self.is_empty(self.rows) | _surplus_copies(self.rows.patterns)
+        set_aside = self.outlying | redundant
+        if np.array_equal(set_aside, self.outlying) or np.sum(~set_aside) < 2:
+            return self
+        return Space(self.block, self._n_atoms, deepcopy(self._unused_rng), set_aside)
+
+    def _with_parts(self, parts: dict[str, "Space"]) -> "Space":
+        """This space, with other spaces of the same rows as its parts."""
+        if parts == self.parts:
+            return self
+        space = copy(self)
+        space.parts, space._learnt = parts, {}
+        space.rows = replace(self.rows, parts=tuple(part.rows for part in parts.values()))
+        space.sample = space.rows[self.sampled]
+        return space
+
+    def is_empty(self, rows: Rows) -> Array:
+        """A mask of the rows that have no feature present, such as empty texts.
+
+        They may be fitted rows or placed ones. A row of ordinary numbers is never empty, even if
+        all are zero. Where there are `parts`, a row is empty only if it is so in each of them.
+        """
+        if not self.parts:
+            return self.features.is_empty(rows.raw)
+        pairs = zip(self.parts.values(), rows.parts, strict=True)
+        return np.all([space.is_empty(part) for space, part in pairs], axis=0)
 
     def learnt(self, kind: Callable[["Space"], T]) -> T:
         """What `kind` makes of this space. It is made only once."""
@@ -210,6 +259,16 @@ class NewRows:
             unseen = block[others] if len(others) < len(copied) else block
             self._found[space] = copied, space.place(unseen) if len(others) else None
         return self._found[space]
+
+
+def _surplus_copies(patterns: Array) -> Array:
+    """A mask of all copies but the first, of each row that has many."""
+    _, first, pattern, counts = np.unique(
+        patterns, return_index=True, return_inverse=True, return_counts=True
+    )
+    surplus = counts[pattern] >= max(_MANY_COPIES, _MANY_COPIES_SHARE * len(patterns))
+    surplus[first] = False
+    return surplus
 
 
 def _average(weights: Matrix, values: Array) -> Array:

@@ -10,6 +10,7 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import first_few
 from lsgc_cli.labelling.audit import audit, checks_to_halve
+from lsgc_cli.labelling.unseen import many_far
 from lsgc_cli.tables.doubts import doubtful_labels
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.spelling import unified
@@ -28,9 +29,6 @@ _ENOUGH_PER_CLASS = 3
 _RARE_SHARE, _RARE_OF_AVERAGE = 0.1, 1 / 3
 """A class is seldom found if it has less than both this share of all guesses, and this part of what
 the average class has."""
-_MANY_FAR = (0.12, 0.05)
-"""The share of filled rows far from every label that draws a warning, where the walks have none of
-the weight and all of it. Without clusters, up to a tenth of the rows are far by chance."""
 
 
 class Classes(OneName):
@@ -236,12 +234,22 @@ def _warnings(
             f"{given.idxmax()!r}; label more rows of the other classes{remedy}"
         )
     far = filled[(model.far_ & ~model.outlying_)[filled]]
-    if len(far) > max(2, np.interp(model.walk_share_, (0, 1), _MANY_FAR) * len(filled)):
+    uninformative = filled[model.uninformative_[filled]]
+    if len(far) > max(2, many_far(model.walk_share_) * (len(filled) - len(uninformative))):
         examples = ", ".join(map(describe, far[np.argsort(model.confidence_[far])[:3]]))
+        allowance = ", though the confidence makes some allowance" if model.unseen_share_ else ""
         yield (
             f"{len(far)} rows lie far from every label, such as {examples}. If they are of a "
-            "class without labels, or in other units, the error is higher than estimated; "
-            "`lsgc suggest` picks rows to label"
+            "class without labels, or in other units, the error can be higher than estimated"
+            f"{allowance}; `lsgc suggest` picks rows to label"
+        )
+    patterns = model.space_.rows.patterns
+    unguided = uninformative[~np.isin(patterns[uninformative], patterns[model.labelled_])]
+    if len(unguided):
+        yield (
+            f"{len(unguided)} filled row(s) are empty, or have nothing in common with any labelled "
+            f"row, such as {describe(unguided[0])}. They get only the classes' shares as their "
+            "probabilities; a label on one of them also counts for its copies"
         )
 
 

@@ -1,0 +1,89 @@
+"""Which texts have nothing in common with the labelled ones.
+
+Every row has nearest atoms, however unlike it they are, and so the experts name a class for any
+row. But in word counts and embeddings the cosine says whether two rows share anything at all. A
+row need not resemble a labelled row itself, since the walk can reach it through others.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.labelling.labels import Votes
+from lsgc_cli.labelling.space import Rows, Space
+from lsgc_cli.numerics.compute import map_blocks
+from lsgc_cli.numerics.rows import dense, stack_rows
+
+_LEAST_SHARE = 1 / 3
+"""Two rows overlap if their cosine is over this share of a typical row's with its nearest other.
+
+It was chosen to part stock answers from the texts of banking77's training file.
+"""
+_PROBES = 100
+"""So many rows measure that typical cosine."""
+_AT_ONCE = 128
+"""Rows are compared with so many others at a time, and most need no second comparison."""
+
+
+class Overlap:
+    """Tells whether a chain of overlapping rows leads from a row to a labelled one."""
+
+    def __init__(self, space: Space, labelled: Rows) -> None:
+        self._directions = space.features.directions
+        self._least_cosine = space.learnt(_least_cosine)
+        reached, left = [self._directions(labelled.raw)], self._directions(space.sample.raw)
+        while reached[-1].shape[0] and left.shape[0]:
+            apart = self._apart(left, reached[-1])
+            reached.append(left[~apart])
+            left = left[apart]
+        self._reached = stack_rows(reached)
+
+    def unrelated(self, rows: Rows) -> Array:
+        """A mask of the rows from which there is no such chain."""
+
+        def judge(block: slice) -> Array:
+            return self._apart(self._directions(rows.raw[block]), self._reached)
+
+        return np.concatenate(map_blocks(judge, len(rows)))
+
+    def _apart(self, rows: Matrix, others: Matrix) -> Array:
+        """Which of the rows overlap with none of the others."""
+        apart = np.ones(rows.shape[0], bool)
+        for start in range(0, others.shape[0], _AT_ONCE):
+            if not apart.any():
+                break
+            cosines = dense(rows[apart] @ others[start : start + _AT_ONCE].T)
+            apart[apart] = cosines.max(axis=1) <= self._least_cosine
+        return apart
+
+
+class StockClasses:
+    """The classes that were given only to texts with many copies, such as "Don't know".
+
+    The graph has one row for all those copies, and joins it to whichever texts are least unlike it.
+    Its label must not spread to them, unless they have something in common with it.
+    """
+
+    def __init__(self, space: Space, labelled: Rows, votes: Votes) -> None:
+        is_stock = np.isin(labelled.patterns, space.rows.patterns[space.outlying])
+        self._classes, self._overlap = ~votes.counts[~is_stock].any(axis=0), None
+        if space.features.embedded and self._classes.any() and not self._classes.all():
+            self._overlap = Overlap(space, labelled[votes.counts[:, self._classes].any(axis=1)])
+
+    def confine(self, logits: Array, rows: Rows) -> Array:
+        """The logits, with these classes put last in each row that is unrelated to their texts."""
+        if self._overlap is None:
+            return logits
+        barred = self._overlap.unrelated(rows)[:, None] & self._classes
+        return np.where(barred, logits.min(axis=1, keepdims=True) - 1, logits)
+
+
+def _least_cosine(space: Space) -> float:
+    """The cosine above which two rows overlap. In sparse word counts, any shared word will do."""
+    rows = space.features.directions(space.sample.raw)
+    if sparse.issparse(rows):
+        return 0.0
+    probes = np.arange(0, len(rows), 1 + len(rows) // _PROBES)
+    cosines = rows[probes] @ rows.T
+    cosines[np.arange(len(probes)), probes] = 0
+    return _LEAST_SHARE * float(np.median(cosines.max(axis=1)))
