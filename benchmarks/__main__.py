@@ -44,6 +44,7 @@ CASES = {
     "classifier-texts": ("texts.errors", (1,)),
     "classifier-time": ("classifier.times", (1,)),
     "classifier-estimates": ("classifier.estimates", (1,)),
+    "classifier-confidence": ("confidence.confidence", (1,)),
     "classifier-balanced": ("classifier.balanced", (1,)),
     "classifier-unseen": ("classifier.unseen", (1,)),
     "links-generated": ("links.generated", (1,)),

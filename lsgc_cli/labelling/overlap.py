@@ -65,6 +65,7 @@ class StockClasses:
     """
 
     def __init__(self, space: Space, labelled: Rows, votes: Votes) -> None:
+        # A labelled row is never out of scale, so a like row can be set aside only as its copy.
         is_stock = np.isin(labelled.patterns, space.rows.patterns[space.outlying])
         self._classes, self._overlap = ~votes.counts[~is_stock].any(axis=0), None
         if space.features.embedded and self._classes.any() and not self._classes.all():

@@ -149,7 +149,7 @@ class Space:
         none = np.zeros_like(self.outlying)
         return Space(self.block, self._n_atoms, self._rng, none, self._links)
 
-    @cached_property
+    @property
     def distinct(self) -> "Space":
         """This space, learnt without its empty rows, and with one row in place of many copies.
 
@@ -160,22 +160,25 @@ class Space:
         Where there are no such rows, it is this very space. Equal measurements are separate
         observations, which tell how large the classes are, and so are rows with given links.
         """
+        return self._distinct or self
+
+    @cached_property
+    def _distinct(self) -> "Space | None":
+        """None stands for this space, whose memory a reference to itself would keep in use."""
         if self.network is not None:
-            return self
+            return None
         if self.parts:
-            return self._with_parts({name: part.distinct for name, part in self.parts.items()})
+            parts = {name: part.distinct for name, part in self.parts.items()}
+            return None if parts == self.parts else self._with_parts(parts)
         if not self.features.is_content:
-            return self
-        redundant = self.is_empty(self.rows) | _surplus_copies(self.rows.patterns)
-        set_aside = self.outlying | redundant
+            return None
+        set_aside = self.outlying | self.is_empty(self.rows) | _surplus_copies(self.rows.patterns)
         if np.array_equal(set_aside, self.outlying) or np.sum(~set_aside) < 2:
-            return self
+            return None
         return Space(self.block, self._n_atoms, deepcopy(self._unused_rng), set_aside)
 
     def _with_parts(self, parts: dict[str, "Space"]) -> "Space":
         """This space, with other spaces of the same rows as its parts."""
-        if parts == self.parts:
-            return self
         space = copy(self)
         space.parts, space._learnt = parts, {}
         space.rows = replace(self.rows, parts=tuple(part.rows for part in parts.values()))

@@ -5,7 +5,7 @@ where the experts can be sure of a wrong answer. So the number of far rows says 
 unseen classes are, and that share is spread over all rows, by how faintly the labels reach each.
 
 The constants were chosen by leaving classes out of the labels, on the datasets of the benchmark
-`classifier-confidence` and on six more tables, with other seeds than it uses.
+`classifier-confidence` and on eight more, with other seeds than it uses.
 """
 
 import numpy as np

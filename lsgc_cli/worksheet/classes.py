@@ -249,7 +249,7 @@ def _warnings(
         yield (
             f"{len(unguided)} filled row(s) are empty, or have nothing in common with any labelled "
             f"row, such as {describe(unguided[0])}. They get only the classes' shares as their "
-            "probabilities; a label on one of them also counts for its copies"
+            "probabilities; label one of each kind, and its copies follow"
         )
 
 
