@@ -1,0 +1,125 @@
+"""The classifier's confidence in rows that it cannot know: stock answers and unseen classes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.common import DATA_DIR, MINILM, Rows
+from lsgc_cli import LSGCClassifier
+from lsgc_cli.arrays import Array
+from lsgc_cli.datasets.dataset import DatasetSpec
+from lsgc_cli.labelling.unseen import many_far
+from lsgc_cli.protocols.splits import draw_per_class
+
+DATASETS = ("digit", "coil20", "isolet", "banking77", "satimage", "glass", "seeds", "penguins")
+STOCK_ANSWERS = ("Don't know", "No comment", "nothing", "Thanks!", "see above")
+_SEEDS = range(3000, 3005)
+_MOST_ROWS = 3000
+_LABELS_PER_CLASS = 10
+_N_INTENTS = 20
+"""Each seed draws so many of banking77's classes, for time."""
+_UNSEEN_SHARE = 0.25
+"""The share of the classes that get no label."""
+_NEW_SHARE = 0.25
+"""The share of the rows that stand for a new month."""
+_SURVEY_INTENTS, _SURVEY_LABELS = 5, 5
+"""The number of classes beside a stock answer, and the labels of each."""
+
+
+def confidence(threads: int) -> Rows:
+    """Means over the seeds, in percent.
+
+    `over_90` and `over_99` are the shares of the rows that cannot be known whose confidence is over
+    0.9 and 0.99, and `confidence` is their mean. `true` and `estimated` are errors, and `miss` is
+    the distance between them in one draw. A column that ends in `_plain` takes the probability of
+    `predict_proba` for the confidence, which allows for no unseen class.
+    """
+    table = pd.DataFrame([*_stock_answers(), *_unseen_classes()])
+    means = 100 * table.groupby(["case", "dataset"], sort=False).mean()
+    yield from means.reset_index().to_dict("records")
+
+
+def _stock_answers() -> Rows:
+    """A fifth of the rows are copies of one answer, which has no label."""
+    data = DatasetSpec(name="banking77", part="train").load(DATA_DIR)
+    for seed in _SEEDS:
+        rows, y = _some_classes(data.y, _SURVEY_INTENTS, np.random.default_rng(seed))
+        texts, n_copies = data.frame.iloc[rows, 0].tolist(), len(rows) // 4
+        given = np.append(_given(y, draw_per_class(y, _SURVEY_LABELS, seed)), [-1] * n_copies)
+        for name, embed in {"tf-idf": None, "MiniLM": MINILM}.items():
+            for answer in ("", *STOCK_ANSWERS):
+                model = LSGCClassifier(random_state=seed, embed=embed)
+                model.fit(texts + [answer] * n_copies, given)
+                yield _sureness(model.confidence_[len(y) :]) | {
+                    "case": "stock answer" if answer else "empty text",
+                    "dataset": f"banking77, {name}",
+                    "true": np.mean((model.transduction_[: len(y)] != y)[given[: len(y)] < 0]),
+                    "marked": np.mean(model.uninformative_[len(y) :]),
+                    "others_marked": np.mean(model.uninformative_[: len(y)]),
+                }
+
+
+def _unseen_classes() -> Rows:
+    """Classes lack labels among all rows, or turn up only among a new month's, which are scored."""
+    for name in DATASETS:
+        for seed, X, y in _subsets(name):
+            rng, n_classes = np.random.default_rng(seed), y.max() + 1
+            n_unseen = max(1, round(_UNSEEN_SHARE * n_classes))
+            is_seen = ~np.isin(y, rng.choice(n_classes, n_unseen, replace=False))
+            is_new, everything = rng.random(len(y)) < _NEW_SHARE, np.ones(len(y), bool)
+            cases = {
+                "all classes labelled": (everything, everything, everything),
+                "unseen classes": (everything, is_seen, everything),
+                "new month": (is_seen | is_new, is_seen & ~is_new, is_new),
+            }
+            for case, (fitted, may_label, scored) in cases.items():
+                order = rng.permutation(np.flatnonzero(may_label))
+                given = _given(y, order[: _LABELS_PER_CLASS * len(set(y[may_label]))])
+                model = LSGCClassifier(random_state=seed).fit(X[fitted], given[fitted])
+                figures = _figures(model, y[fitted], (scored & (given < 0))[fitted])
+                yield {"case": case, "dataset": name} | figures
+
+
+def _subsets(name: str) -> Iterator[tuple[int, Array, Array]]:
+    """For each seed, some of a dataset's rows and their classes."""
+    text = {"part": "train", "embed": MINILM} if name == "banking77" else {}
+    data = DatasetSpec(name=name, **text).load(DATA_DIR)
+    for seed in _SEEDS:
+        rng = np.random.default_rng(seed)
+        rows, y = _some_classes(data.y, _N_INTENTS if text else data.y.max() + 1, rng)
+        kept = rng.permutation(len(rows))[:_MOST_ROWS]
+        yield seed, data.X[rows[kept]], y[kept]
+
+
+def _some_classes(y: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The rows of so many random classes, and their classes numbered from 0."""
+    rows = np.flatnonzero(np.isin(y, rng.choice(y.max() + 1, count, replace=False)))
+    return rows, np.unique(y[rows], return_inverse=True)[1]
+
+
+def _given(y: Array, rows: Array) -> Array:
+    return np.where(np.isin(np.arange(len(y)), rows), y, -1)
+
+
+def _figures(model: LSGCClassifier, y: Array, scored: Array) -> dict[str, float]:
+    true, unseen = np.mean((model.transduction_ != y)[scored]), ~np.isin(y, model.classes_)
+    figures = {
+        "true": true,
+        "warned": float(model.far_[scored].mean() > many_far(model.walk_share_)),
+    }
+    plain = model.label_distributions_.max(axis=1)
+    for ending, values in {"": model.confidence_, "_plain": plain}.items():
+        estimated = 1 - values[scored].mean()
+        found = {"estimated": estimated, "miss": abs(estimated - true)}
+        found |= _sureness(values[scored & unseen]) if np.any(scored & unseen) else {}
+        figures |= {key + ending: value for key, value in found.items()}
+    return figures
+
+
+def _sureness(confidence: Array) -> dict[str, float]:
+    return {
+        "confidence": confidence.mean(),
+        "over_90": np.mean(confidence > 0.9),
+        "over_99": np.mean(confidence > 0.99),
+    }
