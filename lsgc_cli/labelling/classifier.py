@@ -275,8 +275,12 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         distinct = ordinary[np.unique(rows.patterns[ordinary], return_index=True)[1]]
         self.unseen_share_ = 0.0
         if self.classes is None or len(self.classes_) < len(self.classes):
-            n_labelled = len(self._votes.rows)
-            self.unseen_share_ = unseen_share(self.far_[distinct], self.walk_share_, n_labelled)
+            self.unseen_share_ = unseen_share(
+                self.far_[distinct],
+                self.walk_share_,
+                self._model.held_out_far,
+                len(self._votes.rows),
+            )
         if not self.unseen_share_:
             return np.zeros(len(rows))
         chances = unseen_chances(self.unseen_share_, self._model.reach(rows), distinct)

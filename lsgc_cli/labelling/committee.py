@@ -47,6 +47,8 @@ class Committee:
     steps : int
         The length of walk that counts most.
     walk_share : float
+    held_out_far : float
+        The share of the labelled rows that are far from the other labels when they are held out.
     """
 
     def __init__(self, space: Space, labelled: Rows, votes: Votes, balanced: bool) -> None:
@@ -64,9 +66,10 @@ class Committee:
         self._median_reach = max(np.median(self._reach(space.sample)), np.float32(1e-30))
         self._overlap = Overlap(space, labelled) if space.features.embedded else None
         self._stock_classes = StockClasses(space, labelled, votes)
-        squares = nearest_others(labelled.near, 1)[1] if len(labelled) > 1 else [0.0]
+        squares = nearest_others(labelled.near, 1)[1][:, 0] if len(labelled) > 1 else np.zeros(1)
         self._usual_square = np.quantile(squares, _USUAL_DISTANCE)
         self.weigh(Recipe(experts))
+        self.held_out_far = self._held_out_far(squares)
 
     def weigh(self, recipe: Recipe) -> Array:
         """Pool the fitted experts by this recipe. Returns the logits of the space's sample."""
@@ -119,6 +122,13 @@ class Committee:
         """Which rows are empty, or unrelated to every labelled row. Their logits mean nothing."""
         empty = self._space.is_empty(rows)
         return empty if self._overlap is None else empty | self._overlap.unrelated(rows)
+
+    def _held_out_far(self, squares: Array) -> float:
+        """From the first group. `squares` are the squared distances to the nearest other label."""
+        group, scores = self._groups[0], self._fitted[0][WALKS].held_out[self._reaching_walk]
+        is_faint = scores.max(axis=1) < _FAINT_REACH * self._median_reach
+        is_distant = squares[group] > self._usual_square
+        return float(np.mean(is_faint & is_distant & self.validated[group]))
 
     def _reach(self, rows: Rows) -> Array:
         walks = [fitted[WALKS] for fitted in self._fitted]

@@ -28,6 +28,7 @@ class FeatureClassifier(Protocol):
     balance: Array
     steps: int
     walk_share: float
+    held_out_far: float
 
     def logits(self, rows: Rows) -> Array: ...
 
@@ -51,8 +52,9 @@ class Committees:
     """A committee for each of a space's parts. The labels say how much each counts.
 
     Where a part of a row is uninformative, such as an empty text, the other parts decide, with
-    weights that were fitted without it. `steps` and `walk_share` come from the committee with the
-    largest weight, and a row's `far` and `reach` from the first by weight that can judge the row.
+    weights that were fitted without it. `steps`, `walk_share` and `held_out_far` come from the
+    committee with the largest weight, and a row's `far` and `reach` from the first by weight that
+    can judge the row.
     """
 
     def __init__(self, space: Space, labelled: Rows, votes: Votes, balanced: bool) -> None:
@@ -72,6 +74,7 @@ class Committees:
         self._ranked = np.argsort(-weights, kind="stable")
         first = each[self._ranked[0]]
         self.steps, self.walk_share = first.steps, first.walk_share
+        self.held_out_far = first.held_out_far
 
     def logits(self, rows: Rows) -> Array:
         each = np.array([committee.logits(part) for committee, part in self._pairs(rows)])
@@ -123,11 +126,13 @@ class WithoutEmptyRows:
         self.validated, self.balance = np.zeros(len(labelled), bool), np.zeros(len(sizes))
         self.held_out, self.held_out_linear = np.zeros((2, *votes.counts.shape), np.float32)
         self._committee, self.steps, self.walk_share = None, LENGTHS[0], 0.0
+        self.held_out_far = 0.0
         if self._taught.sum() < 2:
             return
         taught = Votes(votes.rows, votes.patterns, votes.counts[:, self._taught])
         self._committee = committee = Committee(space, labelled[kept], taught[kept], balanced)
         self.steps, self.walk_share = committee.steps, committee.walk_share
+        self.held_out_far = committee.held_out_far
         self.balance[self._taught] = committee.balance - committee.balance.min()
         held, rows = committee.validated, kept[committee.validated]
         self.validated[rows] = True

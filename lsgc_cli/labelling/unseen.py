@@ -15,7 +15,7 @@ from lsgc_cli.arrays import Array
 _MANY_FAR = (0.12, 0.05)
 """The share of far rows that counts as many, where the walks have none of the weight and all of
 it. Without clusters, up to a tenth of the rows are far by chance."""
-_USUAL_PART = 0.5
+_USUAL_PART = 0.35
 """Up to this part of that share, far rows are usual even if every class has labels."""
 _FAR_RECALL = 0.5
 """The share of an unseen class's rows that are far."""
@@ -32,11 +32,15 @@ def many_far(walk_share: float) -> float:
     return float(np.interp(walk_share, (0, 1), _MANY_FAR))
 
 
-def unseen_share(far: Array, walk_share: float, n_labelled: int) -> float:
-    """The estimated share of some rows that are of unseen classes, given which of them are far."""
+def unseen_share(far: Array, walk_share: float, held_out_far: float, n_labelled: int) -> float:
+    """The estimated share of some rows that are of unseen classes, given which of them are far.
+
+    `held_out_far` is the share of the labelled rows that are far when they are held out. It shows
+    how often a known class has a region without labels, which is no sign of another class.
+    """
     if not len(far):
         return 0.0
-    surplus = max(0.0, float(far.mean()) - _USUAL_PART * many_far(walk_share))
+    surplus = max(0.0, float(far.mean()) - held_out_far - _USUAL_PART * many_far(walk_share))
     trust = n_labelled / (n_labelled + _HALF_TRUST_LABELS)
     return min(_MOST_UNSEEN, trust * surplus / _FAR_RECALL)
 

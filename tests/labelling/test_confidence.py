@@ -12,6 +12,7 @@ from lsgc_cli import LSGCClassifier, suggest
 from lsgc_cli.encoding import pretrained
 from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.labelling.base import make_space
+from lsgc_cli.labelling.unseen import unseen_share
 
 SUBJECTS = (
     ("invoice", "receipt", "payment", "charge"),
@@ -203,6 +204,11 @@ def test_confidence_allows_for_classes_without_labels(digits):
 def test_confidence_hardly_falls_if_every_class_has_labels(digits):
     model, _, given = digits
     assert model.relabel(given).unseen_share_ < 0.02
+
+
+def test_far_rows_are_no_sign_of_a_class_if_held_out_labels_are_as_often_far():
+    far = np.arange(1000) < 100
+    assert unseen_share(far, 1, 0.1, 100) == 0 < unseen_share(far, 1, 0, 100)
 
 
 @pytest.mark.parametrize(("n_named", "allows"), [(7, False), (10, True)])
