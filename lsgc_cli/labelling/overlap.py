@@ -69,7 +69,8 @@ class StockClasses:
         is_stock = np.isin(labelled.patterns, space.rows.patterns[space.outlying])
         self._classes, self._overlap = ~votes.counts[~is_stock].any(axis=0), None
         if space.features.embedded and self._classes.any() and not self._classes.all():
-            self._overlap = Overlap(space, labelled[votes.counts[:, self._classes].any(axis=1)])
+            members = np.flatnonzero(votes.counts[:, self._classes].any(axis=1))
+            self._overlap = Overlap(space, labelled[members])
 
     def confine(self, logits: Array, rows: Rows) -> Array:
         """The logits, with these classes put last in each row that is unrelated to their texts."""
