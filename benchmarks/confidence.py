@@ -77,6 +77,7 @@ def _unseen_classes() -> Rows:
                 order = rng.permutation(np.flatnonzero(may_label))
                 given = _given(y, order[: _LABELS_PER_CLASS * len(set(y[may_label]))])
                 model = LSGCClassifier(random_state=seed).fit(X[fitted], given[fitted])
+                model.estimate_for(scored[fitted])
                 figures = _figures(model, y[fitted], (scored & (given < 0))[fitted])
                 yield {"case": case, "dataset": name} | figures
 

@@ -170,6 +170,19 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         space = self.space_
         return self._learn(*self._encode(y, len(space.rows), has_links=space.network is not None))
 
+    def estimate_for(self, rows: ArrayLike) -> Self:
+        """Estimate `unseen_share_`, `confidence_` and `estimated_error_` for some fitted rows.
+
+        `rows` is a mask, such as that of a new month's rows. A class that only they have is then
+        not lost among all the others, whose confidence allows for no such class.
+        """
+        check_is_fitted(self)
+        blank = np.asarray(rows, bool) & ~self.labelled_
+        unseen = self._estimate_unseen(blank & ~self._follows_vote & ~self.uninformative_)
+        self.confidence_ = np.where(self.labelled_, 1.0, self._best_chances * (1 - unseen))
+        self.estimated_error_ = float(1 - self.confidence_[blank].mean()) if blank.any() else np.nan
+        return self
+
     def decision_function(self, X: ArrayLike) -> Array:
         """Scores of shape (rows, classes); for two classes, the second's less the first's."""
         scores = self._scores(X)
@@ -259,15 +272,13 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         return linked
 
     def _transduce(self, class_index: Array) -> None:
-        rows, blank = self._space.rows, class_index < 0
+        blank = class_index < 0
         best = (self._fitted_logits + self._fitted_balance).argmax(axis=1)
-        chances = softmax(self._fitted_logits, axis=1)[np.arange(len(best)), best]
-        follows_vote = self._votes.find(rows.patterns) >= 0
-        unseen = self._estimate_unseen(blank & ~follows_vote & ~self.uninformative_)
+        self._best_chances = softmax(self._fitted_logits, axis=1)[np.arange(len(best)), best]
+        self._follows_vote = self._votes.find(self._space.rows.patterns) >= 0
         self.transduction_ = self.classes_[np.where(blank, best, class_index)]
-        self.confidence_ = np.where(blank, chances * (1 - unseen), 1.0)
-        self.estimated_error_ = float(1 - self.confidence_[blank].mean()) if blank.any() else np.nan
-        self.n_copies_ = int(np.sum(blank & follows_vote))
+        self.n_copies_ = int(np.sum(blank & self._follows_vote))
+        self.estimate_for(blank)
 
     def _estimate_unseen(self, judged: Array) -> Array:
         """Each row's chance of a class without labels. It is 0 outside the mask `judged`."""

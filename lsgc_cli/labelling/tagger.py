@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +17,7 @@ from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.base import SpaceEstimator
 from lsgc_cli.labelling.labels import descriptions
+from lsgc_cli.labelling.overlap import Overlap
 from lsgc_cli.labelling.space import Rows
 from lsgc_cli.labelling.tag_kernels import Kernels
 from lsgc_cli.labelling.tag_labels import TagLabels
@@ -112,6 +115,9 @@ class LSGCTagger(SpaceEstimator):
         The positions of given labels that the others contradict, worst first.
     likelier_ : list of lists, or array of shape (suspects, tags)
         For each of those, the tags that the others point to.
+    uninformative_ : boolean array of shape (rows,)
+        The rows that are empty, or have nothing in common with any labelled row. Their
+        probabilities are the tags' shares of the labels.
     encoder_, space_
         As for `LSGCClassifier`.
 
@@ -195,7 +201,8 @@ class LSGCTagger(SpaceEstimator):
 
     @threads_by_blocks()
     def _learn(self, labels: TagLabels) -> Self:
-        space, kernels = self.space_, self.space_.learnt(Kernels)
+        self._space = space = self.space_.distinct
+        kernels = space.learnt(Kernels)
         self._labels, self.classes_, self.labelled_ = labels, labels.names, labels.labelled
         positions = np.flatnonzero(labels.labelled)
         copies = pd.DataFrame(labels.indicators).groupby(space.rows.patterns[positions], sort=False)
@@ -205,9 +212,11 @@ class LSGCTagger(SpaceEstimator):
         sample = space.sampled[~pd.Index(space.sample.patterns).duplicated()]
         sample = sample[:: -(-len(sample) // _SAMPLE)]
         held_out = self._fit_scores(kernels, distinct, sample, shares)
+        self.uninformative_ = self._uninformative(space.rows)
 
         def judge(block: slice) -> Array:
-            return self._probabilities(space.rows[block], kernels.of_fitted(block))
+            features = kernels.of_fitted(block)
+            return self._probabilities(space.rows[block], features, self.uninformative_[block])
 
         self.label_distributions_ = np.vstack(map_blocks(judge, len(space.rows), _BLOCK))
         self.threshold_ = best_threshold(self.label_distributions_[sample][:, self._is_learnt])
@@ -218,39 +227,54 @@ class LSGCTagger(SpaceEstimator):
     def _fit_scores(self, kernels: Kernels, rows: Array, sample: Array, shares: Array) -> Array:
         """Fit to the labelled `rows`. Returns their probabilities when they are left out.
 
-        A tag's name stands for one more row, which has only that tag and is never validated.
+        An empty row teaches nothing. A tag's name stands for one more row, which has only that tag
+        and is never validated.
         """
-        features, targets = kernels.of_fitted(rows) if len(rows) else [], shares
+        space = self._space
+        teaches = ~space.is_empty(space.rows[rows])
+        sources = [(space.rows[rows[teaches]], kernels.of_fitted(rows[teaches]), shares[teaches])]
         if self._names_are_evidence:
-            assert self.encoder_ and self.classes
-            texts = descriptions(self.classes)
-            block = self.encoder_.block_of_texts([texts[name] for name in self.classes_.tolist()])
-            named = kernels.of_new(self.space_.place(block), block.texts)
-            features = (
-                list(map(stack_rows, zip(features, named, strict=True))) if len(rows) else named
-            )
-            targets = np.vstack([shares, np.eye(len(self.classes_))])
-        self._is_learnt = np.ptp(targets, axis=0) > 0
-        self._shares = smoothed_shares(targets.sum(axis=0), len(targets)).astype(np.float32)
-        held_out, self._model = np.tile(self._shares, (len(rows), 1)), None
-        if self._is_learnt.any():
-            validated = np.arange(len(targets)) < len(rows)
-            self._model = TagScores(
-                kernels.each,
-                features,
-                kernels.of_fitted(sample),
-                targets[:, self._is_learnt],
-                validated,
-            )
-            held_out[:, self._is_learnt] = self._model.held_out[validated]
+            sources.append(self._names_as_rows(kernels))
+        taught, features, targets = zip(*sources, strict=True)
+        labelled, all_targets = reduce(add, taught), np.vstack(targets)
+        self._is_learnt = (all_targets != all_targets[:1]).any(axis=0)
+        counted = all_targets if len(all_targets) else shares
+        self._shares = smoothed_shares(counted.sum(axis=0), len(counted)).astype(np.float32)
+        held_out, self._model, self._overlap = np.tile(self._shares, (len(rows), 1)), None, None
+        if not self._is_learnt.any():
+            return held_out
+        validated = np.arange(len(labelled)) < teaches.sum()
+        self._model = TagScores(
+            kernels.each,
+            [stack_rows(each) for each in zip(*features, strict=True)],
+            kernels.of_fitted(sample),
+            all_targets[:, self._is_learnt],
+            validated,
+        )
+        if space.features.embedded and not space.parts:
+            self._overlap = Overlap(space, labelled)
+        held_out[np.ix_(teaches, self._is_learnt)] = self._model.held_out[validated]
         return held_out
 
-    def _probabilities(self, rows: Rows, features: list[Matrix]) -> Array:
+    def _names_as_rows(self, kernels: Kernels) -> tuple[Rows, list[Matrix], Array]:
+        """The tags' names, placed in the space; their features for each kernel; and their tags."""
+        assert self.encoder_ and self.classes
+        texts = descriptions(self.classes)
+        block = self.encoder_.block_of_texts([texts[name] for name in self.classes_.tolist()])
+        rows = self._space.place(block)
+        return rows, kernels.of_new(rows, block.texts), np.eye(len(rows))
+
+    def _uninformative(self, rows: Rows) -> Array:
+        """Which rows are empty, or have nothing in common with any labelled row."""
+        empty = self._space.is_empty(rows)
+        return empty if self._overlap is None else empty | self._overlap.unrelated(rows)
+
+    def _probabilities(self, rows: Rows, features: list[Matrix], uninformative: Array) -> Array:
         """Where copies of a row have labels, they vote, and the model counts as one more label."""
         probabilities = np.tile(self._shares, (len(rows), 1))
         if self._model is not None:
             probabilities[:, self._is_learnt] = self._model(features)
-        trust = 1 / (1 + (rows.excess / _HALVING_EXCESS) ** 2)
+        trust = np.where(uninformative, 0, 1 / (1 + (rows.excess / _HALVING_EXCESS) ** 2))
         probabilities += (1 - trust[:, None]) * (self._shares - probabilities)
         copy = self._copy_of(rows)
         seen, copy = copy >= 0, copy[copy >= 0]
@@ -278,7 +302,7 @@ class LSGCTagger(SpaceEstimator):
 
     def _find_suspects(self, held_out: Array) -> None:
         positions, given = np.flatnonzero(self.labelled_), self._labels.indicators
-        probabilities = held_out[self._copy_of(self.space_.rows[positions])].clip(1e-6, 1 - 1e-6)
+        probabilities = held_out[self._copy_of(self._space.rows[positions])].clip(1e-6, 1 - 1e-6)
         # A person overlooks a tag far more readily than they give a rare one by mistake.
         log_odds = logit(probabilities)
         odds = np.exp(np.where(given, np.minimum(logit(self._shares), 0) - log_odds, log_odds))
@@ -290,7 +314,7 @@ class LSGCTagger(SpaceEstimator):
         self.likelier_ = self._labels.as_given(given[worst] ^ (odds[worst] >= _SUSPECT_ODDS))
 
     def _transduce(self) -> None:
-        is_copy, blank = self._copy_of(self.space_.rows) >= 0, np.flatnonzero(~self.labelled_)
+        is_copy, blank = self._copy_of(self._space.rows) >= 0, np.flatnonzero(~self.labelled_)
         self._fitted_tags = self._decide(self.label_distributions_, is_copy)
         self._fitted_tags[self.labelled_] = self._labels.indicators
         self.confidence_ = np.ones(len(is_copy))
@@ -301,11 +325,13 @@ class LSGCTagger(SpaceEstimator):
     def _judge_new(self, X: ArrayLike | Block) -> tuple[Array, Array]:
         """The rows' probabilities, and the tags that they get."""
         check_is_fitted(self)
-        block, kernels = self._read(X), self.space_.learnt(Kernels)
-        rows = self.space_.place(block)
+        block, kernels = self._read(X), self._space.learnt(Kernels)
+        rows = self._space.place(block)
+        uninformative = self._uninformative(rows)
 
         def judge(part: slice) -> Array:
-            return self._probabilities(rows[part], kernels.of_new(rows[part], block[part].texts))
+            features = kernels.of_new(rows[part], block[part].texts)
+            return self._probabilities(rows[part], features, uninformative[part])
 
         probabilities = np.vstack(map_blocks(judge, len(rows), _BLOCK))
         return probabilities, self._decide(probabilities, self._copy_of(rows) >= 0)

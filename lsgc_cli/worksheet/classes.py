@@ -14,7 +14,7 @@ from lsgc_cli.labelling.unseen import many_far
 from lsgc_cli.tables.doubts import doubtful_labels
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.spelling import unified
-from lsgc_cli.worksheet.names import described_names, query_new_name, unnamed
+from lsgc_cli.worksheet.names import described_names, nothing_to_go_on, query_new_name, unnamed
 from lsgc_cli.worksheet.settings import Settings
 from lsgc_cli.worksheet.target import Findings, OneName, Query, Suspect, Target
 
@@ -38,7 +38,9 @@ class Classes(OneName):
     column, decimal = None, None
     checks_to_halve = staticmethod(checks_to_halve)
 
-    def __init__(self, settings: Settings, labels: Array, embeds_text: bool) -> None:
+    def __init__(self, settings: Settings, labels: Array, embeds_text: bool, n_own: int) -> None:
+        """The first `n_own` rows are the table's own, and the others are only learnt from."""
+        self._n_own = n_own
         self._weight = "balanced" if settings.balanced else None
         self._described = described_names(settings.classes, set(labels))
         self.offered = list(self._described)
@@ -64,6 +66,8 @@ class Classes(OneName):
         classes = dict(enumerate(texts)) if self.offered else None
         model = LSGCClassifier(class_weight=self._weight, classes=classes)  # type: ignore[arg-type]
         model.share(space, encoder).relabel(pd.Index(names).get_indexer(pd.Index(labels)))
+        if self._n_own < len(labels):
+            model.estimate_for(np.arange(len(labels)) < self._n_own)
         return ClassesFit(labels, names, model)
 
     def typed(self, labels: Array) -> Array | None:
@@ -139,7 +143,9 @@ class ClassesFit:
 
     def confidence_of(self, rows: Array, guesses: Array) -> Array:
         index = pd.Index(self._names).get_indexer(pd.Index(guesses))
-        return np.where(index >= 0, self._chances[rows, index], 0)
+        chances = np.where(index >= 0, self._chances[rows, index], 0)
+        # The fit's own confidence also allows for a class that has no label.
+        return np.minimum(chances, self.confidence[rows])
 
     def findings(self, record: Record, chosen: bool, describe: Callable[[int], str]) -> Findings:
         model, filled = self._model, np.flatnonzero(record.guessed)
@@ -243,14 +249,7 @@ def _warnings(
             "class without labels, or in other units, the error can be higher than estimated"
             f"{allowance}; `lsgc suggest` picks rows to label"
         )
-    patterns = model.space_.rows.patterns
-    unguided = uninformative[~np.isin(patterns[uninformative], patterns[model.labelled_])]
-    if len(unguided):
-        yield (
-            f"{len(unguided)} filled row(s) are empty, or have nothing in common with any labelled "
-            f"row, such as {describe(unguided[0])}. They get only the classes' shares as their "
-            "probabilities; label one of each kind, and its copies follow"
-        )
+    yield from nothing_to_go_on(model, filled, describe, "classes")
 
 
 def _no_better_than_guessing(model: "LSGCClassifier") -> bool:

@@ -1,11 +1,19 @@
-"""What classes and tags share: the names that a user gives beforehand, and doubts of new ones."""
+"""What classes and tags share: names that are given beforehand, new names, and a warning."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
 
+import numpy as np
+
+from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import plain
 from lsgc_cli.tables.doubts import near_miss
 from lsgc_cli.worksheet.target import Query, Target
+
+if TYPE_CHECKING:
+    from lsgc_cli.labelling.classifier import LSGCClassifier
+    from lsgc_cli.labelling.tagger import LSGCTagger
 
 DESCRIBED = ": "
 """In a line of `--classes`, this parts a name from its description."""
@@ -39,3 +47,16 @@ def unnamed(given: Collection[str], target: Target) -> Iterator[str]:
     """Warnings of the given names that the user has not named beforehand."""
     for name in sorted(set(given) - {"", *target.offered})[:_NAMES_SHOWN]:
         yield f"{query_new_name(name, [], target)}; it counts as a {target.noun} all the same"
+
+
+def nothing_to_go_on(
+    model: "LSGCClassifier | LSGCTagger", filled: Array, describe: Callable[[int], str], plural: str
+) -> Iterator[str]:
+    """A warning of the `filled` rows about which the model knows nothing, not even from a copy."""
+    rows, patterns = filled[model.uninformative_[filled]], model.space_.rows.patterns
+    if len(rows := rows[~np.isin(patterns[rows], patterns[model.labelled_])]):
+        yield (
+            f"{len(rows)} filled row(s) are empty, or have nothing in common with any labelled "
+            f"row, such as {describe(rows[0])}. They get only the {plural}' shares as their "
+            "probabilities; label one of each kind, and its copies follow"
+        )

@@ -11,6 +11,7 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.errors import first_few
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.tags import TagFormat
+from lsgc_cli.worksheet.names import nothing_to_go_on
 from lsgc_cli.worksheet.target import Findings, Suspect
 
 if TYPE_CHECKING:
@@ -79,7 +80,9 @@ class TagsFit:
             for row, likelier in zip(model.suspects_, self._written(model.likelier_), strict=True)
         ]
         statements = _statements(model, record.confidence[filled], chosen)
-        return Findings(table, list(statements), suspects, list(_warnings(model, table["given"])))
+        warnings = list(_warnings(model, table["given"]))
+        warnings += nothing_to_go_on(model, filled, describe, "tags")
+        return Findings(table, list(statements), suspects, warnings)
 
     def _count(self, labels: Array) -> pd.Series:
         return pd.Series(labels, dtype=object).map(self._tags.split).explode().value_counts()

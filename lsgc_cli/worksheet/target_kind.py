@@ -79,7 +79,8 @@ def find_target(
     if kind == "classes":
         if not settings.take_as:
             notes += _may_be_tags(labels)
-        return Classes(settings, labels, _embeds_text(tables, settings)), notes
+        embeds_text, n_own = _embeds_text(tables, settings), len(tables[0].cells)
+        return Classes(settings, labels, embeds_text, n_own), notes
     if settings.classes or settings.balanced:
         raise InputError("--classes and --balanced are for classes, and these are numbers")
     if not settings.take_as:

@@ -205,3 +205,14 @@ def test_a_pickled_classifier_does_not_hold_the_texts(complaints):
     texts = complaints[0]
     model = LSGCClassifier(random_state=0).fit(texts, np.arange(len(texts)) % 2)
     assert texts[-1].encode() not in pickle.dumps(model)
+
+
+@pytest.mark.parametrize("answer", ["", "Qzx? Pfft."])
+def test_many_copies_of_a_row_with_nothing_to_go_on_get_the_tags_shares(complaints, answer):
+    texts, truth = complaints
+    model = LSGCTagger(random_state=0).fit(texts + [answer] * 60, first(50, truth + [[]] * 60))
+    shares = [np.mean([tag in tags for tags in truth[:50]]) for tag in model.classes_]
+    for found in (model.label_distributions_[-1], model.predict_proba([answer])[0]):
+        np.testing.assert_allclose(found, shares, atol=0.03)
+    assert model.uninformative_.sum() == 60 and model.confidence_[-1] < 0.3
+    assert model.relabel([*[None] * 209, ["wait"]]).transduction_[-2] == ["wait"]

@@ -82,3 +82,15 @@ def test_the_result_audits_each_tag(open_texts, complaints):
     page.get_by_role("link", name="See the result").click()
     page.sees("Each tag in the audit")
     page.sees("From 5 answers")
+
+
+def test_a_groups_rows_get_several_tags_at_once(open_texts, saved):
+    page = open_texts("", 0)
+    page.start("Tags")
+    page.get_by_role("link", name="Groups", exact=True).click()
+    page.get_by_placeholder("Tag the ticked rows").first.click()
+    page.keyboard.type("one;two;")
+    page.press("Enter")
+    page.sees("Labelled 8 rows")
+    page.settle(8)
+    assert set(saved()["label"]) == {"", "one;two"}

@@ -212,3 +212,17 @@ def test_objects_are_flattened_and_kept_where_the_output_can(records, lsgc, read
     assert rows[0]["data"] == record(X[0], "low")["data"] and rows[1]["meta.kind"] == "low"
     lsgc("label", f"out.{suffix}", "-o", "out.csv")
     assert read("out.csv")["data.id"][0] == str(2**60 + 1) and len(given("out.csv")) == 30
+
+
+def test_a_new_months_unseen_class_is_not_lost_among_earlier_rows(
+    tmp_path, monkeypatch, digit, lsgc, read
+):
+    monkeypatch.chdir(tmp_path)
+    table = pd.DataFrame(digit.X[:2500]).add_prefix("pixel")
+    old = table[200:][digit.y[200:2500] < 8].copy()
+    old["label"] = pd.Series(digit.y[:2500]).astype(str).iloc[200:350]
+    old.to_csv("old.csv", index=False)
+    table[:200].to_csv("new.csv", index=False)
+    lsgc("label", "new.csv", "--learn-from", "old.csv", "-o", "out.csv")
+    confidence, is_unseen = read("out.csv")["confidence"].astype(float), digit.y[:200] >= 8
+    assert confidence[is_unseen].max() < 0.95 and confidence[~is_unseen].median() > 0.8

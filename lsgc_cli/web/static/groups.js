@@ -1,11 +1,11 @@
 // The view of each group's typical rows, which can be named together.
 
-import { LabelBox } from "./box.js";
 import { openRow } from "./detail.js";
 import { button, counted, el, empty, exclusively, fill, sentence, setText, theirs, waiting } from "./dom.js";
 import { notify } from "./notices.js";
 import { RowList } from "./rows.js";
 import { Changes, call, complain, server } from "./server.js";
+import { labelBox } from "./tags.js";
 
 let count = "";
 
@@ -20,8 +20,10 @@ export function groupsView(main) {
     const list = new RowList(group.cards, columns, {
       open: (card) => openRow(card.row, { rows, changes, options, onchange, onclose: (row) => list.focus(row) }),
     });
-    const placeholder = server.state.kind === "classes" ? "Name the ticked rows" : "A number for the ticked rows";
-    const box = new LabelBox(give, { placeholder, isReady: () => !node.ariaBusy });
+    const placeholder = {
+      classes: "Name the ticked rows", tags: "Tag the ticked rows", numbers: "A number for the ticked rows",
+    }[server.state.kind];
+    const box = labelBox(give, { placeholder, isReady: () => !node.ariaBusy });
 
     // A group is named for what its rows are, so it shows no guesses.
     async function renew() {
