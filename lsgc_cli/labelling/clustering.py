@@ -20,7 +20,7 @@ from lsgc_cli.numerics.kmeans import kmeans
 from lsgc_cli.numerics.neighbors import Index
 from lsgc_cli.numerics.sampling import generator
 
-VERSION = 2
+VERSION = 3
 """Raise this whenever the groups change, so that stored `auto` columns are computed again."""
 MAX_GROUPS = 500
 _CLEAR_SEPARATION = 2

@@ -1,24 +1,38 @@
-"""Groups of atoms that the walk seldom leaves."""
+"""Groups of atoms that the walk seldom leaves.
+
+The constants were chosen on the datasets that docs/measurements.md names under "Groups".
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
+from scipy.stats import entropy
 from sklearn.preprocessing import normalize
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.labelling.even_sizes import STEPS, sharpened
+from lsgc_cli.labelling.even_sizes import STEPS, _scaled_evenly
 from lsgc_cli.labelling.graph import AtomGraph, learn_atoms
 from lsgc_cli.labelling.space import Space
 from lsgc_cli.numerics.kmeans import kmeans
 from lsgc_cli.numerics.rows import unit_rows
 
 _VECTORS_PER_GROUP, _FEWEST_VECTORS, _SPARE_VECTORS = 3, 12, 16
-_FILTER_STEPS, _FILTER_ROUNDS, _WORN = (64, 256, 1024), 3, 0.75
-"""Of the subspace iteration that finds the eigenvectors."""
-_FEATURE_WEIGHT = {"surfaces": 0.35, "other": 1.2}
-"""Of the atoms' own features beside the eigenvectors. Pictures and signals lie on surfaces."""
+_FILTER_STEPS, _FILTER_ROUNDS = (64, 256, 1024), 3
+"""The walks' lengths, and the rounds at each, in the subspace iteration for the eigenvectors."""
+_DECAYED = 0.75
+"""An eigenvector of which a smaller share outlasts a walk has been filtered out by it."""
 _UNBROKEN = 0.98
 """An eigenvector of which this share outlasts the walk marks a group that is quite separate."""
-_EVEN_TOLERANCE = 1.3
-"""Groups of even size are preferred unless they lose this many times as many walks."""
+_FEATURE_WEIGHT = {"surfaces": 0.35, "other": 1.2}
+"""The spread of the atoms' features, as a multiple of that of the eigenvectors beside them.
+
+Pictures and signals lie on surfaces, along which only the graph can follow them.
+"""
+_SHRINKAGE = 0.7
+"""The share of the discriminant's covariance that is replaced by a multiple of the identity."""
+_CUT_FLOOR = 1e-4
+"""Added to a normalised cut, so that rounding does not decide between cuts that are nearly 0."""
 _PIECES, _ATOMS_PER_PIECE = 200, 6
 _RESOLUTION = 0.35
 """Of the modularity that chooses the number of groups. A higher one finds more."""
@@ -28,35 +42,144 @@ _CLOUD_ROWS, _ROWS_PER_COARSE_ATOM = 1500, 4
 _SLOWEST_RATE = 1e-4
 
 
-def find_groups(space: Space, count: int, rng: np.random.Generator) -> Array:
-    """Each atom's shares in so many groups.
+@dataclass(frozen=True)
+class Refinement:
+    """How the spectral groups are refined, and when the result is kept.
 
-    k-means on the graph's leading eigenvectors and the atoms' features gives a start, which is
-    then spread and sharpened as the classifier's classes are.
+    Attributes
+    ----------
+    graph_weight : float
+        The log odds that an atom gives a group in which all walks from it end.
+    discriminant_weight : float
+        The log odds by which the linear discriminant prefers its first choice to its second, at
+        the median atom.
+    even_rounds, free_rounds : int
+        How many rounds hold all groups to one size, and how many then let the sizes move.
+    balance_exponent : float
+        Groupings are compared by their normalised cut, divided by this power of their effective
+        number of groups. At 0, the cut alone decides.
+    few_dimensions_exponent : float
+        That power for rows of few dimensions, where even a cut through the middle of a cloud is
+        short, so that balance would nearly always win.
+    refines_mixed_units : bool
+        Whether tables with columns in mixed units are refined too. Their groups are seldom of one
+        size, and their categories offer clean cuts that mean little.
     """
+
+    graph_weight: float = 4
+    discriminant_weight: float = 3
+    even_rounds: int = 12
+    free_rounds: int = 8
+    balance_exponent: float = 5
+    few_dimensions_exponent: float = 0
+    refines_mixed_units: bool = False
+
+
+def find_groups(space: Space, count: int, rng: np.random.Generator) -> Array:
+    """Each atom's shares in so many groups, as an array of shape (atoms, count)."""
+    return refine(space, spectral_groups(space, count, rng), Refinement())
+
+
+def spectral_groups(space: Space, count: int, rng: np.random.Generator) -> Array:
+    """Each atom's group, one-hot, by k-means on the leading eigenvectors and the features."""
     graph, features, rows = space.graph, space.features, space.sample.near
     if rows.shape[1] > _FEW_DIMENSIONS or len(rows) < 4 * _ROWS_PER_COARSE_ATOM * count:
         kind = "other" if features.standardized or features.embedded else "surfaces"
-        start = _start(graph, space.rows.full[~space.outlying], count, _FEATURE_WEIGHT[kind], rng)
-    else:
-        coarse = _coarse_graph(rows, rng)
-        start = _start(coarse, rows, count, _FEATURE_WEIGHT["other"], rng)
-        start = np.eye(count, dtype=np.float32)[(coarse.enter(graph.atoms) @ start).argmax(axis=1)]
-    even, free = sharpened(graph, graph.average(start, STEPS).clip(1e-6))
-    leaks = [graph.leakage(shares.argmax(axis=1), count, STEPS) for shares in (even, free)]
-    best = even if leaks[0] <= _EVEN_TOLERANCE * leaks[1] else free
-    # Sharpening can swallow a group whole.
-    return best if len(np.unique(best.argmax(axis=1))) == count else start
+        ordinary = space.rows.full[~space.outlying]
+        return _spectral_kmeans(graph, ordinary, count, _FEATURE_WEIGHT[kind], rng)
+    coarse = _coarse_graph(rows, rng)
+    groups = _spectral_kmeans(coarse, rows, count, _FEATURE_WEIGHT["other"], rng)
+    return np.eye(count, dtype=np.float32)[(coarse.enter(graph.atoms) @ groups).argmax(axis=1)]
 
 
-def _start(
+def refine(space: Space, spectral: Array, settings: Refinement) -> Array:
+    """The atoms' shares in refined groups, or the spectral groups if those are no worse.
+
+    The cleanest cuts of a graph often part off small cliques, such as one speaker's recordings or
+    one thread's messages, and leave several classes in one group. Holding the groups to one size
+    undoes that, but splits a class that really is large, so the result must earn its place.
+    """
+    if space.features.standardized and not settings.refines_mixed_units:
+        return spectral
+    graph = space.graph
+    rows_per_atom = np.asarray(normalize(graph.entered, "l1").sum(axis=0), np.float32).ravel()
+    features = _atom_means(graph, space.rows.full[~space.outlying])
+    refined = _self_train(graph, features, rows_per_atom, spectral, settings)
+    if len(np.unique(refined.argmax(axis=1))) < spectral.shape[1]:
+        return spectral
+    is_wide = features.shape[1] > _FEW_DIMENSIONS
+    exponent = settings.balance_exponent if is_wide else settings.few_dimensions_exponent
+    return min(spectral, refined, key=lambda each: _log_cost(graph, each, rows_per_atom, exponent))
+
+
+def _self_train(
+    graph: AtomGraph, features: Array, rows_per_atom: Array, shares: Array, settings: Refinement
+) -> Array:
+    """Assign the atoms again and again, by their surroundings and by a linear discriminant.
+
+    Without the discriminant this is the scheme of `even_sizes`, which cannot move a clique: all
+    its surroundings agree with it.
+    """
+    discriminant = _Discriminant(features, rows_per_atom)
+    for number in range(settings.even_rounds + settings.free_rounds):
+        log_odds = settings.graph_weight * graph.average(shares, STEPS)
+        log_odds += settings.discriminant_weight * discriminant.scores(shares)
+        shares = softmax(log_odds, axis=1) + 1e-12
+        if number < settings.even_rounds:
+            shares = _scaled_evenly(shares, rows_per_atom)
+    return shares
+
+
+class _Discriminant:
+    """Linear discriminant analysis of weighted points, with a shrunk covariance and even priors."""
+
+    def __init__(self, points: Array, weights: Array) -> None:
+        self._weights = weights.astype(np.float64) / weights.sum()
+        self._points = points - self._weights @ points
+        self._covariance = (self._points.T * self._weights) @ self._points
+
+    def scores(self, shares: Array) -> Array:
+        """Fit to the points' shares in the groups, and score each point for each group.
+
+        The unit is the median margin between a point's two highest scores, so that the scores
+        weigh as much against the graph however far apart the groups are.
+        """
+        members = shares.T * self._weights
+        sizes = members.sum(axis=1) + 1e-12
+        means = members @ self._points / sizes[:, None]
+        within = self._covariance - (means.T * sizes) @ means
+        # The second term keeps the matrix invertible where each group is copies of one row.
+        variance = (np.trace(within) + 1e-6 * np.trace(self._covariance)) / len(within) or 1
+        shrunk = (1 - _SHRINKAGE) * within + _SHRINKAGE * variance * np.eye(len(within))
+        directions = np.linalg.solve(shrunk, means.T)
+        scores = self._points @ directions - np.sum(means.T * directions, axis=0) / 2
+        margin = np.median(np.diff(np.partition(scores, -2, axis=1)[:, -2:]))
+        return (scores / (margin + 1e-9)).astype(np.float32)
+
+
+def _log_cost(graph: AtomGraph, shares: Array, rows_per_atom: Array, exponent: float) -> float:
+    """The logarithm of the normalised cut over a power of the effective number of groups.
+
+    That number is the exponential of the entropy of the groups' sizes.
+    """
+    groups, count = shares.argmax(axis=1), shares.shape[1]
+    cut = max(0, graph.leakage(groups, count, STEPS)) + _CUT_FLOOR
+    return float(np.log(cut) - exponent * entropy(np.bincount(groups, rows_per_atom)))
+
+
+def _atom_means(graph: AtomGraph, rows: Array) -> Array:
+    """For each atom, the weighted mean of the rows that the graph codes on it."""
+    return normalize(graph.entered.T, "l1") @ rows
+
+
+def _spectral_kmeans(
     graph: AtomGraph, rows: Array, count: int, weight: float, rng: np.random.Generator
 ) -> Array:
     """Each atom's group, one-hot. `rows` are the features of those that the graph was made from."""
     vectors, kept = _eigenvectors(graph, count, rng)
-    if kept[count - 1] > _UNBROKEN > _WORN > kept[count]:
+    if kept[count - 1] > _UNBROKEN > _DECAYED > kept[count]:
         weight = 0  # Separate groups need no help.
-    own = graph.average(normalize(graph.entered.T, "l1") @ rows, 2)
+    own = graph.average(_atom_means(graph, rows), 2)
     both = [_of_unit_variance(unit_rows(vectors * kept)), weight * _of_unit_variance(own)]
     starts = max(2, min(10, 200 // count))
     return np.eye(count, dtype=np.float32)[
@@ -131,9 +254,9 @@ def _eigenvectors(graph: AtomGraph, count: int, rng: np.random.Generator) -> tup
             vectors = np.linalg.qr(graph.advance(vectors, steps))[0]
         squares, turns = np.linalg.eigh(vectors.T @ graph.advance(vectors, 2))
         kept = squares[::-1][:wanted].clip(0, 1).astype(float) ** (steps / 2)
-        if kept[count] < _WORN:
+        if kept[count] < _DECAYED:
             break
-    further = np.log(_WORN) / np.log(kept[count].clip(1e-9, _UNBROKEN))
+    further = np.log(_DECAYED) / np.log(kept[count].clip(1e-9, _UNBROKEN))
     return vectors @ turns[:, ::-1][:, :wanted], kept ** max(1, 2 * further)
 
 

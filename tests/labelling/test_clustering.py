@@ -37,6 +37,35 @@ def test_one_cloud_has_no_clear_groups(rng, width):
     assert not LSGCClustering(random_state=0).fit(rng.normal(size=(800, width))).is_clear_
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+def test_small_cliques_do_not_take_the_place_of_the_classes(seed):
+    """The spectral groups alone, or refined without the discriminant, get under half right."""
+    rng, thread = np.random.default_rng(seed), np.arange(600) // 4
+    topic = thread % 4
+    X = rng.normal(size=(150, 40))[thread] + 3 * np.eye(40)[topic] + rng.normal(size=(600, 40))
+    model = LSGCClustering(4, random_state=seed).fit(X)
+    assert matched_accuracy(topic, model.labels_) > 70
+    assert (model.predict(X) == model.labels_).all()
+
+
+@pytest.mark.parametrize("width", [2, 14])
+def test_a_small_cloud_that_touches_a_large_one_keeps_its_size(width):
+    X, y = make_blobs([900, 100], centers=3.2 * np.eye(width)[:2], random_state=0)
+    assert matched_accuracy(y, LSGCClustering(2, random_state=0).fit(X).labels_) > 95
+
+
+def test_classes_of_unequal_size_are_not_evened_out(digit):
+    rows = np.flatnonzero((digit.y < 5) & ((digit.y < 2) | (np.arange(len(digit.y)) % 4 == 0)))
+    labels = LSGCClustering(5, random_state=0).fit(digit.X[rows]).labels_
+    assert matched_accuracy(digit.y[rows], labels) > 85
+
+
+@pytest.mark.filterwarnings("error")
+def test_groups_that_are_copies_of_one_row_are_found():
+    y = np.arange(300) % 3
+    assert matched_accuracy(y, LSGCClustering(3, random_state=0).fit(np.eye(20)[y]).labels_) == 100
+
+
 def test_more_groups_than_rows_are_refused():
     with pytest.raises(ValueError, match="5 groups are more than the 4 rows"):
         LSGCClustering(5).fit(np.eye(4))
