@@ -38,6 +38,7 @@ CASES = {
     "numbers-ablation": ("numbers.ablation", (1,)),
     "numbers-size": ("numbers.size", (1,)),
     "groups": ("groups.beside_umap", (1,)),
+    "groups-ablation": ("groups.ablation", (1,)),
     "classifier-ablation": ("ablation.ablation", (1,)),
     "classifier-retest": ("ablation.retest", (1,)),
     "classifier-constants": ("ablation.constants", (1,)),
