@@ -50,6 +50,9 @@ def group(path: Path, output: Path, count: int | None, plot: Path | None, **flag
         click.echo("  typical: " + printable("; ".join(map(sheet.describe, each.typical))))
     if not found.is_clear and len(found.groups) > 1:
         click.echo("The data has no clear groups: these are parts of what may be one cloud.")
+    others = {"Coarser": found.coarser, "Finer": found.finer}
+    if offers := [f"{name}: --groups {number}" for name, number in others.items() if number]:
+        click.echo(". ".join(offers))
     for message in [*messages, f"wrote {output}"]:
         say(message)
     if plot:

@@ -46,6 +46,10 @@ class LSGCClustering(ClusterMixin, SpaceEstimator):
     labels_ : array of shape (rows,)
         From 0, the largest group.
     n_clusters_ : int
+    natural_n_clusters_ : list of int
+        The numbers of groups into which the rows fall at coarser and finer resolutions, rising.
+        They include the number that `n_clusters=None` chooses, and do not depend on `n_clusters`.
+        To see one of these groupings, set `n_clusters` to its number and call `regroup`.
     typicality_ : array of shape (rows,)
         Higher for a row that is near its group's mean and far from its border.
     is_clear_ : bool
@@ -71,10 +75,12 @@ class LSGCClustering(ClusterMixin, SpaceEstimator):
     def regroup(self) -> Self:
         """Group the prepared rows, perhaps after a change of `n_clusters`."""
         check_is_fitted(self, "space_")
+        for cached in ("is_clear_", "_counts"):
+            self.__dict__.pop(cached, None)
         space, rng = self.space_, generator(self.random_state)
         distinct = np.unique(space.rows.patterns, return_index=True)[1]
         self._check_count(len(distinct), "distinct rows")
-        count = self.n_clusters or min(len(distinct), grouping.count_groups(space, rng))
+        count = self.n_clusters or self._counts[0]
         self._centres, self._order = None, np.arange(count)
         if 1 < count <= len(space.graph.atoms) / _ATOMS_PER_GROUP:
             self._model = grouping.find_groups(space, count, rng)
@@ -85,7 +91,6 @@ class LSGCClustering(ClusterMixin, SpaceEstimator):
         sizes = np.bincount(self._assign(space.rows), minlength=count)
         self._order = np.argsort(np.argsort(-sizes, kind="stable"))
         self.labels_, self.n_clusters_ = self._assign(space.rows), int(np.sum(sizes > 0))
-        self.__dict__.pop("is_clear_", None)
         return self
 
     def predict(self, X: ArrayLike) -> Array:
@@ -101,6 +106,22 @@ class LSGCClustering(ClusterMixin, SpaceEstimator):
         return around[np.arange(len(rows)), self.labels_] / (
             1 + distances / (distances.mean() or 1)
         )
+
+    @property
+    def natural_n_clusters_(self) -> list[int]:
+        return self._counts[1]
+
+    @cached_property
+    def _counts(self) -> tuple[int, list[int]]:
+        """The best number of groups and the natural ones, none above that of the distinct rows.
+
+        They have a generator of their own, so that a number gives the same groups whether it was
+        chosen or given.
+        """
+        most = len(np.unique(self.space_.rows.patterns))
+        with threads_by_blocks():
+            best, natural = grouping.count_groups(self.space_, generator(self.random_state))
+        return min(best, most), sorted({min(count, most) for count in natural})
 
     @cached_property
     def is_clear_(self) -> bool:

@@ -36,6 +36,8 @@ _CUT_FLOOR = 1e-4
 _PIECES, _ATOMS_PER_PIECE = 200, 6
 _RESOLUTION = 0.35
 """Of the modularity that chooses the number of groups. A higher one finds more."""
+_OFFERED_RESOLUTIONS = _RESOLUTION * 3.0 ** np.arange(-4, 4)
+"""Those of the coarser and finer groupings. Each step gives roughly half as many groups again."""
 _FEW_DIMENSIONS = 12
 """In so few, chance gaps part the many atoms of one cloud, and a coarser graph must decide."""
 _CLOUD_ROWS, _ROWS_PER_COARSE_ATOM = 1500, 4
@@ -187,33 +189,46 @@ def _spectral_kmeans(
     ]
 
 
-def count_groups(space: Space, rng: np.random.Generator) -> int:
-    count = _count_by_modularity(space.graph, rng)
-    if space.rows.near.shape[1] > _FEW_DIMENSIONS or count == 2:
-        return count
-    rates = _mixing_rates(_some_rows(space, rng), rng)[: count + 1]
-    return int(np.argmax(rates[2:] / rates[1:-1])) + 2
+def count_groups(space: Space, rng: np.random.Generator) -> tuple[int, list[int]]:
+    """The best number of groups, and all the natural numbers, rising. They include it and 2."""
+    strengths = _merge_strengths(space.graph, rng)
+    best = _count_at(_RESOLUTION, strengths)
+    if space.rows.near.shape[1] <= _FEW_DIMENSIONS and best > 2:
+        rates = _mixing_rates(_some_rows(space, rng), rng)[: best + 1]
+        best = int(np.argmax(rates[2:] / rates[1:-1])) + 2
+    return best, sorted({2, best, *(_count_at(each, strengths) for each in _OFFERED_RESOLUTIONS)})
 
 
-def _count_by_modularity(graph: AtomGraph, rng: np.random.Generator) -> int:
-    """Merge small pieces of the graph by average linkage, for as long as modularity grows."""
+def _count_at(resolution: float, strengths: Array) -> int:
+    """How many groups are left once no merge raises the modularity at this resolution."""
+    return 2 + int(np.sum(strengths < resolution))
+
+
+def _merge_strengths(graph: AtomGraph, rng: np.random.Generator) -> Array:
+    """Merge small pieces of the graph by average linkage, down to two, and rate each merge.
+
+    A merge's strength is the flow of walks between its two sides, as a multiple of that expected
+    from their sizes. It raises the modularity at any resolution below that. The strengths fall.
+    """
     count = min(_PIECES, len(graph.atoms) // _ATOMS_PER_PIECE)
     if count <= 2:
-        return 2
+        return np.empty(0)
     members = np.eye(count, dtype=np.float32)[kmeans(unit_rows(graph.sketch(32)), count, rng)[1]]
     members = members[:, members.any(axis=0)]
     flows = (members * graph.degrees[:, None]).T @ graph.average(members, STEPS)
     flows = (flows + flows.T) / (2 * flows.sum() or 1)
-    while len(flows) > 2:
+    strengths = np.zeros(max(0, len(flows) - 2))
+    for merge in range(len(strengths)):
         sizes = flows.sum(axis=1) + 1e-12
         links = np.triu(flows / np.outer(sizes, sizes), 1)
-        if links.max() < _RESOLUTION:
-            break
+        if links.max() <= 0:
+            break  # No walk joins the groups that are left, so their merges have no strength.
+        strengths[merge] = links.max()
         one, other = np.unravel_index(links.argmax(), links.shape)
         flows[one] += flows[other]
         flows[:, one] += flows[:, other]
         flows = np.delete(np.delete(flows, other, 0), other, 1)
-    return max(2, len(flows))
+    return strengths
 
 
 def separation(space: Space, count: int, rng: np.random.Generator) -> float:

@@ -127,7 +127,13 @@ class Views:
             }
             for group in found.groups
         ]
-        return {"groups": groups, "clear": found.is_clear, "columns": columns}
+        return {
+            "groups": groups,
+            "clear": found.is_clear,
+            "columns": columns,
+            "coarser": found.coarser,
+            "finer": found.finer,
+        }
 
     def review(self, show: ListName, name: str, search: str, start: int) -> Plain:
         """A page of a list, and the `rows` from there on. `listed_cards` gives later pages."""

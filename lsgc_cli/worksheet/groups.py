@@ -41,6 +41,10 @@ class Groups:
     """Each row's group, from 1, the largest; or 0 if it has none."""
     groups: list[Group]
     is_clear: bool
+    coarser: int | None
+    """The next smaller natural number of groups, if there is one."""
+    finer: int | None
+    """The next greater natural number of groups, if there is one."""
 
 
 def find_groups(sheet: Worksheet, count: int | None, n_typical: int) -> Groups:
@@ -60,7 +64,11 @@ def find_groups(sheet: Worksheet, count: int | None, n_typical: int) -> Groups:
         best = sorted(traits, key=lambda trait: -trait[0][group])[:_MOST_TRAITS]
         words = [texts[group] for effects, texts in best if effects[group] >= _LEAST_EFFECT]
         groups.append(Group(len(rows), words, typical.tolist()))
-    return Groups(labels + 1, groups, model.is_clear_)
+    natural = model.natural_n_clusters_
+    coarser = max((each for each in natural if each < len(groups)), default=None)
+    # A group of unreadable pictures is not shown, so fewer may be shown than were found.
+    finer = min((each for each in natural if each > model.n_clusters_), default=None)
+    return Groups(labels + 1, groups, model.is_clear_, coarser, finer)
 
 
 def _by_size(labels: Array, sheet: Worksheet) -> Array:

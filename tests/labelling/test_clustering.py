@@ -66,6 +66,19 @@ def test_groups_that_are_copies_of_one_row_are_found():
     assert matched_accuracy(y, LSGCClustering(3, random_state=0).fit(np.eye(20)[y]).labels_) == 100
 
 
+def test_finer_and_coarser_numbers_of_groups_are_offered(digit):
+    model = LSGCClustering(random_state=0).fit(digit.X[:1000])
+    chosen, labels, natural = model.n_clusters_, model.labels_, model.natural_n_clusters_
+    assert natural == sorted(set(natural)) and natural[0] == 2 and chosen in natural[2:-2]
+    assert model.set_params(n_clusters=3).regroup().natural_n_clusters_ == natural
+    assert (model.set_params(n_clusters=chosen).regroup().labels_ == labels).all()
+    assert model.set_params(n_clusters=2).fit(np.eye(4)).natural_n_clusters_ == [2]
+
+
+def test_no_more_groups_are_offered_than_there_are_distinct_rows():
+    assert LSGCClustering(random_state=0).fit(np.ones((50, 3))).natural_n_clusters_ == [1]
+
+
 def test_more_groups_than_rows_are_refused():
     with pytest.raises(ValueError, match="5 groups are more than the 4 rows"):
         LSGCClustering(5).fit(np.eye(4))

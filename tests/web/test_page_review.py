@@ -171,6 +171,22 @@ def test_undo_in_groups_comes_back_to_the_group_as_it_was(photos, serve, tab, sa
     assert second.is_visible()
 
 
+def test_groups_can_be_made_coarser_and_finer(truth, open_table):
+    page = open_table("groups")
+    page.start()
+    groups, coarser = page.locator(".group"), page.get_by_role("button", name="Coarser")
+    groups.nth(2).wait_for()
+    assert groups.count() == 3 and coarser.get_attribute("title") == "2 groups"
+    coarser.click()
+    groups.nth(2).wait_for(state="detached")
+    assert coarser.is_disabled() and page.get_by_label("Groups").input_value() == "2"
+    page.click_button("Finer")
+    groups.nth(2).wait_for()
+    page.click_button("Finer")
+    groups.nth(3).wait_for()
+    assert coarser.get_attribute("title") == "3 groups"
+
+
 def test_only_the_rows_in_mind_get_a_label(begun, open_table, saved):
     page = open_table("review")
     rows = page.listed()

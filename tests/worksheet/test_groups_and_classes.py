@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,19 @@ def test_texts_are_told_apart_by_words_and_a_cloud_is_called_one(tmp_path, monke
     assert sorted(words, key=min) == [set(topics[1]), set(topics[0])]
     pd.DataFrame(rng.normal(size=(500, 3)), columns=list("abc")).to_csv("cloud.csv", index=False)
     assert "no clear groups" in lsgc("group", "cloud.csv", "-o", "out.csv").stdout
+
+
+def test_coarser_and_finer_groupings_are_offered(tmp_path, monkeypatch, digit, lsgc):
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame(digit.X[:500]).add_prefix("p").to_csv("a.csv", index=False)
+    said = lsgc("group", "a.csv", "-o", "out.csv").stdout
+    count = said.count("typical:")
+    coarser, finer = re.search(r"Coarser: --groups (\d+)\. Finer: --groups (\d+)\n", said).groups()
+    assert int(coarser) < count < int(finer)
+    said = lsgc("group", "a.csv", f"--groups={finer}", "-o", "finer.csv").stdout
+    assert said.count("typical:") == int(finer) and f"Coarser: --groups {count}." in said
+    said = lsgc("group", "a.csv", "--groups=2", "-o", "two.csv").stdout
+    assert "Coarser" not in said and "\nFiner: --groups " in said
 
 
 def test_named_classes_are_remembered_and_others_queried(truth, lsgc, monkeypatch, caplog):

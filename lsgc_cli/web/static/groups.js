@@ -80,9 +80,18 @@ export function groupsView(main) {
     }
     count = wanted;
     size.value = found.groups.length;
+    offer(coarser, found.coarser);
+    offer(finer, found.finer);
     sections = found.groups.map((group, at) => section(group, at, found.columns));
     fill(shown, sections.map(({ node }) => node));
     if (document.activeElement !== size) shown.querySelector(".group:has(:checked) .label-box input")?.focus({ preventScroll: true });
+  }
+
+  // The button leads to another natural number of groups, or is disabled if there is none.
+  function offer(node, number) {
+    node.disabled = !number;
+    node.value = number ?? "";
+    node.title = number ? counted(number, "group") : "";
   }
 
   // The group comes back as it was just before it was named.
@@ -96,8 +105,10 @@ export function groupsView(main) {
   }
 
   const size = el("input", { type: "number", min: 1, max: 500, onchange: () => load(size.value) });
+  const [coarser, finer] = ["Coarser", "Finer"].map((name) =>
+    button(name, (event) => load(event.currentTarget.value), { disabled: true }));
   fill(main,
-    el("div", { class: "bar" }, summary, el("label", {}, "Groups ", size), button("Undo", undo)),
+    el("div", { class: "bar" }, summary, el("label", {}, "Groups ", size), coarser, finer, button("Undo", undo)),
     fault, shown);
   load(count);
   return { undo, leave() { asked += 1; } };
