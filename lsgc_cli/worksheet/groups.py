@@ -1,5 +1,6 @@
 """The groups of a table's rows, and what sets each apart."""
 
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -22,7 +23,11 @@ _LEAST_EFFECT = 0.5
 _DESCRIBED_ROWS = 20_000
 _TYPICAL_SHARE = 0.3
 """A group's examples are spread over this most typical share of it, so that they differ."""
-_WORD = r"[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]{2,}"
+_CHINESE_OR_JAPANESE = r"\u3040-\u9fff"
+"""These are written without spaces, so each character stands for a word."""
+_LETTER = rf"[^\W\d_{_CHINESE_OR_JAPANESE}]"
+_JOINERS = "\u200c\u200d"
+"""Persian, Sinhala and other scripts have these invisible characters within words."""
 
 Trait = tuple[Array, list[str]]
 """For each group, how strongly something sets it apart, and that in words."""
@@ -121,9 +126,10 @@ def _value(column: pd.Series, labels: Array, count: int) -> Trait:
 
 
 def _words(column: pd.Series, labels: Array, count: int) -> Trait:
-    counter = CountVectorizer(token_pattern=_WORD, binary=True, max_features=5000)
+    cells = [unicodedata.normalize("NFC", cell.lower()) for cell in without_gaps(column)]
+    counter = CountVectorizer(token_pattern=_word_pattern(cells), binary=True, max_features=5000)
     # The made-up text keeps the vocabulary from being empty.
-    present = counter.fit_transform([*without_gaps(column), "xx"])[:-1]
+    present = counter.fit_transform([*cells, "xx"])[:-1]
     members, overall = np.eye(count)[labels], np.asarray(present.mean(axis=0)).ravel()
     shares = (present.T @ members).T / members.sum(axis=0).clip(1)[:, None]
     effects = (shares - overall) / np.sqrt(overall * (1 - overall) + 0.02)
@@ -133,3 +139,12 @@ def _words(column: pd.Series, labels: Array, count: int) -> Trait:
         for found, effect in zip(best, effects, strict=True)
     ]
     return effects.max(axis=1), texts
+
+
+def _word_pattern(texts: list[str]) -> str:
+    """A regular expression for a letter and all the letters and combining marks that follow it.
+
+    Vowel signs and accents are marks. `re` has no class for them, so those in the texts are listed.
+    """
+    marks = "".join(c for c in set().union(*texts) if unicodedata.category(c).startswith("M"))
+    return f"[{_CHINESE_OR_JAPANESE}]|{_LETTER}(?:{_LETTER}|[{marks}{_JOINERS}])+"

@@ -1,8 +1,10 @@
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from lsgc_cli.report import canvas
 
@@ -48,6 +50,27 @@ def test_texts_are_told_apart_by_words_and_a_cloud_is_called_one(tmp_path, monke
     assert sorted(words, key=min) == [set(topics[1]), set(topics[0])]
     pd.DataFrame(rng.normal(size=(500, 3)), columns=list("abc")).to_csv("cloud.csv", index=False)
     assert "no clear groups" in lsgc("group", "cloud.csv", "-o", "out.csv").stdout
+
+
+@pytest.mark.parametrize(
+    "topics",
+    [
+        pytest.param(["क्रिकेट खिलाड़ी मैदान", "बारिश मौसम तूफ़ान"], id="Hindi"),
+        pytest.param(["กีฬา ผู้เล่น ฟุตบอล", "น้ำท่วม พายุ ฤดูฝน"], id="Thai"),
+        pytest.param(["كِتَاب مَدْرَسَة قَلَم", "مَطَر سَحَاب شَمْس"], id="Arabic with vowels"),
+        pytest.param(["می\u200cروم خانه\u200cها کتاب", "باران ابر خورشید"], id="Persian"),
+        pytest.param(
+            ["e\u0301le\u0300ve e\u0301cole ọ̀rọ̀", "me\u0301te\u0301o pluie vent"], id="NFD"
+        ),
+    ],
+)
+def test_words_with_combining_marks_are_shown_whole(tmp_path, monkeypatch, rng, lsgc, topics):
+    monkeypatch.chdir(tmp_path)
+    texts = [f"{' '.join(rng.choice(topics[n % 2].split(), 4))}, {n}" for n in range(80)]
+    pd.DataFrame({"text": texts}).to_csv("texts.csv", index=False)
+    said = lsgc("group", "texts.csv", "--groups=2", "-o", "out.csv").stdout
+    shown = {frozenset(words.split(", ")) for words in re.findall("  text: (.*)", said)}
+    assert shown == {frozenset(unicodedata.normalize("NFC", topic).split()) for topic in topics}
 
 
 def test_coarser_and_finer_groupings_are_offered(tmp_path, monkeypatch, digit, lsgc):
