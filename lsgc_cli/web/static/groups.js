@@ -13,6 +13,7 @@ export function groupsView(main) {
   let sections = [], asked = 0;
   const changes = new Changes("groups"), options = { how: "grouped" };
   const shown = el("div", {}), summary = el("p", { class: "grow" });
+  summary.style.flexBasis = "16rem"; // In a narrow window, the controls move below it.
   const fault = el("p", { class: "fault", role: "alert" });
 
   function section(group, at, columns) {
