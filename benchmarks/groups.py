@@ -55,10 +55,12 @@ def beside_umap(threads: int) -> Rows:
             ours.set_params(n_clusters=None).regroup()
             dense = HDBSCAN(max(15, len(y) // 200), min_samples=10, copy=True).fit_predict(embedded)
             amis = [adjusted_mutual_info_score(y, labels) for labels in (ours.labels_, dense)]
-            found.append([*accuracies, seconds, peer_seconds + more, *amis, ours.n_clusters_])
-        keys = ("accuracy", "peer_accuracy", "seconds", "peer_seconds", "ami", "peer_ami", "groups")
+            count = ours.n_clusters_
+            finer = min((each for each in ours.natural_n_clusters_ if each > count), default=count)
+            found.append([*accuracies, seconds, peer_seconds + more, *amis, count, finer])
+        keys = "accuracy peer_accuracy seconds peer_seconds ami peer_ami groups finer_groups"
         about = {"dataset": name, "held_out": name in HELD_OUT, "seeds": len(found)}
-        yield about | dict(zip(keys, np.mean(found, axis=0), strict=True))
+        yield about | dict(zip(keys.split(), np.mean(found, axis=0), strict=True))
 
 
 def ablation(threads: int) -> Rows:
