@@ -23,7 +23,9 @@ HELD_OUT = ("banking77",)
 """banking77's training file served in development. This is its test file."""
 _SEEDS = range(5)
 _DEVELOPMENT_SEEDS = range(100, 105)
-_ABLATED = "digit isolet pcmac coil20 usps banking77 umist satimage penguins seeds glass clouds"
+_ABLATED = (
+    "digit isolet pcmac coil20 usps banking77 umist satimage penguins seeds glass clouds2 clouds14"
+)
 _SKEWED = "digit isolet pcmac"
 """These are also thinned to classes of unequal size, which a preference for one size can harm."""
 _SMALLEST_SHARE = 0.2
@@ -76,9 +78,10 @@ def ablation(threads: int) -> Rows:
 
 
 def _development_set(name: str) -> tuple[Any, Array]:
-    """The rows and their classes. `clouds` is a large and a small Gaussian that touch."""
-    if name == "clouds":
-        return make_blobs([900, 100], centers=[[0, 0], [4.5, 0]], random_state=0)
+    """The rows and their classes. `cloudsN` is two Gaussians that touch, in N dimensions."""
+    if name.startswith("clouds"):
+        centres = 3 * np.eye(int(name.removeprefix("clouds")))[:2]
+        return make_blobs([900, 100], centers=centres, random_state=0)
     if name == "banking77":
         data = DatasetSpec(name=name, part="train", embed=MINILM).load(DATA_DIR)
         return data.X[::3], data.y[::3]

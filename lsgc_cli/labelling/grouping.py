@@ -68,7 +68,7 @@ class Refinement:
         size, and their categories offer clean cuts that mean little.
     """
 
-    graph_weight: float = 4
+    graph_weight: float = 3
     discriminant_weight: float = 3
     even_rounds: int = 12
     free_rounds: int = 8
