@@ -3,9 +3,10 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import make_blobs, make_moons
+from sklearn.datasets import load_wine, make_blobs, make_moons
 
 from lsgc_cli import LSGCClustering
+from lsgc_cli.labelling.grouping import Refinement, refine
 from lsgc_cli.protocols.metrics import matched_accuracy
 
 
@@ -50,8 +51,16 @@ def test_small_cliques_do_not_take_the_place_of_the_classes(seed):
 
 @pytest.mark.parametrize("width", [2, 14])
 def test_a_small_cloud_that_touches_a_large_one_keeps_its_size(width):
-    X, y = make_blobs([900, 100], centers=3.2 * np.eye(width)[:2], random_state=0)
-    assert matched_accuracy(y, LSGCClustering(2, random_state=0).fit(X).labels_) > 95
+    X, y = make_blobs([900, 100], centers=3 * np.eye(width)[:2], random_state=0)
+    found = [LSGCClustering(2, random_state=seed).fit(X).labels_ for seed in range(5)]
+    assert np.median([matched_accuracy(y, labels) for labels in found]) > 95
+
+
+def test_a_table_in_mixed_units_keeps_its_spectral_groups(rng):
+    space = LSGCClustering(random_state=0).prepare(load_wine().data).space_
+    poor = np.eye(3, dtype=np.float32)[rng.integers(3, size=len(space.graph.atoms))]
+    assert refine(space, poor, Refinement()) is poor
+    assert refine(space, poor, Refinement(refines_mixed_units=True)) is not poor
 
 
 def test_classes_of_unequal_size_are_not_evened_out(digit):
