@@ -37,7 +37,7 @@ _PIECES, _ATOMS_PER_PIECE = 200, 6
 _RESOLUTION = 0.35
 """Of the modularity that chooses the number of groups. A higher one finds more."""
 _OFFERED_RESOLUTIONS = _RESOLUTION * 3.0 ** np.arange(-4, 4)
-"""Those of the coarser and finer groupings. Each step gives roughly half as many groups again."""
+"""Those of the coarser and finer groupings."""
 _FEW_DIMENSIONS = 12
 """In so few, chance gaps part the many atoms of one cloud, and a coarser graph must decide."""
 _CLOUD_ROWS, _ROWS_PER_COARSE_ATOM = 1500, 4
