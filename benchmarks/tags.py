@@ -12,15 +12,14 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 from scipy.io.arff import loadarff
-from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.preprocessing import MultiLabelBinarizer, scale
+from sklearn.preprocessing import MultiLabelBinarizer, minmax_scale
 
 from benchmarks.common import DATA_DIR, MINILM, Rows, timed
 from lsgc_cli import LSGCClassifier, LSGCTagger
-from lsgc_cli.arrays import Array, Matrix
+from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.labelling import tag_kernels, tag_scores
 from lsgc_cli.labelling.audit import TagCounts, audit_tags
@@ -31,6 +30,7 @@ _MADE_FROM = ("digit", "isolet", "coil20", "letter", "satimage")
 _MADE_ROWS, _MADE_TAGS = 2000, 12
 DEVELOPED_ON = ("hotels, MiniLM", "hotels", *_MADE_FROM, "digit, overlaid")
 HELD_OUT = ("banking, MiniLM", "banking", "emotions")
+_PEER_CS = (0.1, 1, 10, 100)
 _AUDITS = 1000
 
 
@@ -92,18 +92,17 @@ def _f1(truth: Array, guesses: Array) -> tuple[float, float]:
     return micro, macro
 
 
-def _peer_features(data: Tagged, model: LSGCTagger) -> Matrix:
-    if data.embed:
-        return model.space_.rows.raw
-    if model.encoder_:
-        return TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5)).fit_transform(data.X)
-    return scale(data.X.astype(float))
+def _peer_f1(X: Array, truth: Array, count: int) -> tuple[float, float]:
+    """Mean micro and macro F1 with the C that does best on the tested rows, which favours it."""
 
+    def f1(C: float, seed: int) -> tuple[float, float]:
+        labelled = _draw(len(truth), count, seed)
+        peer = LogisticRegression(C=C, class_weight="balanced", solver="liblinear")
+        with warnings.catch_warnings(action="ignore"):  # Of tags that no labelled row has.
+            model = OneVsRestClassifier(peer).fit(X[labelled], truth[labelled])
+        return _f1(truth[~labelled], model.predict(X[~labelled]) > 0)
 
-def _peer_guess(X: Matrix, truth: Array, labelled: Array) -> Array:
-    peer = LogisticRegression(class_weight="balanced", solver="liblinear")
-    with warnings.catch_warnings(action="ignore"):  # Of tags that no labelled row has.
-        return OneVsRestClassifier(peer).fit(X[labelled], truth[labelled]).predict(X) > 0
+    return max(tuple(np.mean([f1(C, seed) for seed in range(_SEEDS)], 0)) for C in _PEER_CS)
 
 
 def accuracy(threads: int) -> Rows:
@@ -111,18 +110,21 @@ def accuracy(threads: int) -> Rows:
     for name in (*DEVELOPED_ON, *HELD_OUT):
         data = load(name)
         model, truth = data.prepared(), data.truth
-        X = _peer_features(data, model)
+        # For text, the peer does better on our features than on tf-idf itself.
+        X = model.space_.rows.raw if model.encoder_ else minmax_scale(data.X.astype(float))
         for count in _BUDGETS:
             found = []
             for seed in range(_SEEDS):
                 tested = ~_draw(len(truth), count, seed)
-                ours, theirs = _guess(model, truth, ~tested), _peer_guess(X, truth, ~tested)
-                scores = [*_f1(truth[tested], ours[tested]), *_f1(truth[tested], theirs[tested])]
-                error = (ours != truth)[tested].any(axis=1).mean()
-                found.append([*scores, 100 * error, 100 * model.estimated_error_])
-            keys = ("micro", "macro", "peer_micro", "peer_macro", "error", "estimated")
+                guesses = _guess(model, truth, ~tested)[tested]
+                error = (guesses != truth[tested]).any(axis=1).mean()
+                found.append(
+                    [*_f1(truth[tested], guesses), 100 * error, 100 * model.estimated_error_]
+                )
+            keys = ("micro", "macro", "error", "estimated", "peer_micro", "peer_macro")
+            figures = [*np.mean(found, axis=0), *_peer_f1(X, truth, count)]
             about = {"dataset": name, "held_out": name in HELD_OUT, "labels": count}
-            yield about | dict(zip(keys, np.mean(found, axis=0), strict=True))
+            yield about | dict(zip(keys, figures, strict=True))
 
 
 def with_names(threads: int) -> Rows:
@@ -184,8 +186,7 @@ def suggestions(threads: int) -> Rows:
                 labelled[suggester.choose(20, labelled, doubt, among=~tested)] = True
                 suggested, doubt = _guess(model, truth, labelled), doubt_of_tags(model)
             random = _guess(model, truth, places < 100)
-            found.append([*_f1(truth[tested], suggested[tested])])
-            found[-1] += _f1(truth[tested], random[tested])
+            found.append(np.ravel([_f1(truth[tested], g[tested]) for g in (suggested, random)]))
         keys = ("micro", "macro", "random_micro", "random_macro")
         gains = np.array(found)[:, 0] - np.array(found)[:, 2]
         row = {"dataset": name} | dict(zip(keys, np.mean(found, axis=0), strict=True))

@@ -61,15 +61,15 @@ def sharpened(graph: AtomGraph, start: Array) -> tuple[Array, Array]:
     def advance(shares: Array) -> Array:
         return softmax(_SHARPENING * graph.average(shares, STEPS), axis=1)
 
-    even, free = _scaled_evenly(start**3 + 1e-9, rows_per_atom), start
+    even, free = scaled_evenly(start**3 + 1e-9, rows_per_atom), start
     for _ in range(_EVEN_ROUNDS):
-        even = _scaled_evenly(advance(even), rows_per_atom)
+        even = scaled_evenly(advance(even), rows_per_atom)
     for _ in range(_FREE_ROUNDS):
         even, free = advance(even), advance(free)
     return even, free
 
 
-def _scaled_evenly(shares: Array, rows_per_atom: Array) -> Array:
+def scaled_evenly(shares: Array, rows_per_atom: Array) -> Array:
     """Sinkhorn's scaling of the classes, towards an equal number of rows in each."""
     factors: Array = np.ones(shares.shape[1], np.float32)
     for _ in range(_SCALINGS):

@@ -11,7 +11,7 @@ from scipy.stats import entropy
 from sklearn.preprocessing import normalize
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.labelling.even_sizes import STEPS, _scaled_evenly
+from lsgc_cli.labelling.even_sizes import STEPS, scaled_evenly
 from lsgc_cli.labelling.graph import AtomGraph, learn_atoms
 from lsgc_cli.labelling.space import Space
 from lsgc_cli.numerics.kmeans import kmeans
@@ -128,7 +128,7 @@ def _self_train(
         log_odds += settings.discriminant_weight * discriminant.scores(shares)
         shares = softmax(log_odds, axis=1) + 1e-12
         if number < settings.even_rounds:
-            shares = _scaled_evenly(shares, rows_per_atom)
+            shares = scaled_evenly(shares, rows_per_atom)
     return shares
 
 

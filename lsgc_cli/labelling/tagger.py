@@ -258,7 +258,7 @@ class LSGCTagger(SpaceEstimator):
 
     def _names_as_rows(self, kernels: Kernels) -> tuple[Rows, list[Matrix], Array]:
         """The tags' names, placed in the space; their features for each kernel; and their tags."""
-        assert self.encoder_ and self.classes
+        assert self.encoder_ is not None and self.classes is not None
         texts = descriptions(self.classes)
         block = self.encoder_.block_of_texts([texts[name] for name in self.classes_.tolist()])
         rows = self._space.place(block)
