@@ -44,7 +44,7 @@ def audit(
     With --guesses, it audits labels that rules or a language model have put in any table.
     """
     from lsgc_cli.cli.ask import Interview
-    from lsgc_cli.cli.findings import print_audit
+    from lsgc_cli.cli.findings import print_audit, say_how_to_write_tags
     from lsgc_cli.tables.sources import naming
     from lsgc_cli.worksheet import auditing, sampling
     from lsgc_cli.worksheet.output import Output
@@ -84,6 +84,7 @@ def audit(
         source = record.made_in if record and record.made_in != sheet.table.label else None
         columns = f"columns {names.guess} and {source}" if source else f"column {names.guess}"
         say(f"Hide the {columns} before you answer: a guess that you see sways you.")
+    say_how_to_write_tags(sheet)
     say(
         f"Next: sort it by {names.audit}, fill in {sheet.table.label!r} for all "
         f"{len(auditing.unanswered(sheet))} numbered rows that are blank, and run "

@@ -6,6 +6,7 @@ import numpy as np
 from lsgc_cli.cli.options import say
 from lsgc_cli.cli.row_view import printable
 from lsgc_cli.columns.cells import guarded
+from lsgc_cli.tables.tags import NO_TAG
 from lsgc_cli.worksheet.auditing import AuditReport
 from lsgc_cli.worksheet.sheet import Worksheet
 from lsgc_cli.worksheet.target import Findings, Fit
@@ -49,6 +50,14 @@ def say_trend(sheet: Worksheet, fit: Fit) -> None:
         )
     for warning in warnings:
         say(f"warning: {printable(warning)}")
+
+
+def say_how_to_write_tags(sheet: Worksheet) -> None:
+    """Before a person answers in a spreadsheet, which has no help of its own."""
+    if tags := sheet.target.tags:
+        say(
+            f"Write all of a row's tags with {tags.separator!r} between them, or {NO_TAG} for none."
+        )
 
 
 def print_audit(report: AuditReport, sheet: Worksheet, style: str) -> None:

@@ -27,7 +27,7 @@ def suggest(path: Path, output: Path, count: int, ask: bool, **flags: Any) -> No
     """
     table_options.warm_up()
     from lsgc_cli.cli.ask import Interview
-    from lsgc_cli.cli.findings import say_trend
+    from lsgc_cli.cli.findings import say_how_to_write_tags, say_trend
     from lsgc_cli.tables.writers import SUFFIXES
     from lsgc_cli.worksheet.output import Output
     from lsgc_cli.worksheet.replacing import claimed
@@ -57,6 +57,7 @@ def suggest(path: Path, output: Path, count: int, ask: bool, **flags: Any) -> No
     say(f"wrote {output}; {(sheet.labels() != '').sum()} label(s) have been given so far")
     say_trend(sheet, fit)
     if len(chosen):
+        say_how_to_write_tags(sheet)
         say(
             f"Next: sort it by {names.next}, fill in {sheet.table.label!r} for the {len(chosen)} "
             "numbered rows, and give it to `lsgc suggest` for more, or to `lsgc label` to finish."

@@ -33,7 +33,8 @@ def audit(
     Parameters
     ----------
     guesses : array of shape (rows,)
-        The predicted classes.
+        The predicted classes, or a list of tags for each row. Then the error is the share of sets
+        that are not wholly right, and the other figures are each tag's.
     answers : array of shape (rows,)
         The true classes of a uniform sample of those rows. The others have None, NaN, `pd.NA`,
         "" or, unless that is a class among the guesses or `given`, -1.
@@ -52,6 +53,8 @@ def audit(
     guesses, answers, given = _objects(guesses), _objects(answers), _objects(given)
     if len(guesses) != len(answers):
         raise InputError(f"there are {len(guesses)} guesses, but {len(answers)} answers")
+    if len(guesses) and isinstance(guesses[0], list):
+        return _audit_lists(guesses, answers, given, per_class)
     if _blank(guesses).any() or _blank(given).any():
         raise InputError("only answers may be blank, and not guesses or given labels")
     known = {*pd.unique(guesses), *pd.unique(given)}
@@ -104,6 +107,19 @@ def audit_tags(
         for quantity, figures in both.items():
             columns[quantity].append(figures[:, 1])
     return _table(error, tags, {name: np.column_stack(each) for name, each in columns.items()})
+
+
+def _audit_lists(guesses: Array, answers: Array, given: Array, per_class: bool) -> pd.DataFrame:
+    checked = ~pd.isna(answers)
+    if not all(isinstance(tags, list) for tags in (*guesses, *answers[checked], *given)):
+        raise InputError("give a list of tags for each row, and None for an answer that is blank")
+    if not checked.any():
+        raise InputError("no guess has been checked: all answers are blank")
+    guessed, known = (
+        TagCounts(len(lists), Counter(tag for tags in lists for tag in set(tags)))
+        for lists in (guesses, given)
+    )
+    return audit_tags(list(guesses[checked]), list(answers[checked]), guessed, known, per_class)
 
 
 def _class_figures(
@@ -181,6 +197,8 @@ def _recall_and_precision(guessed: Array, sampled: Array, answers: Array) -> dic
 
 
 def _objects(values: Any) -> Array:
+    if isinstance(values, list) and any(isinstance(each, list) for each in values):
+        return np.fromiter(values, object)  # Lists of tags, which may all be equally long.
     array = np.asarray(values.astype(object) if hasattr(values, "astype") else list(values), object)
     if array.ndim != 1:
         raise InputError(f"labels must have one dimension, not the shape {array.shape}")

@@ -79,7 +79,8 @@ class TagLabels:
                 raise InputError(
                     f"row {row} of y is {y[row]!r}; give a list of tags, or None for no label"
                 )
-        sets = [set(y[row]) for row in np.flatnonzero(labelled)]
+        # The commands write ["-"] where no tag applies.
+        sets = [set(y[row]) - {"-"} for row in np.flatnonzero(labelled)]
         given = set().union(*sets)
         if named is not None and (stray := given - set(named)):
             raise InputError(f"the tag {min(map(repr, stray))} is not among the classes")

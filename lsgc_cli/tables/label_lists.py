@@ -31,6 +31,16 @@ def tag_format_of(grid: Grid, label: str, layout: TableFormat) -> TagFormat | No
     return None
 
 
+def doubt_of_empty_lists(grid: Grid, label: str) -> list[str]:
+    """A warning if some rows have an empty list and others nothing, as if the two differed."""
+    for at in _list_columns(grid, [label]):
+        column = grid.cells[at]
+        n_empty = sum(isinstance(cell, list) and not cell for cell in column.tolist())
+        if n_empty and column.isna().any():
+            return [f'{n_empty} empty list(s) count as no label; for no tag, write ["{NO_TAG}"]']
+    return []
+
+
 def with_plain_labels(grid: Grid, formats: Mapping[str, TagFormat | None], first: str) -> Grid:
     """The grid with one plain value in place of each list of labels, or of guessed tags.
 

@@ -111,6 +111,8 @@ class Table:
             filled = (first and first.filled) or label
             self.grid = label_lists.with_plain_labels(grid, formats, filled)
             self._warnings = list(self.grid.warnings)
+            if self.tags:
+                self._warnings += label_lists.doubt_of_empty_lists(grid, label)
             self.names = distinct_names(self.grid.header)
             self.label: str = self._match(like.label) if like else self._find_label()
             if self.label not in self.names and not label_optional:

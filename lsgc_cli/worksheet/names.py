@@ -8,6 +8,7 @@ import numpy as np
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import plain
+from lsgc_cli.errors import first_few
 from lsgc_cli.tables.doubts import near_miss
 from lsgc_cli.worksheet.target import Query, Target
 
@@ -45,8 +46,11 @@ def query_new_name(name: str, known: Sequence[str], target: Target) -> Query | N
 
 def unnamed(given: Collection[str], target: Target) -> Iterator[str]:
     """Warnings of the given names that the user has not named beforehand."""
-    for name in sorted(set(given) - {"", *target.offered})[:_NAMES_SHOWN]:
+    names = sorted(set(given) - {"", *target.offered})
+    for name in names[:_NAMES_SHOWN]:
         yield f"{query_new_name(name, [], target)}; it counts as a {target.noun} all the same"
+    if others := [repr(name) for name in names[_NAMES_SHOWN:]]:
+        yield f"nor are {len(others)} more: {first_few(others, 4 * _NAMES_SHOWN)}"
 
 
 def nothing_to_go_on(

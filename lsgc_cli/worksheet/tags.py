@@ -136,6 +136,7 @@ class Tags:
         all_guesses, all_given = (
             TagCounts(sum(tally.values()), count_names(self, tally)) for tally in (guesses, given)
         )
+        all_given.of_tag.update(dict.fromkeys(self.offered, 0))  # A named tag always gets a line.
         return audit_tags(checked, found, all_guesses, all_given, per_class)
 
     def _can_learn(self, labels: Array) -> bool:

@@ -124,9 +124,10 @@ def _warnings(model: "LSGCTagger", given: pd.Series) -> Iterator[str]:
         yield f"too few labels to trust the errors or the confidence; give {_ENOUGH_IN_ALL} or more"
     elif model.validation_.f1 <= _f1_without_looking(truth):
         yield "on the labels left out, this is no better than giving all rows the commonest tags"
-    few = f"are on fewer than {_ENOUGH_PER_TAG} labelled rows, so most of their rows will be missed"
+    few = f"are on fewer than {_ENOUGH_PER_TAG} labelled rows, so many of their rows may be missed"
     remarks = {
-        few: given < _ENOUGH_PER_TAG,
+        "are on no labelled row, so the error may be well above the estimate": given == 0,
+        few: (given > 0) & (given < _ENOUGH_PER_TAG),
         "are on every labelled row, so every row gets them": (given == n_labels) & (given > 1),
     }
     for remark, applies in remarks.items():

@@ -17,7 +17,7 @@ from lsgc_cli.columns.units import is_currency
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.number_labels import NumberLabels
 from lsgc_cli.tables.table import Table
-from lsgc_cli.tables.tags import DEFAULT_SEPARATOR, TagFormat
+from lsgc_cli.tables.tags import DEFAULT_SEPARATOR, NO_TAG, TagFormat
 from lsgc_cli.worksheet.classes import Classes
 from lsgc_cli.worksheet.numbers import FEWEST_TO_TELL, Numbers
 from lsgc_cli.worksheet.settings import Settings
@@ -47,12 +47,7 @@ def find_target(
         is_named = settings.take_as or settings.tag_separator
         notes = [] if is_named else ["the labels are taken as tags, since a list has several"]
         target = Tags(settings, tags, labels, _embeds_text(tables, settings))
-        if found := _combination(count_names(target, tables[0].labels)):
-            name, mark = found
-            notes.append(
-                f"warning: {name!r} counts as one tag. If it is several, give --tag-separator "
-                f"'{mark}'"
-            )
+        notes += _slips_among_tags(tables[0], target)
         return target, notes
     # The first table to learn from sets the conventions, if there is one.
     leading, notes = tables[:2][-1], []
@@ -98,6 +93,22 @@ def _tag_format(tables: Sequence[Table], settings: Settings) -> TagFormat | None
 
 def _embeds_text(tables: Sequence[Table], settings: Settings) -> bool:
     return bool(settings.embed) and not tables[:2][-1].picture_columns
+
+
+def _slips_among_tags(table: Table, target: Tags) -> Iterator[str]:
+    """Warnings of another mark between tags, and of blanks that probably mean "none applies"."""
+    labels, separator = set(table.labels), target.tags.separator
+    if found := _combination(count_names(target, labels)):
+        name, mark = found
+        is_mixed = any(separator in label for label in labels)
+        remedy = f"put {separator!r} between them" if is_mixed else f"give --tag-separator '{mark}'"
+        yield f"warning: {name!r} counts as one tag. If it is several, {remedy}"
+    is_asked, is_blank = table.record.next > 0, table.labels == ""
+    if NO_TAG not in labels and (is_asked & ~is_blank).any() and (is_asked & is_blank).any():
+        yield (
+            f"warning: {(is_asked & is_blank).sum()} numbered row(s) are blank, and so have no "
+            f"label. Where no tag applies, write {NO_TAG}, or lsgc never learns of such rows"
+        )
 
 
 def _may_be_tags(labels: Array) -> Iterator[str]:

@@ -216,3 +216,9 @@ def test_many_copies_of_a_row_with_nothing_to_go_on_get_the_tags_shares(complain
         np.testing.assert_allclose(found, shares, atol=0.03)
     assert model.uninformative_.sum() == 60 and model.confidence_[-1] < 0.3
     assert model.relabel([*[None] * 209, ["wait"]]).transduction_[-2] == ["wait"]
+
+
+def test_audit_takes_lists_of_tags():
+    guesses, answers = [["a"], ["a"], ["b"], ["b"]], [["a"], ["b", "a"], None, []]
+    found = audit(guesses, answers, given=[["a"]]).set_index("class")["estimate"]
+    assert found.tolist() == pytest.approx([2 / 3, 3 / 5, 1 / 5])

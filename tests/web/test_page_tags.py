@@ -44,7 +44,7 @@ def test_keys_turn_tags_on_and_off_and_enter_moves_on(open_texts, saved):
     assert turned_on(page) == ["staff", "<b>noise"]
     page.press("Enter")
     rows.append(page.row(rows[-1]))
-    page.press("-")
+    page.press("1", "-")
     page.settle(4)
     assert saved()["label"][rows].tolist() == ["price;wait", "-", "<b>noise;staff", "-"]
     page.press("ArrowLeft")

@@ -12,6 +12,7 @@ from lsgc_cli.cli import main
 from lsgc_cli.errors import InputError
 from lsgc_cli.worksheet import scheme
 from lsgc_cli.worksheet.keeper import Answer
+from lsgc_cli.worksheet.sheet import Worksheet
 from lsgc_cli.worksheet.target import Query
 
 N_GIVEN = 45
@@ -269,3 +270,15 @@ def test_a_models_empty_list_is_a_guess_that_no_tag_applies(truth, complaints, l
     write_records("a.jsonl", [{"text": x, "says": y} for x, y in zip(*complaints, strict=True)])
     said = lsgc("audit", "a.jsonl", "--guesses=says", "--as=tags", "-o", "audit.csv").stderr
     assert "of the 150 guesses" in said
+
+
+def test_blanks_that_may_mean_no_tag_draw_a_warning(truth, complaints, lsgc, read):
+    write("b.csv", complaints[0], ["price", "wait"])
+    assert "- for none" in lsgc("suggest", "b.csv", "--as=tags", "-o", "round.csv").stderr
+    table = read("round.csv")
+    table.loc[table["label_next"] == "1", "label"] = "staff"
+    table.to_csv("round.csv", index=False)
+    assert "19 numbered row(s) are blank" in lsgc("label", "round.csv", "-o", "out.csv").stderr
+    lists = [["a", "b"], ["a"], [], None]
+    write_records("c.jsonl", [{"x": x + 0.5, "label": tags} for x, tags in enumerate(lists)])
+    assert "1 empty list(s) count as no label" in Worksheet(Path("c.jsonl")).doubts[0]

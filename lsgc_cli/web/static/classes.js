@@ -79,7 +79,7 @@ export function classesView(main) {
 
   async function replace(old, name) {
     const labels = counted(counts.get(old)[0], "label");
-    const [what, done] = !name ? [`removing ${old}`, `Removed ${old}, and its ${labels}.`]
+    const [what, done] = !name ? [`removing ${old}`, `Removed ${old}${kind === "tags" ? " from" : ", and"} its ${labels}.`]
       : counts.has(name) ? [`merging ${old} into ${name}`, `Merged ${old}, with its ${labels}, into ${name}.`]
         : [`renaming ${old} to ${name}`, `Renamed ${old} to ${name}.`];
     await attempt(async () => {

@@ -5,6 +5,7 @@ import { spaced } from "./offers.js";
 import { server } from "./server.js";
 
 const LONG = 40;
+const SENTENCE = /\S \S+ \S/;
 const COARSE = 100;
 
 export const pictureAddress = (card, at, size) =>
@@ -19,7 +20,8 @@ export const picture = (card, at, size) => el("img", {
 
 // All that the card has: pictures, then texts, and then short cells.
 export function content(card) {
-  const { cells } = card, isText = ([, text]) => text.length > LONG || cells.length === 1;
+  const { cells } = card, isAmongTexts = server.state.layout === "texts";
+  const isText = ([, text]) => text.length > LONG || cells.length === 1 || (isAmongTexts && SENTENCE.test(text));
   return el("div", { class: "content" },
     Array.from({ length: card.pictures }, (_, at) => picture(card, at, "large")),
     cells.filter(isText).map(([name, text]) =>

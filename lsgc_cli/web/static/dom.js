@@ -73,5 +73,5 @@ export const counted = (count, noun, plural = `${noun}s`) =>
 // A message with its full stop, and a capital unless it starts with a path or lsgc's name.
 export function sentence(text) {
   const startsWithWord = /^[a-z]+[ ,]/.test(text) && !text.startsWith("lsgc");
-  return (startsWithWord ? capitalised(text) : text).replace(/[.?]?$/, (end) => end || ".");
+  return (startsWithWord ? capitalised(text) : text).replace(/[.?…]?$/, (end) => end || ".");
 }

@@ -45,9 +45,8 @@ class TagBox extends LabelBox {
       [...this.on].map((name) => button([theirs(name), " ×"], () => this.toggle(name), {
         class: "chip", tabindex: -1, "aria-label": `Turn off ${name}`,
       })),
-      this.on.size
-        ? button([key("Enter"), "Save"], () => this.finish(), { class: "primary", tabindex: -1 })
-        : button([key(NO_TAG), "None applies"], () => this.send(NO_TAG), { tabindex: -1 }));
+      this.on.size > 0 && button([key("Enter"), "Save"], () => this.finish(), { class: "primary", tabindex: -1 }),
+      button([key(NO_TAG), "None applies"], () => this.send(NO_TAG), { tabindex: -1 }));
     this.clear();
   }
 
@@ -103,11 +102,11 @@ class TagBox extends LabelBox {
 
   press(event) {
     if (isComposing(event) || isModified(event)) return;
-    const isEmpty = !this.input.value.trim(), keyed = this.listed && !this.input.value && this.classWithKey(event.key);
+    const isEmpty = !this.input.value.trim(), keyed = !this.input.value && this.classWithKey(event.key);
     let action;
     if (keyed) action = () => this.submit(keyed);
     else if (event.key === "Enter" && isEmpty && this.at < 0) action = () => this.finish();
-    else if (event.key === NO_TAG && !this.input.value && !this.on.size) action = () => this.send(NO_TAG);
+    else if (event.key === NO_TAG && !this.input.value) action = () => this.send(NO_TAG);
     else if (event.key === "Backspace" && !this.input.value && this.on.size) action = () => this.toggle([...this.on].at(-1));
     else if (event.key === server.state.separator && !isEmpty) action = () => this.submit(this.offers[this.at]);
     else return super.press(event);
