@@ -197,7 +197,7 @@ def audits(threads: int) -> Rows:
     """How often the 95% intervals hold, in percent, for guesses that were made from 100 labels.
 
     An interval from 0 to 1, which no checked row informs, always holds, and so is left out. A tag
-    that was never guessed has a line only in the audits that meet it, which selects for high shares.
+    that was never guessed has a line only in audits that meet it, which selects for high shares.
     """
     for name in ("hotels, MiniLM", "digit", "emotions"):
         data = load(name)
