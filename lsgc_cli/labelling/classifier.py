@@ -103,8 +103,8 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         The rows that give nothing to go on: no feature is present, as in an empty text, or they
         have nothing in common with any labelled row, even by way of other rows. Their probabilities
         are the classes' shares of the labels, and so are those of such rows in `predict_proba`.
-        Labels on their copies still vote. Zeros among ordinary numbers are measurements, and
-        neither such a row nor one that has links is marked.
+        `class_weight` applies on top of that. Labels on their copies still vote. Zeros among
+        ordinary numbers are measurements, and neither such a row nor one that has links is marked.
     outlying_ : boolean array of shape (rows,)
         The rows that are out of all scale with the rest, and so were not learnt from.
     n_copies_ : int
@@ -177,7 +177,10 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         not lost among all the others, whose confidence allows for no such class.
         """
         check_is_fitted(self)
-        blank = np.asarray(rows, bool) & ~self.labelled_
+        mask = np.asarray(rows)
+        if mask.dtype != bool or mask.shape != self.labelled_.shape:
+            raise InputError(f"rows must be a mask of {len(self.labelled_)} booleans")
+        blank = mask & ~self.labelled_
         unseen = self._estimate_unseen(blank & ~self._follows_vote & ~self.uninformative_)
         self.confidence_ = np.where(self.labelled_, 1.0, self._best_chances * (1 - unseen))
         self.estimated_error_ = float(1 - self.confidence_[blank].mean()) if blank.any() else np.nan

@@ -64,7 +64,7 @@ class Committee:
         self._reaching_walk = int(np.argmax(margins >= _NEARLY_AS_DECISIVE * margins.max()))
         self._index = Index(labelled.near)
         self._median_reach = max(np.median(self._reach(space.sample)), np.float32(1e-30))
-        self._overlap = Overlap(space, labelled) if space.features.embedded else None
+        self._overlap = Overlap(space, labelled, votes.rows < 0) if space.features.is_text else None
         self._stock_classes = StockClasses(space, labelled, votes)
         squares = nearest_others(labelled.near, 1)[1][:, 0] if len(labelled) > 1 else np.zeros(1)
         self._usual_square = np.quantile(squares, _USUAL_DISTANCE)
@@ -103,7 +103,7 @@ class Committee:
 
         def judge(block: slice) -> Array:
             part = rows[block]
-            return self._finish(self._pool(self._scores(part)), part)
+            return self._with_trust(self._finish(self._pool(self._scores(part)), part), part)
 
         return np.vstack(map_blocks(judge, len(rows), _BLOCK))
 
@@ -122,6 +122,15 @@ class Committee:
         """Which rows are empty, or unrelated to every labelled row. Their logits mean nothing."""
         empty = self._space.is_empty(rows)
         return empty if self._overlap is None else empty | self._overlap.unrelated(rows)
+
+    def _with_trust(self, logits: Array, rows: Rows) -> Array:
+        """The logits, with those of stock answers moved towards the classes' shares."""
+        if self._overlap is not None:
+            trust = self._overlap.trust(rows)
+            doubted, shares = trust < 1, np.exp(self._votes.log_class_shares)
+            own = softmax(logits[doubted], axis=1)
+            logits[doubted] = np.log(shares + trust[doubted, None] * (own - shares))
+        return logits
 
     def _held_out_far(self, squares: Array) -> float:
         """From the first group. `squares` are the squared distances to the nearest other label."""

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 import numpy as np
+import pandas as pd
 from scipy.special import log_softmax
 
 from lsgc_cli.arrays import Array
@@ -14,6 +15,8 @@ from lsgc_cli.labelling.space import Rows, Space
 
 _PART_PRIOR = 0.7
 """The weight of each kind of column, before validation."""
+_PRIOR_VOTES = 0.1
+"""It is so small that one label on a repeated text outweighs columns that know little."""
 _UNTAUGHT_LABELS = 0.5
 """A class that was given only to empty rows counts as so many labels among the other rows: the
 pseudo-count of Jeffreys's prior."""
@@ -51,17 +54,24 @@ def fit_committee(space: Space, labelled: Rows, votes: Votes, balanced: bool) ->
 class Committees:
     """A committee for each of a space's parts. The labels say how much each counts.
 
-    Where a part of a row is uninformative, such as an empty text, the other parts decide, with
-    weights that were fitted without it. `steps`, `walk_share` and `held_out_far` come from the
-    committee with the largest weight, and a row's `far` and `reach` from the first by weight that
-    can judge the row.
+    Where a part of a row is uninformative, such as an empty text that no labelled row has, the
+    other parts decide, with weights that were fitted without it. `steps`, `walk_share` and
+    `held_out_far` come from the committee with the largest weight, and a row's `far` and `reach`
+    from the first by weight that can judge the row.
     """
 
     def __init__(self, space: Space, labelled: Rows, votes: Votes, balanced: bool) -> None:
         pairs = zip(space.parts.values(), labelled.parts, strict=True)
         self._each = each = [fit_committee(part, rows, votes, balanced) for part, rows in pairs]
+        self._repeated = [
+            RepeatedValues(part, rows, votes)
+            for part, rows in zip(space.parts.values(), labelled.parts, strict=True)
+        ]
         self.validated = held = np.any([committee.validated for committee in each], axis=0)
-        scores = np.array([committee.held_out[held] for committee in each])
+        triples = zip(self._repeated, each, labelled.parts, strict=True)
+        scores = np.array(
+            [values.apply(c.held_out, rows, votes.counts)[held] for values, c, rows in triples]
+        )
         self._scores, self._shares = scores / stacking.logit_scale(scores), votes.shares[held]
         self._prior = np.full(len(each), _PART_PRIOR)
         weights = self._weights(np.ones(len(each), bool))
@@ -77,8 +87,10 @@ class Committees:
         self.held_out_far = first.held_out_far
 
     def logits(self, rows: Rows) -> Array:
-        each = np.array([committee.logits(part) for committee, part in self._pairs(rows)])
-        informative, logits = self._informative(rows), np.zeros_like(each[0])
+        triples = zip(self._repeated, self._each, rows.parts, strict=True)
+        each = np.array([values.apply(c.logits(part), part) for values, c, part in triples])
+        informative = self._informative(rows) | self._have_votes(rows)
+        logits = np.zeros_like(each[0])
         for parts in np.unique(informative[informative.any(axis=1)], axis=0):
             alike = (informative == parts).all(axis=1)
             weights = self._weights(parts).astype(np.float32)
@@ -92,7 +104,7 @@ class Committees:
         return self._leading([c.reach(part) for c, part in self._pairs(rows)], rows)
 
     def uninformative(self, rows: Rows) -> Array:
-        return np.all([c.uninformative(part) for c, part in self._pairs(rows)], axis=0)
+        return ~np.any(self._informative(rows) | self._have_votes(rows), axis=1)
 
     def _weights(self, parts: Array) -> Array:
         """The weights of the parts in this mask, if they are the only ones."""
@@ -105,10 +117,46 @@ class Committees:
         """A mask of shape (rows, parts)."""
         return ~np.transpose([c.uninformative(part) for c, part in self._pairs(rows)])
 
+    def _have_votes(self, rows: Rows) -> Array:
+        """Which parts of which rows have a repeated value that some labelled row has too."""
+        pairs = zip(self._repeated, rows.parts, strict=True)
+        return np.transpose([values.find(part) >= 0 for values, part in pairs])
+
     def _leading(self, values: list[Array], rows: Rows) -> Array:
         """Of each part's values, those of each row's informative part with the largest weight."""
         leading = self._ranked[self._informative(rows)[:, self._ranked].argmax(axis=1)]
         return np.choose(leading, values)
+
+
+class RepeatedValues:
+    """The votes of the labelled rows whose text is empty, or one that has many copies.
+
+    Beside other columns such rows are no copies of each other, yet "no complaint" may be just what
+    tells their class.
+    """
+
+    def __init__(self, space: Space, labelled: Rows, votes: Votes) -> None:
+        is_repeated = np.isin(labelled.patterns, space.rows.patterns[space.outlying])
+        is_repeated &= space.features.is_content & (votes.rows >= 0)
+        by_value = pd.DataFrame(votes.counts[is_repeated]).groupby(labelled.patterns[is_repeated])
+        self._counts, self._shares = by_value.sum(), np.exp(votes.log_class_shares)
+
+    def find(self, rows: Rows) -> Array:
+        """For each row, the position of its value among those that have votes, or -1."""
+        return self._counts.index.get_indexer(pd.Index(rows.patterns))
+
+    def apply(self, logits: Array, rows: Rows, own_votes: Array | None = None) -> Array:
+        """The logits, with those of such values taken from their votes, less the rows' own.
+
+        The classes' shares count as `_PRIOR_VOTES` more.
+        """
+        found, logits = self.find(rows), logits.copy()
+        counts = self._counts.to_numpy()[found[found >= 0]]
+        if own_votes is not None:
+            counts = (counts - own_votes[found >= 0]).clip(0)
+        logs = np.log(counts + _PRIOR_VOTES * self._shares)
+        logits[found >= 0] = logs - logs.mean(axis=1, keepdims=True)
+        return logits
 
 
 class WithoutEmptyRows:

@@ -44,6 +44,8 @@ class Features:
         Whether the columns were found to be in mixed units.
     embedded : bool
         Whether the rows look like word counts or embeddings, in which every direction matters.
+    is_text : bool
+        The same, except for sparse zeros and ones, which may as well be answers to questions.
     is_content : bool
         Whether the rows are texts or pictures, and not measurements. Then a row of zeros is a gap.
     by_direction : bool
@@ -85,7 +87,9 @@ class Features:
             not self.standardized
             and (self._sparse or (kind == "numbers" and _is_embedding(dense(sample))))
         )
-        self.is_content = self.embedded or kind == "pixels"
+        are_indicators = self._sparse and bool(np.all(sparse.csr_matrix(sample).data == 1))
+        self.is_text = self.embedded and not are_indicators
+        self.is_content, self._are_pixels = self.is_text or kind == "pixels", kind == "pixels"
         # Where the encoder joins several columns, it appends a feature that no row lacks.
         self._n_optional = X.shape[1] - 1 if low[-1] > 0 else X.shape[1]
         if wide:
@@ -133,7 +137,10 @@ class Features:
         """
         if not self.is_content:
             return np.zeros(X.shape[0], bool)
-        return np.ravel((self._optional(X) != 0).sum(axis=1)) == 0
+        is_empty = np.ravel((self._optional(X) != 0).sum(axis=1)) == 0
+        if self._are_pixels:  # A blank scan is white.
+            is_empty |= dense(X).min(axis=1) >= self._high.max()
+        return is_empty
 
     def directions(self, X: Matrix) -> Matrix:
         """Rows of unit length that are not centred, so their product is 0 if they share nothing."""

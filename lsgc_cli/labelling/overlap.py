@@ -19,6 +19,11 @@ _LEAST_SHARE = 1 / 3
 
 It was chosen to part stock answers from the texts of banking77's training file.
 """
+_STOCK_FACTOR, _STOCK_TRUST = 1.5, 0.25
+"""Unless a text with many copies has this many times that cosine with a labelled row, the model
+makes up only this share of its probabilities. That mostly keeps the guess, but makes it unsure."""
+_ROWS_PER_NAME = 3
+"""A class's name is short, and often overlaps with no text. So many nearest rows stand for it."""
 _PROBES = 100
 """So many rows measure that typical cosine."""
 _AT_ONCE = 128
@@ -26,14 +31,24 @@ _AT_ONCE = 128
 
 
 class Overlap:
-    """Tells whether a chain of overlapping rows leads from a row to a labelled one."""
+    """Tells whether a chain of overlapping rows leads from a row to a labelled one.
 
-    def __init__(self, space: Space, labelled: Rows) -> None:
+    `are_names` marks those of the labelled rows that are the names of classes or tags.
+    """
+
+    def __init__(self, space: Space, labelled: Rows, are_names: Array | None = None) -> None:
         self._directions = space.features.directions
         self._least_cosine = space.learnt(_least_cosine)
-        reached, left = [self._directions(labelled.raw)], self._directions(space.sample.raw)
+        self._stock = np.unique(space.rows.patterns[space.outlying])
+        self._labelled, left = self._directions(labelled.raw), self._directions(space.sample.raw)
+        if are_names is not None and are_names.any():
+            ordinary = left[~np.isin(space.sample.patterns, self._stock)]
+            cosines = dense(self._labelled[are_names] @ ordinary.T)
+            nearest = np.argsort(-cosines, axis=1)[:, :_ROWS_PER_NAME]
+            self._labelled = stack_rows([self._labelled, ordinary[np.unique(nearest)]])
+        reached = [self._labelled]
         while reached[-1].shape[0] and left.shape[0]:
-            apart = self._apart(left, reached[-1])
+            apart = _apart(left, reached[-1], self._least_cosine)
             reached.append(left[~apart])
             left = left[apart]
         self._reached = stack_rows(reached)
@@ -42,19 +57,33 @@ class Overlap:
         """A mask of the rows from which there is no such chain."""
 
         def judge(block: slice) -> Array:
-            return self._apart(self._directions(rows.raw[block]), self._reached)
+            return _apart(self._directions(rows.raw[block]), self._reached, self._least_cosine)
 
         return np.concatenate(map_blocks(judge, len(rows)))
 
-    def _apart(self, rows: Matrix, others: Matrix) -> Array:
-        """Which of the rows overlap with none of the others."""
-        apart = np.ones(rows.shape[0], bool)
-        for start in range(0, others.shape[0], _AT_ONCE):
-            if not apart.any():
-                break
-            cosines = dense(rows[apart] @ others[start : start + _AT_ONCE].T)
-            apart[apart] = cosines.max(axis=1) <= self._least_cosine
-        return apart
+    def trust(self, rows: Rows) -> Array:
+        """How much a model's probabilities count at each row, against the shares of the labels.
+
+        Among hundreds of texts, one is bound to say "don't know" in passing, and so to start a
+        chain. A text with many copies is therefore trusted only if it resembles a labelled row.
+        """
+        trust, stock = np.ones(len(rows), np.float32), np.isin(rows.patterns, self._stock)
+        if stock.any():
+            least_cosine = _STOCK_FACTOR * self._least_cosine
+            apart = _apart(self._directions(rows.raw[stock]), self._labelled, least_cosine)
+            trust[stock] = np.where(apart, _STOCK_TRUST, 1)
+        return trust
+
+
+def _apart(rows: Matrix, others: Matrix, least_cosine: float) -> Array:
+    """Which of the rows overlap with none of the others."""
+    apart = np.ones(rows.shape[0], bool)
+    for start in range(0, others.shape[0], _AT_ONCE):
+        if not apart.any():
+            break
+        cosines = dense(rows[apart] @ others[start : start + _AT_ONCE].T)
+        apart[apart] = cosines.max(axis=1) <= least_cosine
+    return apart
 
 
 class StockClasses:
@@ -68,7 +97,7 @@ class StockClasses:
         # A labelled row is never out of scale, so a like row can be set aside only as its copy.
         is_stock = np.isin(labelled.patterns, space.rows.patterns[space.outlying])
         self._classes, self._overlap = ~votes.counts[~is_stock].any(axis=0), None
-        if space.features.embedded and self._classes.any() and not self._classes.all():
+        if space.features.is_text and self._classes.any() and not self._classes.all():
             members = np.flatnonzero(votes.counts[:, self._classes].any(axis=1))
             self._overlap = Overlap(space, labelled[members])
 
@@ -82,7 +111,8 @@ class StockClasses:
 
 def _least_cosine(space: Space) -> float:
     """The cosine above which two rows overlap. In sparse word counts, any shared word will do."""
-    rows = space.features.directions(space.sample.raw)
+    distinct = np.sort(np.unique(space.sample.patterns, return_index=True)[1])
+    rows = space.features.directions(space.sample.raw[distinct])
     if sparse.issparse(rows):
         return 0.0
     probes = np.arange(0, len(rows), 1 + len(rows) // _PROBES)

@@ -251,8 +251,8 @@ class LSGCTagger(SpaceEstimator):
             all_targets[:, self._is_learnt],
             validated,
         )
-        if space.features.embedded and not space.parts:
-            self._overlap = Overlap(space, labelled)
+        if space.features.is_text and not space.parts:
+            self._overlap = Overlap(space, labelled, are_names=~validated)
         held_out[np.ix_(teaches, self._is_learnt)] = self._model.held_out[validated]
         return held_out
 
@@ -275,6 +275,8 @@ class LSGCTagger(SpaceEstimator):
         if self._model is not None:
             probabilities[:, self._is_learnt] = self._model(features)
         trust = np.where(uninformative, 0, 1 / (1 + (rows.excess / _HALVING_EXCESS) ** 2))
+        if self._overlap is not None:
+            trust *= self._overlap.trust(rows)
         probabilities += (1 - trust[:, None]) * (self._shares - probabilities)
         copy = self._copy_of(rows)
         seen, copy = copy >= 0, copy[copy >= 0]

@@ -56,11 +56,19 @@ def unnamed(given: Collection[str], target: Target) -> Iterator[str]:
 def nothing_to_go_on(
     model: "LSGCClassifier | LSGCTagger", filled: Array, describe: Callable[[int], str], plural: str
 ) -> Iterator[str]:
-    """A warning of the `filled` rows about which the model knows nothing, not even from a copy."""
-    rows, patterns = filled[model.uninformative_[filled]], model.space_.rows.patterns
-    if len(rows := rows[~np.isin(patterns[rows], patterns[model.labelled_])]):
+    """Warnings of `filled` rows without a labelled copy that are uninformative or repeated."""
+    space = model.space_
+    patterns = space.rows.patterns
+    filled = filled[~np.isin(patterns[filled], patterns[model.labelled_])]
+    if len(rows := filled[model.uninformative_[filled]]):
         yield (
             f"{len(rows)} filled row(s) are empty, or have nothing in common with any labelled "
             f"row, such as {describe(rows[0])}. They get only the {plural}' shares as their "
             "probabilities; label one of each kind, and its copies follow"
+        )
+    is_repeated = np.isin(patterns[filled], patterns[space.distinct.outlying & ~space.outlying])
+    if len(rows := filled[is_repeated & ~model.uninformative_[filled]]):
+        yield (
+            f"{len(rows)} filled row(s) are many copies of {len(set(patterns[rows]))} row(s), such "
+            f"as {describe(rows[0])}. A wrong guess counts for every copy, so label one of each"
         )

@@ -87,10 +87,46 @@ def test_a_row_is_empty_only_if_all_its_texts_are():
 
 def test_words_that_lead_to_a_label_only_through_other_rows_are_something_to_go_on():
     """Each text shares a word with the next. The third chain has no label, and the last no word."""
-    chain = sparse.eye(20, 100) + sparse.eye(20, 100, 1)
+    chain = 2 * sparse.eye(20, 100) + sparse.eye(20, 100, 1)
     X = sparse.vstack([sparse.block_diag([chain] * 3), np.zeros((1, 300))], "csr")
     model = fit(X, padded([0, *[-1] * 19, 1], 61))
     assert np.flatnonzero(model.uninformative_).tolist() == list(range(40, 61))
+    # Zeros and ones may be answers to questions, where "no" to all is an answer too.
+    assert not fit((X > 0).astype(float), padded([0, *[-1] * 19, 1], 61)).uninformative_.any()
+
+
+def test_a_stock_answer_stays_unsure_though_one_text_has_its_words():
+    texts = [*TEXTS, "don't know why the invoice is wrong", *["Don't know"] * 40]
+    model = fit(texts, padded(GIVEN, len(texts)))
+    assert not model.uninformative_.any() and model.confidence_[-1] < 0.6
+
+
+@pytest.mark.parametrize("answer", ["", "No complaint"])
+def test_beside_other_columns_labels_on_a_repeated_text_vote_for_it(answer, rng):
+    frame = pd.DataFrame({"text": [*TEXTS, *[answer] * 60], "age": rng.normal(size=N_TEXTS + 60)})
+    model = fit(frame, padded([*GIVEN, 3, 3], len(frame)))
+    assert (model.transduction_[N_TEXTS:] == 3).all() and not model.uninformative_.any()
+    assert np.mean(model.transduction_[:N_TEXTS] == TRUTH) > 0.9
+
+
+def test_names_that_are_unlike_every_text_still_guide_their_nearest_rows(monkeypatch, rng):
+    def embed(items, *_, **__):
+        topics = [TRUTH[TEXTS.index(item)] if item in TEXTS else int(item) for item in items]
+        is_text = np.isin(items, TEXTS)[:, None]
+        vectors = np.where(is_text, np.eye(64)[topics], 0.1 * np.eye(64)[topics] + np.eye(64)[9])
+        noise = 0.02 * rng.normal(size=vectors.shape)
+        return (vectors + is_text * noise).astype(np.float32), np.zeros(len(items), bool)
+
+    monkeypatch.setattr(pretrained, "embed", embed)
+    model = fit(TEXTS, None, classes=["0", "1", "2"], embed="model")
+    assert not model.uninformative_.any()
+    assert np.mean(model.transduction_.astype(int) == TRUTH) > 0.9
+
+
+def test_a_blank_white_picture_is_empty(digit):
+    pictures = np.vstack([1 - digit.X[:100] / 16, np.ones((1, 64))])
+    space = make_space(Block(pictures, "pixels"), 0)
+    assert np.flatnonzero(space.is_empty(space.rows)).tolist() == [100]
 
 
 def test_zeros_among_ordinary_numbers_are_a_measurement():
