@@ -196,8 +196,7 @@ def suggestions(threads: int) -> Rows:
 def audits(threads: int) -> Rows:
     """How often the 95% intervals hold, in percent, for guesses that were made from 100 labels.
 
-    An interval from 0 to 1, which no checked row informs, always holds, and so is left out. A tag
-    that was never guessed has a line only in audits that meet it, which selects for high shares.
+    An interval from 0 to 1, which no checked row informs, always holds, and so is left out.
     """
     for name in ("hotels, MiniLM", "digit", "emotions"):
         data = load(name)
@@ -221,9 +220,7 @@ def audits(threads: int) -> Rows:
             coverage = 100 * lines.groupby(["quantity", "class"])["holds"].mean()
             for quantity, each in coverage.groupby("quantity"):
                 about = {"dataset": name, "checks": size, "quantity": quantity}
-                is_listed = each.index.get_level_values("class").isin(["", *counts.of_tag])
-                least = {"least_coverage": each.min(), "least_if_guessed": each[is_listed].min()}
-                yield about | {"coverage": each.mean()} | least
+                yield about | {"coverage": each.mean(), "least_coverage": each.min()}
 
 
 def _exact_figures(guesses: Array, truth: Array) -> dict[tuple[str, str], float]:

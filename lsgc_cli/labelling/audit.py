@@ -173,7 +173,9 @@ def _class_sizes(guessed: Array, sampled: Array, answers: Array) -> Array:
     tried = np.array([checked, n - checked])
     rates = np.where(tried > 0, found / np.maximum(tried, 1), [[1], [0]])
     # Zou and Donner (2008) combine the two rates' intervals, each side by itself.
-    below, above = (np.hypot(*(sizes * (end - rates))) for end in exact_interval(found, tried))
+    # But a rate that no checked row shows has no random error that could cancel the other's.
+    margins = (abs(sizes * (end - rates)) for end in exact_interval(found, tried))
+    below, above = (np.where(tried.all(axis=0), np.hypot(*m), m.sum(axis=0)) for m in margins)
     centres = np.sum(sizes * rates, axis=0)
     ends = np.minimum(centres - below, estimates), np.maximum(centres + above, estimates)
     # The checked rows are known for certain.

@@ -97,3 +97,10 @@ def test_ties_among_numbers_give_sane_intervals(misses):
     answers = np.append(guesses[:20] + misses, np.full(80, np.nan))
     figures = audit_numbers(guesses, answers, np.zeros(0))
     assert (figures["high"] - figures["low"]).between(0.01, 2).all()
+
+
+def test_guesses_that_no_checked_row_has_may_all_be_wrong():
+    guesses, answers = np.repeat([1, 0], [13, 900]), np.full(913, -1)
+    answers[13:63] = [1, *[0] * 49]
+    found = audit(guesses, answers)
+    assert found.loc[found["class"] == 1, "low"].item() == pytest.approx(1 / 913)
