@@ -1,7 +1,7 @@
 """Telling whether a column of labels holds classes, tags or numbers."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import partial
 
@@ -17,12 +17,13 @@ from lsgc_cli.columns.units import is_currency
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.number_labels import NumberLabels
 from lsgc_cli.tables.table import Table
-from lsgc_cli.tables.tags import DEFAULT_SEPARATOR, NO_TAG, TagFormat
+from lsgc_cli.tables.tags import DEFAULT_SEPARATOR, TagFormat
 from lsgc_cli.worksheet.classes import Classes
 from lsgc_cli.worksheet.numbers import FEWEST_TO_TELL, Numbers
 from lsgc_cli.worksheet.settings import Settings
+from lsgc_cli.worksheet.tag_warnings import may_be_tags, slips_among_tags
 from lsgc_cli.worksheet.tags import Tags
-from lsgc_cli.worksheet.target import Target, count_names
+from lsgc_cli.worksheet.target import Target
 
 _STRAY_WORDS = 0.1
 """With no greater share of words among them, labels are still meant as numbers."""
@@ -31,9 +32,6 @@ _NUMBERED_CLASSES = 0.7
 _FEWEST_AMOUNTS = 3
 _DISTINCT_DATES = 0.8
 """Dates that repeat more than this may be classes, such as months."""
-_LIKELY_SEPARATORS = ";,|#+/&"
-_LABELS_COMPARED = 2000
-_DECIMAL = re.compile(r"\d+,\d+")
 
 
 def find_target(
@@ -47,7 +45,7 @@ def find_target(
         is_named = settings.take_as or settings.tag_separator
         notes = [] if is_named else ["the labels are taken as tags, since a list has several"]
         target = Tags(settings, tags, labels, _embeds_text(tables, settings))
-        notes += _slips_among_tags(tables[0], target)
+        notes += slips_among_tags(tables[0], target)
         return target, notes
     # The first table to learn from sets the conventions, if there is one.
     leading, notes = tables[:2][-1], []
@@ -73,7 +71,7 @@ def find_target(
             notes.append("the labels are taken as classes; --as numbers says otherwise")
     if kind == "classes":
         if not settings.take_as:
-            notes += _may_be_tags(labels)
+            notes += may_be_tags(labels)
         embeds_text, n_own = _embeds_text(tables, settings), len(tables[0].cells)
         return Classes(settings, labels, embeds_text, n_own), notes
     if settings.classes or settings.balanced:
@@ -93,49 +91,6 @@ def _tag_format(tables: Sequence[Table], settings: Settings) -> TagFormat | None
 
 def _embeds_text(tables: Sequence[Table], settings: Settings) -> bool:
     return bool(settings.embed) and not tables[:2][-1].picture_columns
-
-
-def _slips_among_tags(table: Table, target: Tags) -> Iterator[str]:
-    """Warnings of another mark between tags, and of blanks that probably mean "none applies"."""
-    labels, separator = set(table.labels), target.tags.separator
-    if found := _combination(count_names(target, labels)):
-        name, mark = found
-        is_mixed = any(separator in label for label in labels)
-        remedy = f"put {separator!r} between them" if is_mixed else f"give --tag-separator '{mark}'"
-        yield f"warning: {name!r} counts as one tag. If it is several, {remedy}"
-    is_asked, is_blank = table.record.next > 0, table.labels == ""
-    if NO_TAG not in labels and (is_asked & ~is_blank).any() and (is_asked & is_blank).any():
-        yield (
-            f"warning: {(is_asked & is_blank).sum()} numbered row(s) are blank, and so have no "
-            f"label. Where no tag applies, write {NO_TAG}, or lsgc never learns of such rows"
-        )
-
-
-def _may_be_tags(labels: Array) -> Iterator[str]:
-    """A warning, if classes look as if they were combinations of tags."""
-    if found := _combination(labels):
-        label, mark = found
-        flag = "" if mark == DEFAULT_SEPARATOR else f" --tag-separator '{mark}'"
-        yield (
-            f"warning: a label such as {label!r} counts as one class. If it is several labels, "
-            f"give --as tags{flag}; if not, --as classes ends this warning"
-        )
-
-
-def _combination(names: Iterable[str]) -> tuple[str, str] | None:
-    """A name that seems to be several, and the mark between them.
-
-    Each of its parts also stands alone, or at the start of some name. A hierarchy, such as
-    "food/fruit" beside "food/bread", keeps each part at one level, and so does not count.
-    """
-    names = sorted(set(names))[:_LABELS_COMPARED]
-    for mark in _LIKELY_SEPARATORS:
-        firsts = {name.partition(mark)[0].strip() for name in names} - {""}
-        for name in names:
-            parts = {part.strip() for part in name.split(mark)}
-            if len(parts) > 1 and parts <= firsts and not _DECIMAL.fullmatch(name):
-                return name, mark
-    return None
 
 
 def look_like_numbers(labels: Array, style: NumberLabels) -> bool:
