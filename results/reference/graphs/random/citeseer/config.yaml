@@ -1,7 +1,7 @@
 name: citeseer
 task: classification
 dataset: citeseer
-code: ../../../../../configs/graphs
+code: ../../../../snap/configs/graphs
 preprocess: []
 seeds: 20
 save_predictions: false
