@@ -3,8 +3,8 @@
 from typing import Protocol
 
 import numpy as np
-import pandas as pd
 from scipy.special import log_softmax
+from sklearn.metrics.pairwise import euclidean_distances
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.labelling import stacking
@@ -15,6 +15,8 @@ from lsgc_cli.labelling.space import Rows, Space
 
 _PART_PRIOR = 0.7
 """The weight of each kind of column, before validation."""
+_SAME_VALUE = 0.01
+"""Texts or pictures that lie closer than this are the same. Different ones lie about 1 apart."""
 _PRIOR_VOTES = 0.1
 """It is so small that one label on a repeated text outweighs columns that know little."""
 _UNTAUGHT_LABELS = 0.5
@@ -138,12 +140,21 @@ class RepeatedValues:
     def __init__(self, space: Space, labelled: Rows, votes: Votes) -> None:
         is_repeated = np.isin(labelled.patterns, space.rows.patterns[space.outlying])
         is_repeated &= space.features.is_content & (votes.rows >= 0)
-        by_value = pd.DataFrame(votes.counts[is_repeated]).groupby(labelled.patterns[is_repeated])
-        self._counts, self._shares = by_value.sum(), np.exp(votes.log_class_shares)
+        patterns = labelled.patterns[is_repeated]
+        _, first, value = np.unique(patterns, return_index=True, return_inverse=True)
+        self._values = labelled.near[is_repeated][first].astype(np.float64)
+        self._counts = np.eye(len(first))[:, value] @ votes.counts[is_repeated]
+        self._shares = np.exp(votes.log_class_shares)
 
     def find(self, rows: Rows) -> Array:
-        """For each row, the position of its value among those that have votes, or -1."""
-        return self._counts.index.get_indexer(pd.Index(rows.patterns))
+        """For each row, the position of its value among those that have votes, or -1.
+
+        A part that was recovered from joined features has rounding errors, so hashes will not do.
+        """
+        if not len(self._values):
+            return np.full(len(rows), -1)
+        distances = euclidean_distances(rows.near, self._values)
+        return np.where(distances.min(axis=1) < _SAME_VALUE, distances.argmin(axis=1), -1)
 
     def apply(self, logits: Array, rows: Rows, own_votes: Array | None = None) -> Array:
         """The logits, with those of such values taken from their votes, less the rows' own.
@@ -151,7 +162,7 @@ class RepeatedValues:
         The classes' shares count as `_PRIOR_VOTES` more.
         """
         found, logits = self.find(rows), logits.copy()
-        counts = self._counts.to_numpy()[found[found >= 0]]
+        counts = self._counts[found[found >= 0]]
         if own_votes is not None:
             counts = (counts - own_votes[found >= 0]).clip(0)
         logs = np.log(counts + _PRIOR_VOTES * self._shares)

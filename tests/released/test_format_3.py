@@ -36,12 +36,13 @@ def test_results_open_with_the_same_numbers(lsgc, table_rows, name):
 
 
 @pytest.mark.parametrize("name", ["varied", "mixed"])
-def test_a_rerun_reuses_the_store_except_under_label_noise(lsgc, name):
+def test_a_rerun_reuses_the_store_except_for_auto_and_under_label_noise(lsgc, name):
     plan = lsgc("run", f"{name}.yaml", "--dry-run").stdout
     plan, _, noisy = plan.partition("label_noise=0.2")
     assert ("; 0 stored" in noisy) == (name == "varied")  # Its count was rounded in another way.
     counts = re.findall(r"  (.+): (\d+) of \d+ units to compute", plan)
-    assert len(counts) >= 2 and {to_compute for _, to_compute in counts} == {"0"}
+    assert len(counts) >= 2
+    assert all((to_compute == "0") == (method != "auto") for method, to_compute in counts)
 
 
 @pytest.mark.parametrize("path", FILLED)
