@@ -1,7 +1,7 @@
 name: citeseer
 task: classification
 dataset: citeseer
-code: ../../../../snap/configs/graphs
+code: ../../../../../configs/graphs
 preprocess: []
 seeds: 1
 save_predictions: false
@@ -11,11 +11,11 @@ dictionary:
   draws: 5
   select: cv
 folds: 5
-splits: ../../../../snap/configs/graphs/citeseer-split.csv
+splits: ../../../../../configs/graphs/citeseer-split.csv
 repeats: 10
 C: 1.0
 metrics: [accuracy]
-published: {path: ../../../../snap/configs/graphs/published.csv, note: 'The published figures are those
+published: {path: ../../../../../configs/graphs/published.csv, note: 'The published figures are those
     of Kipf and Welling (2017) for GCN, and of Veličković et al. (2018) for GAT. Both stop training by
     the validation rows. Of our columns, auto, GCN, Laplace and Poisson have no grid, and so never see
     those rows'' labels.'}

@@ -1,7 +1,7 @@
 name: citeseer
 task: classification
 dataset: citeseer
-code: ../../../../snap/configs/graphs
+code: ../../../../../configs/graphs
 preprocess: []
 seeds: 20
 save_predictions: false

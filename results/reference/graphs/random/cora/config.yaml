@@ -1,7 +1,7 @@
 name: cora
 task: classification
 dataset: cora
-code: ../../../../snap/configs/graphs
+code: ../../../../../configs/graphs
 preprocess: []
 seeds: 20
 save_predictions: false
