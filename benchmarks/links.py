@@ -146,7 +146,7 @@ def beside_gcn(threads: int) -> Rows:
     import torch
 
     torch.set_num_threads(threads)
-    config = Config.load(CONFIGS / "graphs/random.yaml")
+    config = Config.load(CONFIGS / "graphs/random-splits.yaml")
     UserCode.freeze(config.code, config.task.import_paths(), {}).activate()
     task, data = config.task, config.load_data(DATA_DIR)
 

@@ -1,6 +1,6 @@
 # The citation graphs on their public split (Yang, Cohen and Salakhutdinov, 2016): 20 labels per
 # class, 500 rows for validation and 1000 to score. The split files are written out from
-# kimiyoung/planetoid (commit af6abf4, MIT licence). random.yaml says what the methods need.
+# kimiyoung/planetoid (commit af6abf4, MIT licence). random-splits.yaml says what is needed.
 task: classification
 repeats: 10
 published:

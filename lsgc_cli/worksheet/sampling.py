@@ -9,6 +9,7 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.record import Record
+from lsgc_cli.tables.spelling import spelling_key
 from lsgc_cli.tables.table import Table
 from lsgc_cli.worksheet.settings import AuditRecord
 from lsgc_cli.worksheet.target import Target, count_names, with_names_changed
@@ -64,6 +65,11 @@ def with_classes_renamed(audit: AuditRecord, table: Table, target: Target) -> Au
         before, now = {*target.names_in(drawn)}, {*target.names_in(guesses[row])}
         if row >= 0 and len(gone := before - present) == len(gained := now - before) == 1:
             renamed.add((*gone, *gained))
+    # No drawn row shows that a program has respelt a rare class too, as pandas makes 1.0 of 1.
+    spellings = {spelling_key(name): name for name in present}
+    for name in count_names(target, audit.guesses).keys() - present:
+        if spelling_key(name) in spellings:
+            renamed.add((name, spellings[spelling_key(name)]))
     pairs = pd.DataFrame(sorted(renamed), columns=["old", "new"])
     pairs = pairs.drop_duplicates("old", keep=False).drop_duplicates("new", keep=False)
     pairs = pairs[~pairs["new"].isin(count_names(target, [*audit.guesses, *audit.given]))]

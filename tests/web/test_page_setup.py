@@ -15,7 +15,7 @@ def test_numbers_are_asked_for_and_take_either_decimal_mark(truth, serve, tab, s
     process, address = serve(*command)
     page = tab(address)
     page.click_button("Start")
-    page.sees("Choose classes or numbers first")
+    page.sees("Choose classes, tags or numbers first")
     page.start("Numbers")
     page.row()
     page.enter("many")
