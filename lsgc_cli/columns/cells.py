@@ -21,7 +21,8 @@ STRAY_SHARE = 0.05
 FORMULA = r"(=.|[-+@].*(\w\(|\|))"
 """How a text starts that a spreadsheet would run."""
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff")) | {0xA0: " "}
-_JOINERS = "\u200c\u200d"
+JOINERS = "\u200c\u200d"
+"""Persian, Sinhala and other scripts have these invisible characters within words."""
 
 
 def plain(text: str) -> str:
@@ -34,8 +35,7 @@ def plain(text: str) -> str:
 def is_printable(text: str) -> bool:
     """As `str.isprintable`, but with the joiners and the wide spaces that some scripts need."""
     return text.isprintable() or all(
-        each.isprintable() or each in _JOINERS or unicodedata.category(each) == "Zs"
-        for each in text
+        each.isprintable() or each in JOINERS or unicodedata.category(each) == "Zs" for each in text
     )
 
 

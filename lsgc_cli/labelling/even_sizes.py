@@ -56,7 +56,7 @@ def even_sizes(space: Space, chances: Array, labelled: Rows, votes: Votes) -> Ar
 
 def sharpened(graph: AtomGraph, start: Array) -> tuple[Array, Array]:
     """The atoms' shares in each class, after rounds with the constraint and without it."""
-    rows_per_atom = np.asarray(normalize(graph.entered, "l1").sum(axis=0), np.float32).ravel()
+    rows_per_atom = graph.rows_per_atom()
 
     def advance(shares: Array) -> Array:
         return softmax(_SHARPENING * graph.average(shares, STEPS), axis=1)

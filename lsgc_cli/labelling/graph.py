@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.coding.walk import Walk
@@ -75,6 +76,10 @@ class AtomGraph:
     def enter(self, Z: Array) -> Matrix:
         """The first step, from rows to atoms. `entered` holds it for the fitted rows."""
         return self._walk.enter(self._local(Z)).astype(np.float32)
+
+    def rows_per_atom(self) -> Array:
+        """How many fitted rows each atom stands for, where a row is shared among its atoms."""
+        return np.asarray(normalize(self.entered, "l1").sum(axis=0), np.float32).ravel()
 
     def _local(self, Z: Array) -> Matrix:
         """Soft assignment, with each row's bandwidth set by its farthest chosen atom."""

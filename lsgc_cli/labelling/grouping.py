@@ -104,7 +104,7 @@ def refine(space: Space, spectral: Array, settings: Refinement) -> Array:
     if space.features.standardized and not settings.refines_mixed_units:
         return spectral
     graph = space.graph
-    rows_per_atom = np.asarray(normalize(graph.entered, "l1").sum(axis=0), np.float32).ravel()
+    rows_per_atom = graph.rows_per_atom()
     features = _atom_means(graph, space.rows.full[~space.outlying])
     refined = _self_train(graph, features, rows_per_atom, spectral, settings)
     if len(np.unique(refined.argmax(axis=1))) < spectral.shape[1]:

@@ -9,12 +9,18 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import first_few
-from lsgc_cli.labelling.audit import audit, checks_to_halve
+from lsgc_cli.labelling.audit import audit
 from lsgc_cli.labelling.unseen import many_far
 from lsgc_cli.tables.doubts import doubtful_labels
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.spelling import unified
-from lsgc_cli.worksheet.names import described_names, nothing_to_go_on, query_new_name, unnamed
+from lsgc_cli.worksheet.names import (
+    NamedLabels,
+    described_names,
+    nothing_to_go_on,
+    query_new_name,
+    unnamed,
+)
 from lsgc_cli.worksheet.settings import Settings
 from lsgc_cli.worksheet.target import Findings, OneName, Query, Suspect, Target
 
@@ -31,12 +37,10 @@ _RARE_SHARE, _RARE_OF_AVERAGE = 0.1, 1 / 3
 the average class has."""
 
 
-class Classes(OneName):
+class Classes(OneName, NamedLabels):
     """The `Target` whose labels are names."""
 
-    kind, noun, has_names = "classes", "class", True
-    column, decimal = None, None
-    checks_to_halve = staticmethod(checks_to_halve)
+    kind, noun = "classes", "class"
 
     def __init__(self, settings: Settings, labels: Array, embeds_text: bool, n_own: int) -> None:
         """The first `n_own` rows are the table's own, and the others are only learnt from."""
@@ -70,9 +74,6 @@ class Classes(OneName):
             model.estimate_for(np.arange(len(labels)) < self._n_own)
         return ClassesFit(labels, names, model)
 
-    def typed(self, labels: Array) -> Array | None:
-        return None
-
     def respelt(self, answer: str, known: list[str]) -> str:
         return answer
 
@@ -82,17 +83,8 @@ class Classes(OneName):
     def query(self, answer: str, known: list[str]) -> Query | None:
         return query_new_name(answer, known, self)
 
-    def figure_text(self, value: float) -> str:
-        return "–" if np.isnan(value) else f"{value:.1%}"
-
-    def values(self, labels: Array) -> Array:
-        return labels
-
     def spelt_beside(self, known: Array, labels: Array, theirs: Target) -> Array:
         return unified(np.array([*known, *self.offered], object), labels)
-
-    def tally(self, labels: Array) -> dict[str, int]:
-        return dict(sorted(Counter(map(str, labels)).items()))
 
     def audit(
         self,

@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.base import Column
-from lsgc_cli.columns.cells import without_gaps
+from lsgc_cli.columns.cells import JOINERS, without_gaps
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.clustering import MAX_GROUPS, LSGCClustering
 from lsgc_cli.tables.sources import naming
@@ -26,8 +26,6 @@ _TYPICAL_SHARE = 0.3
 _CHINESE_OR_JAPANESE = r"\u3040-\u9fff"
 """These are written without spaces, so each character stands for a word."""
 _LETTER = rf"[^\W\d_{_CHINESE_OR_JAPANESE}]"
-_JOINERS = "\u200c\u200d"
-"""Persian, Sinhala and other scripts have these invisible characters within words."""
 
 Trait = tuple[Array, list[str]]
 """For each group, how strongly something sets it apart, and that in words."""
@@ -147,4 +145,4 @@ def _word_pattern(texts: list[str]) -> str:
     Vowel signs and accents are marks. `re` has no class for them, so those in the texts are listed.
     """
     marks = "".join(c for c in set().union(*texts) if unicodedata.category(c).startswith("M"))
-    return f"[{_CHINESE_OR_JAPANESE}]|{_LETTER}(?:{_LETTER}|[{marks}{_JOINERS}])+"
+    return f"[{_CHINESE_OR_JAPANESE}]|{_LETTER}(?:{_LETTER}|[{marks}{JOINERS}])+"

@@ -1,5 +1,6 @@
-"""What classes and tags share: names that are given beforehand, new names, and a warning."""
+"""What classes and tags share: part of a `Target`, named and new names, and warnings."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ import numpy as np
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import plain
 from lsgc_cli.errors import first_few
+from lsgc_cli.labelling.audit import checks_to_halve
 from lsgc_cli.tables.doubts import near_miss
 from lsgc_cli.worksheet.target import Query, Target
 
@@ -19,6 +21,26 @@ if TYPE_CHECKING:
 DESCRIBED = ": "
 """In a line of `--classes`, this parts a name from its description."""
 _NAMES_SHOWN = 5
+
+
+class NamedLabels:
+    """The part of a `Target` that is the same for classes and for tags."""
+
+    has_names = True
+    column, decimal = None, None
+    checks_to_halve = staticmethod(checks_to_halve)
+
+    def typed(self, labels: Array) -> Array | None:
+        return None
+
+    def figure_text(self, value: float) -> str:
+        return "–" if np.isnan(value) else f"{value:.1%}"
+
+    def values(self, labels: Array) -> Array:
+        return labels
+
+    def tally(self, labels: Array) -> dict[str, int]:
+        return dict(sorted(Counter(map(str, labels)).items()))
 
 
 def described_names(lines: Sequence[str], given: Collection[str]) -> dict[str, str]:

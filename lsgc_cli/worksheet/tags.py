@@ -1,7 +1,6 @@
 """Labels that are sets of tags."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -10,12 +9,12 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
-from lsgc_cli.labelling.audit import TagCounts, audit_tags, checks_to_halve
+from lsgc_cli.labelling.audit import TagCounts, audit_tags
 from lsgc_cli.labelling.tag_limits import MAX_TAGS, check_tags
 from lsgc_cli.tables.doubts import doubtful_names
 from lsgc_cli.tables.spelling import unified
 from lsgc_cli.tables.tags import NO_TAG, TagFormat
-from lsgc_cli.worksheet.names import described_names, query_new_name, unnamed
+from lsgc_cli.worksheet.names import NamedLabels, described_names, query_new_name, unnamed
 from lsgc_cli.worksheet.settings import Settings
 from lsgc_cli.worksheet.tags_fit import TagsFit
 from lsgc_cli.worksheet.target import Query, Target, count_names, with_names_changed
@@ -27,12 +26,10 @@ if TYPE_CHECKING:
 _BETWEEN_WORDS = re.compile(r"[\s,]+")
 
 
-class Tags:
+class Tags(NamedLabels):
     """The `Target` whose labels each hold any number of names."""
 
-    kind, noun, has_names = "tags", "tag", True
-    column, decimal = None, None
-    checks_to_halve = staticmethod(checks_to_halve)
+    kind, noun = "tags", "tag"
 
     def __init__(
         self, settings: Settings, tags: TagFormat, labels: Array, embeds_text: bool
@@ -79,9 +76,6 @@ class Tags:
         model.share(space, encoder).relabel(indicators)
         return TagsFit(labels, names, self.tags, model)
 
-    def typed(self, labels: Array) -> Array | None:
-        return None
-
     def respelt(self, answer: str, known: list[str]) -> str:
         return self.tags.standard(answer)
 
@@ -105,21 +99,12 @@ class Tags:
                 return Query(str(query), query.near and self.label_of([*others, query.near]))
         return None
 
-    def figure_text(self, value: float) -> str:
-        return "–" if np.isnan(value) else f"{value:.1%}"
-
-    def values(self, labels: Array) -> Array:
-        return labels
-
     def spelt_beside(self, known: Array, labels: Array, theirs: Target) -> Array:
         their_names = list(count_names(theirs, labels).elements())
         our_names = [*count_names(self, known).elements(), *self.offered]
         spelt = unified(np.array(our_names, object), np.array(their_names, object))
         changes = dict(zip(their_names, spelt, strict=True))
         return with_names_changed(self, self.tags.standardised(labels, theirs.tags), changes)
-
-    def tally(self, labels: Array) -> dict[str, int]:
-        return dict(sorted(Counter(map(str, labels)).items()))
 
     def audit(
         self,
