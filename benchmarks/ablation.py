@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import DATA_DIR, MINILM, Rows
+from benchmarks.common import DATA_DIR, MINILM, Measurements
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import DatasetSpec
-from lsgc_cli.labelling.stacking import Recipe
+from lsgc_cli.labelling.classes.stacking import Recipe
 from lsgc_cli.protocols.splits import draw_per_class
 
 TABLES = "pima sonar ionosphere phoneme german banknote seeds glass mammography ljubljana adult"
@@ -85,7 +85,7 @@ def _errors(recipe: Recipe) -> pd.Series:
     return pd.DataFrame(found, columns=["data", "labels", "e"]).groupby(["data", "labels"]).e.mean()
 
 
-def ablation(threads: int) -> Rows:
+def ablation(threads: int) -> Measurements:
     """How many points of error it costs to switch off each part."""
     whole = Recipe()
     recipes = {expert.name: _without(expert.name) for expert in whole.experts} | {
@@ -105,7 +105,7 @@ def ablation(threads: int) -> Rows:
         yield {"without": part, "mean": cost.mean(), "most": cost.max(), "where": where}
 
 
-def retest(threads: int) -> Rows:
+def retest(threads: int) -> Measurements:
     """The cost of switching off an expert in its best case, on many new seeds.
 
     The best of 60 noisy cases flatters an expert. Here each seed draws new labels and a new graph,
@@ -142,7 +142,7 @@ def _neighbours(recipe: Recipe, name: str) -> Iterator[tuple[float, Recipe]]:
             yield value, replace(recipe, **{key: value})
 
 
-def constants(threads: int) -> Rows:
+def constants(threads: int) -> Measurements:
     """One pass of a coordinate search. `better` is a value that lowers the mean error."""
     recipe = Recipe()
     least = _errors(recipe).mean()

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.stats import norm
 
-from benchmarks.common import DATA_DIR, MINILM, Rows
+from benchmarks.common import DATA_DIR, MINILM, Measurements
 from lsgc_cli import LSGCClassifier, LSGCRegressor, audit
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import DatasetSpec
-from lsgc_cli.labelling.audit import audit_numbers
+from lsgc_cli.labelling.audit.intervals import audit_numbers
 from lsgc_cli.protocols.splits import draw_per_class
 
 _AUDITS, _PEER_AUDITS, _SIZES = 1000, 100, (50, 100, 300)
@@ -56,7 +56,7 @@ def _rare_class() -> tuple[str, Array, Array]:
     return "generated", np.where(is_wrong, np.where(truth == 2, 0, wrong), truth), truth
 
 
-def classes(threads: int) -> Rows:
+def classes(threads: int) -> Measurements:
     """Coverage in percent, and the shares' mean width over Wilson's from the answers alone."""
     for name, guesses, truth in _guessed_classes():
         exact = np.append(np.mean(guesses != truth), np.bincount(truth) / len(truth))
@@ -84,7 +84,7 @@ def classes(threads: int) -> Rows:
             }
 
 
-def per_class(threads: int) -> Rows:
+def per_class(threads: int) -> Measurements:
     """Coverage in percent of recall and precision, over all classes and for the rarest.
 
     An interval from 0 to 1, which no checked row informs, always holds, and so is left out.
@@ -133,7 +133,7 @@ def _guessed_numbers() -> Iterator[tuple[str, Array, Array]]:
         yield f"ratings, {percent}% exact", ratings + misses, ratings
 
 
-def numbers(threads: int) -> Rows:
+def numbers(threads: int) -> Measurements:
     """Coverage in percent, of the mean absolute error and of the mean."""
     for name, guesses, truth in _guessed_numbers():
         for size in _SIZES[:2]:

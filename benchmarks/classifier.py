@@ -16,12 +16,12 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import scale
 from sklearn.semi_supervised import LabelSpreading
 
-from benchmarks.common import CONFIGS, DATA_DIR, Rows, load, timed
+from benchmarks.common import CONFIGS, DATA_DIR, Measurements, load, timed
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.datasets.dataset import Dataset, DatasetSpec
 from lsgc_cli.experiment.config import Config
-from lsgc_cli.labelling.features import Features
+from lsgc_cli.labelling.representation.features import Features
 from lsgc_cli.numerics.sampling import generator, seed_for
 from lsgc_cli.protocols.splits import draw_per_class
 
@@ -91,7 +91,7 @@ def _suite_labels(config: Config, seeds: int) -> tuple[Dataset, list[Array]]:
     return data, [np.where(np.isin(np.arange(len(data.y)), rows), data.y, -1) for rows in drawn]
 
 
-def estimates(threads: int) -> Rows:
+def estimates(threads: int) -> Measurements:
     """The true, estimated and validated error in percent, and the estimate's miss in one trial."""
     paths = sorted((CONFIGS / "suite").glob("*.yaml"))
     for config in (config for path in paths for config in Config.load_all(path)):
@@ -112,7 +112,7 @@ def estimates(threads: int) -> Rows:
         yield {"dataset": name, "labels": labels, "seeds": len(trials)} | dict(means)
 
 
-def balanced(threads: int) -> Rows:
+def balanced(threads: int) -> Measurements:
     """Balanced error in percent on mammography, beside weighted logistic regression."""
     data = load("mammography")
     X, y = data.X, data.y
@@ -132,7 +132,7 @@ def balanced(threads: int) -> Rows:
         yield {"labels": labels, "lsgc": ours, "logistic": theirs}
 
 
-def unseen(threads: int) -> Rows:
+def unseen(threads: int) -> Measurements:
     """Error in percent on tables that played no part in development, beside extra trees."""
     tables = {
         "wine": load_wine(return_X_y=True),
@@ -156,7 +156,7 @@ def unseen(threads: int) -> Rows:
             yield {"dataset": name, "labels": count, "lsgc": ours, "trees": theirs}
 
 
-def times(threads: int) -> Rows:
+def times(threads: int) -> Measurements:
     """Seconds from rows to labels. Ours include making the features; the peers' do not."""
     for name in DATASETS:
         X, y = load(name).X, load(name).y

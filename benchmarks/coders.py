@@ -12,7 +12,7 @@ from sklearn.decomposition import sparse_encode
 from sklearn.metrics import pairwise_distances_argmin_min
 from threadpoolctl import threadpool_info
 
-from benchmarks.common import Rows, load, race, timed
+from benchmarks.common import Measurements, load, race, timed
 from lsgc_cli import LCC, LLC, SoftAssignment, SparseCoding, VectorQuantizer
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.coding.walk import Walk, spread
@@ -38,7 +38,7 @@ def _require_equal_kernels() -> None:
         sys.exit(f"The BLAS kernels differ, {kernels}; set OPENBLAS_CORETYPE to the fastest.")
 
 
-def lasso(threads: int) -> Rows:
+def lasso(threads: int) -> Measurements:
     _require_equal_kernels()
     for name, alpha in product(("usps", "digit"), (0.3, 0.05)):
         X, work = unit_rows(load(name).X), f"{name}, lambda {alpha}"
@@ -73,7 +73,7 @@ def _catch_up(kind: type, X: Array, start: Array, alpha: float, peer: Array) -> 
     return passes, gap
 
 
-def refinement(threads: int) -> Rows:
+def refinement(threads: int) -> Measurements:
     """From the same atoms, SPAMS makes three passes over the rows; we make enough to match it."""
     _require_equal_kernels()
     for name, alpha in product(("usps", "digit"), (0.3, 0.05)):
@@ -89,7 +89,7 @@ def refinement(threads: int) -> Rows:
         yield row | {"passes": passes, "gap": gap, "agree": gap <= 1e-5}
 
 
-def lcc(threads: int) -> Rows:
+def lcc(threads: int) -> Measurements:
     """As `refinement`, with the codes. mlpack does not halve the squared error."""
     _require_equal_kernels()
     X, alpha = unit_rows(load("digit").X).astype(np.float64), 0.1
@@ -110,7 +110,7 @@ def lcc(threads: int) -> Rows:
     yield row | {"passes": passes, "gap": gap, "agree": gap <= 1e-5}
 
 
-def local(threads: int) -> Rows:
+def local(threads: int) -> Measurements:
     X = load("mnist").X
     atoms = LLC(ATOMS, random_state=0).initial_atoms(X)
     out = np.empty((len(X), ATOMS), np.float32)
@@ -122,7 +122,7 @@ def local(threads: int) -> Rows:
         yield row | {"agree": np.array_equal(codes[:500].indices, nearest.ravel())}
 
 
-def dictionary(threads: int) -> Rows:
+def dictionary(threads: int) -> Measurements:
     """On the 20,000 rows, at most, that a dictionary is learnt from."""
     for name in ("usps", "mnist"):
         X = load(name).X[:20_000]
@@ -132,7 +132,7 @@ def dictionary(threads: int) -> Rows:
         yield race(name, seconds, "scikit-learn", theirs) | {"gap": gap, "agree": gap < 0.01}
 
 
-def walk(threads: int) -> Rows:
+def walk(threads: int) -> Measurements:
     """All that LSGC adds to sparse coding: R, P¹⁴, and the walk of every row."""
     X = load("mnist").X
     for alpha in (0.1, 0.3):

@@ -15,7 +15,7 @@ from lsgc_cli.datasets.dataset import Dataset, DatasetSpec
 from lsgc_cli.methods.preprocess import preprocess
 
 T = TypeVar("T")
-Rows = Iterator[dict[str, Any]]
+Measurements = Iterator[dict[str, Any]]
 CONFIGS = Path(__file__).parents[1] / "configs"
 RELEASE = "67e2f80"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

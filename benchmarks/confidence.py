@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import DATA_DIR, MINILM, Rows
+from benchmarks.common import DATA_DIR, MINILM, Measurements
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import DatasetSpec
-from lsgc_cli.labelling.unseen import many_far
+from lsgc_cli.labelling.classes.unseen import many_far
 from lsgc_cli.protocols.splits import draw_per_class
 
 DATASETS = ("digit", "coil20", "isolet", "banking77", "satimage", "glass", "seeds", "penguins")
@@ -27,7 +27,7 @@ _SURVEY_INTENTS, _SURVEY_LABELS = 5, 5
 """The number of classes beside a stock answer, and the labels of each."""
 
 
-def confidence(threads: int) -> Rows:
+def confidence(threads: int) -> Measurements:
     """Means over the seeds, in percent.
 
     `over_90` and `over_99` are the shares of the rows that cannot be known whose confidence is over
@@ -40,7 +40,7 @@ def confidence(threads: int) -> Rows:
     yield from means.reset_index().to_dict("records")
 
 
-def _stock_answers() -> Rows:
+def _stock_answers() -> Measurements:
     """A fifth of the rows are copies of one answer, which has no label."""
     data = DatasetSpec(name="banking77", part="train").load(DATA_DIR)
     for seed in _SEEDS:
@@ -60,7 +60,7 @@ def _stock_answers() -> Rows:
                 }
 
 
-def _unseen_classes() -> Rows:
+def _unseen_classes() -> Measurements:
     """Classes lack labels among all rows, or turn up only among a new month's, which are scored."""
     for name in DATASETS:
         for seed, X, y in _subsets(name):

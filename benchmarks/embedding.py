@@ -19,7 +19,7 @@ from sklearn.datasets import load_sample_images
 from sklearn.preprocessing import normalize
 from transformers import AutoImageProcessor, AutoModel
 
-from benchmarks.common import DATA_DIR, MINILM, Rows, race
+from benchmarks.common import DATA_DIR, MINILM, Measurements, race
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import DatasetSpec
@@ -97,7 +97,7 @@ def _write_photographs(folder: Path, count: int, size: tuple[int, int]) -> list[
     return paths
 
 
-def _compare(work: str, items: list[str], kind: str) -> Rows:
+def _compare(work: str, items: list[str], kind: str) -> Measurements:
     peer = "sentence-transformers" if kind == "text" else "transformers"
     sides: dict[str, Callable[[list[str]], Vectors]] = {
         peer: _sentence_transformers if kind == "text" else _transformers,
@@ -124,7 +124,7 @@ def _compare(work: str, items: list[str], kind: str) -> Rows:
         }
 
 
-def beside_the_libraries(threads: int) -> Rows:
+def beside_the_libraries(threads: int) -> Measurements:
     """MiniLM on texts and DINOv2 on photographs. Every time includes loading the model."""
     torch.set_num_threads(threads)
     rng = np.random.default_rng(0)
@@ -139,7 +139,7 @@ def beside_the_libraries(threads: int) -> Rows:
         yield from _compare("photographs of 4000 by 3000", large, "image")
 
 
-def error_by_precision(threads: int) -> Rows:
+def error_by_precision(threads: int) -> Measurements:
     """The classifier's error in percent on banking77's test file, with 5 labels per class.
 
     A seed fixes the labelled rows and the classifier's own draws for both kinds of vector.

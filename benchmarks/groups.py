@@ -10,12 +10,12 @@ from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_mutual_info_score
 
-from benchmarks.common import DATA_DIR, MINILM, Rows, processor_seconds
+from benchmarks.common import DATA_DIR, MINILM, Measurements, processor_seconds
 from lsgc_cli import LSGCClustering
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import DatasetSpec
-from lsgc_cli.labelling.grouping import Refinement, refine, spectral_groups
-from lsgc_cli.labelling.space import Space
+from lsgc_cli.labelling.groups.grouping import Refinement, refine, spectral_groups
+from lsgc_cli.labelling.representation.space import Space
 from lsgc_cli.protocols.metrics import matched_accuracy
 
 DEVELOPED_ON = ("digit", "isolet", "pcmac", "coil20", "usps", "mnist")
@@ -40,7 +40,7 @@ def _umap(Z: Array, seed: int) -> Array:
         return UMAP(n_neighbors=30, min_dist=0, n_components=5, random_state=seed).fit_transform(Z)
 
 
-def beside_umap(threads: int) -> Rows:
+def beside_umap(threads: int) -> Measurements:
     """Accuracy in percent given the number of classes, and adjusted mutual information without."""
     _umap(np.random.default_rng(0).normal(size=(4200, 5)).astype(np.float32), 0)  # Compiles it.
     LSGCClustering(10, 0).fit(DatasetSpec(name="digit").load(DATA_DIR).X[:1000])  # And ours.
@@ -50,7 +50,10 @@ def beside_umap(threads: int) -> Rows:
         X, y, found = data.X, data.y, []
         for seed in _SEEDS:
             seconds, ours = processor_seconds(LSGCClustering(y.max() + 1, seed).fit, X)
-            Z, k_means = ours.space_.rows.near, KMeans(y.max() + 1, n_init=10, random_state=seed)
+            Z, k_means = (
+                ours.space_.rows.distance_features,
+                KMeans(y.max() + 1, n_init=10, random_state=seed),
+            )
             peer_seconds, embedded = processor_seconds(_umap, Z, seed)
             more, theirs = processor_seconds(k_means.fit_predict, embedded)
             accuracies = [matched_accuracy(y, labels) for labels in (ours.labels_, theirs)]
@@ -65,7 +68,7 @@ def beside_umap(threads: int) -> Rows:
         yield about | dict(zip(keys.split(), np.mean(found, axis=0), strict=True))
 
 
-def ablation(threads: int) -> Rows:
+def ablation(threads: int) -> Measurements:
     """Accuracy in percent of the whole method, and without each part of the refinement."""
     for names, is_skewed in ((_ABLATED, False), (_SKEWED, True)):
         for name in names.split():

@@ -12,13 +12,13 @@ import numpy as np
 from sklearn.neighbors import kneighbors_graph
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import CONFIGS, DATA_DIR, Rows, peak_gb, race
+from benchmarks.common import CONFIGS, DATA_DIR, Measurements, peak_gb, race
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.datasets.dataset import Dataset, DatasetSpec
 from lsgc_cli.experiment.config import Config
-from lsgc_cli.labelling import linked
-from lsgc_cli.labelling.features import Features
+from lsgc_cli.labelling.classes import linked
+from lsgc_cli.labelling.representation.features import Features
 from lsgc_cli.methods.user_code import UserCode
 from lsgc_cli.numerics.links import link_matrix
 from lsgc_cli.protocols.shared import SharedWork
@@ -89,7 +89,7 @@ def _prepared(data: Dataset, kind: str, seed: int) -> LSGCClassifier:
     return LSGCClassifier(random_state=seed).prepare(data.X, links)
 
 
-def generated(threads: int) -> Rows:
+def generated(threads: int) -> Measurements:
     """Error in percent with each kind of generated links. Each seed has its own links."""
     for name in (*TABLES, *OTHERS):
         data = DatasetSpec(name=name).load(DATA_DIR)
@@ -113,7 +113,7 @@ def _variants() -> Iterator[tuple[str, dict[str, object]]]:
     yield "the same priors for text", {"TEXT_PRIORS": linked.TABLE_PRIORS}
 
 
-def ablation(threads: int) -> Rows:
+def ablation(threads: int) -> Measurements:
     """Mean error in percent on the development data, with each part switched off."""
     cora = DatasetSpec(name="cora").load(DATA_DIR)
     noise = np.random.default_rng(0).normal(size=(len(cora.y), 16))
@@ -141,7 +141,7 @@ def ablation(threads: int) -> Rows:
         yield {"variant": name} | errors
 
 
-def beside_gcn(threads: int) -> Rows:
+def beside_gcn(threads: int) -> Measurements:
     """Seconds for the shipped config's 20 seeds on Cora, with all work that needs no labels."""
     import torch
 
@@ -189,7 +189,7 @@ def _fit_generated_graph(n_rows: int, threads: int) -> dict[str, float]:
         return fit(n_rows) | {"peak_gb": peak_gb()}
 
 
-def scaling(threads: int) -> Rows:
+def scaling(threads: int) -> Measurements:
     """The time of one fit, and the peak memory of a fresh process that also holds the data."""
     for n_rows in (20_000, 200_000):
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:

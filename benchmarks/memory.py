@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from benchmarks.common import CONFIGS, Rows, command, load, timed
+from benchmarks.common import CONFIGS, Measurements, command, load, timed
 from lsgc_cli import LLC, LSGC, SparseCoding
 from lsgc_cli.arrays import Array
 
@@ -34,7 +34,7 @@ def _in_parts(coder: Any, rows: Array, n_parts: int) -> None:
     _ = [coder.transform(part) for part in np.split(rows, n_parts)]
 
 
-def scaling(threads: int) -> Rows:
+def scaling(threads: int) -> Measurements:
     """One call on 200,000 rows, over the mean of ten calls on 20,000 whose codes are all kept.
 
     Both sides then run as long and fill as much fresh memory. One short call, repeated, would
@@ -57,7 +57,7 @@ def scaling(threads: int) -> Rows:
         yield row | {"extra_mb_few": extra[0], "extra_mb_many": extra[1]}
 
 
-def peaks(threads: int) -> Rows:
+def peaks(threads: int) -> Measurements:
     """The largest process of each run. MNIST has all columns, at the largest dictionary."""
     with TemporaryDirectory() as folder:
         trial = ["--set=dictionary.sizes=1024", "--set=seeds=1", f"--jobs={threads}"]

@@ -13,11 +13,11 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import scale
 
-from benchmarks.common import DATA_DIR, Rows, peak_gb
+from benchmarks.common import DATA_DIR, Measurements, peak_gb
 from lsgc_cli import LSGCRegressor
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import DatasetSpec
-from lsgc_cli.labelling.regression import PARTS, Regression
+from lsgc_cli.labelling.numbers.regression import PARTS, Regression
 from lsgc_cli.numerics.sampling import random_for
 
 DEVELOPED_ON = ("concrete", "kin8nm", "yacht", "abalone", "mpg", "spiral", "spectra")
@@ -52,7 +52,7 @@ def _peers(width: int, seed: int) -> dict[str, Any]:
     }
 
 
-def errors(threads: int) -> Rows:
+def errors(threads: int) -> Measurements:
     """RMSE over the target's deviation, and how often the 90% intervals hold."""
     for name in (*DEVELOPED_ON, *HELD_OUT):
         X, y = load(name)
@@ -76,7 +76,7 @@ def errors(threads: int) -> Rows:
             yield about | row | {"ratio": ratio, "deviation": y.std()}
 
 
-def ablation(threads: int) -> Rows:
+def ablation(threads: int) -> Measurements:
     """RMSE without each part, over that with all, on other seeds than `errors` uses."""
     for name in DEVELOPED_ON:
         X, y = load(name)
@@ -99,7 +99,7 @@ def _large(n_labels: int) -> dict[str, Any]:
     return {"labels": n_labels, "seconds": time.process_time() - start, "peak_gb": peak_gb()}
 
 
-def size(threads: int) -> Rows:
+def size(threads: int) -> Measurements:
     """The peak memory of a fresh process that fills 100,000 rows of 20 columns."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         yield fresh.submit(_large, 3000).result()

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import DATA_DIR, Rows, command, lsgc
+from benchmarks.common import DATA_DIR, Measurements, command, lsgc
 from benchmarks.reading import write_photos
 
 _ANSWERS, _THINKING_MS = 50, 700
@@ -102,7 +102,7 @@ def _measure(browser: Any, data: Path) -> dict[str, float]:
     return {"median_ms": np.median(waits), "p95_ms": np.quantile(waits, 0.95), "grid_ms": grid}
 
 
-def waits(threads: int) -> Rows:
+def waits(threads: int) -> Measurements:
     """From a key to the next picture, and to a grid of 60 while saving and fitting go on."""
     with _browser() as browser:
         with TemporaryDirectory() as folder:
@@ -121,7 +121,7 @@ def waits(threads: int) -> Rows:
                 yield {"data": name} | _measure(browser, table)
 
 
-def time_until_safe(threads: int) -> Rows:
+def time_until_safe(threads: int) -> Measurements:
     """From Enter until the page knows that the answer is in the journal.
 
     The `request` is the part of that from sending the answer to the first byte of the reply.

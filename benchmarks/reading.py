@@ -13,7 +13,7 @@ import psutil
 import pyarrow
 from PIL import Image
 
-from benchmarks.common import Rows, peak_gb, processor_seconds, race
+from benchmarks.common import Measurements, peak_gb, processor_seconds, race
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.table import Table
 
@@ -46,7 +46,7 @@ def _measure(path: Path, is_ours: bool) -> tuple[float, float]:
     return seconds, peak_gb() - before
 
 
-def beside_pandas(threads: int) -> Rows:
+def beside_pandas(threads: int) -> Measurements:
     """From a file to typed columns and labels, beside `pandas.read_csv(dtype=str)`."""
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(20_000, 500)).round(4))
     tables = {"mixed": mixed_table(1_000_000), "wide": wide.add_prefix("x").assign(kind="x")}

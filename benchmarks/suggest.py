@@ -19,11 +19,11 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import scale
 
-from benchmarks.common import DATA_DIR, Rows, command, lsgc
+from benchmarks.common import DATA_DIR, Measurements, command, lsgc
 from lsgc_cli import LSGCClassifier, run, suggest
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import DatasetSpec
-from lsgc_cli.labelling.suggestion import Suggester, doubt_of
+from lsgc_cli.labelling.suggestion.suggester import Suggester, class_uncertainty
 from lsgc_cli.numerics.sampling import sample_rows
 
 SIGNALS = ("coil20", "digit", "usps", "mnist", "letter", "isolet", "pcmac", "banking77")
@@ -48,7 +48,7 @@ def load(name: str, most_rows: int = MOST_ROWS) -> tuple[Array, Array]:
     return data.X[rows], data.y[rows]
 
 
-def discovery(threads: int, seeds: Iterable[int] = SEEDS) -> Rows:
+def discovery(threads: int, seeds: Iterable[int] = SEEDS) -> Measurements:
     """How many rows are labelled until every class has turned up."""
     for name in ("coil20", "digit"):
         X, y = load(name)
@@ -72,10 +72,12 @@ def _suggested_until_all(X: Array, y: Array, seed: int) -> Array:
     suggester, given, rows = Suggester(model.space_, seed), np.full(len(y), -1), np.zeros(0, int)
     per_round, n_rounds = LABELS_PER_CLASS * (y.max() + 1) / ROUNDS, 0
     while set(y[rows]) != set(y):
-        doubt = doubt_of(model.relabel(given)) if len(set(y[rows])) > 1 else np.ones(len(y))
+        uncertainty = (
+            class_uncertainty(model.relabel(given)) if len(set(y[rows])) > 1 else np.ones(len(y))
+        )
         n_rounds += 1
         count = int(np.ceil(per_round * n_rounds)) - len(rows)
-        rows = np.append(rows, suggester.choose(count, given >= 0, doubt))
+        rows = np.append(rows, suggester.choose(count, given >= 0, uncertainty))
         given[rows] = y[rows]
     return rows
 
@@ -84,14 +86,14 @@ def _until_all(labels: Array) -> int:
     return int(np.unique(labels, return_index=True)[1].max()) + 1
 
 
-def suspects(threads: int, seeds: Iterable[int] = SEEDS) -> Rows:
+def suspects(threads: int, seeds: Iterable[int] = SEEDS) -> Measurements:
     """The F1 of finding the wrong labels, on the sets with five labels or more to a class."""
     for name in (*SIGNALS, *TABLES):
         X, y = load(name)
         if y.max() + 1 > _N_CHECKED / LABELS_PER_CLASS:
             continue
         model = LSGCClassifier(random_state=0).prepare(X)
-        ours = model.space_.rows.full - model.space_.rows.full.mean(axis=0)
+        ours = model.space_.rows.linear_features - model.space_.rows.linear_features.mean(axis=0)
         views = {"standardised": scale(X.astype(float)), "our_features": ours / ours.std()}
         found = defaultdict(list)
         for seed in seeds:
@@ -115,7 +117,7 @@ def _cleanlab(Z: Array, labels: Array) -> Array:
         return find_label_issues(labels, chances, n_jobs=1)
 
 
-def cost(threads: int) -> Rows:
+def cost(threads: int) -> Measurements:
     """Processor time and peak memory of 20 suggestions beside one fit, with 50 labels on MNIST."""
     X, y = load("mnist", 70_000)
     y[50:] = -1
@@ -132,7 +134,7 @@ def cost(threads: int) -> Rows:
         yield row | {"peak_mb": peak / 1e6}
 
 
-def rounds(threads: int) -> Rows:
+def rounds(threads: int) -> Measurements:
     """A further round of `auto` with `suggest` in the runner, beside `suggest` from the start.
 
     The runner is timed with one round after its start, and with more. Both sides ask for 5 rows of
@@ -171,7 +173,7 @@ def _seconds(work: Callable[..., Any], *arguments: Any) -> float:
     return time.process_time() - start
 
 
-def waits(threads: int) -> Rows:
+def waits(threads: int) -> Measurements:
     """Seconds from an answer to the next question of `--ask`, on Letter, answering at once."""
     y = load("letter", 20_000)[1]
     with TemporaryDirectory() as folder:

@@ -9,7 +9,7 @@ import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 
 from benchmarks import plain
-from benchmarks.common import CONFIGS, Rows, load, lsgc, race, timed
+from benchmarks.common import CONFIGS, Measurements, load, lsgc, race, timed
 from lsgc_cli import LLC, SparseCoding
 from lsgc_cli.experiment.config import Config
 from lsgc_cli.numerics.sampling import seed_for
@@ -26,7 +26,7 @@ def _run(config: str, jobs: int, *options: str) -> tuple[float, pd.DataFrame]:
         return seconds, pd.read_csv(Path(folder, config, "runs.csv"))
 
 
-def sweep(threads: int) -> Rows:
+def sweep(threads: int) -> Measurements:
     """The three LSGC columns of digit.yaml on two seeds: with its sizes, then the two smallest."""
     task = cast(Classification, Config.load(CONFIGS / "digit.yaml", [_FIVE_ATOMS]).task)
     sizes = sorted(task.dictionary.sizes, reverse=True)
@@ -55,6 +55,6 @@ def _sweep(task: Classification, sizes: list[int], threads: int) -> dict[str, An
     return row | {"largest_cell_gap": gap, "agree": gap <= 0.3}
 
 
-def jobs(threads: int) -> Rows:
+def jobs(threads: int) -> Measurements:
     (seconds, ours), (theirs, alone) = _run("coil20", threads), _run("coil20", 1)
     yield race("coil20.yaml", seconds, "--jobs 1", theirs) | {"agree": ours.equals(alone)}

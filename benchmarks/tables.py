@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from benchmarks.common import CONFIGS, DATA_DIR, Rows, race, release
+from benchmarks.common import CONFIGS, DATA_DIR, Measurements, race, release
 
 _RELEASE = "a0bd2a3"
 _FIRST_LANES = "ba56931"
@@ -17,7 +17,7 @@ _CLASSIFICATION = ("coil20", "digit", "letter", "mnist", "usps")
 _CLUSTERING = ("coil20-clustering", "digit-clustering")
 
 
-def against_first_release(threads: int) -> Rows:
+def against_first_release(threads: int) -> Measurements:
     """Both sides run that release's configs, whole but for the number of seeds.
 
     Times include starting, but not compiling.
@@ -37,7 +37,7 @@ def against_first_release(threads: int) -> Rows:
         yield race("all seven", totals["seconds"], _RELEASE, totals["peer_seconds"])
 
 
-def lanes(threads: int) -> Rows:
+def lanes(threads: int) -> Measurements:
     """A whole run just after the SVM's solver was put on lanes, beside one just before."""
     with release(_FIRST_LANES) as after, release(f"{_FIRST_LANES}^") as before:
         config, cuts = after / "configs/letter.yaml", ["dictionary.draws=1", "dictionary.sizes=128"]

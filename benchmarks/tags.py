@@ -17,13 +17,14 @@ from sklearn.metrics import f1_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MultiLabelBinarizer, minmax_scale
 
-from benchmarks.common import DATA_DIR, MINILM, Rows, timed
+from benchmarks.common import DATA_DIR, MINILM, Measurements, timed
 from lsgc_cli import LSGCClassifier, LSGCTagger
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import DatasetSpec
-from lsgc_cli.labelling import tag_kernels, tag_scores
-from lsgc_cli.labelling.audit import TagCounts, audit_tags
-from lsgc_cli.labelling.suggestion import Suggester, doubt_of_tags
+from lsgc_cli.labelling.audit.intervals import TagCounts, audit_tags
+from lsgc_cli.labelling.suggestion.suggester import Suggester, tag_uncertainty
+from lsgc_cli.labelling.tags import kernels as tag_kernels
+from lsgc_cli.labelling.tags import scores as tag_scores
 
 _SEEDS, _BUDGETS = 20, (50, 100, 200)
 _MADE_FROM = ("digit", "isolet", "coil20", "letter", "satimage")
@@ -105,7 +106,7 @@ def _peer_f1(X: Array, truth: Array, count: int) -> tuple[float, float]:
     return max(tuple(np.mean([f1(C, seed) for seed in range(_SEEDS)], 0)) for C in _PEER_CS)
 
 
-def accuracy(threads: int) -> Rows:
+def accuracy(threads: int) -> Measurements:
     """F1 on the rows without a label, and the true and the estimated share of wrong sets."""
     for name in (*DEVELOPED_ON, *HELD_OUT):
         data = load(name)
@@ -127,7 +128,7 @@ def accuracy(threads: int) -> Rows:
             yield about | dict(zip(keys, figures, strict=True))
 
 
-def with_names(threads: int) -> Rows:
+def with_names(threads: int) -> Measurements:
     """F1 on the same draws, if the tags' names are given as `classes` and so are evidence."""
     for name in ("hotels, MiniLM", "banking, MiniLM"):
         data = load(name)
@@ -155,7 +156,7 @@ def _variants() -> Iterator[tuple[str, list[Any]]]:
     yield "without standardised scores", [patch.object(tag_scores, "_LEAST_SPREAD", 1e9)]
 
 
-def ablation(threads: int) -> Rows:
+def ablation(threads: int) -> Measurements:
     """Mean micro F1 on the development sets, with each part switched off."""
     models = {name: load(name).prepared() for name in DEVELOPED_ON}
 
@@ -173,7 +174,7 @@ def ablation(threads: int) -> Rows:
         yield {"variant": variant} | means
 
 
-def suggestions(threads: int) -> Rows:
+def suggestions(threads: int) -> Measurements:
     """F1 after 100 labels, in five rounds, on a third of the rows that may not be asked about."""
     for name in ("hotels, MiniLM", "hotels", "isolet", "digit, overlaid", *HELD_OUT):
         data, found = load(name), []
@@ -181,10 +182,10 @@ def suggestions(threads: int) -> Rows:
         for seed in range(10):
             places = np.random.default_rng(seed).permutation(len(truth))
             tested, labelled = places >= 2 * len(truth) / 3, np.zeros(len(truth), bool)
-            suggester, doubt = Suggester(model.space_, seed), np.ones(len(truth))
+            suggester, uncertainty = Suggester(model.space_, seed), np.ones(len(truth))
             for _ in range(5):
-                labelled[suggester.choose(20, labelled, doubt, among=~tested)] = True
-                suggested, doubt = _guess(model, truth, labelled), doubt_of_tags(model)
+                labelled[suggester.choose(20, labelled, uncertainty, among=~tested)] = True
+                suggested, uncertainty = _guess(model, truth, labelled), tag_uncertainty(model)
             random = _guess(model, truth, places < 100)
             found.append(np.ravel([_f1(truth[tested], g[tested]) for g in (suggested, random)]))
         keys = ("micro", "macro", "random_micro", "random_macro")
@@ -193,7 +194,7 @@ def suggestions(threads: int) -> Rows:
         yield row | {"gain_standard_error": gains.std(ddof=1) / np.sqrt(len(gains))}
 
 
-def audits(threads: int) -> Rows:
+def audits(threads: int) -> Measurements:
     """How often the 95% intervals hold, in percent, for guesses that were made from 100 labels.
 
     An interval from 0 to 1, which no checked row informs, always holds, and so is left out.
@@ -234,7 +235,7 @@ def _exact_figures(guesses: Array, truth: Array) -> dict[tuple[str, str], float]
     return figures | {("error", ""): (guesses != truth).any(axis=1).mean()}
 
 
-def times(threads: int) -> Rows:
+def times(threads: int) -> Measurements:
     """Seconds for 50 tags, and for the classifier on the same rows with the first tag as a class.
 
     `relabel` is what the page waits for after an answer. `fit` also makes the features and graph.

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import DATA_DIR, MINILM, Rows
+from benchmarks.common import DATA_DIR, MINILM, Measurements
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import DatasetSpec
@@ -22,7 +22,7 @@ def _error(model: LSGCClassifier, names: Array, y: Array, per_class: int) -> flo
     return 100 * float(np.mean(found))
 
 
-def errors(threads: int) -> Rows:
+def errors(threads: int) -> Measurements:
     data = DatasetSpec(name="banking77", part="test").load(DATA_DIR)
     texts, names = data.frame, np.array(data.classes, object)
     model = LSGCClassifier(random_state=0, classes=list(names), embed=MINILM).prepare(texts)

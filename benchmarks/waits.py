@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 import numpy as np
 from sklearn.datasets import load_wine
 
-from benchmarks.common import CONFIGS, DATA_DIR, RELEASE, Rows, command, race, release
+from benchmarks.common import CONFIGS, DATA_DIR, RELEASE, Measurements, command, race, release
 
 _UNFORKED = "import numpy, lsgc_cli.cli; lsgc_cli.cli.main()"
 """A process that has loaded numpy is not forked."""
@@ -40,7 +40,7 @@ for name in ("banknote", "phoneme", "coil20", "digit", "usps", "mnist"):
 """
 
 
-def fits(threads: int) -> Rows:
+def fits(threads: int) -> Measurements:
     """Seconds for 5 labels per class, on one thread and on two."""
     with release(RELEASE) as earlier:
         for code, source in (("lsgc", CONFIGS.parent), (RELEASE, earlier)):
@@ -51,7 +51,7 @@ def fits(threads: int) -> Rows:
                 )
 
 
-def commands(threads: int) -> Rows:
+def commands(threads: int) -> Measurements:
     """Seconds with no kernel compiled, and again; and those of what a command is compared with."""
     frame = load_wine(as_frame=True).frame.rename(columns={"target": "label"})
     with TemporaryDirectory() as folder:

@@ -18,7 +18,7 @@ NEIGHBORS = 10
 
 
 def features_of(X: NDArray, seed: int | None) -> NDArray:
-    return LSGCClassifier(random_state=seed).prepare(X).space_.rows.near
+    return LSGCClassifier(random_state=seed).prepare(X).space_.rows.distance_features
 
 
 class TypiClust:

@@ -22,7 +22,7 @@ from lsgc_cli.worksheet.output import Output
 from lsgc_cli.worksheet.row_content import RowContent
 from lsgc_cli.worksheet.session import Session
 from lsgc_cli.worksheet.sheet import Worksheet
-from lsgc_cli.worksheet.target import Fit, Query, Target
+from lsgc_cli.worksheet.target import Fit, NeedsConfirmation, Target
 
 _PATIENCE = 0.2
 """Seconds to wait for the refit before asking on, with the last fit's doubts."""
@@ -142,7 +142,7 @@ class Interview:
                 if not is_meant:
                     self._query_lost_hash(label, shortcuts)
                 return self._give(Answer(row, label, was=""), is_meant)
-            except Query as doubt:
+            except NeedsConfirmation as doubt:
                 click.echo(f"{doubt}. Type it again if you mean it, or else type what you meant.")
                 queried = label
             except (InputError, Conflict) as error:
@@ -183,7 +183,9 @@ class Interview:
         for name in self._target.names_in(label):
             if (key := f"#{name.split()[0]}") in shortcuts and re.fullmatch(r"[\d ]+", name):
                 noun = self._target.noun
-                raise Query(f"{name!r} would be a new {noun}; {key} is {shortcuts[key]!r}")
+                raise NeedsConfirmation(
+                    f"{name!r} would be a new {noun}; {key} is {shortcuts[key]!r}"
+                )
 
 
 def _help(target: Target, offers: bool) -> str:

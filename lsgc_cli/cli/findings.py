@@ -62,7 +62,7 @@ def say_how_to_write_tags(sheet: Worksheet) -> None:
 
 def print_audit(report: AuditReport, sheet: Worksheet, style: str) -> None:
     from lsgc_cli.cli.printing import render
-    from lsgc_cli.report.cells import Cell, Table
+    from lsgc_cli.report.cells import Cell, ResultTable
 
     figures = report.figures
     if style == "csv":
@@ -75,7 +75,9 @@ def print_audit(report: AuditReport, sheet: Worksheet, style: str) -> None:
     else:
         guesses = "earlier guesses" if report.has_ended else "guesses"
         title = f"Audit of {sheet.table.path}: {report.n_checked:,} {guesses} checked"
-        table = Table(title, ["", "estimate", "95% from", "to"], 1, notes=report.notes, marked="")
+        table = ResultTable(
+            title, ["", "estimate", "95% from", "to"], 1, notes=report.notes, marked=""
+        )
         table.caption = f"An audit of {report.n_checked:,} guesses, with 95% intervals"
         for quantity, name, *values in figures.itertuples(index=False):
             row = report.name_of(quantity, name)

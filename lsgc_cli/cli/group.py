@@ -62,7 +62,10 @@ def group(path: Path, output: Path, count: int | None, plot: Path | None, **flag
         rows = rows[:: -(-len(rows) // group_map.MOST_ROWS)]
         names = [printable(each.traits[0]) if each.traits else "" for each in found.groups]
         figure.save(
-            plot, lambda: group_map.draw(sheet.space.rows.near[rows], found.numbers[rows], names)
+            plot,
+            lambda: group_map.draw(
+                sheet.space.rows.distance_features[rows], found.numbers[rows], names
+            ),
         )
     written = shlex.quote(str(destination.path))
     say(f"To see the groups and name them: lsgc web {written} -o labelled.csv")

@@ -9,7 +9,7 @@ from lsgc_cli.cli import options
 from lsgc_cli.errors import InputError, unknown
 
 if TYPE_CHECKING:
-    from lsgc_cli.report.cells import Table
+    from lsgc_cli.report.cells import ResultTable
 
 digits = click.option("--digits", type=click.IntRange(0, 8), help="How many decimals to show.")
 layout = options.together(
@@ -36,7 +36,7 @@ LAYOUT_KEYS = ("style", "caption", "notes", "label", "forms", "width")
 
 
 def render(
-    tables: list["Table"],
+    tables: list["ResultTable"],
     style: str,
     caption: str | None = None,
     notes: bool = True,
@@ -68,7 +68,7 @@ def render(
     )
 
 
-def _check_names(forms: dict[str, str], tables: list["Table"]) -> None:
+def _check_names(forms: dict[str, str], tables: list["ResultTable"]) -> None:
     names = [name for table in tables for name in (*table.groups, *table.header)]
     names += [cell.figure for t in tables for row in t.rows for cell in row[: t.n_labels]]
     for name in forms:

@@ -123,10 +123,10 @@ def setting_keys(flags: dict[str, Any]) -> dict[str, Any]:
 def warm_up() -> None:
     """Import what reads a table. On a first run, the models' kernels compile meanwhile."""
     if "numpy" not in sys.modules:
-        preload("lsgc_cli.labelling.rehearsal")
-        from lsgc_cli.labelling import rehearsal
+        preload("lsgc_cli.labelling.precompiling")
+        from lsgc_cli.labelling import precompiling
 
-        rehearsal.start()
+        precompiling.start()
     preload("lsgc_cli.worksheet.output")
 
 
@@ -145,5 +145,5 @@ def open_sheet(
 def say_how_taken(sheet: "Worksheet", adds_labels: bool = True) -> None:
     for note in [*sheet.notes, *(sheet.new_column() if adds_labels else ())]:
         say(note)
-    for doubt in sheet.doubts:
+    for doubt in sheet.warnings:
         log.warning("%s", doubt)

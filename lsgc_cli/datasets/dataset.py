@@ -18,7 +18,7 @@ from lsgc_cli.columns.schema import NAMED_KINDS
 from lsgc_cli.datasets import catalogue
 from lsgc_cli.datasets.link_files import (
     LINK_ARRAYS,
-    doubtful_links,
+    link_warnings,
     read_link_arrays,
     read_link_table,
     refuse_skipped_rows,
@@ -29,7 +29,7 @@ from lsgc_cli.encoding.table import TableEncoder, encoder_for
 from lsgc_cli.errors import InputError
 from lsgc_cli.files import relative_path
 from lsgc_cli.schema import Positive
-from lsgc_cli.tables import doubts
+from lsgc_cli.tables import plausibility
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.readers import is_table
 from lsgc_cli.tables.sources import naming
@@ -200,7 +200,7 @@ class DatasetSpec(TableFormat):
         else:
             return data
         if links is not None and not real_target:
-            warn(source, doubtful_links(links, data.y))
+            warn(source, link_warnings(links, data.y))
         return replace(data, links=links)
 
     def _load_rows(self, data_dir: Path, real_target: bool, also_used: Sequence[str]) -> Dataset:
@@ -219,7 +219,7 @@ class DatasetSpec(TableFormat):
             raise InputError(f"{self.path}: `{min(stray)}` applies only to a table")
         parts = read_matrices(paths, also_used)
         for path, (X, _) in zip(paths, parts, strict=True):
-            warn(path, doubts.outlying(X, np.arange(1, len(X) + 1)))
+            warn(path, plausibility.outlying(X, np.arange(1, len(X) + 1)))
         return _joined(self.path, parts, real_target)
 
     def _load_named(self, data_dir: Path, real_target: bool) -> Dataset:
@@ -264,7 +264,7 @@ def from_tables(tables: Sequence[Table], real_target: bool) -> Dataset:
 def from_users_tables(tables: Sequence[Table], real_target: bool) -> Dataset:
     """As `from_tables`, with a warning of whatever is doubtful."""
     for table in tables:
-        warn(table.path, table.doubts())
+        warn(table.path, table.warnings())
         if n_guesses := table.record.guessed.sum():
             warn(table.path, [f"{n_guesses} labels are guesses of lsgc, and count as blank"])
     train = tables[0]
@@ -272,7 +272,7 @@ def from_users_tables(tables: Sequence[Table], real_target: bool) -> Dataset:
         warn(train.path, [f"column {name!r} counts the rows; ignore it if it is an id"])
     if not real_target:
         labels = np.concatenate([table.labels for table in tables])
-        warn(train.path, doubts.doubtful_labels(labels))
+        warn(train.path, plausibility.label_warnings(labels))
     return from_tables(tables, real_target)
 
 

@@ -70,7 +70,7 @@ def describe_links(links: Matrix) -> str:
     return f"links: {links.nnz // 2:,}; rows without any: {np.sum(degrees(links) == 0):,}"
 
 
-def doubtful_links(links: Matrix, class_index: Array) -> list[str]:
+def link_warnings(links: Matrix, class_index: Array) -> list[str]:
     """A warning if the links have nothing to do with the classes, as when rows were sorted anew."""
     first, second = (class_index[rows] for rows in links.nonzero())
     labelled = (first >= 0) & (second >= 0)

@@ -15,19 +15,19 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from lsgc_cli.arrays import Array, Matrix, Seed
 from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.errors import InputError
-from lsgc_cli.labelling.base import SpaceEstimator
-from lsgc_cli.labelling.committees import FeatureClassifier, fit_committee
-from lsgc_cli.labelling.diagnosis import Validation, find_suspects
-from lsgc_cli.labelling.labels import (
+from lsgc_cli.labelling.classes.committees import FeatureClassifier, fit_committee
+from lsgc_cli.labelling.classes.diagnosis import HeldOutErrors, find_suspects
+from lsgc_cli.labelling.classes.labels import (
     Votes,
     check_classes,
     descriptions,
     encode_labels,
     given_labels,
 )
-from lsgc_cli.labelling.linked import LinkedCommittee
-from lsgc_cli.labelling.space import NewRows, Rows
-from lsgc_cli.labelling.unseen import unseen_chances, unseen_share
+from lsgc_cli.labelling.classes.linked import LinkedCommittee
+from lsgc_cli.labelling.classes.unseen import unseen_chances, unseen_share
+from lsgc_cli.labelling.representation.estimator import SpaceEstimator
+from lsgc_cli.labelling.representation.space import NewRows, PlacedRows
 from lsgc_cli.numerics.compute import threads_by_blocks
 
 __all__ = ["VERSION", "LSGCClassifier", "check_classes"]
@@ -245,7 +245,7 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         space = space.whole if _is_a_class(space.outlying, class_index) else space
         self.outlying_, learnt = space.outlying, np.where(space.outlying, -1, class_index)
         self._space = space = space.distinct
-        self._votes = votes = Votes.gather(space.rows.patterns, learnt, len(classes))
+        self._votes = votes = Votes.gather(space.rows.hashes, learnt, len(classes))
         labelled, balanced = space.rows[votes.rows], self.class_weight == "balanced"
         if names is not None:
             labelled, votes = labelled + space.place(names), votes.with_names()
@@ -278,7 +278,7 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         blank = class_index < 0
         best = (self._fitted_logits + self._fitted_balance).argmax(axis=1)
         self._best_chances = softmax(self._fitted_logits, axis=1)[np.arange(len(best)), best]
-        self._follows_vote = self._votes.find(self._space.rows.patterns) >= 0
+        self._follows_vote = self._votes.find(self._space.rows.hashes) >= 0
         self.transduction_ = self.classes_[np.where(blank, best, class_index)]
         self.n_copies_ = int(np.sum(blank & self._follows_vote))
         self.estimate_for(blank)
@@ -286,7 +286,7 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
     def _estimate_unseen(self, judged: Array) -> Array:
         """Each row's chance of a class without labels. It is 0 outside the mask `judged`."""
         rows, ordinary = self._space.rows, np.flatnonzero(judged & ~self.outlying_)
-        distinct = ordinary[np.unique(rows.patterns[ordinary], return_index=True)[1]]
+        distinct = ordinary[np.unique(rows.hashes[ordinary], return_index=True)[1]]
         self.unseen_share_ = 0.0
         if self.classes is None or len(self.classes_) < len(self.classes):
             self.unseen_share_ = unseen_share(
@@ -307,15 +307,15 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
             for values in (model.held_out, model.held_out_linear, model.validated)
         )
         counts = votes.counts * validated[:, None]
-        self.validation_ = Validation.measure(counts, logits + self._fitted_balance, linear)
+        self.validation_ = HeldOutErrors.measure(counts, logits + self._fitted_balance, linear)
         self.validation_error_ = self.validation_.error
         self.n_validated_ = self.validation_.n_labels
         self.suspects_, likelier = find_suspects(
-            votes, logits, self._space.rows.patterns, class_index
+            votes, logits, self._space.rows.hashes, class_index
         )
         self.likelier_ = self.classes_[likelier]
 
-    def _judge(self, rows: Rows) -> tuple[Array, Array, Array]:
+    def _judge(self, rows: PlacedRows) -> tuple[Array, Array, Array]:
         """The rows' logits, which rows are far from every label, and which are uninformative.
 
         The logits of a far row are halved, and an uninformative row gets the classes' shares.
@@ -325,7 +325,7 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         logits /= doubt[:, None]
         uninformative = self._model.uninformative(rows)
         logits[uninformative] = self._log_shares
-        copy = self._votes.find(rows.patterns)
+        copy = self._votes.find(rows.hashes)
         seen = copy >= 0
         logits[seen] = _with_votes(logits[seen], self._votes.counts[copy[seen]])
         return logits, far & ~seen & ~uninformative, uninformative

@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from lsgc_cli.arrays import Array, Seed
 from lsgc_cli.errors import InputError
-from lsgc_cli.labelling import grouping
-from lsgc_cli.labelling.base import SpaceEstimator
-from lsgc_cli.labelling.space import Rows
+from lsgc_cli.labelling.groups import grouping
+from lsgc_cli.labelling.representation.estimator import SpaceEstimator
+from lsgc_cli.labelling.representation.space import PlacedRows
 from lsgc_cli.numerics.checks import check_count
 from lsgc_cli.numerics.compute import threads_by_blocks
 from lsgc_cli.numerics.kmeans import kmeans
@@ -78,7 +78,7 @@ class LSGCClustering(ClusterMixin, SpaceEstimator):
         for cached in ("is_clear_", "_counts"):
             self.__dict__.pop(cached, None)
         space, rng = self.space_, generator(self.random_state)
-        distinct = np.unique(space.rows.patterns, return_index=True)[1]
+        distinct = np.unique(space.rows.hashes, return_index=True)[1]
         self._check_count(len(distinct), "distinct rows")
         count = self.n_clusters or self._counts[0]
         self._centres, self._order = None, np.arange(count)
@@ -87,7 +87,7 @@ class LSGCClustering(ClusterMixin, SpaceEstimator):
         else:
             self._model = np.zeros((len(space.graph.atoms), count))
         if len(np.unique(self._assign(space.rows))) < count:
-            self._centres = kmeans(space.rows.near[distinct], count, rng, starts=10)[0]
+            self._centres = kmeans(space.rows.distance_features[distinct], count, rng, starts=10)[0]
         sizes = np.bincount(self._assign(space.rows), minlength=count)
         self._order = np.argsort(np.argsort(-sizes, kind="stable"))
         self.labels_, self.n_clusters_ = self._assign(space.rows), int(np.sum(sizes > 0))
@@ -100,8 +100,8 @@ class LSGCClustering(ClusterMixin, SpaceEstimator):
     @property
     def typicality_(self) -> Array:
         rows, members = self.space_.rows, np.eye(self.n_clusters_, dtype=np.float32)[self.labels_]
-        means = members.T @ rows.near / members.sum(axis=0)[:, None]
-        distances = np.linalg.norm(rows.near - means[self.labels_], axis=1)
+        means = members.T @ rows.distance_features / members.sum(axis=0)[:, None]
+        distances = np.linalg.norm(rows.distance_features - means[self.labels_], axis=1)
         around = normalize(rows.first_step, "l1") @ (normalize(rows.first_step.T, "l1") @ members)
         return around[np.arange(len(rows)), self.labels_] / (
             1 + distances / (distances.mean() or 1)
@@ -118,7 +118,7 @@ class LSGCClustering(ClusterMixin, SpaceEstimator):
         They have a generator of their own, so that a number gives the same groups whether it was
         chosen or given.
         """
-        most = len(np.unique(self.space_.rows.patterns))
+        most = len(np.unique(self.space_.rows.hashes))
         with threads_by_blocks():
             best, natural = grouping.count_groups(self.space_, generator(self.random_state))
         return min(best, most), sorted({min(count, most) for count in natural})
@@ -129,9 +129,9 @@ class LSGCClustering(ClusterMixin, SpaceEstimator):
             found = grouping.separation(self.space_, self.n_clusters_, generator(self.random_state))
         return found > _CLEAR_SEPARATION
 
-    def _assign(self, rows: Rows) -> Array:
+    def _assign(self, rows: PlacedRows) -> Array:
         if self._centres is not None:
-            return self._order[Index(self._centres).search(rows.near, 1)[0][:, 0]]
+            return self._order[Index(self._centres).search(rows.distance_features, 1)[0][:, 0]]
         return self._order[(rows.first_step @ self._model).argmax(axis=1)]
 
     def _check_count(self, n_rows: int, noun: str) -> None:

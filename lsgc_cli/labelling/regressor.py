@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 from lsgc_cli.arrays import Array, Seed
 from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.errors import InputError
-from lsgc_cli.labelling.base import SpaceEstimator
-from lsgc_cli.labelling.regression import Regression
-from lsgc_cli.labelling.space import Rows
+from lsgc_cli.labelling.numbers.regression import Regression
+from lsgc_cli.labelling.representation.estimator import SpaceEstimator
+from lsgc_cli.labelling.representation.space import PlacedRows
 from lsgc_cli.numerics.compute import threads_by_blocks
 from lsgc_cli.numerics.sampling import generator
 
@@ -93,7 +93,7 @@ class LSGCRegressor(RegressorMixin, SpaceEstimator):
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         return float(r2_score(values[known], self.predict(X)[known], sample_weight=weights))
 
-    def _place(self, X: ArrayLike | Block) -> Rows:
+    def _place(self, X: ArrayLike | Block) -> PlacedRows:
         check_is_fitted(self)
         return self.space_.place(self._read(X))
 

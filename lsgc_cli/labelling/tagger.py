@@ -15,13 +15,13 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from lsgc_cli.arrays import Array, Matrix, Seed
 from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.errors import InputError
-from lsgc_cli.labelling.base import SpaceEstimator
-from lsgc_cli.labelling.labels import descriptions
-from lsgc_cli.labelling.overlap import Overlap
-from lsgc_cli.labelling.space import Rows
-from lsgc_cli.labelling.tag_kernels import Kernels
-from lsgc_cli.labelling.tag_labels import TagLabels
-from lsgc_cli.labelling.tag_scores import Logistic, TagScores, best_threshold, smoothed_shares
+from lsgc_cli.labelling.classes.labels import descriptions
+from lsgc_cli.labelling.representation.estimator import SpaceEstimator
+from lsgc_cli.labelling.representation.overlap import Overlap
+from lsgc_cli.labelling.representation.space import PlacedRows
+from lsgc_cli.labelling.tags.kernels import Kernels
+from lsgc_cli.labelling.tags.labels import TagLabels
+from lsgc_cli.labelling.tags.scores import Logistic, TagScores, best_threshold, smoothed_shares
 from lsgc_cli.numerics.compute import map_blocks, threads_by_blocks
 from lsgc_cli.numerics.rows import stack_rows
 
@@ -202,14 +202,14 @@ class LSGCTagger(SpaceEstimator):
     @threads_by_blocks()
     def _learn(self, labels: TagLabels) -> Self:
         self._space = space = self.space_.distinct
-        kernels = space.learnt(Kernels)
+        kernels = space.cached(Kernels)
         self._labels, self.classes_, self.labelled_ = labels, labels.names, labels.labelled
         positions = np.flatnonzero(labels.labelled)
-        copies = pd.DataFrame(labels.indicators).groupby(space.rows.patterns[positions], sort=False)
+        copies = pd.DataFrame(labels.indicators).groupby(space.rows.hashes[positions], sort=False)
         self._votes, self._n_votes = copies.sum(), copies.size().to_numpy()
         shares = self._votes.to_numpy() / self._n_votes[:, None]
         distinct = positions[copies.cumcount().to_numpy() == 0]
-        sample = space.sampled[~pd.Index(space.sample.patterns).duplicated()]
+        sample = space.sampled[~pd.Index(space.sample.hashes).duplicated()]
         sample = sample[:: -(-len(sample) // _SAMPLE)]
         held_out = self._fit_scores(kernels, distinct, sample, shares)
         self.uninformative_ = self._uninformative(space.rows)
@@ -256,7 +256,7 @@ class LSGCTagger(SpaceEstimator):
         held_out[np.ix_(teaches, self._is_learnt)] = self._model.held_out[validated]
         return held_out
 
-    def _names_as_rows(self, kernels: Kernels) -> tuple[Rows, list[Matrix], Array]:
+    def _names_as_rows(self, kernels: Kernels) -> tuple[PlacedRows, list[Matrix], Array]:
         """The tags' names, placed in the space; their features for each kernel; and their tags."""
         assert self.encoder_ is not None and self.classes is not None
         texts = descriptions(self.classes)
@@ -264,12 +264,14 @@ class LSGCTagger(SpaceEstimator):
         rows = self._space.place(block)
         return rows, kernels.of_new(rows, block.texts), np.eye(len(rows))
 
-    def _uninformative(self, rows: Rows) -> Array:
+    def _uninformative(self, rows: PlacedRows) -> Array:
         """Which rows are empty, or have nothing in common with any labelled row."""
         empty = self._space.is_empty(rows)
         return empty if self._overlap is None else empty | self._overlap.unrelated(rows)
 
-    def _probabilities(self, rows: Rows, features: list[Matrix], uninformative: Array) -> Array:
+    def _probabilities(
+        self, rows: PlacedRows, features: list[Matrix], uninformative: Array
+    ) -> Array:
         """Where copies of a row have labels, they vote, and the model counts as one more label."""
         probabilities = np.tile(self._shares, (len(rows), 1))
         if self._model is not None:
@@ -284,9 +286,9 @@ class LSGCTagger(SpaceEstimator):
         probabilities[seen] /= self._n_votes[copy, None] + 1
         return probabilities
 
-    def _copy_of(self, rows: Rows) -> Array:
+    def _copy_of(self, rows: PlacedRows) -> Array:
         """For each row, the distinct labelled row that it is a copy of, or -1."""
-        return self._votes.index.get_indexer(pd.Index(rows.patterns))
+        return self._votes.index.get_indexer(pd.Index(rows.hashes))
 
     def _decide(self, probabilities: Array, is_copy: Array | None = None) -> Array:
         """Which tags to give. Votes, and tags on which all labels agree, go by the majority."""
@@ -327,7 +329,7 @@ class LSGCTagger(SpaceEstimator):
     def _judge_new(self, X: ArrayLike | Block) -> tuple[Array, Array]:
         """The rows' probabilities, and the tags that they get."""
         check_is_fitted(self)
-        block, kernels = self._read(X), self._space.learnt(Kernels)
+        block, kernels = self._read(X), self._space.cached(Kernels)
         rows = self._space.place(block)
         uninformative = self._uninformative(rows)
 

@@ -8,15 +8,15 @@ import numpy as np
 from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling import classifier, clustering, regressor
-from lsgc_cli.labelling.linked import check_messages
-from lsgc_cli.labelling.space import NewRows, Space
-from lsgc_cli.methods.base import Method, Outcome, Rows, Shape
+from lsgc_cli.labelling.classes.linked import check_messages
+from lsgc_cli.labelling.representation.space import NewRows, Space
+from lsgc_cli.methods.base import Method, Outcome, PreprocessedRows, Shape
 from lsgc_cli.methods.grid import Point
 from lsgc_cli.methods.search import Choice, Scores, Search, Trial
 from lsgc_cli.numerics.sampling import generator
 
 
-def space_of(rows: Rows, with_links: bool = True) -> Space:
+def space_of(rows: PreprocessedRows, with_links: bool = True) -> Space:
     """Only the classifier uses links. Without them, rows with equal features are copies."""
     links = rows.links if with_links else None
 
@@ -26,7 +26,7 @@ def space_of(rows: Rows, with_links: bool = True) -> Space:
     return rows.remember({"space": rows.seed} | ({} if links is None else {"links": True}), learn)
 
 
-def _features(rows: Rows) -> Block:
+def _features(rows: PreprocessedRows) -> Block:
     return Block(rows.X) if rows.block is None else rows.block
 
 
@@ -48,7 +48,9 @@ class Auto(Method):
     def cost(self, shape: Shape, atoms: int | None, points: list[Point]) -> float:
         return 5e-7 * (shape.labelled + 100) * min(shape.rows, 20_000)
 
-    def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
+    def predict(
+        self, rows: PreprocessedRows, trials: list[Trial], search: Search
+    ) -> Iterator[Outcome]:
         model = classifier.LSGCClassifier().share(space_of(rows))
         unseen = rows.remember(
             {"unseen rows": len(rows.unseen)}, lambda: NewRows(_features(rows)[rows.n_fitted :])
@@ -81,7 +83,9 @@ class AutoRegression(Auto):
                 f"it takes from {regressor.FEWEST_LABELS} to {regressor.MAX_LABELS} labels"
             )
 
-    def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
+    def predict(
+        self, rows: PreprocessedRows, trials: list[Trial], search: Search
+    ) -> Iterator[Outcome]:
         model = regressor.LSGCRegressor(rows.seed).share(space_of(rows, with_links=False))
         unseen = _features(rows)[rows.n_fitted :]
         for trial in trials:
@@ -106,7 +110,9 @@ class AutoClustering(Auto):
         if shape.classes > clustering.MAX_GROUPS:
             raise InputError(f"it finds at most {clustering.MAX_GROUPS} clusters")
 
-    def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
+    def predict(
+        self, rows: PreprocessedRows, trials: list[Trial], search: Search
+    ) -> Iterator[Outcome]:
         space = space_of(rows, with_links=False)
         for trial in trials:
             model = clustering.LSGCClustering(trial.setting, rows.seed).share(space)

@@ -20,7 +20,7 @@ Cache = Callable[[dict[str, Any], Callable[[], Array]], Array]
 
 
 @dataclass(frozen=True)
-class Rows:
+class PreprocessedRows:
     """Preprocessed rows without labels. Only the first `n_fitted` may be learnt from."""
 
     X: Array
@@ -52,7 +52,7 @@ class Rows:
     def unseen(self) -> Array:
         return self.X[self.n_fitted :]
 
-    def for_rounds(self) -> "Rows":
+    def for_rounds(self) -> "PreprocessedRows":
         """The fitted rows alone, of which a strategy wants the scores in each round."""
         block = None if self.block is None else self.block[: self.n_fitted]
         return replace(self, X=self.fitted, block=block, wants_scores=True, is_revisited=True)
@@ -130,7 +130,9 @@ class Method(ABC):
         """One trial's rough running time, in seconds."""
 
     @abstractmethod
-    def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
+    def predict(
+        self, rows: PreprocessedRows, trials: list[Trial], search: Search
+    ) -> Iterator[Outcome]:
         """The trials' outcomes, in any order. They come together so that they can share work."""
 
 

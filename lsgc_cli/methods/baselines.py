@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.methods.base import Rows
+from lsgc_cli.methods.base import PreprocessedRows
 from lsgc_cli.methods.grid import Point, Spec
 from lsgc_cli.methods.imported import Imported
 from lsgc_cli.methods.predictors import Model, Predictor, model_of
@@ -42,7 +42,9 @@ class _FromScikitLearn(Baseline):
         """The arguments for these labelled rows."""
         return point
 
-    def fit(self, rows: Rows, point: Point, seed: int, labelled: Array, labels: Array) -> Model:
+    def fit(
+        self, rows: PreprocessedRows, point: Point, seed: int, labelled: Array, labels: Array
+    ) -> Model:
         X = rows.X[labelled]
         estimator = self._imported.build(self._adapt(point, X), seed).fit(X, labels)
         return model_of(estimator, rows.X)

@@ -9,7 +9,7 @@ from sklearn.manifold import spectral_embedding
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Outcome, Rows, Shape
+from lsgc_cli.methods.base import Outcome, PreprocessedRows, Shape
 from lsgc_cli.methods.coded import OnCodes
 from lsgc_cli.methods.codings import Coding
 from lsgc_cli.methods.grid import Parameter, Point, Spec
@@ -43,7 +43,9 @@ class Clustered(OnCodes):
         passes = self.coding_cost(points) + len(points) * self.restarts
         return 1.5e-8 * shape.rows * (atoms or shape.features) * passes
 
-    def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
+    def predict(
+        self, rows: PreprocessedRows, trials: list[Trial], search: Search
+    ) -> Iterator[Outcome]:
         for codes, points in self.coding.fit_grid(rows, search.points):
             for _, point, features in codes.of([slice(None)], points):
                 for trial in trials:

@@ -8,7 +8,7 @@ import numpy as np
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Method, Outcome, Rows, Shape
+from lsgc_cli.methods.base import Method, Outcome, PreprocessedRows, Shape
 from lsgc_cli.methods.codes import Codes
 from lsgc_cli.methods.codings import Coding
 from lsgc_cli.methods.grid import Point, Spec
@@ -71,7 +71,9 @@ class Coded(OnCodes):
         coding = 6e-9 * self.coding_cost(points) + 1e-10 * shape.features
         return 5e-10 * learning + coding * shape.rows * width / shape.sharing
 
-    def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
+    def predict(
+        self, rows: PreprocessedRows, trials: list[Trial], search: Search
+    ) -> Iterator[Outcome]:
         by_draw: dict[tuple[int, bytes], list[Trial]] = {}
         for trial in trials:
             by_draw.setdefault((trial.seed, trial.drawn.tobytes()), []).append(trial)
@@ -103,7 +105,9 @@ class Coded(OnCodes):
 
         return [partial(validate, settings) for settings in self.model.settings()]
 
-    def _codes(self, rows: Rows, points: list[Point]) -> Iterable[tuple[Codes, list[Point]]]:
+    def _codes(
+        self, rows: PreprocessedRows, points: list[Point]
+    ) -> Iterable[tuple[Codes, list[Point]]]:
         """Rows that are revisited keep their fitted coders and, if there is room, their codes."""
         if not rows.is_revisited:
             return self.coding.fit_grid(rows, points)
@@ -120,7 +124,9 @@ def _problems(shape: Shape) -> int:
     return shape.folds * (shape.classes or min(shape.labelled, 200))
 
 
-def _predict_every_row(codes: Codes, choices: list[Choice], rows: Rows) -> Iterator[Outcome]:
+def _predict_every_row(
+    codes: Codes, choices: list[Choice], rows: PreprocessedRows
+) -> Iterator[Outcome]:
     """Refit each choice on all its labelled rows, and predict block by block."""
     models = [c.model[1].train(c.trial.labels, **c.settings) for c in choices]
     predictions = [np.empty(len(rows.X), choice.trial.labels.dtype) for choice in choices]

@@ -14,7 +14,7 @@ from lsgc_cli.coding.sac import SoftAssignment
 from lsgc_cli.coding.sc import SparseCoding
 from lsgc_cli.coding.vq import VectorQuantizer
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Rows
+from lsgc_cli.methods.base import PreprocessedRows
 from lsgc_cli.methods.codes import Codes, KnownCodes, WalkedCodes
 from lsgc_cli.methods.grid import ATOMS, STEPS, Parameter, Parameters, Point, arguments
 from lsgc_cli.numerics.rows import unit_rows
@@ -34,13 +34,15 @@ class Coding(ABC):
     def identity(self) -> dict[str, Any]: ...
 
     @abstractmethod
-    def fit(self, rows: Rows, point: Point) -> Codes: ...
+    def fit(self, rows: PreprocessedRows, point: Point) -> Codes: ...
 
     def groups(self, points: list[Point]) -> list[list[Point]]:
         """The grid points that share one fit."""
         return [[point] for point in points]
 
-    def fit_grid(self, rows: Rows, points: list[Point]) -> Iterator[tuple[Codes, list[Point]]]:
+    def fit_grid(
+        self, rows: PreprocessedRows, points: list[Point]
+    ) -> Iterator[tuple[Codes, list[Point]]]:
         for group in self.groups(points):
             yield self.fit(rows, group[0]), group
 
@@ -61,7 +63,7 @@ class Raw(Coding):
     def identity(self) -> dict[str, Any]:
         return {"coder": "raw"}
 
-    def fit(self, rows: Rows, point: Point) -> Codes:
+    def fit(self, rows: PreprocessedRows, point: Point) -> Codes:
         return KnownCodes(rows.X)
 
 
@@ -76,7 +78,7 @@ class OnDictionary(Coding):
     def identity(self) -> dict[str, Any]:
         return {"coder": self.name}
 
-    def fit(self, rows: Rows, point: Point) -> Codes:
+    def fit(self, rows: PreprocessedRows, point: Point) -> Codes:
         coder = self._on_shared_atoms(rows, point)
         coder.fit(rows.fitted)
         return (WalkedCodes if "steps" in point else Codes)(rows.X, coder)
@@ -84,7 +86,7 @@ class OnDictionary(Coding):
     def _build(self, point: Point) -> Any:
         return self.coder(**arguments(self.parameters, point))
 
-    def _on_shared_atoms(self, rows: Rows, point: Point) -> Any:
+    def _on_shared_atoms(self, rows: PreprocessedRows, point: Point) -> Any:
         coder = self._build(point)
         options = {"n_atoms": rows.atoms, "max_samples": rows.sample, "random_state": rows.seed}
         options |= {key: point[key] for key in options if key in point}
@@ -116,7 +118,7 @@ class _ByLasso(OnDictionary):
 class _OverGraph(OnDictionary):
     """Codes all fitted rows together, on a neighbour graph that its grid points share."""
 
-    def fit(self, rows: Rows, point: Point) -> Codes:
+    def fit(self, rows: PreprocessedRows, point: Point) -> Codes:
         coder, fitted = self._on_shared_atoms(rows, point), rows.fitted
         neighbors = rows.cache({"graph": coder.n_neighbors}, lambda: coder.find_neighbors(fitted))
         codes = coder.fit(fitted, neighbors=neighbors).codes_

@@ -14,7 +14,7 @@ from sklearn.preprocessing import minmax_scale, normalize
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.methods.base import Rows, Shape
+from lsgc_cli.methods.base import PreprocessedRows, Shape
 from lsgc_cli.methods.baselines import Baseline
 from lsgc_cli.methods.grid import Point, Spec
 from lsgc_cli.methods.predictors import Model
@@ -64,7 +64,9 @@ class GraphBaseline(Baseline):
     def cost(self, shape: Shape, atoms: int | None, points: list[Point]) -> float:
         return 2e-6 * self.count_fits(shape, points) * shape.rows * shape.classes
 
-    def fit(self, rows: Rows, point: Point, seed: int, labelled: Array, labels: Array) -> Model:
+    def fit(
+        self, rows: PreprocessedRows, point: Point, seed: int, labelled: Array, labels: Array
+    ) -> Model:
         arguments = dict(point)
         count = min(arguments.pop("n_neighbors"), rows.n_fitted - 1)
         graph, part_of_row = self._graph_of(rows, count)
@@ -102,7 +104,7 @@ class GraphBaseline(Baseline):
 
         return Model(lambda at: known(at)[0][at], lambda at: Scores(known(at)[1][at], False))
 
-    def _graph_of(self, rows: Rows, count: int) -> tuple[Matrix, Array]:
+    def _graph_of(self, rows: PreprocessedRows, count: int) -> tuple[Matrix, Array]:
         """The symmetric weights, and each row's connected part. The last graph is remembered."""
         if self._graph[0] != (id(rows.X), count):
             graph = _neighbor_graph(rows, count) if rows.links is None else rescaled(rows.links)
@@ -110,7 +112,7 @@ class GraphBaseline(Baseline):
         return self._graph[1]
 
 
-def _neighbor_graph(rows: Rows, count: int) -> Matrix:
+def _neighbor_graph(rows: PreprocessedRows, count: int) -> Matrix:
     found = rows.cache({"neighbors": count}, lambda: np.stack(nearest_others(rows.fitted, count)))
     weights = _weights(found, rows.n_fitted)
     return ((weights + weights.T) / 2).tocsr()
@@ -124,7 +126,7 @@ def _weights(found: Array, n_fitted: int) -> Matrix:
     return scatter(neighbors.astype(np.int32), np.exp(-_SHARPNESS * squares / scale), n_fitted)
 
 
-def _weights_of_unseen(rows: Rows, count: int) -> Matrix:
+def _weights_of_unseen(rows: PreprocessedRows, count: int) -> Matrix:
     def search() -> Array:
         return np.stack(Index(rows.fitted).search(rows.unseen, count))
 
@@ -210,7 +212,9 @@ class Poisson(_FromGraphLearning):
         """A row's scores sum to zero, so scaling each row would leave two classes only a sign."""
         return minmax_scale(scores.ravel()).reshape(scores.shape)
 
-    def fit(self, rows: Rows, point: Point, seed: int, labelled: Array, labels: Array) -> Model:
+    def fit(
+        self, rows: PreprocessedRows, point: Point, seed: int, labelled: Array, labels: Array
+    ) -> Model:
         graph = self._graph_of(rows, min(point["n_neighbors"], rows.n_fitted - 1))[0]
         # Only a copy has the weight 1, which symmetrising may halve.
         copies = np.mean(np.isin(graph.data, (0.5, 1))) if rows.links is None else 0

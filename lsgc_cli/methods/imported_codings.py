@@ -7,7 +7,7 @@ from sklearn.utils import check_array
 
 from lsgc_cli.arrays import Matrix
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Rows
+from lsgc_cli.methods.base import PreprocessedRows
 from lsgc_cli.methods.codes import Codes, KnownCodes
 from lsgc_cli.methods.codings import Coding, OnDictionary
 from lsgc_cli.methods.grid import Point
@@ -41,7 +41,7 @@ class ImportedTransformer(Coding):
         if has_unseen_rows and not hasattr(self.imported.example, "transform"):
             raise InputError(f"{self.imported.path} has no transform, so it cannot code test rows")
 
-    def fit(self, rows: Rows, point: Point) -> Codes:
+    def fit(self, rows: PreprocessedRows, point: Point) -> Codes:
         transformer = self.imported.build(point, rows.draw)
         if not hasattr(transformer, "transform"):
             return KnownCodes(_checked(transformer.fit_transform(rows.X.copy()), len(rows.X)))

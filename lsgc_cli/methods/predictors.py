@@ -9,7 +9,7 @@ import numpy as np
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Method, Outcome, Rows, Shape
+from lsgc_cli.methods.base import Method, Outcome, PreprocessedRows, Shape
 from lsgc_cli.methods.grid import Point, Spec
 from lsgc_cli.methods.imported import Imported
 from lsgc_cli.methods.search import Choice, Scores, Search, Trial, Validation
@@ -61,13 +61,17 @@ class Predictor(Method):
         return 1 + len(points) * (1 if shape.validation_rows else shape.folds)
 
     @abstractmethod
-    def fit(self, rows: Rows, point: Point, seed: int, labelled: Array, labels: Array) -> Model:
+    def fit(
+        self, rows: PreprocessedRows, point: Point, seed: int, labelled: Array, labels: Array
+    ) -> Model:
         """Classes are numbered from 0 without gaps, and there are two or more."""
 
     def cost(self, shape: Shape, atoms: int | None, points: list[Point]) -> float:
         return 0.01 * self.count_fits(shape, points) + 1e-5 * shape.rows
 
-    def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
+    def predict(
+        self, rows: PreprocessedRows, trials: list[Trial], search: Search
+    ) -> Iterator[Outcome]:
         for trial in trials:
             for point in search.points:
                 validate = partial(self._validate, rows, point, trial)
@@ -83,7 +87,7 @@ class Predictor(Method):
             scores = _stacked([model.score(part) for part in parts]) if rows.wants_scores else None
             yield Outcome(choice, predicted, scores=scores)
 
-    def _validate(self, rows: Rows, point: Point, trial: Trial) -> Validation:
+    def _validate(self, rows: PreprocessedRows, point: Point, trial: Trial) -> Validation:
         if trial.validation:
             model, at = self._fit_part(rows, point, trial, slice(None)), trial.validation.rows
             return Validation(
@@ -97,7 +101,7 @@ class Predictor(Method):
         by_fold, places = _stacked(scores), np.argsort(np.argsort(trial.folds, kind="stable"))
         return Validation(predicted, scores=by_fold.of(places) if by_fold else None)
 
-    def _fit_part(self, rows: Rows, point: Point, trial: Trial, part: Any) -> Model:
+    def _fit_part(self, rows: PreprocessedRows, point: Point, trial: Trial, part: Any) -> Model:
         fit = partial(self.fit, rows, point, trial.seed, trial.rows[part].copy())
         if trial.classes is None:
             target = fit(trial.labels[part].copy())
@@ -157,7 +161,9 @@ class ImportedPredictor(Predictor):
     def identity(self) -> dict[str, Any]:
         return self.imported.identity() | {"semi_supervised": self.semi_supervised}
 
-    def fit(self, rows: Rows, point: Point, seed: int, labelled: Array, labels: Array) -> Model:
+    def fit(
+        self, rows: PreprocessedRows, point: Point, seed: int, labelled: Array, labels: Array
+    ) -> Model:
         estimator = self.imported.build(point, seed)
         links = rows.links if self.uses_links else None
         if links is None and not self.semi_supervised:
@@ -210,7 +216,9 @@ class ImportedClusterer(Method):
     def cost(self, shape: Shape, atoms: int | None, points: list[Point]) -> float:
         return len(points) * (0.01 + 1e-4 * shape.rows)
 
-    def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
+    def predict(
+        self, rows: PreprocessedRows, trials: list[Trial], search: Search
+    ) -> Iterator[Outcome]:
         count = "n_clusters" if self.imported.takes("n_clusters") else "n_components"
         for trial in trials:
             for point in search.points:

@@ -15,7 +15,7 @@ from lsgc_cli.embedding.base import MAX_ROWS
 from lsgc_cli.embedding.baselines import DAGDNE, DNE, MFA
 from lsgc_cli.embedding.sdcr import SDCRDAGE
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Family, Method, Outcome, Rows, Shape
+from lsgc_cli.methods.base import Family, Method, Outcome, PreprocessedRows, Shape
 from lsgc_cli.methods.grid import Parameter, Parameters, Point, Spec, arguments
 from lsgc_cli.methods.search import Search, Trial, Validation
 from lsgc_cli.numerics.compute import blocks
@@ -50,7 +50,9 @@ class Projection(Method):
     def cost(self, shape: Shape, atoms: int | None, points: list[Point]) -> float:
         return len(points) * (shape.folds + 1) * (3e-3 + 2e-9 * shape.labelled**3) / shape.sharing
 
-    def predict(self, rows: Rows, trials: list[Trial], search: Search) -> Iterator[Outcome]:
+    def predict(
+        self, rows: PreprocessedRows, trials: list[Trial], search: Search
+    ) -> Iterator[Outcome]:
         X, y, folds = rows.X[trials[0].rows], trials[0].labels, trials[0].folds
         counts = [None if trial.setting == OWN else trial.setting for trial in trials]
         for point in search.points:

@@ -9,8 +9,8 @@ from pydantic import Field, StrictStr, model_validator
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.labelling import classifier
-from lsgc_cli.labelling.linked import check_messages
-from lsgc_cli.methods.base import Rows, Shape
+from lsgc_cli.labelling.classes.linked import check_messages
+from lsgc_cli.methods.base import PreprocessedRows, Shape
 from lsgc_cli.methods.imported import Imported, params_text
 from lsgc_cli.methods.preprocess import Steps
 from lsgc_cli.methods.search import Trial
@@ -83,7 +83,7 @@ class Query:
             classifier.check_classes(shape.rows, shape.classes)
             check_messages(shape.links, shape.classes)
 
-    def strategy(self, rows: Rows, pool: Array, seed: int) -> Strategy:
+    def strategy(self, rows: PreprocessedRows, pool: Array, seed: int) -> Strategy:
         if self._imported:
             return self._imported.build(self._params, seed)
         return STRATEGIES[self.name](rows, pool, seed)
@@ -103,7 +103,7 @@ class Chooser:
     def __init__(
         self,
         query: Query,
-        rows: Rows,
+        rows: PreprocessedRows,
         pool: Array,
         seed: int,
         score: Callable[[Trial], Array | None],

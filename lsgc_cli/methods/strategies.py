@@ -7,9 +7,9 @@ import numpy as np
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.labelling.classifier import LSGCClassifier
-from lsgc_cli.labelling.suggestion import Suggester, doubt_of
+from lsgc_cli.labelling.suggestion.suggester import Suggester, class_uncertainty
 from lsgc_cli.methods.auto import space_of
-from lsgc_cli.methods.base import Rows
+from lsgc_cli.methods.base import PreprocessedRows
 from lsgc_cli.numerics.kmeans import kmeans
 from lsgc_cli.numerics.sampling import random_for
 
@@ -79,7 +79,7 @@ class Suggest:
 
     needs_scores = False
 
-    def __init__(self, rows: Rows, pool: Array, seed: int) -> None:
+    def __init__(self, rows: PreprocessedRows, pool: Array, seed: int) -> None:
         space, self._pool, self._seed = space_of(rows), pool, seed
         self._model, self._suggester = LSGCClassifier().share(space), Suggester(space, seed)
         self._in_pool = np.isin(np.arange(rows.n_fitted), pool)
@@ -88,14 +88,16 @@ class Suggest:
         given = np.full(len(self._in_pool), -1)
         given[self._pool] = y
         can_fit = len(np.unique(y[y >= 0])) > 1
-        doubt = doubt_of(self._model.relabel(given)) if can_fit else np.ones(len(given))
-        chosen = self._suggester.choose(count, given >= 0, doubt, among=self._in_pool)
+        uncertainty = (
+            class_uncertainty(self._model.relabel(given)) if can_fit else np.ones(len(given))
+        )
+        chosen = self._suggester.choose(count, given >= 0, uncertainty, among=self._in_pool)
         return _topped_up(np.searchsorted(self._pool, chosen), y, count, self._seed)
 
 
 RANDOM = "random"
 """It needs no object: the splitter's own draw serves, as for a method without a query."""
-STRATEGIES: dict[str, Callable[[Rows, Array, int], Strategy]] = {
+STRATEGIES: dict[str, Callable[[PreprocessedRows, Array, int], Strategy]] = {
     "margin": lambda rows, pool, seed: Margin(seed),
     "medoids": lambda rows, pool, seed: Medoids(seed),
     "suggest": Suggest,

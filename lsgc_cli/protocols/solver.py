@@ -10,7 +10,7 @@ import numpy as np
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import Dataset
-from lsgc_cli.methods.base import Method, Outcome, Rows
+from lsgc_cli.methods.base import Method, Outcome, PreprocessedRows
 from lsgc_cli.methods.preprocess import preprocess
 from lsgc_cli.methods.query import Chooser
 from lsgc_cli.methods.search import Choice, Scores, Search, Trial
@@ -104,7 +104,11 @@ class Solver:
             yield from split.buy(seed, chooser.choose, [r[-1] for s, r in wanted if s == seed])
 
     def _scores_in_round(
-        self, method: Method, rows: Rows, new_search: Callable[[], Search], bought: Trial
+        self,
+        method: Method,
+        rows: PreprocessedRows,
+        new_search: Callable[[], Search],
+        bought: Trial,
     ) -> Array | None:
         (outcome,) = method.predict(rows, [bought], new_search())
         if outcome.scores is None or bought.classes is None:
@@ -150,14 +154,14 @@ class Solver:
             arrays["probabilities"] = chances
         return arrays
 
-    def _rows(self, split: Split, steps: list[Any]) -> Rows:
+    def _rows(self, split: Split, steps: list[Any]) -> PreprocessedRows:
         dictionaries = self.task.dictionaries
 
         def prepare() -> Array:
             return split.finish(preprocess(split.data.X, steps, split.n_fitted, split.data.links))
 
         scope = [split.name, steps]
-        return Rows(
+        return PreprocessedRows(
             self.shared.get(scope, "rows", prepare),
             split.n_fitted,
             dictionaries.count_atoms(self.size, split.n_fitted),

@@ -17,7 +17,7 @@ class Cell:
 
 
 @dataclass
-class Table:
+class ResultTable:
     title: str
     header: list[str]
     n_labels: int

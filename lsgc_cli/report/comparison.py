@@ -9,7 +9,7 @@ from statistics import median_low
 import pandas as pd
 
 from lsgc_cli.report import joint_notes, paired, ranking, timings
-from lsgc_cli.report.cells import Table, listed
+from lsgc_cli.report.cells import ResultTable, listed
 from lsgc_cli.report.columns import family
 from lsgc_cli.report.ranking import Ranking
 from lsgc_cli.report.results import Results
@@ -48,7 +48,7 @@ class Comparison:
         where += f" with {first.conditions}" if first.conditions else ""
         return f"{len(titles)} {first.config['task']} experiments{where}"
 
-    def tables(self, against: str | None = None, digits: int | None = None) -> list[Table]:
+    def tables(self, against: str | None = None, digits: int | None = None) -> list[ResultTable]:
         """The ranks across datasets; and with one dataset or `against`, the paired differences."""
         tables, is_across = [], len(self.datasets) > 1
         if self.experiments[0].shows_seconds and digits is None:
@@ -86,7 +86,7 @@ class Comparison:
             notes.append("Experiments on one dataset are averaged, and count once.")
         return notes
 
-    def _noted(self, tables: list[Table]) -> list[Table]:
+    def _noted(self, tables: list[ResultTable]) -> list[ResultTable]:
         """Add what could make the comparison unfair."""
         notes, experiments = [], self.experiments
         if self.left_out:

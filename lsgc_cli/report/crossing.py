@@ -9,7 +9,7 @@ import pandas as pd
 from lsgc_cli.errors import InputError
 from lsgc_cli.protocols.selection import AVERAGE
 from lsgc_cli.report import grid_ends, joint_notes, paper
-from lsgc_cli.report.cells import Cell, Table, counted, listed
+from lsgc_cli.report.cells import Cell, ResultTable, counted, listed
 from lsgc_cli.report.results import Results, key_among, short_names
 from lsgc_cli.report.table import Detail, cell_of, notes_of
 
@@ -106,11 +106,11 @@ class Crossing:
         data = [[found.get(row + column) for column in columns] for row in rows]
         return pd.DataFrame(data, _index(rows, self.down), _index(columns, self.across), float)
 
-    def table(self, detail: Detail, with_mean: bool = False) -> Table:
+    def table(self, detail: Detail, with_mean: bool = False) -> ResultTable:
         own = self.cells.to_dict("records")
         cells = [*own, *(self._mean_cells(own) if with_mean else ())]
         names, columns = self._names(), self._places(self.across, cells)
-        table = Table("", [names[key] for key in self.down], len(self.down))
+        table = ResultTable("", [names[key] for key in self.down], len(self.down))
         table.groups = [""] * len(self.down) if len(self.across) > 1 else []
         for column in columns:
             heading = self._heading(self.across[0], column[0])

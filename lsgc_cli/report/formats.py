@@ -5,11 +5,11 @@ import io
 import re
 import textwrap
 
-from lsgc_cli.report.cells import Cell, Table
+from lsgc_cli.report.cells import Cell, ResultTable
 from lsgc_cli.result_files import as_text
 
 
-def to_text(table: Table) -> str:
+def to_text(table: ResultTable) -> str:
     """Figures line up on their last digit."""
     columns = []
     for number, name in enumerate(table.header):
@@ -27,7 +27,7 @@ def to_text(table: Table) -> str:
     return "\n".join([table.title, rule, *above, header, rule, *rows, rule, *notes]) + "\n"
 
 
-def _line_of_groups(table: Table, columns: list[list[str]]) -> str:
+def _line_of_groups(table: ResultTable, columns: list[list[str]]) -> str:
     """Each name starts above its group, whose last column is widened if the name is longer."""
     names = []
     for name, span in table.spans(range(len(columns))):
@@ -37,7 +37,7 @@ def _line_of_groups(table: Table, columns: list[list[str]]) -> str:
     return "  ".join(names).rstrip()
 
 
-def to_csv(table: Table) -> str:
+def to_csv(table: ResultTable) -> str:
     """The title and the notes are rows of one cell, which starts with #."""
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
@@ -50,7 +50,7 @@ def to_csv(table: Table) -> str:
     return out.getvalue()
 
 
-def to_markdown(table: Table) -> str:
+def to_markdown(table: ResultTable) -> str:
     def escape(text: str) -> str:
         return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", text)
 

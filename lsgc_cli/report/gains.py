@@ -3,7 +3,7 @@
 import pandas as pd
 
 from lsgc_cli.protocols.layout import Measure
-from lsgc_cli.report.cells import Cell, Table, number
+from lsgc_cli.report.cells import Cell, ResultTable, number
 from lsgc_cli.report.columns import base_of, grids
 from lsgc_cli.report.paired import differences
 from lsgc_cli.report.results import Results
@@ -17,13 +17,13 @@ def paired_gains(results: Results) -> pd.DataFrame:
     return found.assign(gain=found["mean"] * signs).rename(columns={"other": "base"})
 
 
-def build(results: Results) -> Table | None:
+def build(results: Results) -> ResultTable | None:
     gains, layout = paired_gains(results), results.layout
     if gains.empty:
         return None
     pairs = dict(list(gains.groupby(["method", "base"], sort=False)))
     header = [layout.setting, "metric", *(f"{name} over {base}" for name, base in pairs)]
-    table = Table("The gain of each LSGC form over its base coder", header, 2)
+    table = ResultTable("The gain of each LSGC form over its base coder", header, 2)
     for setting, metric in results.rows:
         cells = [Cell(setting), Cell(layout.metrics[metric].label)]
         for column in pairs.values():

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
 
-from lsgc_cli.report.cells import Cell, Table
+from lsgc_cli.report.cells import Cell, ResultTable
 
 _ESCAPES = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -77,7 +77,7 @@ class _Fit(NamedTuple):
     padding: int = _PADDING
 
 
-def to_latex(table: Table, page: Page | None = None) -> str:
+def to_latex(table: ResultTable, page: Page | None = None) -> str:
     page = page or Page()
     fit = _fit(table, page.width)
     environment = "table*" if fit.is_wide else "table"
@@ -97,7 +97,7 @@ def to_latex(table: Table, page: Page | None = None) -> str:
     return "\n".join([*lines, rf"\end{{{environment}}}"]) + "\n"
 
 
-def _fit(table: Table, width: float) -> _Fit:
+def _fit(table: ResultTable, width: float) -> _Fit:
     """The first that fits: one column of the page, both, two lines to a row, or several parts."""
     labels, every = list(range(table.n_labels)), list(range(len(table.header)))
     ems = {stacked: [_column_ems(table, n, stacked) for n in every] for stacked in (False, True)}
@@ -125,7 +125,7 @@ def _ems(text: str) -> float:
     return sum(_EMS.get(c, 0.56 if c.islower() and c != "w" else 0.79) for c in text)
 
 
-def _column_ems(table: Table, column: int, is_stacked: bool) -> float:
+def _column_ems(table: ResultTable, column: int, is_stacked: bool) -> float:
     cells = [row[column] for row in table.rows + table.footer]
     figure = max((_ems(c.figure) * (_BOLD if c.is_marked else 1) for c in cells), default=0)
     suffix = max((_ems(_tight(cell.suffix)) for cell in cells), default=0)
@@ -138,7 +138,7 @@ def _tight(suffix: str) -> str:
     return suffix.replace(" ± ", "±")
 
 
-def _groups(table: Table, block: list[int], page: Page) -> list[str]:
+def _groups(table: ResultTable, block: list[int], page: Page) -> list[str]:
     """The upper level of the header, and a rule under each of its names."""
     cells, rules = [], []
     for name, span in table.spans(block):
@@ -148,7 +148,7 @@ def _groups(table: Table, block: list[int], page: Page) -> list[str]:
     return ["    " + " & ".join(cells) + r" \\", "    " + " ".join(rules)]
 
 
-def _tabular(table: Table, block: list[int], is_stacked: bool, page: Page) -> list[str]:
+def _tabular(table: ResultTable, block: list[int], is_stacked: bool, page: Page) -> list[str]:
     plain, every_row = Page().typeset, table.rows + table.footer
     longest = {
         n: max((_tight(row[n].suffix) for row in every_row), key=len, default="") for n in block

@@ -6,7 +6,7 @@ from itertools import combinations
 import pandas as pd
 
 from lsgc_cli.protocols.selection import AVERAGE
-from lsgc_cli.report.cells import Cell, Table, number
+from lsgc_cli.report.cells import Cell, ResultTable, number
 from lsgc_cli.report.results import Results
 from lsgc_cli.report.statistics import LEVEL, Difference, holm, paired_difference
 
@@ -57,7 +57,9 @@ def tested(results: Results, against: str, is_given: bool) -> pd.DataFrame:
     return found[found["other"] == against]
 
 
-def build(experiments: list[Results], against: str, is_given: bool, digits: int | None) -> Table:
+def build(
+    experiments: list[Results], against: str, is_given: bool, digits: int | None
+) -> ResultTable:
     """The differences to one column in experiments that have the same columns and one metric."""
     first, several = experiments[0], len(experiments) > 1
     measure = first.measures[first.metrics[0]]
@@ -66,7 +68,7 @@ def build(experiments: list[Results], against: str, is_given: bool, digits: int 
     labels = ["experiment"] * several + [*first.layout.conditions, " or ".join(settings)]
     unit = "split" if first.layout.repeats > 1 else first.layout.seed_noun
     what = f"{measure.label} less that of {against}, paired by {unit}"
-    table = Table(what if several else f"{first.title}: {what}", labels + others, len(labels))
+    table = ResultTable(what if several else f"{first.title}: {what}", labels + others, len(labels))
     table.caption = what[0].upper() + what[1:] + ("" if several else f", on {first.dataset_name}")
 
     def show(cell: pd.Series) -> Cell:

@@ -11,7 +11,7 @@ import pandas as pd
 from lsgc_cli.protocols.layout import Measure
 from lsgc_cli.protocols.selection import AVERAGE
 from lsgc_cli.report import statistics, timings
-from lsgc_cli.report.cells import Cell, Table, best_marked, counted, number
+from lsgc_cli.report.cells import Cell, ResultTable, best_marked, counted, number
 from lsgc_cli.report.results import Results
 from lsgc_cli.report.statistics import LEVEL
 
@@ -101,11 +101,11 @@ class Ranking:
         return np.round((first - second) / scale, 10)
 
 
-def build(ranking: Ranking, against: str | None, digits: int | None) -> Table:
+def build(ranking: Ranking, against: str | None, digits: int | None) -> ResultTable:
     """The scores, and each column's record against one: by default, the one of best rank."""
     scores, measure, names = ranking.scores, ranking.measure, list(ranking.scores.columns)
     reference, pairs = against or ranking.ranks.index[0], ranking.pairs(against)
-    table = Table(f"{measure.label} on {len(scores)} datasets", ["dataset", *names], 1)
+    table = ResultTable(f"{measure.label} on {len(scores)} datasets", ["dataset", *names], 1)
     table.caption = table.title[0].upper() + table.title[1:]
     for dataset, row in scores.iterrows():
         table.rows.append([Cell(dataset), *best_marked(list(row), measure, digits)])

@@ -9,7 +9,7 @@ import pandas as pd
 from lsgc_cli.protocols.layout import Measure
 from lsgc_cli.protocols.selection import AVERAGE
 from lsgc_cli.report import grid_ends, paper, timings
-from lsgc_cli.report.cells import Cell, Table, counted, number
+from lsgc_cli.report.cells import Cell, ResultTable, counted, number
 from lsgc_cli.report.results import Results
 
 
@@ -23,13 +23,13 @@ class Detail:
     digits: int | None = None
 
 
-def build_all(results: Results, detail: Detail) -> list[Table]:
+def build_all(results: Results, detail: Detail) -> list[ResultTable]:
     """A table of the metrics in view that runs have, and one of times if they are in view."""
     means = [build(results, detail)] if results.rows else []
     return means + ([timings.build(results, detail.digits)] if results.shows_seconds else [])
 
 
-def build(results: Results, detail: Detail | None = None) -> Table:
+def build(results: Results, detail: Detail | None = None) -> ResultTable:
     layout, detail = results.layout, detail or Detail()
     metrics = list(dict.fromkeys(row[-1] for row in results.rows))
     labels = [*layout.conditions, layout.setting, *(["metric"] if len(metrics) > 1 else [])]
@@ -38,7 +38,7 @@ def build(results: Results, detail: Detail | None = None) -> Table:
         labels.append("source")
     cited = paper.cited(results) if detail.paper else results.summary[:0]
     cited_names = list(dict.fromkeys(cited["method"]))
-    table = Table("", [*labels, *results.columns, *cited_names], len(labels))
+    table = ResultTable("", [*labels, *results.columns, *cited_names], len(labels))
     table.title, table.caption = _titles(results, metrics, beside_paper=len(compared) > 0)
     ours, theirs = (_by_row(frame, results.row_keys) for frame in (results.summary, compared))
     others = _by_row(cited, ["setting", "metric"])

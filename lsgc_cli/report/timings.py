@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from lsgc_cli.report.cells import Cell, Table, best_marked, counted, number
+from lsgc_cli.report.cells import Cell, ResultTable, best_marked, counted, number
 from lsgc_cli.report.results import Results
 from lsgc_cli.report.view import SECONDS
 
@@ -36,12 +36,12 @@ def decimals(totals: pd.Series | pd.DataFrame) -> int:
     return 1 if (totals >= 1).all(axis=None) else 2
 
 
-def build(results: Results, digits: int | None = None) -> Table:
+def build(results: Results, digits: int | None = None) -> ResultTable:
     times, state = seconds(results), "INCOMPLETE " if results.unfinished else ""
     is_older = times["shared"].isna()
     digits = decimals(times["total"]) if digits is None else digits
     what = f"for {counted(results.layout.seeds, results.layout.seed_noun)}"
-    table = Table(f"{state}{results.title}: {_MEASURE.label} {what}", ["time"], 1, marked="")
+    table = ResultTable(f"{state}{results.title}: {_MEASURE.label} {what}", ["time"], 1, marked="")
     table.caption = f"{state}Processor seconds on {results.dataset_name}, {what}"
     table.header += results.columns
     if not is_older.all():

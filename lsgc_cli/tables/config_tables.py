@@ -9,8 +9,8 @@ import pandas as pd
 
 from lsgc_cli.columns.cells import as_text, plain
 from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.tables.grid import NoHeaderError
 from lsgc_cli.tables.layout import TableFormat
+from lsgc_cli.tables.raw_table import NoHeaderError
 from lsgc_cli.tables.readers import read_grid
 
 log = logging.getLogger(__name__)

@@ -21,10 +21,15 @@ from pyarrow import csv as arrow_csv
 
 from lsgc_cli.columns.cells import folded
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.grid import HEAD_ROWS, Grid, find_header, numbered
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.limits import check_size
-from lsgc_cli.tables.lists_of_texts import are_marked_alike, end_in_labels, header_doubts, is_prose
+from lsgc_cli.tables.lists_of_texts import (
+    are_marked_alike,
+    end_in_labels,
+    header_warnings,
+    is_prose,
+)
+from lsgc_cli.tables.raw_table import HEAD_ROWS, RawTable, find_header, numbered
 from lsgc_cli.tables.sources import BLOCK, BYTE_ORDER_MARK, count_lines, format_of, open_text
 
 _SEPARATORS = "\t;|, "
@@ -43,7 +48,7 @@ _TAKEN_FOR_TEXTS = "each line is taken for one text; if it is a table, give --se
 _STRAY_QUOTE = "a stray quote swallows the rows after it; remove it, or quote its cell properly"
 
 
-def read_delimited(path: Path, layout: TableFormat) -> Grid:
+def read_delimited(path: Path, layout: TableFormat) -> RawTable:
     n_lines = count_lines(path)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
     with open_text(path, layout.encoding) as file:
@@ -89,8 +94,8 @@ def read_delimited(path: Path, layout: TableFormat) -> Grid:
     cells = pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowStringArray, columns))), index)
     if separator == _STAND_IN and not layout.separator:
         separator = ","  # A list of texts is written back with more columns.
-    grid = Grid(path, "text", header, cells, separator=separator, preamble=preamble)
-    grid.warnings += warnings if at is None else [*header_doubts(header), *warnings]
+    grid = RawTable(path, "text", header, cells, separator=separator, preamble=preamble)
+    grid.warnings += warnings if at is None else [*header_warnings(header), *warnings]
     grid.warnings += _swallowed_rows(grid) if b'"' in body else []
     return grid
 
@@ -242,7 +247,7 @@ def _block_size(content: bytes | memoryview) -> int:
     return size
 
 
-def _swallowed_rows(grid: Grid) -> Iterator[str]:
+def _swallowed_rows(grid: RawTable) -> Iterator[str]:
     """Refuse, or warn of, a quoted cell whose lines look like whole rows of the table."""
     separator, width = str(grid.separator), len(grid.header)
     for at, column in grid.cells.items() if width > 1 else ():

@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from lsgc_cli.columns.cells import TEXT, as_text, cell_text, holds
 from lsgc_cli.errors import first_few
-from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.label_lists import as_lists
 from lsgc_cli.tables.own_columns import is_own
+from lsgc_cli.tables.raw_table import RawTable
 from lsgc_cli.tables.record_import import label_texts
 from lsgc_cli.tables.table import Table, distinct_names
 from lsgc_cli.tables.tags import TagFormat
@@ -34,7 +34,7 @@ class RowChanges(NamedTuple):
 class Draft:
     """A grid with some cells changed, and some columns added at the right."""
 
-    grid: Grid
+    grid: RawTable
     header: list[str]
     names: list[str] = field(default_factory=list)
     """The header as `Table` names its columns."""

@@ -12,10 +12,10 @@ from lsgc_cli.columns.cells import TEXT
 from lsgc_cli.columns.detection import TEXT_FILE_SUFFIXES
 from lsgc_cli.columns.picture import PICTURE_SUFFIXES
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.limits import check_size
 from lsgc_cli.tables.own_columns import GUESS
+from lsgc_cli.tables.raw_table import RawTable
 from lsgc_cli.tables.sources import open_text
 
 GUESSES_FILE = ".lsgc-guesses.json"
@@ -48,7 +48,7 @@ def rows_among(files: list[str]) -> list[str]:
     return pictures or texts
 
 
-def read_folder(folder: Path, files: list[str], layout: TableFormat) -> Grid:
+def read_folder(folder: Path, files: list[str], layout: TableFormat) -> RawTable:
     """A row for each picture or text, labelled by the subfolder of `folder` in which it lies."""
     if not (paths := rows_among(files)):
         suffixes = " ".join((*PICTURE_SUFFIXES, *TEXT_FILE_SUFFIXES))
@@ -68,7 +68,7 @@ def read_folder(folder: Path, files: list[str], layout: TableFormat) -> Grid:
         origins = [p if p in guesses else by_name.get(PurePosixPath(p).name, "") for p in paths]
         frame["confidence"] = [guesses.get(origin, 1.0) for origin in origins]
         frame[GUESS] = pd.array(list(map(_subfolder, origins)), TEXT)
-    grid = Grid.of_frame(folder, "folder", frame)
+    grid = RawTable.of_frame(folder, "folder", frame)
     if others := sorted(set(files) - set(paths)):
         grid.warnings.append(f"skipped {len(others)} other file(s), such as {others[0]}")
     grid.warnings += _classes_further_down(paths) if layout.folder_labels else []

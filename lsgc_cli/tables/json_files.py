@@ -11,8 +11,8 @@ import pandas as pd
 
 from lsgc_cli.columns.cells import TEXT
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.limits import check_size
+from lsgc_cli.tables.raw_table import RawTable
 from lsgc_cli.tables.sources import BYTE_ORDER_MARK, count_lines, open_text
 
 JSON_LINES = (".jsonl", ".ndjson")
@@ -21,7 +21,7 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _TABLE_FORMS = 'a table is an array of objects, as in [{"text": "..."}], or an object on each line'
 
 
-def read_json(path: Path, suffix: str, encoding: str | None) -> Grid:
+def read_json(path: Path, suffix: str, encoding: str | None) -> RawTable:
     """A row for each object. Its number is that of its line, or its position in the array."""
     n_rows = count_lines(path, "bytes of JSON")
     with open_text(path, encoding) as file:
@@ -82,7 +82,7 @@ def _no_object(path: Path, number: int) -> InputError:
     return InputError(f"{path}: row {number} is not a whole JSON object; {_TABLE_FORMS}")
 
 
-def _grid(path: Path, rows: Iterable[tuple[int, Any]], n_rows: int) -> Grid:
+def _grid(path: Path, rows: Iterable[tuple[int, Any]], n_rows: int) -> RawTable:
     """`n_rows` is known in advance, so that too many columns are refused as soon as they appear."""
     records, names = {}, dict[str, None]()
     for number, record in rows:
@@ -95,7 +95,7 @@ def _grid(path: Path, rows: Iterable[tuple[int, Any]], n_rows: int) -> Grid:
         raise InputError(f"{path}: found no rows; {_TABLE_FORMS}")
     columns = [_column([record.get(name) for record in records.values()]) for name in names]
     cells = pd.DataFrame(dict(enumerate(columns))).set_axis(list(records))
-    return Grid(path, "json", list(names), cells)
+    return RawTable(path, "json", list(names), cells)
 
 
 def _column(values: list[Any]) -> pd.Series:

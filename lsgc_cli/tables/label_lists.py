@@ -8,20 +8,20 @@ from typing import Any
 import pandas as pd
 
 from lsgc_cli.columns.cells import cell_error, cell_text, folded, holds
-from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.layout import LabelledTableFormat, TableFormat
 from lsgc_cli.tables.own_columns import GUESS, OwnNames
+from lsgc_cli.tables.raw_table import RawTable
 from lsgc_cli.tables.tags import DEFAULT_SEPARATOR, NO_TAG, TagFormat
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,14}")
 
 
-def holds_lists(grid: Grid, label: str) -> bool:
+def holds_lists(grid: RawTable, label: str) -> bool:
     """Whether the column of labels holds lists."""
     return bool(_list_columns(grid, [label]))
 
 
-def tag_format_of(grid: Grid, label: str, layout: TableFormat) -> TagFormat | None:
+def tag_format_of(grid: RawTable, label: str, layout: TableFormat) -> TagFormat | None:
     """How the labels hold tags, if the user says that they do, or some list has several items."""
     if not isinstance(layout, LabelledTableFormat) or layout.take_as not in (None, "tags"):
         return None
@@ -31,7 +31,7 @@ def tag_format_of(grid: Grid, label: str, layout: TableFormat) -> TagFormat | No
     return None
 
 
-def doubt_of_empty_lists(grid: Grid, label: str) -> list[str]:
+def empty_list_warnings(grid: RawTable, label: str) -> list[str]:
     """A warning if some rows have an empty list and others nothing, as if the two differed."""
     for at in _list_columns(grid, [label]):
         column = grid.cells[at]
@@ -41,7 +41,9 @@ def doubt_of_empty_lists(grid: Grid, label: str) -> list[str]:
     return []
 
 
-def with_plain_labels(grid: Grid, formats: Mapping[str, TagFormat | None], first: str) -> Grid:
+def with_plain_labels(
+    grid: RawTable, formats: Mapping[str, TagFormat | None], first: str
+) -> RawTable:
     """The grid with one plain value in place of each list of labels, or of guessed tags.
 
     `formats` says for each column of labels how it holds tags, if it does. The guesses of the
@@ -89,7 +91,7 @@ def as_lists(column: pd.Series, tags: TagFormat) -> pd.Series:
     return pd.Series(typed, column.index, object)
 
 
-def _list_columns(grid: Grid, names: list[str]) -> list[int]:
+def _list_columns(grid: RawTable, names: list[str]) -> list[int]:
     """The positions of those of these columns that hold lists."""
     wanted = set(map(folded, names))
     named = (at for at, name in enumerate(grid.header) if folded(name) in wanted)

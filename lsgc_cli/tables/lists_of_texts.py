@@ -51,7 +51,7 @@ def are_marked_alike(lines: list[str], separator: str) -> bool:
     return any(width > 1 and n >= _NEARLY_ALL * len(widths) for width, n in counts.items())
 
 
-def header_doubts(header: list[str]) -> list[str]:
+def header_warnings(header: list[str]) -> list[str]:
     """A warning, if the name of a table's only column may well be its first text."""
     if len(header) != 1:
         return []

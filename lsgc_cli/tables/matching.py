@@ -7,9 +7,9 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import as_text
-from lsgc_cli.tables.doubts import counts_rows
 from lsgc_cli.tables.keys import cell_hashes
 from lsgc_cli.tables.pairing import pair_by_content
+from lsgc_cli.tables.plausibility import counts_rows
 from lsgc_cli.tables.table import Table
 
 _SAME_WORK = 0.5

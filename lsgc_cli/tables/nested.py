@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lsgc_cli.columns.cells import as_text, folded, holds
-from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.limits import check_size
 from lsgc_cli.tables.own_columns import GUESS
+from lsgc_cli.tables.raw_table import RawTable
 
 
-def flattened(grid: Grid, ignored: Collection[str]) -> Grid:
+def flattened(grid: RawTable, ignored: Collection[str]) -> RawTable:
     """The grid with a column such as `data.text` for each key of an object.
 
     The columns that are `ignored` stay as they are.
@@ -53,7 +53,7 @@ def by_position(column: pd.Series) -> dict[str, pd.Series] | None:
 
 
 def _leaves(
-    grid: Grid, name: str, column: pd.Series, ignored: Collection[str]
+    grid: RawTable, name: str, column: pd.Series, ignored: Collection[str]
 ) -> Iterator[tuple[str, pd.Series]]:
     """`pandas.json_normalize` would round long ids in a column with gaps."""
     is_nested = folded(name) not in ignored and holds(column, dict)
@@ -68,7 +68,7 @@ def _leaves(
         yield from _leaves(grid, f"{name}.{key}", pd.Series(values, column.index, object), ignored)
 
 
-def _unused_labels(grid: Grid, name: str, inside: pd.Series) -> Iterator[str]:
+def _unused_labels(grid: RawTable, name: str, inside: pd.Series) -> Iterator[str]:
     """A warning of the labels inside objects, where their own column has a blank or a guess."""
 
     def texts(cells: pd.Series) -> pd.Series:

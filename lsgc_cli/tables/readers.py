@@ -13,11 +13,11 @@ from lsgc_cli.columns.picture import PICTURE_SUFFIXES
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.delimited import read_delimited
 from lsgc_cli.tables.folders import files_below, read_folder
-from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.json_files import JSON, read_json
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.limits import check_size
 from lsgc_cli.tables.other_formats import other_format
+from lsgc_cli.tables.raw_table import RawTable
 from lsgc_cli.tables.sources import (
     count_lines,
     format_of,
@@ -58,7 +58,7 @@ def _format(path: Path) -> str:
     return inner_format(path)
 
 
-def read_grid(path: Path, layout: TableFormat) -> Grid:
+def read_grid(path: Path, layout: TableFormat) -> RawTable:
     with reading(path):
         suffix = _format(path)
         if path.is_dir():
@@ -102,7 +102,7 @@ def _read_arrow(path: Path) -> pa.Table:
     return source.read()
 
 
-def _read_parquet(path: Path) -> Grid:
+def _read_parquet(path: Path) -> RawTable:
     def cells(column: pa.ChunkedArray) -> Any:
         kind = column.type
         if isinstance(kind, pa.FixedShapeTensorType):
@@ -116,7 +116,9 @@ def _read_parquet(path: Path) -> Grid:
         )
 
     table = _read_arrow(path)
-    grid = Grid.of_frame(path, "parquet", pd.DataFrame(dict(enumerate(map(cells, table.columns)))))
+    grid = RawTable.of_frame(
+        path, "parquet", pd.DataFrame(dict(enumerate(map(cells, table.columns))))
+    )
     grid.header = [re.sub(r"__index_level_\d+__", "", name) for name in table.column_names]
     grid.arrow = table
     return grid
@@ -129,7 +131,7 @@ def _starts_as_arff(path: Path) -> bool:
     return bool(re.match(rb"@relation\s", first))
 
 
-def _read_arff(path: Path, encoding: str | None) -> Grid:
+def _read_arff(path: Path, encoding: str | None) -> RawTable:
     from scipy.io import arff
 
     count_lines(path)
@@ -152,4 +154,4 @@ def _read_arff(path: Path, encoding: str | None) -> Grid:
         if kind == "nominal":
             values = frame[name].str.decode("ascii").replace("?", None).astype("category")
             frame[name] = values.cat.rename_categories(restored)
-    return Grid.of_frame(path, "arff", frame.rename(columns=restored))
+    return RawTable.of_frame(path, "arff", frame.rename(columns=restored))

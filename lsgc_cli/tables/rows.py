@@ -9,7 +9,7 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import MEASUREMENT_GAPS, as_text, cell_text, folded
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.grid import Grid
+from lsgc_cli.tables.raw_table import RawTable
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 _MEASUREMENT = re.compile(r"[-+($€£.,]*\d[\d\s.,:/TZeE%)+-]*")
@@ -24,7 +24,7 @@ _NEIGHBOURS = 20
 """So many rows show what a column usually holds."""
 
 
-def rows_of_data(grid: Grid, has_header: bool) -> tuple[Array, list[str]]:
+def rows_of_data(grid: RawTable, has_header: bool) -> tuple[Array, list[str]]:
     """A mask of the rows that are data, and a warning of each other one that is not blank."""
     used = ~_blank_or_header(grid, has_header)
     rows, warnings = np.flatnonzero(used), []
@@ -44,7 +44,7 @@ def rows_of_data(grid: Grid, has_header: bool) -> tuple[Array, list[str]]:
     return used, warnings
 
 
-def _blank_or_header(grid: Grid, has_header: bool) -> Array:
+def _blank_or_header(grid: RawTable, has_header: bool) -> Array:
     """The rows that are blank, or that repeat the header in two cells or more."""
     rows, n_names = np.arange(len(grid.cells)), np.zeros(len(grid.cells), int)
     for at, name in enumerate(grid.header):
@@ -61,7 +61,7 @@ def _blank_or_header(grid: Grid, has_header: bool) -> Array:
     return np.isin(np.arange(len(grid.cells)), rows[n_names[rows] != 1])
 
 
-def _texts(grid: Grid, rows: Array) -> list[list[str]]:
+def _texts(grid: RawTable, rows: Array) -> list[list[str]]:
     """A few neighbouring rows as text."""
     if not len(rows):
         return []
@@ -69,7 +69,7 @@ def _texts(grid: Grid, rows: Array) -> list[list[str]]:
     return [[cell_text(cell).strip() for cell in row] for row in near]
 
 
-def _survey_headers(grid: Grid, rows: Array) -> list[int]:
+def _survey_headers(grid: RawTable, rows: Array) -> list[int]:
     """The positions of a survey's row of questions, and of the row of import ids under it.
 
     They are sought among all `rows`, since sorting an output in a spreadsheet moves them.
@@ -83,7 +83,7 @@ def _survey_headers(grid: Grid, rows: Array) -> list[int]:
     return [ids]
 
 
-def _import_id_row(grid: Grid) -> int | None:
+def _import_id_row(grid: RawTable) -> int | None:
     """The position of the one row whose cells are mostly import ids, if there is one."""
     for at in range(min(_SEARCHED_COLUMNS, len(grid.header))):
         column = grid.cells[at]
@@ -100,7 +100,7 @@ def _import_id_row(grid: Grid) -> int | None:
     return None
 
 
-def _holds_questions(grid: Grid, row: int, ids: int) -> bool:
+def _holds_questions(grid: RawTable, row: int, ids: int) -> bool:
     """Whether a row fills the same columns as the import ids, with cells that no other row has."""
     cells, id_cells = _texts(grid, np.array([row, ids]))
     if list(map(bool, cells)) != list(map(bool, id_cells)):

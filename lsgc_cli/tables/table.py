@@ -18,10 +18,10 @@ from lsgc_cli.columns.cells import as_text, cell_error, holds, paths_from, plain
 from lsgc_cli.columns.left_out import LeftOut
 from lsgc_cli.columns.schema import NAMED_KINDS, Inferred, Schema, infer_schema
 from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.tables import doubts, keys, label_lists, nested, own_columns, rows
+from lsgc_cli.tables import keys, label_lists, nested, own_columns, plausibility, rows
 from lsgc_cli.tables.journal_reading import read_journal
 from lsgc_cli.tables.layout import TableFormat
-from lsgc_cli.tables.lists_of_texts import header_doubts
+from lsgc_cli.tables.lists_of_texts import header_warnings
 from lsgc_cli.tables.own_columns import FirstLabels, further_labels, is_own, is_reserved
 from lsgc_cli.tables.readers import read_grid
 from lsgc_cli.tables.record import RecordColumns
@@ -112,7 +112,7 @@ class Table:
             self.grid = label_lists.with_plain_labels(grid, formats, filled)
             self._warnings = list(self.grid.warnings)
             if self.tags:
-                self._warnings += label_lists.doubt_of_empty_lists(grid, label)
+                self._warnings += label_lists.empty_list_warnings(grid, label)
             self.names = distinct_names(self.grid.header)
             self.label: str = self._match(like.label) if like else self._find_label()
             if self.label not in self.names and not label_optional:
@@ -242,17 +242,17 @@ class Table:
             return str(self.cells["path"].iloc[row])
         return f"Row {self.cells.index[row]}"
 
-    def doubts(self) -> list[str]:
+    def warnings(self) -> list[str]:
         """Warnings of what reads well, but is probably not meant."""
         columns = [column.to_numpy() for column in self._numbers().values()]
-        return [*self._warnings, *doubts.outlying_in(columns, self.features.index.to_numpy())]
+        return [*self._warnings, *plausibility.outlying_in(columns, self.features.index.to_numpy())]
 
     def counters(self) -> list[str]:
         """The features that only number the rows, unless they are all that there is."""
         found = [
             name
             for name, column in self._numbers().items()
-            if name not in self.named_kinds and doubts.counts_rows(column)
+            if name not in self.named_kinds and plausibility.counts_rows(column)
         ]
         return found if len(found) < self.features.shape[1] else []
 
@@ -313,7 +313,7 @@ class Table:
         where = f" (in the sheet {self.grid.sheet!r}; see --sheet)" if self.grid.sheet else ""
         if name == self.label and self.layout.label is None:
             causes = [f"name the column that holds the labels, with --label{where}"]
-            return InputError("; ".join([*causes, *header_doubts(self.grid.header)]))
+            return InputError("; ".join([*causes, *header_warnings(self.grid.header)]))
         return InputError(f"{unknown('column', name, filter(None, self.names))}{where}")
 
     def columns_named(self, wanted: Sequence[str]) -> list[str]:

@@ -21,7 +21,7 @@ import pandas as pd
 from lsgc_cli.columns.cells import as_text, cell_text
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.draft import Draft, rows_of
-from lsgc_cli.tables.grid import Grid
+from lsgc_cli.tables.raw_table import RawTable
 from lsgc_cli.tables.sources import format_of
 from lsgc_cli.tables.workbook_losses import losses
 
@@ -40,7 +40,7 @@ class _CannotCopyError(Exception):
     """openpyxl cannot load or save a workbook, though its cells could be read."""
 
 
-def check_fits(grid: Grid, path: Path) -> None:
+def check_fits(grid: RawTable, path: Path) -> None:
     n_rows, width = grid.cells.shape
     texts = (as_text(column) for _, column in grid.cells.items() if column.dtype.kind == "O")
     longest = max((text.str.len().max() for text in texts), default=0)

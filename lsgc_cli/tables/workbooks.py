@@ -9,16 +9,16 @@ import pandas as pd
 
 from lsgc_cli.columns.cells import cell_text
 from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.tables.grid import HEAD_ROWS, Grid, find_header, numbered
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.limits import check_size
-from lsgc_cli.tables.lists_of_texts import header_doubts
+from lsgc_cli.tables.lists_of_texts import header_warnings
+from lsgc_cli.tables.raw_table import HEAD_ROWS, RawTable, find_header, numbered
 from lsgc_cli.tables.sources import unpacked_bytes
 
 _XLS_START, _ARCHIVE_START = b"\xd0\xcf\x11\xe0", b"PK\x03\x04"
 
 
-def read_workbook(path: Path, layout: TableFormat) -> Grid:
+def read_workbook(path: Path, layout: TableFormat) -> RawTable:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     content = _unpacked(path)
@@ -36,7 +36,7 @@ def read_workbook(path: Path, layout: TableFormat) -> Grid:
     index = range(n_skipped + above + 1, n_skipped + len(rows) + 1)
     cells = pd.DataFrame(rows[above:], index, range(len(header)), dtype=object)
     cells = cells.mask(cells == "", None).infer_objects()
-    return Grid(
+    return RawTable(
         path,
         "workbook",
         header,
@@ -45,7 +45,7 @@ def read_workbook(path: Path, layout: TableFormat) -> Grid:
         other_sheets=others,
         header_row=0 if at is None else n_skipped + above,
         content=content,
-        warnings=[] if at is None else header_doubts(header),
+        warnings=[] if at is None else header_warnings(header),
     )
 
 

@@ -22,8 +22,8 @@ from lsgc_cli.columns.written_numbers import WrittenNumbers
 from lsgc_cli.errors import InputError
 from lsgc_cli.files import relative_path, replacing
 from lsgc_cli.tables.draft import Draft, RowChanges, rows_of
-from lsgc_cli.tables.grid import Grid
 from lsgc_cli.tables.json_files import JSON_LINES
+from lsgc_cli.tables.raw_table import RawTable
 from lsgc_cli.tables.table import Table
 from lsgc_cli.tables.tags import TagFormat
 from lsgc_cli.tables.workbook_writer import check_fits, lose_surroundings, write_workbook
@@ -116,11 +116,11 @@ def _percentages_as_shown(table: Table) -> Iterator[tuple[str, list[str | None]]
 
 def write_frame(frame: pd.DataFrame, path: Path) -> None:
     """Write a frame of our own making, in the format that the name of `path` asks for."""
-    grid = Grid.of_frame(path, "frame", frame)
+    grid = RawTable.of_frame(path, "frame", frame)
     _write(Draft(grid, grid.header), path, None)
 
 
-def separator_for(grid: Grid, path: Path, decimal: str | None) -> str:
+def separator_for(grid: RawTable, path: Path, decimal: str | None) -> str:
     """The separator of a text file at `path`: the grid's own, if it suits the name."""
     own, suffix = grid.separator, path.suffix.lower()
     if suffix in (".tsv", ".tab") or (suffix == ".txt" and not own):

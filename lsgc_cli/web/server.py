@@ -20,7 +20,7 @@ from lsgc_cli.web.result import result_of
 from lsgc_cli.web.views import MOST_COLUMNS, PAGE, Views
 from lsgc_cli.worksheet.keeper import Answer, Conflict
 from lsgc_cli.worksheet.listing import ListName
-from lsgc_cli.worksheet.target import Query
+from lsgc_cli.worksheet.target import NeedsConfirmation
 
 HOST = "127.0.0.1"
 _OWN_NAMES = (HOST, "localhost")
@@ -102,7 +102,7 @@ def make_app(desk: Desk, token: str) -> Flask:
     for error_kind, status in ((InputError, 400), (Conflict, 409), (OSError, 500)):
         app.register_error_handler(error_kind, lambda e, s=status: ({"error": cause_of(e)}, s))
     app.register_error_handler(
-        Query, lambda query: ({"error": str(query), "near": query.near}, 422)
+        NeedsConfirmation, lambda query: ({"error": str(query), "near": query.alternative}, 422)
     )
 
     @app.get("/")

@@ -297,7 +297,7 @@ class Views:
     def _notices(self) -> list[str]:
         """Warnings, and where files were kept that would have been replaced."""
         session, table = self.session, self._sheet.table
-        doubts = [*table.journalled.notes, *table.journalled.other_notes, *self._keeper.doubts]
+        doubts = [*table.journalled.notes, *table.journalled.other_notes, *self._keeper.warnings]
         notices = [text for text in self._notes if text.startswith("warning")]
         notices += [f"warning: {table.path}: {doubt}" for doubt in doubts]
         notices += session.messages
@@ -306,6 +306,6 @@ class Views:
     def _with_doubts(self, notices: list[str]) -> list[str]:
         """All that the page says until it is dismissed, beginning with how the table was read."""
         warnings = [note for note in self._sheet.notes if note.startswith("warning")]
-        at_first = [*warnings, *self._sheet.doubts]
+        at_first = [*warnings, *self._sheet.warnings]
         texts = [text.removeprefix("warning: ") for text in notices]
         return [text.removeprefix("warning: ") for text in at_first if text not in texts] + texts

@@ -9,9 +9,9 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import first_few
-from lsgc_cli.labelling.audit import audit
-from lsgc_cli.labelling.unseen import many_far
-from lsgc_cli.tables.doubts import doubtful_labels
+from lsgc_cli.labelling.audit.intervals import audit
+from lsgc_cli.labelling.classes.unseen import many_far
+from lsgc_cli.tables.plausibility import label_warnings
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.spelling import unified
 from lsgc_cli.worksheet.names import (
@@ -22,12 +22,12 @@ from lsgc_cli.worksheet.names import (
     unnamed,
 )
 from lsgc_cli.worksheet.settings import Settings
-from lsgc_cli.worksheet.target import Findings, OneName, Query, Suspect, Target
+from lsgc_cli.worksheet.target import Findings, NeedsConfirmation, OneName, Suspect, Target
 
 if TYPE_CHECKING:
     from lsgc_cli.encoding import TableEncoder
     from lsgc_cli.labelling.classifier import LSGCClassifier
-    from lsgc_cli.labelling.space import Space
+    from lsgc_cli.labelling.representation.space import Space
 
 _NAMES_SHOWN = 5
 _ENOUGH_IN_ALL = 30
@@ -37,7 +37,7 @@ _RARE_SHARE, _RARE_OF_AVERAGE = 0.1, 1 / 3
 the average class has."""
 
 
-class Classes(OneName, NamedLabels):
+class ClassTarget(OneName, NamedLabels):
     """The `Target` whose labels are names."""
 
     kind, noun = "classes", "class"
@@ -50,11 +50,11 @@ class Classes(OneName, NamedLabels):
         self.offered = list(self._described)
         self._names_are_evidence = embeds_text and len(self.offered) > 1
 
-    def doubts(self, labels: Array) -> Iterator[str]:
-        return unnamed(set(labels), self) if self.offered else doubtful_labels(labels)
+    def warnings(self, labels: Array) -> Iterator[str]:
+        return unnamed(set(labels), self) if self.offered else label_warnings(labels)
 
     def check(self, labels: Array) -> None:
-        from lsgc_cli.labelling.labels import check_classes
+        from lsgc_cli.labelling.classes.labels import check_classes
 
         classes = {*labels, *(self.offered if self._names_are_evidence else ())} - {""}
         check_classes(len(labels), len(classes), "; `lsgc suggest` chooses the rows")
@@ -80,7 +80,7 @@ class Classes(OneName, NamedLabels):
     def fault_of(self, answer: str, known: list[str]) -> str | None:
         return None
 
-    def query(self, answer: str, known: list[str]) -> Query | None:
+    def query(self, answer: str, known: list[str]) -> NeedsConfirmation | None:
         return query_new_name(answer, known, self)
 
     def spelt_beside(self, known: Array, labels: Array, theirs: Target) -> Array:
@@ -105,18 +105,18 @@ class ClassesFit:
     bounds: Array | None = None
 
     def __init__(self, labels: Array, names: Array, model: "LSGCClassifier | None") -> None:
-        from lsgc_cli.labelling.suggestion import doubt_of
+        from lsgc_cli.labelling.suggestion.suggester import class_uncertainty
 
         self.labels, self._every_name, self._model = labels, names, model
         self._names = names if model is None else names[model.classes_]
         self.expected_errors: Array | None = None
         self.guesses, self.confidence = labels, np.ones(len(labels))
-        self._chances, self.doubt = np.ones((len(labels), len(names))), np.ones(len(labels))
+        self._chances, self.uncertainty = np.ones((len(labels), len(names))), np.ones(len(labels))
         self.far = np.zeros(len(labels), bool)
         if model is not None:
             self.guesses, self.confidence = names[model.transduction_], model.confidence_
             self._chances, self.expected_errors = model.label_distributions_, 1 - self.confidence
-            self.doubt, self.far = doubt_of(model), model.far_
+            self.uncertainty, self.far = class_uncertainty(model), model.far_
 
     def likely(self, row: int, most: int) -> list[tuple[str, float | None]]:
         chances = self._chances[row]
@@ -155,8 +155,8 @@ class ClassesFit:
             Suspect(int(row), describe(row), self.labels[row], self._every_name[likelier])
             for row, likelier in zip(model.suspects_, model.likelier_, strict=True)
         ]
-        patterns = model.space_.rows.patterns
-        n_copies = int(np.isin(patterns[filled], patterns[model.labelled_]).sum())
+        hashes = model.space_.rows.hashes
+        n_copies = int(np.isin(hashes[filled], hashes[model.labelled_]).sum())
         n_copies *= n_copies > len(filled) / 2
         statements = _statements(model, record.confidence[filled], n_copies, chosen)
         warnings = [*_warnings(model, given, filled, describe, typical=not (chosen or n_copies))]

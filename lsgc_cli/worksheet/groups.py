@@ -62,7 +62,7 @@ def find_groups(sheet: Worksheet, count: int | None, n_typical: int) -> Groups:
     for group in range(labels.max() + 1):
         rows = np.flatnonzero(labels == group)
         ranked = rows[np.argsort(-typicality[rows], kind="stable")]
-        ranked = ranked[np.sort(np.unique(space.rows.patterns[ranked], return_index=True)[1])]
+        ranked = ranked[np.sort(np.unique(space.rows.hashes[ranked], return_index=True)[1])]
         typical = ranked[:: max(1, int(_TYPICAL_SHARE * len(ranked)) // n_typical)][:n_typical]
         best = sorted(traits, key=lambda trait: -trait[0][group])[:_MOST_TRAITS]
         words = [texts[group] for effects, texts in best if effects[group] >= _LEAST_EFFECT]

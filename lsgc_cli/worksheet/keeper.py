@@ -98,7 +98,7 @@ class LabelKeeper:
         self._counts, self._guesses = Counter(self.record.given), set(self.record.guess)
         self._standardise()
         self._is_closed = False
-        self.doubts: list[str] = []
+        self.warnings: list[str] = []
         if audit and audit.answers is None:
             self._take_up(audit)
 
@@ -417,7 +417,7 @@ class LabelKeeper:
         table, found = self._table, self._table.record
         if sampling.is_of_another_draw(audit, table):
             self.audit = None
-            self.doubts.append("its settings record another draw for an audit, which is not used")
+            self.warnings.append("its settings record another draw for an audit, which is not used")
             return
         if newer := table.journalled.audit:
             self.audit = audit = validate(AuditRecord, newer, "audit")
@@ -428,9 +428,9 @@ class LabelKeeper:
         unnumbered = np.flatnonzero((self.record.audit > 0) & (found.audit == 0))
         if (self.record.given[unnumbered] == "").any() and found.guessed[unnumbered].any():
             if n_confirmed := self.withhold_confirmed(unnumbered):
-                self.doubts.append(f"{n_confirmed} drawn row(s) {sampling.ASKED_ANEW}")
+                self.warnings.append(f"{n_confirmed} drawn row(s) {sampling.ASKED_ANEW}")
         elif n_answered := np.sum(self.record.given[unnumbered] != ""):
-            self.doubts.append(
+            self.warnings.append(
                 f"{n_answered} drawn row(s) have no number in {table.own.names.audit}. If this is "
                 "a copy from before the draw, their labels are no blind answers"
             )

@@ -93,7 +93,7 @@ class Listing:
         labelled = labelled[labelled != row]
         if self.record.audit[row] or self._sheet.unreadable[row]:
             return []
-        near = self._sheet.space.rows.near
+        near = self._sheet.space.rows.distance_features
         distances = np.linalg.norm(near[labelled] - near[row], axis=1)
         return labelled[np.argsort(distances, kind="stable")[:count]].tolist()
 
@@ -126,7 +126,7 @@ class Listing:
 
     def _distances_to(self, labelled: Array) -> tuple[Array, Array]:
         """The open rows, and each one's squared distance to the nearest of these. None, if none."""
-        rows, near = np.flatnonzero(self._is_open), self._sheet.space.rows.near
+        rows, near = np.flatnonzero(self._is_open), self._sheet.space.rows.distance_features
         if not (len(rows) and len(labelled)):
             return rows[:0], np.zeros(0)
         return rows, Index(near[labelled]).search(near[rows], 1)[1][:, 0]

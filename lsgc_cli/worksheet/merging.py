@@ -13,7 +13,7 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import first_few
 from lsgc_cli.files import refuse_overwriting
-from lsgc_cli.labelling.agreement import krippendorff_alpha
+from lsgc_cli.labelling.audit.agreement import krippendorff_alpha
 from lsgc_cli.tables import writers
 from lsgc_cli.tables.draft import RowChanges
 from lsgc_cli.tables.keys import numbered

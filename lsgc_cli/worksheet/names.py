@@ -10,9 +10,9 @@ import numpy as np
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import plain
 from lsgc_cli.errors import first_few
-from lsgc_cli.labelling.audit import checks_to_halve
-from lsgc_cli.tables.doubts import near_miss
-from lsgc_cli.worksheet.target import Query, Target
+from lsgc_cli.labelling.audit.intervals import checks_to_halve
+from lsgc_cli.tables.plausibility import near_miss
+from lsgc_cli.worksheet.target import NeedsConfirmation, Target
 
 if TYPE_CHECKING:
     from lsgc_cli.labelling.classifier import LSGCClassifier
@@ -52,18 +52,18 @@ def described_names(lines: Sequence[str], given: Collection[str]) -> dict[str, s
     return {plain(name): text.strip() for name, _, text in parts}
 
 
-def query_new_name(name: str, known: Sequence[str], target: Target) -> Query | None:
+def query_new_name(name: str, known: Sequence[str], target: Target) -> NeedsConfirmation | None:
     """Why a person should be asked whether they meant this class or tag, if they should."""
     if name in known or name in target.offered:
         return None
     twin = near_miss(name, [*known, *target.offered])
     if not target.offered:
         reason = f"{name!r} would be a new {target.noun}, beside {twin!r}"
-        return Query(reason, twin) if twin else None
+        return NeedsConfirmation(reason, twin) if twin else None
     # One of the named ones is probably meant, so a looser likeness is worth showing.
     twin = twin or next(iter(get_close_matches(name, target.offered, 1)), None)
     remedy = f", but {twin!r} is" if twin else ""
-    return Query(f"{name!r} is not among the named {target.kind}{remedy}", twin)
+    return NeedsConfirmation(f"{name!r} is not among the named {target.kind}{remedy}", twin)
 
 
 def unnamed(given: Collection[str], target: Target) -> Iterator[str]:
@@ -80,17 +80,17 @@ def nothing_to_go_on(
 ) -> Iterator[str]:
     """Warnings of `filled` rows without a labelled copy that are uninformative or repeated."""
     space = model.space_
-    patterns = space.rows.patterns
-    filled = filled[~np.isin(patterns[filled], patterns[model.labelled_])]
+    hashes = space.rows.hashes
+    filled = filled[~np.isin(hashes[filled], hashes[model.labelled_])]
     if len(rows := filled[model.uninformative_[filled]]):
         yield (
             f"{len(rows)} filled row(s) are empty, or have nothing in common with any labelled "
             f"row, such as {describe(rows[0])}. They get only the {plural}' shares as their "
             "probabilities; label one of each kind, and its copies follow"
         )
-    is_repeated = np.isin(patterns[filled], patterns[space.distinct.outlying & ~space.outlying])
+    is_repeated = np.isin(hashes[filled], hashes[space.distinct.outlying & ~space.outlying])
     if len(rows := filled[is_repeated & ~model.uninformative_[filled]]):
         yield (
-            f"{len(rows)} filled row(s) are many copies of {len(set(patterns[rows]))} row(s), such "
+            f"{len(rows)} filled row(s) are many copies of {len(set(hashes[rows]))} row(s), such "
             f"as {describe(rows[0])}. A wrong guess counts for every copy, so label one of each"
         )

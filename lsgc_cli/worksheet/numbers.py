@@ -13,15 +13,15 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.number import Number
 from lsgc_cli.errors import InputError
-from lsgc_cli.labelling.audit import audit_numbers
+from lsgc_cli.labelling.audit.intervals import audit_numbers
 from lsgc_cli.tables.number_labels import NumberLabels
 from lsgc_cli.tables.record import Record
-from lsgc_cli.worksheet.target import Findings, OneName, Query, Suspect, Target
+from lsgc_cli.worksheet.target import Findings, NeedsConfirmation, OneName, Suspect, Target
 
 if TYPE_CHECKING:
     from lsgc_cli.encoding import TableEncoder
     from lsgc_cli.labelling.regressor import LSGCRegressor
-    from lsgc_cli.labelling.space import Space
+    from lsgc_cli.labelling.representation.space import Space
 
 FEWEST_TO_TELL = 10
 """So many labels show their kind, their range and how they are written."""
@@ -34,7 +34,7 @@ _ONE_MARK = re.compile(r"(\D*\d+)[.,](\d+\D*)")
 _MAYBE_THOUSANDS = re.compile(r"(?<!\d)[1-9]\d{0,2}[.,]\d{3}(?!\d)")
 
 
-class Numbers(OneName):
+class NumberTarget(OneName):
     """The `Target` whose labels are quantities.
 
     `style_of` is `NumberLabels.of` with what is known of the file. Once there are enough labels,
@@ -57,7 +57,7 @@ class Numbers(OneName):
                 f"write that like {self._example()}, name it with --blank, or give --as classes"
             )
 
-    def doubts(self, labels: Array) -> list[str]:
+    def warnings(self, labels: Array) -> list[str]:
         return [self._stray_doubt(label) for label in self._style.strays(labels)[:_WORDS_SHOWN]]
 
     def check(self, labels: Array) -> None:
@@ -108,13 +108,13 @@ class Numbers(OneName):
             return f"{answer!r} is not a number such as {self._example()}"
         return None
 
-    def query(self, answer: str, known: list[str]) -> Query | None:
+    def query(self, answer: str, known: list[str]) -> NeedsConfirmation | None:
         if (value := self._plain_value(answer)) is not None:
             return self._query_if_far(answer, value, self._values)
         labels = np.array([*known, answer], object)
         style = self._style_of(labels, fixed=self.column)
         if style.strays(labels) == [answer]:
-            return Query(self._stray_doubt(answer))
+            return NeedsConfirmation(self._stray_doubt(answer))
         values = style.read(labels)
         return self._query_if_far(answer, values[-1], values[:-1])
 
@@ -122,13 +122,15 @@ class Numbers(OneName):
         """Once the column is fixed, most answers need no reading of all the labels."""
         return self.column.plain_value(answer) if self.column else None
 
-    def _query_if_far(self, answer: str, value: float, others: Array) -> Query | None:
+    def _query_if_far(self, answer: str, value: float, others: Array) -> NeedsConfirmation | None:
         if len(others) < FEWEST_TO_TELL:
             return None
         low, high = np.nanmin(others), np.nanmax(others)
         if max(low - value, value - high) <= _FAR_ANSWER * (high - low):
             return None
-        return Query(f"{answer} is far outside {self.figure_text(low)} to {self.figure_text(high)}")
+        return NeedsConfirmation(
+            f"{answer} is far outside {self.figure_text(low)} to {self.figure_text(high)}"
+        )
 
     def figure_text(self, value: float) -> str:
         return self._style.about(value) if np.isfinite(value) else "?"
@@ -140,7 +142,7 @@ class Numbers(OneName):
         return values
 
     def spelt_beside(self, known: Array, labels: Array, theirs: Target) -> Array:
-        assert isinstance(theirs, Numbers)
+        assert isinstance(theirs, NumberTarget)
         ours = self._style_of(known, fixed=self.column)
         meant = np.append(ours.read(known), theirs._style.read(labels))
         for spelt in (labels, theirs._style.with_marks_of(ours, labels)):
@@ -212,12 +214,12 @@ class NumbersFit:
         from lsgc_cli.labelling.regressor import LEVEL
 
         self.labels, self._style, self._model, self._level = labels, style, model, LEVEL
-        self.confidence, self.doubt = np.where(labels != "", 1, LEVEL), np.ones(len(labels))
+        self.confidence, self.uncertainty = np.where(labels != "", 1, LEVEL), np.ones(len(labels))
         self.expected_errors: Array | None = None
         self.far = np.zeros(len(labels), bool)
         if model is not None:
             self.expected_errors = model.expected_errors_
-            self.doubt = self.expected_errors / (self.expected_errors.max() or 1)
+            self.uncertainty = self.expected_errors / (self.expected_errors.max() or 1)
 
     @cached_property
     def guesses(self) -> Array:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from lsgc_cli.columns.cells import plain
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.doubts import near_miss
+from lsgc_cli.tables.plausibility import near_miss
 from lsgc_cli.worksheet.names import DESCRIBED
 from lsgc_cli.worksheet.sheet import Worksheet
-from lsgc_cli.worksheet.target import Query, count_names
+from lsgc_cli.worksheet.target import NeedsConfirmation, count_names
 
 _KEYS = "1234567890"
 _MANY_CLASSES = 20
@@ -71,7 +71,9 @@ def replace_class(sheet: Worksheet, old: str, new: str, is_meant: bool = True) -
         names_before, rounds = list(sheet.target.offered), sheet.history.rounds
         others = [name for name in sheet.keeper.known() if name != old]
         if is_renamed and not is_meant and (twin := near_miss(new, others)):
-            raise Query(f"{new!r} would be a {sheet.target.noun} of its own, beside {twin!r}", twin)
+            raise NeedsConfirmation(
+                f"{new!r} would be a {sheet.target.noun} of its own, beside {twin!r}", twin
+            )
 
         def restore() -> None:
             later_keys = {

@@ -29,8 +29,8 @@ from lsgc_cli.worksheet.target_kind import find_target
 
 if TYPE_CHECKING:
     from lsgc_cli.encoding.table import Encoded, TableEncoder
-    from lsgc_cli.labelling.space import Space
-    from lsgc_cli.labelling.suggestion import Suggester
+    from lsgc_cli.labelling.representation.space import Space
+    from lsgc_cli.labelling.suggestion.suggester import Suggester
 
 _NOT_CLASSES = "if the subfolders are not classes, give --no-folder-labels"
 _EXCERPT = 50
@@ -110,14 +110,18 @@ class Worksheet:
         self.keeper = LabelKeeper(table, self.target, self.settings, self._lent, self.history.audit)
         labels = self.labels()
         self.notes = [*resolved.notes, *self._changes(), *notes]
-        self.doubts = [f"{each.path}: {doubt}" for each in self.tables for doubt in each.doubts()]
-        self.doubts += [f"{path}: {doubt}" for doubt in self.target.doubts(labels)]
-        self.doubts += [f"{path}: {doubt}" for doubt in self.keeper.doubts]
-        self.doubts += _labelled_twice(self.tables)
+        self.warnings = [
+            f"{each.path}: {doubt}" for each in self.tables for doubt in each.warnings()
+        ]
+        self.warnings += [f"{path}: {doubt}" for doubt in self.target.warnings(labels)]
+        self.warnings += [f"{path}: {doubt}" for doubt in self.keeper.warnings]
+        self.warnings += _labelled_twice(self.tables)
         own = table.own
         theirs = {own.names.low, own.names.high} & {*own.present} - {*own.bounds}
         if theirs and self.target.kind == "numbers":
-            self.doubts.append(f"{path}: {min(theirs)} is yours; rename it to get whole intervals")
+            self.warnings.append(
+                f"{path}: {min(theirs)} is yours; rename it to get whole intervals"
+            )
         asked = any(each.own.names.next in each.cells for each in self.tables)
         asked |= any(each.saved.history.chosen for each in resolved.teachers)
         if asked or own.confirmed.any() or own.corrected.any():
@@ -329,13 +333,15 @@ class Worksheet:
         is_open = (among & ~labelled & ~skipped)[: len(self)]
         disputed = np.flatnonzero(is_open & (record.votes != ""))[:count]
         labelled[disputed] = True
-        others = self._suggester.choose(count - len(disputed), labelled, fit.doubt, skipped, among)
+        others = self._suggester.choose(
+            count - len(disputed), labelled, fit.uncertainty, skipped, among
+        )
         return np.concatenate([disputed, others])
 
     @cached_property
     def space(self) -> "Space":
         """All that is learnt without labels."""
-        from lsgc_cli.labelling.base import make_space
+        from lsgc_cli.labelling.representation.estimator import make_space
 
         block = self._encoded.block
         with naming(self.table.path):
@@ -352,7 +358,7 @@ class Worksheet:
 
     @cached_property
     def _suggester(self) -> "Suggester":
-        from lsgc_cli.labelling.suggestion import Suggester
+        from lsgc_cli.labelling.suggestion.suggester import Suggester
 
         return Suggester(self.space, self.settings.seed)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from lsgc_cli.arrays import Array
 from lsgc_cli.tables.table import Table
 from lsgc_cli.tables.tags import DEFAULT_SEPARATOR, NO_TAG
-from lsgc_cli.worksheet.tags import Tags
+from lsgc_cli.worksheet.tags import TagTarget
 from lsgc_cli.worksheet.target import count_names
 
 _LIKELY_SEPARATORS = ";,|#+/&"
@@ -14,7 +14,7 @@ _LABELS_COMPARED = 2000
 _DECIMAL = re.compile(r"\d+,\d+")
 
 
-def slips_among_tags(table: Table, target: Tags) -> Iterator[str]:
+def slips_among_tags(table: Table, target: TagTarget) -> Iterator[str]:
     """Warnings of another mark between tags, and of blanks that probably mean "none applies"."""
     labels, separator = set(table.labels), target.tags.separator
     if found := _combination(count_names(target, labels)):

@@ -9,24 +9,24 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
-from lsgc_cli.labelling.audit import TagCounts, audit_tags
-from lsgc_cli.labelling.tag_limits import MAX_TAGS, check_tags
-from lsgc_cli.tables.doubts import doubtful_names
+from lsgc_cli.labelling.audit.intervals import TagCounts, audit_tags
+from lsgc_cli.labelling.tags.limits import MAX_TAGS, check_tags
+from lsgc_cli.tables.plausibility import name_warnings
 from lsgc_cli.tables.spelling import unified
 from lsgc_cli.tables.tags import NO_TAG, TagFormat
 from lsgc_cli.worksheet.names import NamedLabels, described_names, query_new_name, unnamed
 from lsgc_cli.worksheet.settings import Settings
 from lsgc_cli.worksheet.tags_fit import TagsFit
-from lsgc_cli.worksheet.target import Query, Target, count_names, with_names_changed
+from lsgc_cli.worksheet.target import NeedsConfirmation, Target, count_names, with_names_changed
 
 if TYPE_CHECKING:
     from lsgc_cli.encoding import TableEncoder
-    from lsgc_cli.labelling.space import Space
+    from lsgc_cli.labelling.representation.space import Space
 
 _BETWEEN_WORDS = re.compile(r"[\s,]+")
 
 
-class Tags(NamedLabels):
+class TagTarget(NamedLabels):
     """The `Target` whose labels each hold any number of names."""
 
     kind, noun = "tags", "tag"
@@ -53,9 +53,9 @@ class Tags(NamedLabels):
     def label_of(self, names: Iterable[str]) -> str:
         return self.tags.join(names)
 
-    def doubts(self, labels: Array) -> Iterator[str]:
+    def warnings(self, labels: Array) -> Iterator[str]:
         counts = count_names(self, labels)
-        return unnamed(counts, self) if self.offered else doubtful_names(counts, "tag", "tags")
+        return unnamed(counts, self) if self.offered else name_warnings(counts, "tag", "tags")
 
     def check(self, labels: Array) -> None:
         if not self._can_learn(labels):
@@ -84,19 +84,21 @@ class Tags(NamedLabels):
             return f"there can be at most {MAX_TAGS} tags"
         return None
 
-    def query(self, answer: str, known: list[str]) -> Query | None:
+    def query(self, answer: str, known: list[str]) -> NeedsConfirmation | None:
         """It is about the first doubtful tag, and offers the whole label with that one mended."""
         names = self.names_in(answer)
         for name in names:
             words = _BETWEEN_WORDS.split(name)
             are_tags = all(word in known or word.startswith("#") for word in words)
             if len(words) > 1 and are_tags and name not in known:
-                return Query(
+                return NeedsConfirmation(
                     f"{name!r} would be one new tag; put {self.tags.separator!r} between tags"
                 )
             if query := query_new_name(name, known, self):
                 others = [other for other in names if other != name]
-                return Query(str(query), query.near and self.label_of([*others, query.near]))
+                return NeedsConfirmation(
+                    str(query), query.alternative and self.label_of([*others, query.alternative])
+                )
         return None
 
     def spelt_beside(self, known: Array, labels: Array, theirs: Target) -> Array:

@@ -29,15 +29,15 @@ class TagsFit:
     def __init__(
         self, labels: Array, names: list[str], tags: TagFormat, model: "LSGCTagger | None"
     ) -> None:
-        from lsgc_cli.labelling.suggestion import doubt_of_tags
+        from lsgc_cli.labelling.suggestion.suggester import tag_uncertainty
 
         self.labels, self._names, self._tags, self._model = labels, names, tags, model
-        self.confidence, self.doubt = np.ones((2, len(labels)))
+        self.confidence, self.uncertainty = np.ones((2, len(labels)))
         self.expected_errors: Array | None = None
         self.far = np.zeros(len(labels), bool)
         if model is not None:
             self.confidence, self.expected_errors = model.confidence_, 1 - model.confidence_
-            self.doubt = doubt_of_tags(model)
+            self.uncertainty = tag_uncertainty(model)
 
     @cached_property
     def guesses(self) -> Array:

@@ -15,18 +15,18 @@ from lsgc_cli.tables.tags import TagFormat
 
 if TYPE_CHECKING:
     from lsgc_cli.encoding import TableEncoder
-    from lsgc_cli.labelling.space import Space
+    from lsgc_cli.labelling.representation.space import Space
 
 
-class Query(Exception):
+class NeedsConfirmation(Exception):
     """The answer is kept only if the person says that they mean it.
 
-    `near` is the label that they may have meant instead.
+    `alternative` is the label that they may have meant instead.
     """
 
-    def __init__(self, reason: str, near: str | None = None) -> None:
+    def __init__(self, reason: str, alternative: str | None = None) -> None:
         super().__init__(reason)
-        self.near = near
+        self.alternative = alternative
 
 
 class Suspect(NamedTuple):
@@ -56,7 +56,7 @@ class Fit(Protocol):
 
     labels: Array
     confidence: Array
-    doubt: Array
+    uncertainty: Array
     """How much a label would be worth at each row, from 0 to about 1."""
     expected_errors: Array | None
     """None if the labels are too few to guess from."""
@@ -119,7 +119,7 @@ class Target(Protocol):
     def label_of(self, names: Iterable[str]) -> str:
         """The label that holds these names, which undoes `names_in`."""
 
-    def doubts(self, labels: Array) -> Iterable[str]:
+    def warnings(self, labels: Array) -> Iterable[str]:
         """Warnings of labels that are probably not meant."""
 
     def check(self, labels: Array) -> None:
@@ -136,7 +136,7 @@ class Target(Protocol):
     def fault_of(self, answer: str, known: list[str]) -> str | None:
         """Why an answer cannot be a label, if it cannot."""
 
-    def query(self, answer: str, known: list[str]) -> Query | None:
+    def query(self, answer: str, known: list[str]) -> NeedsConfirmation | None:
         """Why a person should be asked whether they meant this answer, if they should."""
 
     def figure_text(self, value: float) -> str:

@@ -18,11 +18,11 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.tables.number_labels import NumberLabels
 from lsgc_cli.tables.table import Table
 from lsgc_cli.tables.tags import DEFAULT_SEPARATOR, TagFormat
-from lsgc_cli.worksheet.classes import Classes
-from lsgc_cli.worksheet.numbers import FEWEST_TO_TELL, Numbers
+from lsgc_cli.worksheet.classes import ClassTarget
+from lsgc_cli.worksheet.numbers import FEWEST_TO_TELL, NumberTarget
 from lsgc_cli.worksheet.settings import Settings
 from lsgc_cli.worksheet.tag_warnings import may_be_tags, slips_among_tags
-from lsgc_cli.worksheet.tags import Tags
+from lsgc_cli.worksheet.tags import TagTarget
 from lsgc_cli.worksheet.target import Target
 
 _STRAY_WORDS = 0.1
@@ -44,7 +44,7 @@ def find_target(
     if tags := _tag_format(tables, settings):
         is_named = settings.take_as or settings.tag_separator
         notes = [] if is_named else ["the labels are taken as tags, since a list has several"]
-        target = Tags(settings, tags, labels, _embeds_text(tables, settings))
+        target = TagTarget(settings, tags, labels, _embeds_text(tables, settings))
         notes += slips_among_tags(tables[0], target)
         return target, notes
     # The first table to learn from sets the conventions, if there is one.
@@ -73,13 +73,13 @@ def find_target(
         if not settings.take_as:
             notes += may_be_tags(labels)
         embeds_text, n_own = _embeds_text(tables, settings), len(tables[0].cells)
-        return Classes(settings, labels, embeds_text, n_own), notes
+        return ClassTarget(settings, labels, embeds_text, n_own), notes
     if settings.classes or settings.balanced:
         raise InputError("--classes and --balanced are for classes, and these are numbers")
     if not settings.take_as:
         notes.append("the labels are taken as numbers; --as classes says otherwise")
     fixed = saved if isinstance(saved, Number) else None
-    return Numbers(style_of, labels, fixed, settings.seed), notes
+    return NumberTarget(style_of, labels, fixed, settings.seed), notes
 
 
 def _tag_format(tables: Sequence[Table], settings: Settings) -> TagFormat | None:

@@ -9,7 +9,7 @@ from sklearn.datasets import make_blobs
 
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.encoding import pretrained
-from lsgc_cli.labelling.stacking import Recipe
+from lsgc_cli.labelling.classes.stacking import Recipe
 from lsgc_cli.numerics.rows import unit_rows
 from lsgc_cli.protocols.splits import draw_per_class
 

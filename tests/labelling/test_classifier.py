@@ -6,11 +6,11 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.datasets.synthetic import ring_of_classes
-from lsgc_cli.labelling import committee
-from lsgc_cli.labelling.experts import Walks
-from lsgc_cli.labelling.graph import AtomGraph, learn_atoms
-from lsgc_cli.labelling.labels import Votes
-from lsgc_cli.labelling.space import Space
+from lsgc_cli.labelling.classes import committee
+from lsgc_cli.labelling.classes.experts import Walks
+from lsgc_cli.labelling.classes.labels import Votes
+from lsgc_cli.labelling.representation.graph import AtomGraph, learn_atoms
+from lsgc_cli.labelling.representation.space import Space
 from lsgc_cli.numerics.rows import unit_rows
 from lsgc_cli.protocols.splits import draw_per_class
 
@@ -108,11 +108,11 @@ def test_fewer_than_two_classes_are_refused(y):
 
 def test_walk_experts_are_kernel_ridge_on_walked_codes(X, digit, rng):
     space, y = Space(X, 200, rng), np.where(np.arange(len(X)) < 60, digit.y[: len(X)], -1)
-    graph, votes = space.graph, Votes.gather(space.rows.patterns, y)
+    graph, votes = space.graph, Votes.gather(space.rows.hashes, y)
     norms = graph.code_norms(10, 60)
     experts = Walks(space, space.rows[:60], votes, False)
     power = np.linalg.matrix_power(graph._transition.toarray(), 8)
-    codes, model = unit_rows(graph.entered @ power), KernelRidge(alpha=0.3)
+    codes, model = unit_rows(graph.first_step @ power), KernelRidge(alpha=0.3)
     held_out = cross_val_predict(
         model, codes[:60], votes.targets, cv=PredefinedSplit(votes.folds())
     )

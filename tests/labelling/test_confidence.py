@@ -11,8 +11,8 @@ from sklearn.datasets import make_blobs
 from lsgc_cli import LSGCClassifier, suggest
 from lsgc_cli.encoding import pretrained
 from lsgc_cli.encoding.blocks import Block
-from lsgc_cli.labelling.base import make_space
-from lsgc_cli.labelling.unseen import unseen_share
+from lsgc_cli.labelling.classes.unseen import unseen_share
+from lsgc_cli.labelling.representation.estimator import make_space
 
 SUBJECTS = (
     ("invoice", "receipt", "payment", "charge"),

@@ -10,7 +10,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from lsgc_cli import LSGCRegressor
 from lsgc_cli.datasets.synthetic import spiral
-from lsgc_cli.labelling.process import Matern
+from lsgc_cli.labelling.numbers.process import Matern
 
 
 def first(y, count):

@@ -15,10 +15,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from lsgc_cli import LSGCClassifier, LSGCTagger, audit, suggest
-from lsgc_cli.labelling import tag_kernels, tag_scores, tagger
-from lsgc_cli.labelling.audit import TagCounts, audit_tags
-from lsgc_cli.labelling.tag_kernels import Kernel
-from lsgc_cli.labelling.tag_scores import TagScores, best_threshold
+from lsgc_cli.labelling import tagger
+from lsgc_cli.labelling.audit.intervals import TagCounts, audit_tags
+from lsgc_cli.labelling.tags import kernels as tag_kernels
+from lsgc_cli.labelling.tags import scores as tag_scores
+from lsgc_cli.labelling.tags.kernels import Kernel
+from lsgc_cli.labelling.tags.scores import TagScores, best_threshold
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 from sklearn.semi_supervised import LabelSpreading
 
-from lsgc_cli.methods.base import Rows
+from lsgc_cli.methods.base import PreprocessedRows
 from lsgc_cli.protocols.classification import Classification
 from lsgc_cli.protocols.splits import draw_per_class
 
@@ -21,7 +21,7 @@ def predict(need):
         need(name not in GRAPH[1:] or find_spec("graphlearning"), "needs the extra `peers`")
         keys = {"estimator": name, "params": params}
         method = Classification(labels=9, methods={"m": keys}).method("m")
-        rows = Rows(X, n_fitted or len(X), None, 0, 0, 0, lambda _, compute: compute())
+        rows = PreprocessedRows(X, n_fitted or len(X), None, 0, 0, 0, lambda _, compute: compute())
         return method.fit(rows, method.points(None)[0], 0, labelled, y[labelled]).predict(
             np.arange(len(X))
         )
@@ -119,7 +119,7 @@ def test_poisson_ranks_the_rows_of_two_classes_as_its_library_does(graph, X, dig
     labelled = draw_per_class(y, 5, 0)
     keys = {"estimator": "poisson", "params": {"n_neighbors": 30}}
     method = Classification(labels=9, methods={"m": keys}).method("m")
-    rows = Rows(X, 600, None, 0, 0, 0, lambda _, compute: compute())
+    rows = PreprocessedRows(X, 600, None, 0, 0, 0, lambda _, compute: compute())
     model = method.fit(rows, method.points(None)[0], 0, labelled, y[labelled])
     theirs = graphlearning.ssl.poisson(graph).fit(labelled, y[labelled])
     assert np.corrcoef(model.score(np.arange(600)).values[:, 1], theirs[:, 1])[0, 1] > 0.999

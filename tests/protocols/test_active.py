@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import lsgc_cli
-from lsgc_cli.labelling.space import Space
+from lsgc_cli.labelling.representation.space import Space
 from lsgc_cli.methods.codes import Codes, WalkedCodes
 from lsgc_cli.methods.strategies import Margin, Medoids
 

@@ -68,7 +68,7 @@ def test_an_empty_object_goes_into_parquet_as_text(lsgc):
 
 def test_a_label_inside_an_object_that_is_not_used_draws_a_warning():
     rows = [{"x": n, "meta": {"label": ["owl"]}, "meta.label": "owl" * n} for n in (1, 0)]
-    doubts = Table(saved("t.json", json.dumps(rows)), TableFormat(label="meta.label")).doubts()
+    doubts = Table(saved("t.json", json.dumps(rows)), TableFormat(label="meta.label")).warnings()
     assert "1 label(s) inside objects, as in row 2" in doubts[0]
 
 

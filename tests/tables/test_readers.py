@@ -331,13 +331,13 @@ def test_quotes_that_swallow_rows_of_text_are_named(table):
     text = 'kind\ttext\nx\tfine\n\t"late again\n\tlost it\n\ta box of 12"\ny\tfine\n'
     with pytest.raises(InputError, match="row 3: a stray quote"):
         table(text)
-    assert "row 3: a quoted cell spans 3 lines" in table(text.replace("\t", ",")).doubts()[0]
+    assert "row 3: a quoted cell spans 3 lines" in table(text.replace("\t", ",")).warnings()[0]
 
 
 def test_further_header_rows_are_neither_data_nor_lost(table, tmp_path):
     headers = 'Start,Duration,kind\nStart Date,In seconds,kind\n"{""Id"": 1}","{""Id"": 2}",q\n'
     found = table(headers + numbered_rows("2024-05-01 09:00:{n:02},{n}.5,{kind}"))
-    assert set(found.labels) == {"x", "y"} and len(found.doubts()) == 2
+    assert set(found.labels) == {"x", "y"} and len(found.warnings()) == 2
     write_table(found, tmp_path / "out.csv", {})
     assert (tmp_path / "out.csv").read_text().startswith(headers)
 
@@ -350,7 +350,7 @@ def test_a_note_may_stand_under_numbers(table):
 def test_a_few_stray_words_are_gaps_where_that_is_allowed(table):
     text = "a,kind\n" + numbered_rows("{n}.5,{kind}") + "PP,x\n"
     found = table(text, forgiving=True)
-    assert found.features["a"].isna().sum() == 1 and "'PP' in row 32" in found.doubts()[0]
+    assert found.features["a"].isna().sum() == 1 and "'PP' in row 32" in found.warnings()[0]
     for content, forgiving in ((text, False), (text + "PP,x\n" * 9, True)):
         with pytest.raises(InputError, match="'PP' is not a number"):
             table(content, forgiving=forgiving)

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from lsgc_cli.tables import delimited
-from lsgc_cli.tables.grid import HEAD_ROWS
 from lsgc_cli.tables.layout import TableFormat
+from lsgc_cli.tables.raw_table import HEAD_ROWS
 from lsgc_cli.tables.readers import read_grid
 from lsgc_cli.tables.table import Table
 from lsgc_cli.tables.writers import write_table

@@ -22,7 +22,7 @@ class Page:
         self._claim.enter_context(claimed(Path(output)))
         opened = open_work(Path(data), Path(output), flags, True)
         self.sheet, self.keeper = opened.sheet, opened.sheet.keeper
-        self._notes, self.is_running = [*opened.notes, *self.sheet.doubts], True
+        self._notes, self.is_running = [*opened.notes, *self.sheet.warnings], True
         destination = Output(self.sheet, Path(output), opened.resumes, is_claimed=True)
         self.session = Session(
             self.sheet, destination, None, 0, opened.data_event, opened.from_data

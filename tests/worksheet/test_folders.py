@@ -71,10 +71,10 @@ def test_a_column_of_pictures_may_start_with_many_blanks(photos):
 
 
 def test_folders_for_training_and_testing_draw_a_warning(photos):
-    assert not Worksheet(Path("photos")).doubts
+    assert not Worksheet(Path("photos")).warnings
     for part in ("train", "test"):
         shutil.copytree("photos", f"split/{part}")
-    (doubt,) = Worksheet(Path("split")).doubts
+    (doubt,) = Worksheet(Path("split")).warnings
     assert "'test' and 'train'" in doubt and "'dark' and 'light'" in doubt
 
 

@@ -32,8 +32,8 @@ def save(table, path="out.csv"):
     os.replace("edit.tmp", path)
 
 
-def doubts(path="out.csv"):
-    return "\n".join(Worksheet(Path(path)).doubts)
+def warnings(path="out.csv"):
+    return "\n".join(Worksheet(Path(path)).warnings)
 
 
 def test_an_answer_is_in_the_journal_before_it_is_in_the_output(truth, page, read, answers, lsgc):
@@ -75,7 +75,7 @@ def test_an_older_copy_undoes_nothing_and_its_edits_stay(truth, page, read, answ
     work.stop()
     out = read("out.csv").set_index("label_row").reindex(older["label_row"]).reset_index()
     assert out["label"][20:31].tolist()[:4] == ["cat", "dog", "eel", "dog"] and out["label"][30]
-    assert out["x"][40] == "7.5" and out["remark"].count() == 88 and not doubts()
+    assert out["x"][40] == "7.5" and out["remark"].count() == 88 and not warnings()
     assert not list(Path().glob("*backup*")) and not list(Path().glob("*answers*"))
 
 
@@ -129,12 +129,12 @@ def test_after_a_clean_stop_the_file_wins_and_answers_can_be_restored(
     work.stop()
     save(older)
     for _ in range(2):
-        assert not answers() and "2 answer(s) in its journal are gone" in doubts()
+        assert not answers() and "2 answer(s) in its journal are gone" in warnings()
         page().kill()
     work = page()
     assert work.keeper.settle_missing(restore) == 2
     work.stop()
-    assert answers() == ({20: "cat", 21: "dog"} if restore else {}) and not doubts()
+    assert answers() == ({20: "cat", 21: "dog"} if restore else {}) and not warnings()
 
 
 @pytest.mark.parametrize("is_deleted", [True, False])
@@ -160,11 +160,11 @@ def test_a_journal_that_is_cut_off_loses_nothing_else(truth, page, answers):
     work.give({21: "dog"})
     work.kill()
     JOURNAL.write_bytes(JOURNAL.read_bytes()[:-30])
-    assert "cut off" in doubts() and answers() == {20: "cat"}
+    assert "cut off" in warnings() and answers() == {20: "cat"}
     work = page()
     work.give({22: "eel"})
     work.kill()
-    assert "cut off" not in doubts() and answers() == {20: "cat", 22: "eel"}
+    assert "cut off" not in warnings() and answers() == {20: "cat", 22: "eel"}
 
 
 def test_a_journal_that_is_older_than_its_table_brings_nothing_back(truth, page, answers):
@@ -184,9 +184,9 @@ def test_a_journal_of_other_data_is_named_and_kept(truth, page, read, answers):
     work.kill()
     page().stop()
     shutil.copy("other.csv.lsgc.jsonl", JOURNAL)
-    assert "belongs to other data" in doubts() and not answers()
+    assert "belongs to other data" in warnings() and not answers()
     page().stop()
-    assert not doubts() and "owl" in Path("out.backup-1.csv.lsgc.jsonl").read_text()
+    assert not warnings() and "owl" in Path("out.backup-1.csv.lsgc.jsonl").read_text()
 
 
 def test_no_answer_is_taken_after_the_last_save(truth, page):
@@ -220,7 +220,7 @@ def test_answers_that_are_gone_from_another_column_are_named(truth, page, read):
     work = page(label="size")
     save(older)
     work.stop()
-    assert "1 answer(s) for 'label' are gone" in work.said and "for 'label' are gone" in doubts()
+    assert "1 answer(s) for 'label' are gone" in work.said and "for 'label' are gone" in warnings()
 
 
 def test_only_one_process_has_an_output(truth, page, lsgc):
@@ -323,7 +323,8 @@ def test_unsaved_answers_outlast_a_new_name_for_their_column(truth, page, read, 
     assert given("out.csv")[20] == "owl"
     save(read("out.csv").rename(columns={"Label": "kind"}))
     assert (
-        "a column 'label' that it lacks" in Worksheet(Path("out.csv"), {"label": "kind"}).doubts[0]
+        "a column 'label' that it lacks"
+        in Worksheet(Path("out.csv"), {"label": "kind"}).warnings[0]
     )
 
 

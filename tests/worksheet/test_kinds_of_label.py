@@ -108,7 +108,7 @@ def test_a_fraction_among_percentages_is_refused_unless_the_table_was_filled(wri
     for name in ("a.csv", "out.csv"):
         read(name).replace({"label": {"2.0%": "0.5"}}).to_csv(name, index=False)
     assert "except '0.5'" in lsgc("label", "a.csv", "-o", "again.csv", status=2).stderr
-    assert "'0.5' lacks the '%'" in Worksheet(Path("out.csv")).doubts[-1]
+    assert "'0.5' lacks the '%'" in Worksheet(Path("out.csv")).warnings[-1]
 
 
 def test_numbers_stay_numbers_without_their_intervals_and_settings(write, lsgc, read):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lsgc_cli.labelling.agreement import krippendorff_alpha
+from lsgc_cli.labelling.audit.agreement import krippendorff_alpha
 from lsgc_cli.worksheet.sheet import Worksheet
 
 pytestmark = pytest.mark.extra

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from lsgc_cli.columns.base import Hints
-from lsgc_cli.labelling.audit import audit_numbers
+from lsgc_cli.labelling.audit.intervals import audit_numbers
 from lsgc_cli.tables.number_labels import NumberLabels
 from lsgc_cli.tables.same_numbers import agreeing
 from lsgc_cli.worksheet.target_kind import look_like_numbers

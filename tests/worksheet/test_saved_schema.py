@@ -74,13 +74,15 @@ def test_a_slip_is_a_gap_and_changes_no_other_cell(first, read):
     edit(read, lambda table: pd.concat([table[:-1], slips]))
     sheet = Worksheet(Path("filled.csv"))
     assert second_row("filled.csv") == [32, 1501] and sheet.table.features.iloc[-1].isna().all()
-    assert "'13/02/1970' in row 32" in sheet.doubts[0] and "'2.5 kg' in row 32" in sheet.doubts[1]
+    assert (
+        "'13/02/1970' in row 32" in sheet.warnings[0] and "'2.5 kg' in row 32" in sheet.warnings[1]
+    )
 
 
 def test_a_file_that_a_program_of_another_country_rewrote_is_followed(first, read):
     sold = [f"{13 + n % 9}.02.1970" for n in range(31)]
     edit(read, lambda table: table.assign(sold=sold, weight=[f"{n}.5 kg" for n in range(31)]))
-    doubts = " ".join(Worksheet(Path("filled.csv")).doubts)
+    doubts = " ".join(Worksheet(Path("filled.csv")).warnings)
     assert second_row("filled.csv") == [44, 1.5]
     assert "decimal mark is '.', and not ','" in doubts and "'sold' is day-first" in doubts
 
@@ -88,7 +90,7 @@ def test_a_file_that_a_program_of_another_country_rewrote_is_followed(first, rea
 def test_a_column_that_was_replaced_is_read_afresh(first, read):
     edit(read, lambda table: table.assign(weight=np.resize(["light", "heavy"], 31)))
     sheet = Worksheet(Path("filled.csv"))
-    assert sheet.table.schema.names("category") == ["weight"] and "afresh" in sheet.doubts[0]
+    assert sheet.table.schema.names("category") == ["weight"] and "afresh" in sheet.warnings[0]
 
 
 def test_flags_override_the_saved_schema(first, read):

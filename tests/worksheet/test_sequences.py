@@ -110,7 +110,7 @@ class Person:
         assert np.sum(self.open("size")[0].labels() != "") == 6, str(done)
         gone = [row for row, history in self.journal.items() if history[-1] and row not in expected]
         if gone or self.lost.keys() - expected.keys():
-            assert "are gone from it" in " ".join(sheet.doubts), str(done)
+            assert "are gone from it" in " ".join(sheet.warnings), str(done)
 
     # Steps on the page.
 

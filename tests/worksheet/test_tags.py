@@ -13,7 +13,7 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.worksheet import scheme
 from lsgc_cli.worksheet.keeper import Answer
 from lsgc_cli.worksheet.sheet import Worksheet
-from lsgc_cli.worksheet.target import Query
+from lsgc_cli.worksheet.target import NeedsConfirmation
 
 N_GIVEN = 45
 
@@ -187,9 +187,9 @@ def test_answers_outlast_a_kill_and_slips_are_queried(truth, page, given):
     work = page(take_as="tags")
     work.hold_back_saving()
     work.give({50: "wait; price", 51: "–"})
-    with pytest.raises(Query) as query:
+    with pytest.raises(NeedsConfirmation) as query:
         work.keeper.give([Answer(52, "wait;stafff")], "asked", is_meant=False)
-    assert query.value.near == "staff;wait"
+    assert query.value.alternative == "staff;wait"
     work.kill()
     assert [given("out.csv")[row] for row in (50, 51)] == ["price;wait", "-"]
 
@@ -281,4 +281,4 @@ def test_blanks_that_may_mean_no_tag_draw_a_warning(truth, complaints, lsgc, rea
     assert "19 numbered row(s) are blank" in lsgc("label", "round.csv", "-o", "out.csv").stderr
     lists = [["a", "b"], ["a"], [], None]
     write_records("c.jsonl", [{"x": x + 0.5, "label": tags} for x, tags in enumerate(lists)])
-    assert "1 empty list(s) count as no label" in Worksheet(Path("c.jsonl")).doubts[0]
+    assert "1 empty list(s) count as no label" in Worksheet(Path("c.jsonl")).warnings[0]

@@ -1,0 +1,1 @@
+"""The model behind `LSGCClassifier`: several experts, and the weights that combine them."""

@@ -1,0 +1,1 @@
+"""The model behind `LSGCClustering`: groups of atoms that the random walk seldom leaves."""

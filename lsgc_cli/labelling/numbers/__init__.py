@@ -1,0 +1,1 @@
+"""The model behind `LSGCRegressor`: Gaussian processes and extra trees, averaged."""

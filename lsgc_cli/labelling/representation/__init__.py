@@ -1,0 +1,1 @@
+"""What is learnt from the rows before any label is known: features, atoms and their graph."""

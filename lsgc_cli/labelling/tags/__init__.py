@@ -1,0 +1,1 @@
+"""The model behind `LSGCTagger`: kernel ridge regression for all tags at once."""
