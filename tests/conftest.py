@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -175,3 +176,60 @@ def wait_for():
         return answer
 
     return wait
+
+
+class Guide:
+    """A page of docs/guides, whose files are saved and whose commands are run in their order."""
+
+    def __init__(self, text):
+        for name, content in re.findall(r"as\s`([\w.]+)`:\n\n```\w+\n(.*?)```", text, re.DOTALL):
+            Path(name).write_text(content, "utf-8")
+        sessions = "".join(re.findall(r"```console\n(.*?)```", text, re.DOTALL))
+        command_and_output = r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)"
+        self._steps = re.findall(command_and_output, sessions, re.MULTILINE)
+
+    def run(self, until=None):
+        """Run commands, and check what they print. Stop at one that starts with `until`.
+
+        That command is not run, but returned.
+        """
+        while self._steps:
+            command, shown = self._steps.pop(0)
+            if until and command.startswith(until):
+                return command
+            printed = self._output_of(command)
+            pattern = ".*".join(map(re.escape, self._wording(shown).split("...")))
+            assert re.fullmatch(pattern, self._wording(printed)), f"$ {command}\n{printed}"
+        assert until is None, f"the guide has no further command {until!r}"
+
+    def skip(self, until):
+        """Pass over the commands before the first that starts with `until`."""
+        while not self._steps[0][0].startswith(until):
+            del self._steps[0]
+
+    @staticmethod
+    def _output_of(command):
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        done = subprocess.run(
+            ["bash", "-c", command],
+            env=os.environ | {"PATH": path, "LSGC_DATA_DIR": str(DATA_DIR), "LC_COLLATE": "C"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert done.returncode == 0, f"$ {command}\n{done.stdout}"
+        return done.stdout
+
+    @staticmethod
+    def _wording(output):
+        """The output without what varies by machine: figures, marks of the best, and spacing."""
+        output = re.sub(r"\\textbf\{([\d.]+)\}", r"\1", output)
+        output = re.sub(r"[-+]?\d+([.,]\d+)*\*?", "0", output)
+        return re.sub(r"\s|-{3,}", "", output)
+
+
+@pytest.fixture
+def guide(root, tmp_path, monkeypatch):
+    """Enter an empty folder, and give a function that opens the guide of a given name."""
+    monkeypatch.chdir(tmp_path)
+    return lambda name: Guide((root / "docs/guides" / f"{name}.md").read_text("utf-8"))

@@ -7,7 +7,7 @@ def anchors(page):
 
 
 def test_every_link_in_the_manual_leads_to_a_file_and_a_heading(root):
-    for page in [root / "README.md", *root.glob("docs/*.md")]:
+    for page in [root / "README.md", *root.glob("docs/**/*.md")]:
         for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / path if path else page
             assert target.exists(), (page, path)
