@@ -10,7 +10,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from lsgc_cli import LSGCRegressor
 from lsgc_cli.datasets.synthetic import spiral
-from lsgc_cli.labelling.numbers.process import Matern
+from lsgc_cli.labelling.numbers.process import MaternProcess
 
 
 def first(y, count):
@@ -21,24 +21,26 @@ def first(y, count):
 def process(rng):
     Z = rng.normal(size=(30, 4))
     y = np.sin(Z[:, 0]) + 0.1 * rng.normal(size=30)
-    return Matern(Z, y, np.array([0, 1, 2, 2])), Z, y
+    return MaternProcess(Z, y, np.array([0, 1, 2, 2])), Z, y
 
 
 def test_the_process_is_scikit_learns_at_the_same_hyperparameters(process, rng):
     ours, Z, y = process
-    kernel = ours._size * kernels.Matern(np.sqrt(5) / ours._scales, nu=2.5) + 1
-    kernel += ours._linear * kernels.DotProduct(0) + kernels.WhiteKernel(ours._noise)
+    kernel = ours._matern_variance * kernels.Matern(np.sqrt(5) / ours._input_factors, nu=2.5) + 1
+    kernel += ours._linear_variance * kernels.DotProduct(0) + kernels.WhiteKernel(
+        ours._noise_variance
+    )
     theirs, new = GaussianProcessRegressor(kernel, optimizer=None), rng.normal(size=(5, 4))
     mean, deviation = theirs.fit(Z, y).predict(new, return_std=True)
-    np.testing.assert_allclose(ours.forecast(new), [mean, deviation**2], atol=1e-6)
+    np.testing.assert_allclose(ours.predict(new), [mean, deviation**2], atol=1e-6)
     assert ours.posterior.left_out.mean[0] == pytest.approx(
         theirs.fit(Z[1:], y[1:]).predict(Z[:1])[0]
     )
-    assert ours._scales[0] > 2 * ours._scales[1:].max()
+    assert ours._input_factors[0] > 2 * ours._input_factors[1:].max()
 
 
 def test_the_evidences_gradient_is_right(process, rng):
-    loss = process[0]._loss(*process[1:])
+    loss = process[0]._negative_log_evidence(*process[1:])
     assert check_grad(lambda x: loss(x)[0], lambda x: loss(x)[1], rng.normal(size=6)) < 1e-3
 
 
