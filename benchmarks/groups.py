@@ -1,4 +1,7 @@
-"""`LSGCClustering` beside UMAP, which gets our features ready-made, and without each part."""
+"""`LSGCClustering` compared with UMAP, and with each part of its refinement switched off.
+
+UMAP gets lsgc's features ready-made.
+"""
 
 import warnings
 from dataclasses import replace
@@ -14,74 +17,94 @@ from benchmarks.common import DATA_DIR, MINILM, Measurements, processor_seconds
 from lsgc_cli import LSGCClustering
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import DatasetSpec
-from lsgc_cli.labelling.groups.grouping import Refinement, refine, spectral_groups
+from lsgc_cli.labelling.groups.refinement import Refinement, refine
+from lsgc_cli.labelling.groups.spectral import spectral_groups
 from lsgc_cli.labelling.representation.space import Space
 from lsgc_cli.protocols.metrics import matched_accuracy
 
 DEVELOPED_ON = ("digit", "isolet", "pcmac", "coil20", "usps", "mnist")
+"""The datasets of the comparison on which the clustering was developed."""
 HELD_OUT = ("banking77",)
-"""banking77's training file served in development. This is its test file."""
+"""This is banking77's test file. Its training file served in development."""
 _SEEDS = range(5)
+"""The seeds of the comparison with UMAP."""
 _DEVELOPMENT_SEEDS = range(100, 105)
-_ABLATED = (
-    "digit isolet pcmac coil20 usps banking77 umist satimage penguins seeds glass clouds2 clouds14"
+"""The seeds of the ablation, with which the refinement was also developed."""
+_ABLATION_SETS = (
+    *("digit", "isolet", "pcmac", "coil20", "usps", "banking77", "umist", "satimage"),
+    *("penguins", "seeds", "glass", "clouds2", "clouds14"),
 )
-_SKEWED = "digit isolet pcmac"
+"""The datasets of the ablation."""
+_SKEWED_SETS = ("digit", "isolet", "pcmac")
 """These are also thinned to classes of unequal size, which a preference for one size can harm."""
 _SMALLEST_SHARE = 0.2
 """The share of its rows that the most thinned class keeps."""
 
 
+def beside_umap(threads: int) -> Measurements:
+    """Yield lsgc's and UMAP's scores and times on each dataset, as means over the seeds."""
+    # Both sides compile their kernels first, so that this is not timed.
+    _umap(np.random.default_rng(0).normal(size=(4200, 5)).astype(np.float32), 0)
+    LSGCClustering(10, 0).fit(DatasetSpec(name="digit").load(DATA_DIR).X[:1000])
+    for name in (*DEVELOPED_ON, *HELD_OUT):
+        options = {"part": "test", "embed": MINILM} if name == "banking77" else {}
+        data = DatasetSpec(name=name, **options).load(DATA_DIR)
+        trials = [_compare_with_umap(data.X, data.y, seed) for seed in _SEEDS]
+        about = {"dataset": name, "held_out": name in HELD_OUT, "seeds": len(trials)}
+        yield about | pd.DataFrame(trials).mean().to_dict()
+
+
+def _compare_with_umap(X: Any, y: Array, seed: int) -> dict[str, float]:
+    """Group X both ways, with the number of classes and without, and score against the classes y.
+
+    Given the number, the peer is UMAP with k-means, and the score is accuracy in percent. Without
+    it, the peer is UMAP with HDBSCAN, and the score is adjusted mutual information.
+    """
+    n_classes = y.max() + 1
+    seconds, model = processor_seconds(LSGCClustering(n_classes, seed).fit, X)
+    accuracy = matched_accuracy(y, model.labels_)
+    umap_seconds, embedded = processor_seconds(_umap, model.space_.rows.distance_features, seed)
+    kmeans = KMeans(n_classes, n_init=10, random_state=seed)
+    kmeans_seconds, kmeans_groups = processor_seconds(kmeans.fit_predict, embedded)
+
+    model.set_params(n_clusters=None).regroup()
+    hdbscan = HDBSCAN(max(15, len(y) // 200), min_samples=10, copy=True)
+    finer_counts = [count for count in model.natural_n_clusters_ if count > model.n_clusters_]
+    return {
+        "accuracy": accuracy,
+        "peer_accuracy": matched_accuracy(y, kmeans_groups),
+        "seconds": seconds,
+        "peer_seconds": umap_seconds + kmeans_seconds,
+        "ami": adjusted_mutual_info_score(y, model.labels_),
+        "peer_ami": adjusted_mutual_info_score(y, hdbscan.fit_predict(embedded)),
+        "groups": model.n_clusters_,
+        "finer_groups": min(finer_counts, default=model.n_clusters_),
+    }
+
+
 def _umap(Z: Array, seed: int) -> Array:
-    """With the settings that its documentation advises for clustering."""
+    """Embed the rows Z by UMAP, with the settings that its documentation advises for clustering."""
     from umap import UMAP
 
     with warnings.catch_warnings(action="ignore"):
         return UMAP(n_neighbors=30, min_dist=0, n_components=5, random_state=seed).fit_transform(Z)
 
 
-def beside_umap(threads: int) -> Measurements:
-    """Accuracy in percent given the number of classes, and adjusted mutual information without."""
-    _umap(np.random.default_rng(0).normal(size=(4200, 5)).astype(np.float32), 0)  # Compiles it.
-    LSGCClustering(10, 0).fit(DatasetSpec(name="digit").load(DATA_DIR).X[:1000])  # And ours.
-    for name in (*DEVELOPED_ON, *HELD_OUT):
-        text = {"part": "test", "embed": MINILM} if name == "banking77" else {}
-        data = DatasetSpec(name=name, **text).load(DATA_DIR)
-        X, y, found = data.X, data.y, []
-        for seed in _SEEDS:
-            seconds, ours = processor_seconds(LSGCClustering(y.max() + 1, seed).fit, X)
-            Z, k_means = (
-                ours.space_.rows.distance_features,
-                KMeans(y.max() + 1, n_init=10, random_state=seed),
-            )
-            peer_seconds, embedded = processor_seconds(_umap, Z, seed)
-            more, theirs = processor_seconds(k_means.fit_predict, embedded)
-            accuracies = [matched_accuracy(y, labels) for labels in (ours.labels_, theirs)]
-            ours.set_params(n_clusters=None).regroup()
-            dense = HDBSCAN(max(15, len(y) // 200), min_samples=10, copy=True).fit_predict(embedded)
-            amis = [adjusted_mutual_info_score(y, labels) for labels in (ours.labels_, dense)]
-            count = ours.n_clusters_
-            finer = min((each for each in ours.natural_n_clusters_ if each > count), default=count)
-            found.append([*accuracies, seconds, peer_seconds + more, *amis, count, finer])
-        keys = "accuracy peer_accuracy seconds peer_seconds ami peer_ami groups finer_groups"
-        about = {"dataset": name, "held_out": name in HELD_OUT, "seeds": len(found)}
-        yield about | dict(zip(keys.split(), np.mean(found, axis=0), strict=True))
-
-
 def ablation(threads: int) -> Measurements:
-    """Accuracy in percent of the whole method, and without each part of the refinement."""
-    for names, is_skewed in ((_ABLATED, False), (_SKEWED, True)):
-        for name in names.split():
-            (X, y), found = _development_set(name), []
+    """Yield the accuracy in percent of the whole method, and of each variant of the refinement."""
+    for names, is_skewed in ((_ABLATION_SETS, False), (_SKEWED_SETS, True)):
+        for name in names:
+            X, y = _development_set(name)
+            trials = []
             for seed in _DEVELOPMENT_SEEDS:
                 rows = _skewed_rows(y, seed) if is_skewed else np.arange(len(y))
                 space = LSGCClustering(random_state=seed).prepare(X[rows]).space_
-                found.append(_accuracies_by_part(space, y[rows], seed))
-            yield {"dataset": name, "skewed": is_skewed} | pd.DataFrame(found).mean().to_dict()
+                trials.append(_accuracy_by_variant(space, y[rows], seed))
+            yield {"dataset": name, "skewed": is_skewed} | pd.DataFrame(trials).mean().to_dict()
 
 
 def _development_set(name: str) -> tuple[Any, Array]:
-    """The rows and their classes. `cloudsN` is two Gaussians that touch, in N dimensions."""
+    """Return a dataset's rows and classes. `cloudsN` is two touching Gaussians in N dimensions."""
     if name.startswith("clouds"):
         centres = 3 * np.eye(int(name.removeprefix("clouds")))[:2]
         return make_blobs([900, 100], centers=centres, random_state=0)
@@ -92,7 +115,8 @@ def _development_set(name: str) -> tuple[Any, Array]:
     return data.X, data.y
 
 
-def _accuracies_by_part(space: Space, y: Array, seed: int) -> dict[str, float]:
+def _accuracy_by_variant(space: Space, y: Array, seed: int) -> dict[str, float]:
+    """Return the accuracy of each variant of the refinement, all from the same spectral groups."""
     whole = Refinement()
     variants = {
         "whole": whole,
@@ -106,15 +130,16 @@ def _accuracies_by_part(space: Space, y: Array, seed: int) -> dict[str, float]:
         "mixed_units_too": replace(whole, refines_mixed_units=True),
     }
     spectral = spectral_groups(space, y.max() + 1, np.random.default_rng(seed))
-    shares = {name: refine(space, spectral, settings) for name, settings in variants.items()}
+    atom_shares = {name: refine(space, spectral, settings) for name, settings in variants.items()}
+    atom_shares["no_refinement"] = spectral
     return {
-        name: matched_accuracy(y, (space.rows.first_step @ each).argmax(axis=1))
-        for name, each in (shares | {"no_refinement": spectral}).items()
+        name: matched_accuracy(y, (space.rows.first_step @ shares).argmax(axis=1))
+        for name, shares in atom_shares.items()
     }
 
 
 def _skewed_rows(y: Array, seed: int) -> Array:
-    """A random subset of the rows, in which the classes' sizes fall geometrically."""
+    """Return the positions of a random subset of rows, whose classes' sizes fall geometrically."""
     rng = np.random.default_rng(seed)
     kept_shares = rng.permutation(np.geomspace(1, _SMALLEST_SHARE, y.max() + 1))
     return np.flatnonzero(rng.random(len(y)) < kept_shares[y])

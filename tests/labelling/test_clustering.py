@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import load_wine, make_blobs, make_moons
 
 from lsgc_cli import LSGCClustering
-from lsgc_cli.labelling.groups.grouping import Refinement, refine
+from lsgc_cli.labelling.groups.refinement import Refinement, refine
 from lsgc_cli.protocols.metrics import matched_accuracy
 
 
