@@ -1,4 +1,4 @@
-"""How often an audit's intervals hold, and how wide they are, over 1000 audits."""
+"""The coverage and the width of an audit's confidence intervals, over many simulated audits."""
 
 from collections.abc import Iterator
 
@@ -12,115 +12,127 @@ from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.labelling.audit.intervals import audit_numbers
 from lsgc_cli.protocols.splits import draw_per_class
 
-_AUDITS, _PEER_AUDITS, _SIZES = 1000, 100, (50, 100, 300)
+_N_AUDITS = 1000
+"""The number of audits that are simulated for each dataset and sample size."""
+_N_PEER_AUDITS = 100
+"""ppi-python is run on only this many of them."""
+_SAMPLE_SIZES = (50, 100, 300)
+"""The numbers of guesses that an audit checks. Numbers are audited with the first two."""
 
 
-def _samples(n_rows: int, size: int) -> Iterator[Array]:
-    rng = np.random.default_rng(size)
-    return (rng.choice(n_rows, size, replace=False) for _ in range(_AUDITS))
+def classes(threads: int) -> Measurements:
+    """Yield the coverage in percent of the error's and the shares' intervals, beside ppi-python's.
+
+    The shares' mean width is given as a multiple of that of Wilson's interval, which uses only the
+    answers and ignores the guesses.
+    """
+    for name, guesses, truth in _guessed_classes():
+        true_error = np.mean(guesses != truth)
+        true_shares = np.bincount(truth) / len(truth)
+        for size in _SAMPLE_SIZES:
+            intervals, peer_intervals, wilson_widths = [], [], []
+            for number, rows in enumerate(_samples(len(truth), size)):
+                table = audit(guesses, _answers(truth, rows, blank=-1))
+                intervals.append(table[["low", "high"]].to_numpy())
+                sample_shares = np.bincount(truth[rows], minlength=len(true_shares)) / size
+                wilson_widths.append(_wilson_width(sample_shares, size).mean())
+                if number < _N_PEER_AUDITS:
+                    peer_intervals.append(_ppi_intervals(guesses, truth, rows))
+            # In an audit's table the error comes first, and then the shares.
+            coverage = _coverage(np.array(intervals), np.append(true_error, true_shares))
+            peer_coverage = _coverage(np.array(peer_intervals), true_shares)
+            wilson_width = np.mean(wilson_widths)
+            yield {
+                "dataset": name,
+                "checks": size,
+                "error": 100 * true_error,
+                "error_coverage": coverage[0],
+                "share_coverage": coverage[1:].mean(),
+                "least_coverage": coverage[1:].min(),
+                "width": np.ptp(intervals, axis=2)[:, 1:].mean() / wilson_width,
+                "ppi_coverage": peer_coverage.mean(),
+                "ppi_least_coverage": peer_coverage.min(),
+                "ppi_width": np.nanmean(np.ptp(peer_intervals, axis=2)) / wilson_width,
+            }
 
 
-def _wilson_width(shares: Array, n: int) -> Array:
-    z = norm.isf(0.025)
-    return 2 * z * np.sqrt(shares * (1 - shares) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
+def per_class(threads: int) -> Measurements:
+    """Yield the coverage in percent of recall and precision, over all classes and for the rarest.
+
+    An interval from 0 to 1, which no checked row informs, always holds, and so is left out.
+    """
+    for name, guesses, truth in [*_guessed_classes(), _rare_class()]:
+        n_right = np.bincount(truth[guesses == truth], minlength=truth.max() + 1)
+        class_sizes = np.bincount(truth)
+        true_rates = {"recall": n_right / class_sizes, "precision": n_right / np.bincount(guesses)}
+        rarest = class_sizes.argmin()
+        for size in _SAMPLE_SIZES:
+            tables = [
+                audit(guesses, _answers(truth, rows, blank=-1), per_class=True)
+                for rows in _samples(len(truth), size)
+            ]
+            for quantity, rates in true_rates.items():
+                intervals = np.array(
+                    [table.loc[table["quantity"] == quantity, ["low", "high"]] for table in tables]
+                )
+                widths = np.ptp(intervals, axis=2)
+                is_informed = widths < 1
+                coverage = 100 * np.average(_holds(intervals, rates), axis=0, weights=is_informed)
+                yield {
+                    "dataset": name,
+                    "checks": size,
+                    "quantity": quantity,
+                    "coverage": coverage.mean(),
+                    "least_coverage": coverage.min(),
+                    "rarest_share": 100 * class_sizes[rarest] / len(truth),
+                    "rarest_coverage": coverage[rarest],
+                    "rarest_width": 100 * widths[:, rarest].mean(),
+                }
 
 
-def _ppi(guesses: Array, truth: Array, rows: Array) -> Array:
-    """ppi-python's interval for each class's share, with its power tuning."""
-    from ppi_py import ppi_mean_ci
-
-    one_hot = np.eye(truth.max() + 1)
-    ends = []
-    for is_class in one_hot:
-        given = is_class[truth[rows]], is_class[guesses[rows]], is_class[np.delete(guesses, rows)]
-        ends.append(np.ravel(ppi_mean_ci(*given, alpha=0.05)))
-    return np.array(ends)
+def numbers(threads: int) -> Measurements:
+    """Yield the coverage in percent of the intervals of the mean absolute error and of the mean."""
+    for name, guesses, truth in _guessed_numbers():
+        true_values = np.array([abs(guesses - truth).mean(), truth.mean()])
+        for size in _SAMPLE_SIZES[:2]:
+            intervals = []
+            for rows in _samples(len(truth), size):
+                table = audit_numbers(guesses, _answers(truth, rows, blank=np.nan), np.zeros(0))
+                intervals.append(table[["low", "high"]])
+            error, mean = _coverage(np.array(intervals), true_values)
+            yield {"dataset": name, "checks": size, "error_coverage": error, "mean_coverage": mean}
 
 
 def _guessed_classes() -> Iterator[tuple[str, Array, Array]]:
-    """Each dataset's name, its guesses from 5 labels per class, and their true classes."""
+    """Yield each dataset's name, its guesses from 5 labels per class, and their true classes."""
     for name in ("digit", "banking77", "pcmac", "mammography"):
-        text = {"part": "test", "embed": MINILM} if name == "banking77" else {}
-        data = DatasetSpec(name=name, **text).load(DATA_DIR)
+        options = {"part": "test", "embed": MINILM} if name == "banking77" else {}
+        data = DatasetSpec(name=name, **options).load(DATA_DIR)
         blank = ~np.isin(np.arange(len(data.y)), draw_per_class(data.y, 5, 0))
         model = LSGCClassifier(random_state=0).fit(data.X, np.where(blank, -1, data.y))
         yield name, model.transduction_[blank], data.y[blank]
 
 
 def _rare_class() -> tuple[str, Array, Array]:
-    """Of 10,000 rows, 3% have class 2, and 42% of those are missed. Other guesses are 95% right."""
+    """Return a name, guesses and true classes for 10,000 generated rows, of which 3% are class 2.
+
+    The guesses miss 42% of class 2, and are right on 95% of the other rows.
+    """
     rng = np.random.default_rng(0)
     truth = np.repeat([0, 1, 2], [4850, 4850, 300])
-    is_wrong = rng.random(len(truth)) < np.where(truth == 2, 0.42, 0.05)
-    wrong = np.where(rng.random(len(truth)) < 0.1, 2, 1 - truth)
-    return "generated", np.where(is_wrong, np.where(truth == 2, 0, wrong), truth), truth
-
-
-def classes(threads: int) -> Measurements:
-    """Coverage in percent, and the shares' mean width over Wilson's from the answers alone."""
-    for name, guesses, truth in _guessed_classes():
-        exact = np.append(np.mean(guesses != truth), np.bincount(truth) / len(truth))
-        for size in _SIZES:
-            ours, theirs, wilson = [], [], []
-            for number, rows in enumerate(_samples(len(truth), size)):
-                answers = np.full(len(truth), -1)
-                answers[rows] = truth[rows]
-                ours.append(audit(guesses, answers)[["low", "high"]].to_numpy())
-                seen = np.bincount(truth[rows], minlength=len(exact) - 1) / size
-                wilson.append(_wilson_width(seen, size).mean())
-                theirs += [_ppi(guesses, truth, rows)] if number < _PEER_AUDITS else []
-            held, peer_held = _held(np.array(ours), exact), _held(np.array(theirs), exact[1:])
-            yield {
-                "dataset": name,
-                "checks": size,
-                "error": 100 * exact[0],
-                "error_coverage": held[0],
-                "share_coverage": held[1:].mean(),
-                "least_coverage": held[1:].min(),
-                "width": np.ptp(ours, axis=2)[:, 1:].mean() / np.mean(wilson),
-                "ppi_coverage": peer_held.mean(),
-                "ppi_least_coverage": peer_held.min(),
-                "ppi_width": np.nanmean(np.ptp(theirs, axis=2)) / np.mean(wilson),
-            }
-
-
-def per_class(threads: int) -> Measurements:
-    """Coverage in percent of recall and precision, over all classes and for the rarest.
-
-    An interval from 0 to 1, which no checked row informs, always holds, and so is left out.
-    """
-    for name, guesses, truth in [*_guessed_classes(), _rare_class()]:
-        hits = np.bincount(truth[guesses == truth], minlength=truth.max() + 1)
-        sizes = np.bincount(truth)
-        exact = {"recall": hits / sizes, "precision": hits / np.bincount(guesses)}
-        rarest = sizes.argmin()
-        for size in _SIZES:
-            reports = []
-            for rows in _samples(len(truth), size):
-                answers = np.full(len(truth), -1)
-                answers[rows] = truth[rows]
-                reports.append(audit(guesses, answers, per_class=True))
-            for quantity, rates in exact.items():
-                ends = np.array(
-                    [r.loc[r["quantity"] == quantity, ["low", "high"]] for r in reports]
-                )
-                widths = np.ptp(ends, axis=2)
-                holds = (ends[..., 0] <= rates) & (rates <= ends[..., 1])
-                held = 100 * np.average(holds, axis=0, weights=widths < 1)
-                yield {
-                    "dataset": name,
-                    "checks": size,
-                    "quantity": quantity,
-                    "coverage": held.mean(),
-                    "least_coverage": held.min(),
-                    "rarest_share": 100 * sizes[rarest] / len(truth),
-                    "rarest_coverage": held[rarest],
-                    "rarest_width": 100 * widths[:, rarest].mean(),
-                }
+    is_rare = truth == 2
+    is_wrong = rng.random(len(truth)) < np.where(is_rare, 0.42, 0.05)
+    # A common class is mistaken for the other common one, or one time in ten for the rare one.
+    wrong_guesses = np.where(rng.random(len(truth)) < 0.1, 2, 1 - truth)
+    wrong_guesses[is_rare] = 0
+    return "generated", np.where(is_wrong, wrong_guesses, truth), truth
 
 
 def _guessed_numbers() -> Iterator[tuple[str, Array, Array]]:
-    """Each dataset's name, its guesses from 60 labels, and their true values."""
+    """Yield each dataset's name, its guesses, and their true values.
+
+    The real datasets are guessed from 60 labels. Generated ratings are mostly guessed exactly.
+    """
     for name in ("concrete", "abalone", "diamonds"):
         data = DatasetSpec(name=name).load(DATA_DIR, real_target=True)
         blank = np.random.default_rng(0).permutation(len(data.y)) >= 60
@@ -129,22 +141,53 @@ def _guessed_numbers() -> Iterator[tuple[str, Array, Array]]:
     rng = np.random.default_rng(0)
     ratings = rng.integers(1, 6, 5000).astype(float)
     for percent in (80, 97):
-        misses = rng.choice([-1, 1, 2], len(ratings)) * (100 * rng.random(len(ratings)) > percent)
-        yield f"ratings, {percent}% exact", ratings + misses, ratings
+        errors = rng.choice([-1, 1, 2], len(ratings))
+        is_wrong = 100 * rng.random(len(ratings)) > percent
+        yield f"ratings, {percent}% exact", ratings + np.where(is_wrong, errors, 0), ratings
 
 
-def numbers(threads: int) -> Measurements:
-    """Coverage in percent, of the mean absolute error and of the mean."""
-    for name, guesses, truth in _guessed_numbers():
-        for size in _SIZES[:2]:
-            found = []
-            for rows in _samples(len(truth), size):
-                answers = np.full(len(truth), np.nan)
-                answers[rows] = truth[rows]
-                found.append(audit_numbers(guesses, answers, np.zeros(0))[["low", "high"]])
-            error, mean = _held(np.array(found), [abs(guesses - truth).mean(), truth.mean()])
-            yield {"dataset": name, "checks": size, "error_coverage": error, "mean_coverage": mean}
+def _samples(n_rows: int, size: int) -> Iterator[Array]:
+    """Yield the positions of the rows that each simulated audit checks."""
+    rng = np.random.default_rng(size)
+    for _ in range(_N_AUDITS):
+        yield rng.choice(n_rows, size, replace=False)
 
 
-def _held(intervals: Array, exact: Array) -> Array:
-    return 100 * np.mean((intervals[..., 0] <= exact) & (exact <= intervals[..., 1]), axis=0)
+def _answers(truth: Array, checked: Array, blank: float) -> Array:
+    """Return the truth at the `checked` positions, and `blank` at all others."""
+    answers = np.full(len(truth), blank)
+    answers[checked] = truth[checked]
+    return answers
+
+
+def _holds(intervals: Array, true_values: Array) -> Array:
+    """Return which of the intervals, of shape (audits, figures, 2), contain the true value."""
+    return (intervals[..., 0] <= true_values) & (true_values <= intervals[..., 1])
+
+
+def _coverage(intervals: Array, true_values: Array) -> Array:
+    """Return, for each figure, the percentage of audits whose interval contains the true value."""
+    return 100 * np.mean(_holds(intervals, true_values), axis=0)
+
+
+def _wilson_width(shares: Array, n: int) -> Array:
+    """Return the width of Wilson's 95% interval for each of these shares of a sample of n."""
+    z = norm.isf(0.025)
+    return 2 * z * np.sqrt(shares * (1 - shares) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
+
+
+def _ppi_intervals(guesses: Array, truth: Array, checked: Array) -> Array:
+    """Return ppi-python's interval for each class's share, with its power tuning."""
+    from ppi_py import ppi_mean_ci
+
+    unchecked_guesses = np.delete(guesses, checked)
+    intervals = []
+    for indicator in np.eye(truth.max() + 1):
+        interval = ppi_mean_ci(
+            indicator[truth[checked]],
+            indicator[guesses[checked]],
+            indicator[unchecked_guesses],
+            alpha=0.05,
+        )
+        intervals.append(np.ravel(interval))
+    return np.array(intervals)

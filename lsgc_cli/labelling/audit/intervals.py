@@ -1,6 +1,8 @@
-"""What a uniform sample of checked guesses says about them all."""
+"""Audits of classes, tags and numbers: from checked guesses to a table of confidence intervals.
 
-from bisect import bisect_left
+This module reads the labels and lays out the table. The formulas are in `statistics`.
+"""
+
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -8,74 +10,90 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv, stdtrit
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
+from lsgc_cli.labelling.audit.statistics import (
+    checks_to_halve,
+    class_sizes,
+    exact_interval,
+    mean_with_interval,
+    recall_and_precision,
+)
 
-COLUMNS = ["quantity", "class", "estimate", "low", "high"]
-_TAIL = 0.025
-"""Of a 95% interval, on each side."""
-_FEWEST_NUMBERS, _RESAMPLES = 5, 2000
-_LEAST_SPREAD = 0.1
-"""Of a resample, as a share of the sample's. One of ties alone would give a pivot without bound."""
-_ROUNDING = 1e-9
+__all__ = ["TagCounts", "audit", "audit_numbers", "audit_tags", "checks_to_halve"]
+
+_COLUMNS = ["quantity", "class", "estimate", "low", "high"]
+"""The columns of the table that every audit returns."""
+_EXACT_TOLERANCE = 1e-9
+"""A guessed number is exact if it is off by at most this share of the answer, as by rounding."""
 
 
 def audit(
     guesses: ArrayLike, answers: ArrayLike, given: ArrayLike = (), per_class: bool = False
 ) -> pd.DataFrame:
-    """The guesses' error, and each class's share of all rows, with 95% intervals.
+    """Estimate the guesses' error and each class's share, from a random sample that was checked.
 
-    The error has Clopper and Pearson's interval. A share is that among all the guesses, corrected
-    by what the sample shows of each guess, with an interval that combines two such intervals.
+    Every estimate comes with a 95% confidence interval. The guesses may come from any model, but
+    the checked rows must be a uniform random sample of the guessed rows.
+
+    The error has Clopper and Pearson's interval. A class's share starts from its share of all the
+    guesses, and is corrected by what the sample shows of each guess. Its interval combines two of
+    Clopper and Pearson's. docs/models.md gives the equations under "Audits".
 
     Parameters
     ----------
-    guesses : array of shape (rows,)
-        The predicted classes, or a list of tags for each row. Then the error is the share of sets
-        that are not wholly right, and the other figures are each tag's.
-    answers : array of shape (rows,)
-        The true classes of a uniform sample of those rows. The others have None, NaN, `pd.NA`,
-        "" or, unless that is a class among the guesses or `given`, -1.
-    given : array
-        The true classes of further rows, which count exactly in the shares.
-    per_class : bool
+    guesses : array of shape (rows,), or list of lists
+        The predicted class of each row, or a list of its predicted tags. For tags, the error is
+        the share of sets that are not wholly right, and the other figures are each tag's.
+    answers : array of shape (rows,), or list of lists
+        The true class of each checked row. The other rows have None, NaN, `pd.NA`, "" or -1,
+        though -1 is a class if it occurs in `guesses` or `given`. For tags, a checked row has a
+        list, and any other has None.
+    given : array of shape (further rows,), or list of lists, default ()
+        The true labels of further rows that were not guessed, such as those that the model learnt
+        from. They count exactly in the shares, and in no other figure.
+    per_class : bool, default False
         Whether to add each class's recall and precision among the guesses. Both have Clopper and
-        Pearson's interval, from the checked rows that are of the class, or were guessed to be.
+        Pearson's interval.
 
     Returns
     -------
     DataFrame
-        The columns are quantity ("error", "share", "recall" or "precision"), class, estimate, low
-        and high. The figures are from 0 to 1. An estimate is NaN if no checked row shows it.
+        It has one row for each figure, and these columns:
+
+        - `quantity` says what is estimated. "error" is the share of the guesses that are wrong.
+          "share" is the share of all rows, guessed or given, that are of a class. "recall" is the
+          share of a class's guessed rows that were guessed rightly. "precision" is the share of
+          the guesses of a class that are right.
+        - `class` is the class or the tag, or None for the error.
+        - `estimate` is from 0 to 1. It is NaN if no checked row bears on it.
+        - `low` and `high` are the ends of the 95% confidence interval.
+
+    Examples
+    --------
+    Of 1000 guesses, every tenth was checked, and five that said "spam" were wrong:
+
+    >>> from lsgc_cli import audit
+    >>> guesses = ["spam"] * 200 + ["ham"] * 800
+    >>> truth = ["ham"] * 50 + ["spam"] * 150 + ["ham"] * 800
+    >>> answers = [label if row % 10 == 0 else None for row, label in enumerate(truth)]
+    >>> audit(guesses, answers).round(3)
+      quantity class  estimate    low   high
+    0    error  None      0.05  0.016  0.113
+    1    share   ham      0.85  0.801  0.898
+    2    share  spam      0.15  0.102  0.199
     """
-    guesses, answers, given = _objects(guesses), _objects(answers), _objects(given)
+    guesses, answers, given = _as_objects(guesses), _as_objects(answers), _as_objects(given)
     if len(guesses) != len(answers):
         raise InputError(f"there are {len(guesses)} guesses, but {len(answers)} answers")
-    if len(guesses) and isinstance(guesses[0], list):
-        return _audit_lists(guesses, answers, given, per_class)
-    if _blank(guesses).any() or _blank(given).any():
-        raise InputError("only answers may be blank, and not guesses or given labels")
-    known = {*pd.unique(guesses), *pd.unique(given)}
-    checked = ~_blank(answers)
-    checked[checked] = ~pd.Index(answers[checked]).isin({-1, "-1"} - known)
-    if not checked.any():
-        raise InputError("no guess has been checked: all answers are blank")
-    labels = np.concatenate([guesses, given, answers[checked]])
-    if len({isinstance(label, str) for label in pd.unique(labels)}) > 1:
-        raise InputError("some classes are text and some are numbers; give them all one type")
-    index, classes = pd.factorize(labels, sort=True)
-    guess, other, answer = np.split(index, [len(guesses), len(guesses) + len(given)])
-    n_wrong, n = int(np.sum(guess[checked] != answer)), len(answer)
-    error = ["error", None, n_wrong / n, *exact_interval(n_wrong, n)]
-    guessed, given_counts = (np.bincount(each, minlength=len(classes)) for each in (guess, other))
-    figures = _class_figures(guessed, given_counts, guess[checked], answer, per_class)
-    return _table(error, classes, figures)
+    if len(guesses) > 0 and isinstance(guesses[0], list):
+        return _audit_tag_lists(guesses, answers, given, per_class)
+    return _audit_classes(guesses, answers, given, per_class)
 
 
 class TagCounts(NamedTuple):
-    """How many rows there are, and how many of them have each tag."""
+    """A summary of a set of rows: how many there are, and how many of them have each tag."""
 
     n_rows: int
     of_tag: Counter[str]
@@ -88,153 +106,162 @@ def audit_tags(
     given: TagCounts,
     per_class: bool,
 ) -> pd.DataFrame:
-    """As `audit`, for sets of tags. `checked` has the guesses of the rows that have `answers`.
+    """Return the table of `audit` for sets of tags.
 
-    The error is the share of rows whose set is not wholly right. For its other figures, each tag
-    is audited as two classes: the rows that have it, and those that lack it.
+    `checked` and `answers` have the guessed and the true tags of each checked row. `guesses` counts
+    the tags of all guessed rows, and `given` those of the further rows whose tags are known.
+
+    The error is the share of rows whose set is not wholly right. For the other figures, each tag is
+    audited as two classes: 0 for the rows that lack it, and 1 for those that have it.
     """
-    n_wrong = sum(set(one) != set(other) for one, other in zip(checked, answers, strict=True))
-    error = ["error", None, n_wrong / len(answers), *exact_interval(n_wrong, len(answers))]
+    n_wrong = sum(set(guess) != set(answer) for guess, answer in zip(checked, answers, strict=True))
+    error = _error_row(n_wrong, len(answers))
     tags = sorted({*guesses.of_tag, *given.of_tag}.union(*answers))
-    columns = defaultdict(list)
+    figures_by_tag = defaultdict(list)
     for tag in tags:
-        guessed, given_counts = (
-            np.array([each.n_rows - each.of_tag[tag], each.of_tag[tag]])
-            for each in (guesses, given)
+        two_classes = _class_figures(
+            _counts_without_and_with(tag, guesses),
+            _counts_without_and_with(tag, given),
+            np.array([tag in guess for guess in checked], int),
+            np.array([tag in answer for answer in answers], int),
+            per_class,
         )
-        sampled, found = (np.array([tag in s for s in sets], int) for sets in (checked, answers))
-        both = _class_figures(guessed, given_counts, sampled, found, per_class)
-        for quantity, figures in both.items():
-            columns[quantity].append(figures[:, 1])
-    return _table(error, tags, {name: np.column_stack(each) for name, each in columns.items()})
+        for quantity, figures in two_classes.items():
+            figures_by_tag[quantity].append(figures[:, 1])
+    stacked = {quantity: np.column_stack(columns) for quantity, columns in figures_by_tag.items()}
+    return _make_table(error, tags, stacked)
 
 
-def _audit_lists(guesses: Array, answers: Array, given: Array, per_class: bool) -> pd.DataFrame:
+def audit_numbers(guesses: Array, answers: Array, given: Array) -> pd.DataFrame:
+    """Return a table like that of `audit` for numbers. In `answers`, NaN marks an unchecked row.
+
+    The table's two quantities are "error", the guesses' mean absolute error, and "mean", the mean
+    of the true numbers of all rows, both guessed and given.
+    """
+    checked = ~np.isnan(answers)
+    residuals = answers[checked] - guesses[checked]
+    min_margin = _margin_for_unseen_errors(residuals, answers[checked])
+    # Each of these has an estimate, a low end and a high end.
+    bias = mean_with_interval(residuals, min_margin)
+    error = mean_with_interval(abs(residuals), min_margin).clip(0)
+    mean = (guesses.sum() + given.sum() + len(guesses) * bias) / (len(guesses) + len(given))
+    return pd.DataFrame([["error", None, *error], ["mean", None, *mean]], columns=_COLUMNS)
+
+
+def _margin_for_unseen_errors(residuals: Array, answers: Array) -> float:
+    """Return the least margin of an interval on numbers, which is 0 unless most guesses are exact.
+
+    If most checked guesses are exact, the sample hardly shows how far off the others are. The
+    margin then supposes that as many rows as a sample of this size could miss altogether are each
+    off by the answers' standard deviation.
+    """
+    is_exact = abs(residuals) <= _EXACT_TOLERANCE * abs(answers)
+    if np.mean(is_exact) > 0.5:
+        _, largest_missed_share = exact_interval(0, len(answers))
+        return np.std(answers) * largest_missed_share
+    return 0.0
+
+
+def _audit_classes(guesses: Array, answers: Array, given: Array, per_class: bool) -> pd.DataFrame:
+    """Check the classes that were passed to `audit`, and audit them."""
+    if _is_blank(guesses).any() or _is_blank(given).any():
+        raise InputError("only answers may be blank, and not guesses or given labels")
+    # -1 marks an unchecked row too, unless it is one of the classes.
+    unchecked_marks = {-1, "-1"} - {*pd.unique(guesses), *pd.unique(given)}
+    checked = ~_is_blank(answers)
+    checked[checked] = ~pd.Index(answers[checked]).isin(unchecked_marks)
+    _require_a_check(checked)
+
+    labels = np.concatenate([guesses, given, answers[checked]])
+    if len({isinstance(label, str) for label in pd.unique(labels)}) > 1:
+        raise InputError("some classes are text and some are numbers; give them all one type")
+    indices, classes = pd.factorize(labels, sort=True)
+    guess_indices, given_indices, answer_indices = np.split(
+        indices, [len(guesses), len(guesses) + len(given)]
+    )
+
+    n_wrong = int(np.sum(guess_indices[checked] != answer_indices))
+    figures = _class_figures(
+        np.bincount(guess_indices, minlength=len(classes)),
+        np.bincount(given_indices, minlength=len(classes)),
+        guess_indices[checked],
+        answer_indices,
+        per_class,
+    )
+    return _make_table(_error_row(n_wrong, len(answer_indices)), classes, figures)
+
+
+def _audit_tag_lists(guesses: Array, answers: Array, given: Array, per_class: bool) -> pd.DataFrame:
+    """Check the lists of tags that were passed to `audit`, and audit them."""
     checked = ~pd.isna(answers)
     if not all(isinstance(tags, list) for tags in (*guesses, *answers[checked], *given)):
         raise InputError("give a list of tags for each row, and None for an answer that is blank")
+    _require_a_check(checked)
+    return audit_tags(
+        list(guesses[checked]),
+        list(answers[checked]),
+        _count_tags(guesses),
+        _count_tags(given),
+        per_class,
+    )
+
+
+def _require_a_check(checked: Array) -> None:
     if not checked.any():
         raise InputError("no guess has been checked: all answers are blank")
-    guessed, known = (
-        TagCounts(len(lists), Counter(tag for tags in lists for tag in set(tags)))
-        for lists in (guesses, given)
-    )
-    return audit_tags(list(guesses[checked]), list(answers[checked]), guessed, known, per_class)
+
+
+def _count_tags(tag_lists: Array) -> TagCounts:
+    return TagCounts(len(tag_lists), Counter(tag for tags in tag_lists for tag in set(tags)))
+
+
+def _counts_without_and_with(tag: str, counts: TagCounts) -> Array:
+    """Return the number of rows that lack the tag, and the number that have it."""
+    return np.array([counts.n_rows - counts.of_tag[tag], counts.of_tag[tag]])
 
 
 def _class_figures(
-    guessed: Array, given: Array, sampled: Array, answers: Array, per_class: bool
+    n_guessed: Array, n_given: Array, guesses: Array, answers: Array, per_class: bool
 ) -> dict[str, Array]:
-    """For each quantity, every class's estimate, low and high, as three rows.
+    """Return the estimates, low ends and high ends of each quantity, of shape (3, classes).
 
-    `guessed` and `given` count each class's rows. `sampled` has the checked rows' guesses.
+    `n_guessed` and `n_given` count each class among all guesses and among the given labels.
+    `guesses` and `answers` have the guessed and the true class of each checked row, as indices.
     """
-    shares = (_class_sizes(guessed, sampled, answers) + given) / (guessed.sum() + given.sum())
-    rates = _recall_and_precision(guessed, sampled, answers) if per_class else {}
-    return {"share": shares} | rates
+    n_rows = n_guessed.sum() + n_given.sum()
+    figures = {"share": (class_sizes(n_guessed, guesses, answers) + n_given) / n_rows}
+    if per_class:
+        figures["recall"], figures["precision"] = recall_and_precision(n_guessed, guesses, answers)
+    return figures
 
 
-def _table(error: list[Any], names: Any, figures: dict[str, Array]) -> pd.DataFrame:
-    rows = [
-        [quantity, name, *values]
-        for quantity, columns in figures.items()
-        for name, values in zip(names, columns.T, strict=True)
-    ]
-    table = pd.DataFrame([error, *rows], columns=COLUMNS, dtype=object)
-    return table.astype(dict.fromkeys(COLUMNS[2:], float))
+def _error_row(n_wrong: int, n_checked: int) -> list[Any]:
+    """Return the table's row for the share of wrong guesses."""
+    return ["error", None, n_wrong / n_checked, *exact_interval(n_wrong, n_checked)]
 
 
-def exact_interval(count: Any, n: Any) -> tuple[Any, Any]:
-    """Clopper and Pearson's, which covers a rate at least 95% of the time, however small it is."""
-    low = np.where(count > 0, betaincinv(count, n - count + 1, _TAIL), 0)
-    high = np.where(count < n, betaincinv(count + 1, n - count, 1 - _TAIL), 1)
-    return low[()], high[()]
+def _make_table(error_row: list[Any], names: Any, figures: dict[str, Array]) -> pd.DataFrame:
+    """Return the audit's table: the error, and then each quantity for each class in `names`."""
+    rows = [error_row]
+    for quantity, values in figures.items():
+        for name, (estimate, low, high) in zip(names, values.T, strict=True):
+            rows.append([quantity, name, estimate, low, high])
+    table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
+    return table.astype({"estimate": float, "low": float, "high": float})
 
 
-def checks_to_halve(error: float, n: int) -> int:
-    """How many more checks would halve the error's interval, if they showed the same error."""
-
-    def width(size: int) -> float:
-        low, high = exact_interval(error * size, size)
-        return high - low
-
-    return bisect_left(range(n, 10 * n + 10), True, key=lambda size: width(size) <= width(n) / 2)
-
-
-def _class_sizes(guessed: Array, sampled: Array, answers: Array) -> Array:
-    """How many of the guessed rows each class has: estimates, lows and highs, as three rows."""
-    n, n_guesses, n_classes = len(answers), guessed.sum(), len(guessed)
-    checked, seen, hits = _sample_counts(sampled, answers, n_classes)
-    # A checked row stands for an equal part of the rows with its guess. Unchecked guesses stand.
-    estimates = np.bincount(answers, guessed[sampled] / checked[sampled], n_classes)
-    estimates += guessed * (checked == 0)
-    # A class's rows are those guessed rightly, and those among the other guesses.
-    sizes, found = np.array([guessed, n_guesses - guessed]), np.array([hits, seen - hits])
-    tried = np.array([checked, n - checked])
-    rates = np.where(tried > 0, found / np.maximum(tried, 1), [[1], [0]])
-    # Zou and Donner (2008) combine the two rates' intervals, each side by itself.
-    # But a rate that no checked row shows has no random error that could cancel the other's.
-    margins = (abs(sizes * (end - rates)) for end in exact_interval(found, tried))
-    below, above = (np.where(tried.all(axis=0), np.hypot(*m), m.sum(axis=0)) for m in margins)
-    centres = np.sum(sizes * rates, axis=0)
-    ends = np.minimum(centres - below, estimates), np.maximum(centres + above, estimates)
-    # The checked rows are known for certain.
-    return np.clip([estimates, *ends], seen, seen + n_guesses - n)
-
-
-def _sample_counts(sampled: Array, answers: Array, n_classes: int) -> list[Array]:
-    """For each class, the checked rows that were guessed to be of it, that are, and both."""
-    kinds = sampled, answers, answers[sampled == answers]
-    return [np.bincount(rows, minlength=n_classes) for rows in kinds]
-
-
-def _recall_and_precision(guessed: Array, sampled: Array, answers: Array) -> dict[str, Array]:
-    checked, seen, hits = _sample_counts(sampled, answers, len(guessed))
-    with np.errstate(invalid="ignore"):
-        recall, precision = (
-            np.array([hits / n, *exact_interval(hits, n)]) for n in (seen, checked)
-        )
-    recall[:, guessed == 0], precision[:, guessed == 0] = 0, np.nan
-    return {"recall": recall, "precision": precision}
-
-
-def _objects(values: Any) -> Array:
-    if isinstance(values, list) and any(isinstance(each, list) for each in values):
-        return np.fromiter(values, object)  # Lists of tags, which may all be equally long.
-    array = np.asarray(values.astype(object) if hasattr(values, "astype") else list(values), object)
+def _as_objects(labels: Any) -> Array:
+    """Return labels as a one-dimensional array of objects, so that each keeps its own type."""
+    if isinstance(labels, list) and any(isinstance(label, list) for label in labels):
+        # `np.asarray` would make a matrix of lists of tags that happen to be equally long.
+        return np.fromiter(labels, object)
+    objects = labels.astype(object) if hasattr(labels, "astype") else list(labels)
+    array = np.asarray(objects, object)
     if array.ndim != 1:
         raise InputError(f"labels must have one dimension, not the shape {array.shape}")
     return array
 
 
-def _blank(labels: Array) -> Array:
+def _is_blank(labels: Array) -> Array:
+    """Return a mask of the labels that are missing values or empty texts."""
     return pd.isna(labels) | pd.Index(labels).isin([""])
-
-
-def audit_numbers(guesses: Array, answers: Array, given: Array) -> pd.DataFrame:
-    """As `audit`: the mean absolute error, and the mean of all rows. NaN marks no answer."""
-    checked = ~np.isnan(answers)
-    misses, n_rows = answers[checked] - guesses[checked], len(guesses) + len(given)
-    # Where nearly all checked guesses are exact, the sample hardly shows how far off others are.
-    is_mostly_exact = np.mean(abs(misses) <= _ROUNDING * abs(answers[checked])) > 0.5
-    spread = np.std(answers[checked]) if is_mostly_exact else 0
-    unseen = spread * exact_interval(0, len(misses))[1]
-    bias, error = (_mean_with_interval(sample, unseen) for sample in (misses, abs(misses)))
-    mean = (guesses.sum() + given.sum() + len(guesses) * bias) / n_rows
-    return pd.DataFrame([["error", None, *error.clip(0)], ["mean", None, *mean]], columns=COLUMNS)
-
-
-def _mean_with_interval(sample: Array, least_reach: float) -> Array:
-    """Student's interval, widened to the studentised bootstrap's, which heeds a long tail."""
-    n, mean = len(sample), sample.mean()
-    if n < _FEWEST_NUMBERS:
-        return np.array([mean, -np.inf, np.inf])
-    rng, pivots, spread = np.random.default_rng(0), [], sample.std(ddof=1)
-    for _ in range(_RESAMPLES // 100 if spread else 0):
-        draws = rng.choice(sample, (100, n))
-        spreads = np.maximum(draws.std(axis=1, ddof=1), _LEAST_SPREAD * spread)
-        pivots += ((draws.mean(axis=1) - mean) / spreads).tolist()
-    student = stdtrit(n - 1, 1 - _TAIL) / np.sqrt(n)
-    least, most = np.quantile(pivots or [0], [_TAIL, 1 - _TAIL])
-    below, above = np.maximum(spread * np.maximum(student, [most, -least]), least_reach)
-    return mean + np.array([0, -below, above])

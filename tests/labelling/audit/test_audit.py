@@ -6,7 +6,8 @@ from sklearn.metrics import precision_score, recall_score
 
 from lsgc_cli import audit
 from lsgc_cli.errors import InputError
-from lsgc_cli.labelling.audit.intervals import audit_numbers, checks_to_halve
+from lsgc_cli.labelling.audit.intervals import audit_numbers
+from lsgc_cli.labelling.audit.statistics import checks_to_halve
 
 
 @pytest.mark.parametrize("n_wrong", [0, 3, 40])
