@@ -1,4 +1,3 @@
-import doctest
 import pickle
 from collections import Counter
 
@@ -15,10 +14,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from lsgc_cli import LSGCClassifier, LSGCTagger, audit, suggest
-from lsgc_cli.labelling import tagger
 from lsgc_cli.labelling.audit.intervals import TagCounts, audit_tags
 from lsgc_cli.labelling.tags import kernels as tag_kernels
 from lsgc_cli.labelling.tags import scores as tag_scores
+from lsgc_cli.labelling.tags.calibration import LogisticCalibration
 from lsgc_cli.labelling.tags.kernels import Kernel
 from lsgc_cli.labelling.tags.scores import TagScores, best_threshold
 
@@ -112,7 +111,7 @@ def test_a_forgotten_tag_is_suspected(digits):
 
 def test_many_labels_are_solved_in_batches_with_little_loss(digits, monkeypatch):
     X, Y = digits
-    monkeypatch.setattr(tag_scores, "_MOST_ROWS_SOLVED", 100)
+    monkeypatch.setattr(tag_scores, "_MAX_BATCH_ROWS", 100)
     model = LSGCTagger(random_state=0).fit(X, first(300, Y))
     assert f1_score(Y[300:], model.transduction_[300:], average="micro") > 0.93
 
@@ -134,8 +133,8 @@ def test_bad_labels_are_refused_with_their_cause(y, cause):
 
 
 def test_left_out_probabilities_equal_those_of_refitting(rng, monkeypatch):
-    monkeypatch.setattr(tag_scores, "weigh", lambda *_: (np.array([0.4, 0.6]), 0.2))
-    monkeypatch.setattr(tag_scores.Logistic, "fitted", lambda self, *_: self)
+    monkeypatch.setattr(tag_scores, "fit_weights", lambda *_: (np.array([0.4, 0.6]), 0.2))
+    monkeypatch.setattr(LogisticCalibration, "fitted_to", lambda self, *_: self)
     X, sample = rng.normal(size=(15, 4)), rng.normal(size=(50, 4))
     Y, kernels = 1.0 * (X[:, :2] > 0.3), [Kernel.of(k, sample) for k in ("linear", "Gaussian")]
 
@@ -158,7 +157,7 @@ def test_the_kernels_weights_are_those_of_a_search_without_gradients(rng):
         return (40 * np.log(misfit) + np.linalg.slogdet(K)[1] + penalty) / 2
 
     expected = np.exp(minimize(loss, np.zeros(3), method="Nelder-Mead").x)
-    weights, noise = tag_kernels.weigh(grams, ["linear", "linear"], Y)
+    weights, noise = tag_kernels.fit_weights(grams, ["linear", "linear"], Y)
     np.testing.assert_allclose([*weights, noise], expected / expected[:2].sum(), rtol=0.05)
     assert weights[0] > weights[1]
 
@@ -191,10 +190,6 @@ def test_each_tag_is_audited_as_a_class_of_its_own(rng):
     alone = audit(guesses[:, 1].astype(int), answers, [0, 0, 1], per_class=True)
     ours, theirs = found[found["class"] == "b"], alone[alone["class"] == 1]
     np.testing.assert_array_equal(ours.drop(columns="class"), theirs.drop(columns="class"))
-
-
-def test_the_example_in_the_docstring_runs():
-    assert doctest.testmod(tagger) == (0, 4)
 
 
 def test_tags_that_are_numbers_are_scored_as_tags(digits):

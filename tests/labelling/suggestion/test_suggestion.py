@@ -54,7 +54,7 @@ def test_suggested_rows_teach_more_than_random_ones(X, digit, rng):
 
 
 def test_no_row_is_repeated_by_itself_a_copy_or_after_a_skip(rng, monkeypatch):
-    monkeypatch.setattr(suggestion, "_SAMPLE", 16)
+    monkeypatch.setattr(suggestion, "_MAX_SAMPLE_ROWS", 16)
     original = rng.permutation(np.repeat(np.arange(40), 3))
     X, y = rng.normal(size=(40, 3))[original], [None] * 120
     y[0], y[1] = "a", "b"
