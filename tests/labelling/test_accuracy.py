@@ -9,11 +9,11 @@ from sklearn.datasets import make_blobs
 
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.encoding import pretrained
-from lsgc_cli.labelling.classes.stacking import Recipe
+from lsgc_cli.labelling.classes.stacking import StackingSettings
 from lsgc_cli.numerics.rows import unit_rows
 from lsgc_cli.protocols.splits import draw_per_class
 
-WHOLE = Recipe()
+WHOLE = StackingSettings()
 
 
 def some(y, per_class, seed=0):
@@ -21,7 +21,7 @@ def some(y, per_class, seed=0):
 
 
 def errors(X, y, per_class, other, seeds=4):
-    """The mean error in percent of the whole recipe, and of another."""
+    """The mean error in percent of the default settings, and of other ones."""
     model, found = LSGCClassifier(random_state=0).prepare(X), []
     for seed in range(seeds):
         committee, truth = model.relabel(some(y, per_class, seed))._model, y[model.space_.sampled]

@@ -94,8 +94,8 @@ def test_given_labels_are_kept_and_the_rest_agree_with_predict(X, digit):
     np.testing.assert_array_equal(model.transduction_, np.where(given < 0, model.predict(X), given))
 
 
-def test_many_labels_are_split_into_groups_that_keep_a_rare_class(monkeypatch):
-    monkeypatch.setattr(committee, "_GROUP", 100)
+def test_many_labels_are_split_into_batches_that_keep_a_rare_class(monkeypatch):
+    monkeypatch.setattr(committee, "_BATCH_SIZE", 100)
     X, y = make_blobs([300, 300, 30], centers=[[0, 0], [10, 0], [0, 10]], random_state=0)
     assert fit(X, np.where(y == 2, few(y, 2), y)).score(X, y) == 1
 

@@ -10,14 +10,14 @@ from lsgc_cli.labelling import precompiling
 from lsgc_cli.numerics import neighbors, rows
 
 kernels = forest._grow, forest._vote, powers._sum_series, rows._multiply, neighbors._search
-precompiling.rehearse()
-rehearsed = [kernel.signatures for kernel in kernels]
+precompiling.compile_kernels()
+precompiled = [kernel.signatures for kernel in kernels]
 X, y = load_wine(return_X_y=True)
 y[::2] = -1
 LSGCClassifier().fit(X, y)
-assert [kernel.signatures for kernel in kernels] == rehearsed
+assert [kernel.signatures for kernel in kernels] == precompiled
 """
 
 
-def test_a_fit_needs_no_other_types_than_were_rehearsed():
+def test_a_fit_needs_no_other_types_than_were_precompiled():
     subprocess.run([sys.executable, "-c", SCRIPT], check=True)

@@ -1,6 +1,7 @@
-"""The experts, fitted to one set of labels and weighed."""
+"""The committee: all experts, fitted to one set of labels and stacked into one classifier."""
 
-from typing import Any
+from math import ceil
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -8,195 +9,297 @@ from sklearn.preprocessing import normalize
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.labelling.classes import stacking
-from lsgc_cli.labelling.classes.even_sizes import even_sizes
-from lsgc_cli.labelling.classes.experts import LINEAR, WALKS, experts_for
+from lsgc_cli.labelling.classes.even_sizes import equal_size_solution
+from lsgc_cli.labelling.classes.experts import DISCRIMINANT, WALKS, Expert, experts_for
 from lsgc_cli.labelling.classes.labels import Votes
-from lsgc_cli.labelling.classes.stacking import Recipe
+from lsgc_cli.labelling.classes.reach import LabelReach
+from lsgc_cli.labelling.classes.stacking import StackingSettings
+from lsgc_cli.labelling.classes.stock_classes import StockClasses
 from lsgc_cli.labelling.representation.graph import LENGTHS
-from lsgc_cli.labelling.representation.overlap import Overlap, StockClasses
+from lsgc_cli.labelling.representation.overlap import Overlap
 from lsgc_cli.labelling.representation.space import PlacedRows, Space
 from lsgc_cli.numerics.compute import map_blocks
-from lsgc_cli.numerics.neighbors import Index, nearest_others
 
-_GROUP = 2000
-"""The most labelled rows in one kernel solve."""
-_BLOCK = 2048
-_NEARLY_AS_DECISIVE = 0.8
-"""The shortest walk with this share of the best margin measures reach: longer ones leak."""
-_FAINT_REACH = 0.2
-"""A row is far only if that walk reaches it under this share as strongly as the median row."""
-_USUAL_DISTANCE = 0.9
-"""And only if this share of the labelled rows have a nearer labelled neighbour than it has."""
-_EVEN_SHARE = 0.65
-"""Where classes of even size are found, they make this share of each probability."""
+_BATCH_SIZE = 2000
+"""About the most labelled rows that the experts are fitted to at once. Their kernel solves take
+cubic time, so more rows are split into batches, whose scores are averaged."""
+_BLOCK_ROWS = 2048
+"""How many rows are predicted at a time, which bounds the memory for the experts' scores."""
+_EQUAL_SIZE_WEIGHT = 0.65
+"""Where the equal-size solution is accepted, it makes up this share of each probability."""
+
+
+class _Batch(NamedTuple):
+    """Some of the labelled rows, and the experts that were fitted to them."""
+
+    rows: Array
+    """The positions of the rows among all labelled rows."""
+    folds: Array
+    """The fold in which each row is held out, or -1 if it never is."""
+    experts: dict[str, Any]
+    """Each expert's `FittedExpert`, by name."""
+
+    @property
+    def is_validated(self) -> Array:
+        return self.folds >= 0
+
+    @property
+    def validated_rows(self) -> Array:
+        return self.rows[self.is_validated]
 
 
 class Committee:
-    """Pools the experts' scores into logits, whose softmax is calibrated.
+    """Fits every expert, and pools their scores into logits whose softmax is calibrated.
 
-    Attributes
+    Fitting the experts is the slow part, and happens once. `weigh` then decides how they are
+    combined. The attributes are those of a `FeatureClassifier`, which describes them.
+
+    Parameters
     ----------
-    validated : boolean array of shape (distinct labelled rows,)
-        Those that could be held out.
-    held_out : array of shape (distinct labelled rows, classes)
-        Their logits, from experts and weights that did not learn from them; zeros for the others.
-    held_out_linear : array of shape (distinct labelled rows, classes)
-        The same for ridge regression alone.
-    balance : array of shape (classes,)
-        If `balanced`, what to add to the logits so that every class counts alike; else zeros.
-    steps : int
-        The length of walk that counts most.
-    walk_share : float
-    held_out_far : float
-        The share of the labelled rows that are far from the other labels when they are held out.
+    space : Space
+    labelled : PlacedRows
+        The distinct labelled rows, and after them the classes' names if those are evidence.
+    votes : Votes
+        The labels of those rows.
+    balanced : bool
+        Whether every class is to count alike, however rare it is.
     """
 
-    def __init__(self, space: Space, labelled: PlacedRows, votes: Votes, balanced: bool) -> None:
-        self._space, self._labelled, self._votes, self._balanced = space, labelled, votes, balanced
-        self._groups = _groups(votes.majority)
-        experts = experts_for(space)
-        self._fitted: list[dict[str, Any]] = [
-            {e.name: e.fit(space, labelled[group], votes[group], balanced) for e in experts}
-            for group in self._groups
-        ]
-        self._margins = margins = self._fitted[0][WALKS].margins(space.sample)
-        self._sample_scores = self._scores(space.sample)
-        self._reaching_walk = int(np.argmax(margins >= _NEARLY_AS_DECISIVE * margins.max()))
-        self._index = Index(labelled.distance_features)
-        self._median_reach = max(np.median(self._reach(space.sample)), np.float32(1e-30))
-        self._overlap = Overlap(space, labelled, votes.rows < 0) if space.features.is_text else None
-        self._stock_classes = StockClasses(space, labelled, votes)
-        squares = (
-            nearest_others(labelled.distance_features, 1)[1][:, 0]
-            if len(labelled) > 1
-            else np.zeros(1)
-        )
-        self._usual_square = np.quantile(squares, _USUAL_DISTANCE)
-        self.weigh(Recipe(experts))
-        self.held_out_far = self._held_out_far(squares)
+    held_out: Array
+    balance: Array
+    steps: int
+    walk_share: float
 
-    def weigh(self, recipe: Recipe) -> Array:
-        """Pool the fitted experts by this recipe. Returns the logits of the space's sample."""
-        space, sizes = self._space, self._votes.counts.sum(axis=0)
-        per_class, embedded = len(self._groups[0]) / len(sizes), space.features.embedded
-        priors = stacking.prior_weights(recipe, self._margins, per_class, embedded)
-        self._names = list(priors)
-        held_out = self._validate(np.concatenate(list(priors.values())), recipe.validates)
-        is_walk = np.repeat(self._names, [len(prior) for prior in priors.values()]) == WALKS
-        self.steps = LENGTHS[np.argmax(self._weights * is_walk) - is_walk.argmax()]
-        self.walk_share = float(self._weights[is_walk].sum() / self._weights.sum())
-        pooled = self._pool(self._sample_scores)
-        trust = 0 if self._balanced or embedded else recipe.size_trust
-        self._offsets = stacking.size_offsets(pooled, sizes, trust)
-        if embedded and (self._votes.rows < 0).any():
-            self._offsets = stacking.name_offsets(pooled, sizes)
-        self.held_out = (held_out + self._offsets) * self.validated[:, None] / self._caution
-        assumed = stacking.assumed_sizes(held_out[self.validated], sizes)
-        self.balance = -np.log(assumed) / self._caution * self._balanced
-        self._even = None
-        if (
-            stacking.best_margin(recipe, self._margins, per_class, embedded)
-            >= recipe.evening_margin
-        ):
-            chances = softmax((pooled + self._offsets) / self._caution, axis=1)
-            self._even = even_sizes(space, chances, self._labelled, self._votes)
-        return self._finish(pooled, space.sample)
+    def __init__(self, space: Space, labelled: PlacedRows, votes: Votes, balanced: bool) -> None:
+        self._space = space
+        self._labelled = labelled
+        self._votes = votes
+        self._balanced = balanced
+        self._label_counts = votes.counts.sum(axis=0)
+
+        experts = experts_for(space)
+        self._batches = [self._fit_batch(experts, rows) for rows in _split(votes.majority)]
+        self._sample_scores = self._scores(space.sample)
+        self.validated, self.held_out_linear = self._collect_ridge_baseline()
+
+        walks = [batch.experts[WALKS] for batch in self._batches]
+        self._margins = walks[0].margins(space.sample)
+        self._reach = LabelReach(walks, self._margins, labelled, space.sample)
+        self.held_out_far = self._reach.held_out_far(self._batches[0].rows, self.validated)
+
+        self._overlap = Overlap(space, labelled, votes.is_name) if space.features.is_text else None
+        self._stock_classes = StockClasses(space, labelled, votes)
+        self.weigh(StackingSettings(experts))
+
+    def weigh(self, settings: StackingSettings) -> Array:
+        """Combine the fitted experts by these settings. Return the logits of the space's sample.
+
+        Ablations call this again with other settings, which needs no new fit of the experts.
+        """
+        best_margin = self._best_margin(settings)
+        self._set_prior(settings, best_margin)
+        self._fit_weights(settings)
+        self._fit_temperature()
+        self._summarise_walks()
+
+        pooled_sample = self._pool(self._sample_scores)
+        self._offsets = self._class_offsets(pooled_sample, settings)
+        self._equal_sizes = None
+        if best_margin >= settings.evening_margin:
+            self._equal_sizes = self._try_equal_sizes(pooled_sample)
+
+        pooled_held_out = self._cross_validate()
+        self.held_out = np.where(self.validated[:, None], self._calibrate(pooled_held_out), 0)
+        self.balance = self._class_balance(pooled_held_out)
+        return self._correct(pooled_sample, self._space.sample)
 
     def logits(self, rows: PlacedRows) -> Array:
-        """Of shape (rows, classes)."""
+        def logits_of(block: slice) -> Array:
+            block_rows = rows[block]
+            logits = self._correct(self._pool(self._scores(block_rows)), block_rows)
+            return self._flatten_stock_answers(logits, block_rows)
 
-        def judge(block: slice) -> Array:
-            part = rows[block]
-            return self._with_trust(self._finish(self._pool(self._scores(part)), part), part)
-
-        return np.vstack(map_blocks(judge, len(rows), _BLOCK))
+        return np.vstack(map_blocks(logits_of, len(rows), _BLOCK_ROWS))
 
     def far(self, rows: PlacedRows) -> Array:
-        """Which rows have no label near them, either along the graph or in a straight line."""
-        far = self.reach(rows) < _FAINT_REACH
-        if far.any():
-            far[far] = (
-                self._index.search(rows.distance_features[far], 1)[1][:, 0] > self._usual_square
-            )
-        return far
+        return self._reach.far(rows)
 
     def reach(self, rows: PlacedRows) -> Array:
-        """How strongly the labels' walks reach each row, as a multiple of the median row's."""
-        return self._reach(rows) / self._median_reach
+        return self._reach.relative(rows)
 
     def uninformative(self, rows: PlacedRows) -> Array:
-        """Which rows are empty, or unrelated to every labelled row. Their logits mean nothing."""
-        empty = self._space.is_empty(rows)
-        return empty if self._overlap is None else empty | self._overlap.unrelated(rows)
+        is_empty = self._space.is_empty(rows)
+        return is_empty if self._overlap is None else is_empty | self._overlap.unrelated(rows)
 
-    def _with_trust(self, logits: Array, rows: PlacedRows) -> Array:
-        """The logits, with those of stock answers moved towards the classes' shares."""
-        if self._overlap is not None:
-            trust = self._overlap.trust(rows)
-            doubted, shares = trust < 1, np.exp(self._votes.log_class_shares)
-            own = softmax(logits[doubted], axis=1)
-            logits[doubted] = np.log(shares + trust[doubted, None] * (own - shares))
-        return logits
+    # Fitting the experts.
 
-    def _held_out_far(self, squares: Array) -> float:
-        """From the first group. `squares` are the squared distances to the nearest other label."""
-        group, scores = self._groups[0], self._fitted[0][WALKS].held_out[self._reaching_walk]
-        is_faint = scores.max(axis=1) < _FAINT_REACH * self._median_reach
-        is_distant = squares[group] > self._usual_square
-        return float(np.mean(is_faint & is_distant & self.validated[group]))
+    def _fit_batch(self, experts: tuple[Expert, ...], rows: Array) -> _Batch:
+        labelled, votes = self._labelled[rows], self._votes[rows]
+        fitted = {e.name: e.fit(self._space, labelled, votes, self._balanced) for e in experts}
+        return _Batch(rows, votes.folds(), fitted)
 
-    def _reach(self, rows: PlacedRows) -> Array:
-        walks = [fitted[WALKS] for fitted in self._fitted]
-        return np.max([walk.reach(rows.first_step, self._reaching_walk) for walk in walks], axis=0)
+    def _collect_ridge_baseline(self) -> tuple[Array, Array]:
+        """Return a mask of the labelled rows that were held out, and ridge regression's scores."""
+        validated = np.zeros(len(self._labelled), bool)
+        scores = np.zeros(self._votes.counts.shape, np.float32)
+        for batch in self._batches:
+            held_out = batch.experts[DISCRIMINANT].held_out_ridge
+            validated[batch.validated_rows] = True
+            scores[batch.validated_rows] = held_out[batch.is_validated]
+        return validated, scores
+
+    # The steps of `weigh`, in its order.
+
+    def _best_margin(self, settings: StackingSettings) -> float:
+        """Measure how cleanly the best walk separates the classes, which needs no validation."""
+        labels_per_class = len(self._batches[0].rows) / len(self._label_counts)
+        is_embedded = self._space.features.embedded
+        return stacking.best_margin(settings, self._margins, labels_per_class, is_embedded)
+
+    def _set_prior(self, settings: StackingSettings, best_margin: float) -> None:
+        """Set the weights before validation. With one label per class, there is nothing else."""
+        is_embedded = self._space.features.embedded
+        priors = stacking.prior_weights(settings, self._margins, best_margin, is_embedded)
+        self._expert_names = list(priors)
+        self._prior = np.concatenate(list(priors.values()))
+        n_variants = [len(prior) for prior in priors.values()]
+        self._is_walk = np.repeat(self._expert_names, n_variants) == WALKS
+
+    def _fit_weights(self, settings: StackingSettings) -> None:
+        """Move the weights towards the experts that predict held-out labels well.
+
+        Only the first batch is used, here and for the temperature.
+        """
+        self._weights = self._prior
+        if settings.validates:
+            scores, label_shares = self._held_out_scores(self._batches[0])
+            self._weights = stacking.fit_weights(scores, label_shares, self._prior)
+
+    def _fit_temperature(self) -> None:
+        """Flatten the probabilities as far as validation does little better than chance.
+
+        A few labels cannot move the weights far from the prior, which is too sure for hard data.
+        """
+        scores, label_shares = self._held_out_scores(self._batches[0])
+        self._temperature = stacking.temperature(stacking.pool(self._weights, scores), label_shares)
+
+    def _summarise_walks(self) -> None:
+        """Record which walk counts most, and how much all count, for the user's information."""
+        walk_weights = self._weights[self._is_walk]
+        # An ablation may leave the walks out.
+        self.steps = LENGTHS[walk_weights.argmax()] if len(walk_weights) else LENGTHS[0]
+        self.walk_share = float(walk_weights.sum() / self._weights.sum())
+
+    def _class_offsets(self, pooled_sample: Array, settings: StackingSettings) -> Array:
+        """Return what to add to each class's logit, since the labels misstate the classes' sizes.
+
+        The sizes normally move towards those that are predicted among all rows. They stay as they
+        are for text, and if all classes are to count alike. Where the classes' names are evidence,
+        the predicted sizes are unreliable, and are evened out instead.
+        """
+        is_embedded = self._space.features.embedded
+        if is_embedded and self._votes.is_name.any():
+            return stacking.name_offsets(pooled_sample, self._label_counts)
+        strength = 0 if self._balanced or is_embedded else settings.size_trust
+        return stacking.size_offsets(pooled_sample, self._label_counts, strength)
+
+    def _try_equal_sizes(self, pooled_sample: Array) -> Array | None:
+        """Return each atom's probabilities if the classes fit clusters of one size, or else None.
+
+        This takes back a whole cluster that a stray label has given to the wrong class.
+        """
+        probabilities = softmax(self._calibrate(pooled_sample), axis=1)
+        return equal_size_solution(self._space, probabilities, self._labelled, self._votes)
+
+    def _cross_validate(self) -> Array:
+        """Return the labelled rows' pooled scores, from experts and weights that did not see them.
+
+        The weights were fitted to the first batch, so for that batch they are fitted again without
+        each fold. A row that cannot be held out gets zeros.
+        """
+        pooled = np.zeros(self._votes.counts.shape, np.float32)
+        first, *others = self._batches
+        scores, label_shares = self._held_out_scores(first)
+        folds = first.folds[first.is_validated]
+        pooled[first.validated_rows] = stacking.cross_validate(
+            scores, label_shares, self._prior, folds
+        )
+        for batch in others:
+            scores, _ = self._held_out_scores(batch)
+            pooled[batch.validated_rows] = stacking.pool(self._weights, scores)
+        return pooled
+
+    def _class_balance(self, pooled_held_out: Array) -> Array:
+        """Return the offsets that cancel the class prior which the committee has learnt.
+
+        They are zero unless all classes are to count alike.
+        """
+        if not self._balanced:
+            return np.zeros(len(self._label_counts))
+        prior = stacking.implied_class_prior(pooled_held_out[self.validated], self._label_counts)
+        return -np.log(prior) / self._temperature
+
+    def _held_out_scores(self, batch: _Batch) -> tuple[Array, Array]:
+        """Return the held-out scores of a batch's validated rows, and those rows' label shares."""
+        scores = np.concatenate(
+            [batch.experts[name].held_out[:, batch.is_validated] for name in self._expert_names]
+        )
+        return stacking.rescale_scores(scores), self._votes.shares[batch.validated_rows]
+
+    # The steps from rows to logits, in their order.
 
     def _scores(self, rows: PlacedRows) -> dict[str, Array]:
-        """Each expert's, as a mean over the groups."""
-        return {
-            name: stacking.rescale_scores(np.mean([f[name].scores(rows) for f in self._fitted], 0))
-            for name in self._fitted[0]
-        }
+        """Return each expert's scores for the rows, averaged over the batches and rescaled."""
+        scores = {}
+        for name in self._batches[0].experts:
+            by_batch = [batch.experts[name].scores(rows) for batch in self._batches]
+            scores[name] = stacking.rescale_scores(np.mean(by_batch, axis=0))
+        return scores
 
     def _pool(self, scores: dict[str, Array]) -> Array:
-        return stacking.pool(self._weights, np.concatenate([scores[n] for n in self._names]))
+        stacked = np.concatenate([scores[name] for name in self._expert_names])
+        return stacking.pool(self._weights, stacked)
 
-    def _finish(self, pooled: Array, rows: PlacedRows) -> Array:
-        logits = (pooled + self._offsets) / self._caution
-        if self._even is not None:
-            shares = normalize(rows.first_step @ self._even, "l1")
-            mixed = _EVEN_SHARE * shares + (1 - _EVEN_SHARE) * softmax(logits, axis=1)
+    def _calibrate(self, pooled: Array) -> Array:
+        return (pooled + self._offsets) / self._temperature
+
+    def _correct(self, pooled: Array, rows: PlacedRows) -> Array:
+        """Calibrate pooled scores, mix in the equal-size solution, and confine stock classes."""
+        logits = self._calibrate(pooled)
+        if self._equal_sizes is not None:
+            by_equal_sizes = normalize(rows.first_step @ self._equal_sizes, "l1")
+            by_experts = softmax(logits, axis=1)
+            mixed = _EQUAL_SIZE_WEIGHT * by_equal_sizes + (1 - _EQUAL_SIZE_WEIGHT) * by_experts
             logits = np.log(mixed + np.float32(1e-30))
         return self._stock_classes.confine(logits, rows)
 
-    def _validate(self, prior: Array, corrects: bool) -> Array:
-        """Learn the weights, from the first group alone. Returns the held-out logits."""
-        votes = self._votes
-        logits, linear = np.zeros((2, *votes.counts.shape), np.float32)
-        validated = np.zeros(len(logits), bool)
-        for group, fitted in zip(self._groups, self._fitted, strict=True):
-            folds = votes[group].folds()
-            held, rows = folds >= 0, group[folds >= 0]
-            scores = np.concatenate([fitted[name].held_out[:, held] for name in self._names])
-            scores = stacking.rescale_scores(scores)
-            if fitted is self._fitted[0]:
-                shares = votes.shares[rows]
-                self._weights = stacking.weigh(scores, shares, prior) if corrects else prior
-                self._caution = stacking.caution(stacking.pool(self._weights, scores), shares)
-                logits[rows] = stacking.cross_validate(scores, shares, prior, folds[held])
-            else:
-                logits[rows] = stacking.pool(self._weights, scores)
-            linear[rows], validated[rows] = fitted[LINEAR].held_out_ridge[held], True
-        self.validated, self.held_out_linear = validated, linear
+    def _flatten_stock_answers(self, logits: Array, rows: PlacedRows) -> Array:
+        """Move the probabilities of stock answers towards the classes' shares, in place.
+
+        This concerns only the stock answers that resemble no labelled row; see `Overlap.trust`.
+        """
+        if self._overlap is None:
+            return logits
+        model_weights = self._overlap.trust(rows)
+        is_flattened = model_weights < 1
+        class_shares = np.exp(self._votes.log_class_shares)
+        deviations = softmax(logits[is_flattened], axis=1) - class_shares
+        logits[is_flattened] = np.log(class_shares + model_weights[is_flattened, None] * deviations)
         return logits
 
 
-def _groups(y: Array) -> list[Array]:
-    """The labelled rows, in groups small enough for a kernel solve. Each has every class."""
-    count = -(-len(y) // _GROUP)
-    members = [np.flatnonzero(y == label) for label in range(y.max() + 1)]
-    # A class too small to share out gives two of its rows to each group, in turn.
+def _split(y: Array) -> list[Array]:
+    """Split the rows with the class indices y into batches, each of which has every class."""
+    n_batches = ceil(len(y) / _BATCH_SIZE)
+    rows_by_class = [np.flatnonzero(y == label) for label in range(y.max() + 1)]
+
+    def share_of(rows: Array, batch: int) -> Array:
+        if len(rows) >= 2 * n_batches:
+            return rows[batch::n_batches]
+        # A class that is too small to share out lends two of its rows to each batch, in turn.
+        return np.roll(rows, -2 * batch)[:2]
+
     return [
-        np.concatenate(
-            [m[g::count] if len(m) >= 2 * count else np.roll(m, -2 * g)[:2] for m in members]
-        )
-        for g in range(count)
+        np.concatenate([share_of(rows, batch) for rows in rows_by_class])
+        for batch in range(n_batches)
     ]

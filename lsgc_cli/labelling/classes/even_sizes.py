@@ -1,10 +1,11 @@
-"""Trying whether the classes are clusters of about one size.
+"""Tests whether the classes are clusters of about one size, and if so uses that.
 
-From a label or two each, a whole cluster can go to the wrong class. Spreading the predictions and
-sharpening them in turn, with every class held to one size, takes it back: the scheme of Merriman,
-Bence and Osher, as in PoissonMBO (Calder et al., 2020). The true sizes are unknown, so the
-constraint is lifted for the last rounds, and the result stands only if the graph prefers it to
-what the same rounds give without the constraint.
+With a label or two per class, a whole cluster can go to the wrong class. Spreading the predictions
+over the graph and sharpening them in turn, with every class held to one size, takes it back. This
+is the MBO scheme of Merriman, Bence and Osher, as in PoissonMBO (Calder et al., 2020).
+
+The true sizes are unknown. So the constraint is lifted for the last rounds, and the *equal-size
+solution* is compared with the *unconstrained* one, which comes from those last rounds alone.
 """
 
 import numpy as np
@@ -16,63 +17,81 @@ from lsgc_cli.labelling.classes.labels import Votes
 from lsgc_cli.labelling.representation.graph import AtomGraph
 from lsgc_cli.labelling.representation.space import PlacedRows, Space
 
-_FEWEST_CLASSES = 5
-"""Fewer classes often have an even cut by chance."""
+_MIN_CLASSES = 5
+"""The fewest classes for which this is tried. Fewer often have an equal-size cut by chance."""
 STEPS = 8
-"""Of the walk that spreads the predictions."""
+"""The length of the walk that spreads the predictions in each round, and that measures a cut."""
 _SHARPENING = 12
-"""The log odds that an atom gives a class which has all its surroundings."""
-_EVEN_ROUNDS, _FREE_ROUNDS = 8, 3
-_SCALINGS = 10
-_LEAKAGE_TOLERANCE = 1.1
-"""The even classes may lose this many times as many walks as the free ones."""
+"""The inverse temperature of each round's softmax. It is the log odds that an atom gives to a class
+which holds all of the atom's surroundings."""
+_EQUAL_SIZE_ROUNDS = 8
+"""The number of rounds in which the classes are held to one size."""
+_FREE_ROUNDS = 3
+"""The number of final rounds, in which the sizes are free."""
+_SINKHORN_ITERATIONS = 10
+"""The number of iterations with which `scaled_evenly` approaches equal sizes."""
+_CUT_TOLERANCE = 1.1
+"""Keep the equal-size solution only if its normalised cut is at most this many times that of the
+unconstrained one."""
 _LABEL_TOLERANCE = 0.025
-"""The even classes may contradict one label and this share of them more than the free ones."""
+"""The equal-size solution may also contradict more labelled rows than the unconstrained one, but
+only by one row plus this share of them."""
 
 
-def even_sizes(space: Space, chances: Array, labelled: PlacedRows, votes: Votes) -> Array | None:
-    """Each atom's shares in classes of about one size, or None if the data has no such classes.
+def equal_size_solution(
+    space: Space, probabilities: Array, labelled: PlacedRows, votes: Votes
+) -> Array | None:
+    """Return each atom's probabilities in classes of about one size, or None if those fit badly.
 
-    `chances` are the probabilities so far, for the rows of the space's sample.
+    `probabilities`, of shape (sample rows, classes), are the committee's for the space's sample.
+    The result has shape (atoms, classes).
     """
-    graph, n_classes = space.graph, chances.shape[1]
-    if n_classes < _FEWEST_CLASSES:
+    graph, n_classes = space.graph, probabilities.shape[1]
+    if n_classes < _MIN_CLASSES:
         return None
-    start = graph.average(space.sample.first_step.T @ chances.astype(np.float32), 2) + 1e-20
-    even, free = sharpened(graph, normalize(start.clip(0), "l1"))
-    normalised_cut, contradicted = np.transpose(
-        [
-            (
-                graph.normalised_cut(shares.argmax(axis=1), n_classes, STEPS),
-                np.mean((labelled.first_step @ shares).argmax(axis=1) != votes.majority),
-            )
-            for shares in (even, free)
-        ]
-    )
-    fits_graph = normalised_cut[0] <= _LEAKAGE_TOLERANCE * normalised_cut[1]
-    fits_labels = contradicted[0] - contradicted[1] <= 1 / len(labelled) + _LABEL_TOLERANCE
-    return even if fits_graph and fits_labels else None
+    on_atoms = space.sample.first_step.T @ probabilities.astype(np.float32)
+    # A short walk fills in the atoms that no row of the sample touches.
+    spread = graph.average(on_atoms, 2) + 1e-20
+    equal, unconstrained = _run_mbo(graph, normalize(spread.clip(0), "l1"))
+
+    def normalised_cut(solution: Array) -> float:
+        return graph.normalised_cut(solution.argmax(axis=1), n_classes, STEPS)
+
+    def label_error(solution: Array) -> float:
+        guesses = (labelled.first_step @ solution).argmax(axis=1)
+        return float(np.mean(guesses != votes.majority))
+
+    fits_graph = normalised_cut(equal) <= _CUT_TOLERANCE * normalised_cut(unconstrained)
+    added_error = label_error(equal) - label_error(unconstrained)
+    fits_labels = added_error <= 1 / len(labelled) + _LABEL_TOLERANCE
+    return equal if fits_graph and fits_labels else None
 
 
-def sharpened(graph: AtomGraph, start: Array) -> tuple[Array, Array]:
-    """The atoms' shares in each class, after rounds with the constraint and without it."""
+def _run_mbo(graph: AtomGraph, start: Array) -> tuple[Array, Array]:
+    """Return the equal-size solution and the unconstrained one, from the atoms' probabilities."""
     rows_per_atom = graph.rows_per_atom()
 
-    def advance(shares: Array) -> Array:
+    def spread_and_sharpen(shares: Array) -> Array:
         return softmax(_SHARPENING * graph.average(shares, STEPS), axis=1)
 
-    even, free = scaled_evenly(start**3 + 1e-9, rows_per_atom), start
-    for _ in range(_EVEN_ROUNDS):
-        even = scaled_evenly(advance(even), rows_per_atom)
+    # Cubing sharpens the start.
+    equal = scaled_evenly(start**3 + 1e-9, rows_per_atom)
+    for _ in range(_EQUAL_SIZE_ROUNDS):
+        equal = scaled_evenly(spread_and_sharpen(equal), rows_per_atom)
+    unconstrained = start
     for _ in range(_FREE_ROUNDS):
-        even, free = advance(even), advance(free)
-    return even, free
+        equal = spread_and_sharpen(equal)
+        unconstrained = spread_and_sharpen(unconstrained)
+    return equal, unconstrained
 
 
 def scaled_evenly(shares: Array, rows_per_atom: Array) -> Array:
-    """Sinkhorn's scaling of the classes, towards an equal number of rows in each."""
+    """Rescale the classes by Sinkhorn's algorithm, towards an equal number of rows in each.
+
+    `shares` has shape (atoms, classes), and so has the result, whose rows sum to 1.
+    """
     factors: Array = np.ones(shares.shape[1], np.float32)
-    for _ in range(_SCALINGS):
+    for _ in range(_SINKHORN_ITERATIONS):
         factors = 1 / (shares.T @ (rows_per_atom / (shares @ factors)) + 1e-20)
         factors /= factors.mean()
     return shares * factors / (shares @ factors)[:, None]

@@ -1,4 +1,4 @@
-"""Labels as users give them, and as the classifier counts them."""
+"""Reads class labels as users give them, and counts them by distinct row for the classifier."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -14,57 +14,72 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 
 MAX_CLASSES = 1000
+"""The limit on the number of classes."""
 MAX_SCORES = 200_000_000
-"""The limit on rows × classes."""
-_MOST_FOLDS = 10
-_FOLDS = {200: _MOST_FOLDS, 1000: 5, np.inf: 3}
-"""The number of folds for fewer labelled rows than each key. More rows make a fold cost more."""
-_BLANK_TEXT = ("", "-1", "nan")
-"""Beside the empty string, what numpy makes of -1 and NaN in an array of text."""
+"""The limit on rows × classes. An array of that many logits takes 0.8 GB in float32."""
+_MAX_FOLDS = 10
+"""The most folds for cross-validation. `_affordable_folds` allows fewer for many labels."""
+_BLANK_TEXTS = ("", "-1", "nan")
+"""The texts that mean no label: the empty one, and what numpy makes of -1 and NaN among texts."""
 
 
 def given_labels(y: Any) -> tuple[Array, Array]:
-    """Which rows have a label, and those labels. -1, None, NaN, `pd.NA` and "" mark none."""
-    # Left to itself, numpy would turn a list's NaN into text, and pandas its integers into floats.
-    typed = isinstance(getattr(y, "dtype", None), np.dtype)
-    values = column_or_1d(np.asarray(y if typed else _as_objects(y)), warn=True)
-    known = ~pd.isna(values)
-    known[known] = values[known] != -1
+    """Return a mask of the rows that have a label, and those rows' labels.
+
+    A row without a label has -1, None, NaN, `pd.NA` or "".
+    """
+    values = column_or_1d(np.asarray(_as_objects_if_untyped(y)), warn=True)
+    has_label = ~pd.isna(values)
+    has_label[has_label] = values[has_label] != -1
     if values.dtype.kind in "OU":
-        known[known] = ~np.isin(values[known].astype(str), _BLANK_TEXT)
-    labels = values[known]
+        has_label[has_label] = ~np.isin(values[has_label].astype(str), _BLANK_TEXTS)
+    labels = values[has_label]
     if labels.dtype == object:
+        # Without the blanks, numpy can infer the labels' own dtype. Texts that came in an array or
+        # a Series stay objects.
         labels = np.array(labels.tolist())
         if labels.dtype.kind == "U" and not isinstance(y, list | tuple):
             labels = labels.astype(object)
-    return known, labels
+    return has_label, labels
 
 
-def _as_objects(y: Any) -> Any:
+def _as_objects_if_untyped(y: Any) -> Any:
+    """Convert y to Python objects, unless it has a numpy dtype.
+
+    Otherwise numpy would turn a list's NaN into text, and pandas its nullable integers into floats.
+    """
+    if isinstance(getattr(y, "dtype", None), np.dtype):
+        return y
     if isinstance(y, list | tuple):
         return np.array(y, dtype=object)
     return y.astype(object) if hasattr(y, "astype") else y
 
 
 def encode_labels(y: Any) -> tuple[Array, Array]:
-    """The sorted classes, and each row's index among them or -1."""
-    known, labels = given_labels(y)
-    if known.any():
+    """Return the sorted classes, and each row's index among them, or -1 if it has no label."""
+    has_label, labels = given_labels(y)
+    if has_label.any():
         assert_all_finite(labels, input_name="y")
-        # Doubled, or one label for each class would draw a warning that they look like numbers.
+        # The labels are doubled, or scikit-learn would warn that one label for each class looks
+        # like a regression target.
         check_classification_targets(np.tile(labels, 2))
-    class_index = np.full(len(known), -1)
-    classes, class_index[known] = np.unique(labels, return_inverse=True)
-    if known.all():
+    classes, indices = np.unique(labels, return_inverse=True)
+    class_index = np.full(len(has_label), -1)
+    class_index[has_label] = indices
+    if has_label.all():
         _check_for_cast_blanks(labels, classes)
     return classes, class_index
 
 
 def _check_for_cast_blanks(labels: Array, classes: Array) -> None:
-    """An unsigned array stores -1 as its largest number, and one-letter text stores it as "-"."""
+    """Warn if a class may be a -1 that the array could not hold. Raise if most rows have it.
+
+    An unsigned array stores -1 as its largest number, and an array of single letters as "-".
+    """
     if labels.dtype.kind != "u" and labels.dtype != "U1":
         return
     cast = np.array(-1).astype(labels.dtype).item()
+    # The value is taken for a real class if it is one of only two, or if every byte is a class.
     if cast not in classes or not 2 < len(classes) < 256:
         return
     message = (
@@ -77,7 +92,7 @@ def _check_for_cast_blanks(labels: Array, classes: Array) -> None:
 
 
 def descriptions(classes: Sequence[Any] | Mapping[Any, str]) -> dict[Any, str]:
-    """The text that stands for each class or tag."""
+    """Return the text that stands for each class or tag: its description, or else its name."""
     if isinstance(classes, str):
         raise InputError("classes must be a list or a dict, and not one text")
     given = classes if isinstance(classes, Mapping) else dict.fromkeys(classes, "")
@@ -85,6 +100,7 @@ def descriptions(classes: Sequence[Any] | Mapping[Any, str]) -> dict[Any, str]:
 
 
 def check_classes(n_rows: int, n_classes: int, hint: str = "") -> None:
+    """Raise an error if there are too few or too many classes. `hint` is added for too few."""
     if n_classes < 2:
         found = "1 class" if n_classes else "no class"
         raise InputError(f"the labels name {found}; label rows of two or more classes{hint}")
@@ -97,17 +113,20 @@ def check_classes(n_rows: int, n_classes: int, hint: str = "") -> None:
 
 @dataclass(frozen=True)
 class Votes:
-    """The labels, gathered by distinct row.
+    """The labels, counted for each distinct labelled row.
 
-    So every label counts, and no row is validated against its own copy.
+    Copies of a row may have different labels, and each of those is a vote. With the copies merged,
+    every label counts, and no row is validated against its own copy. Indexing selects rows.
 
     Attributes
     ----------
-    rows : array of shape (distinct,)
-        The position of one labelled copy of each, or -1 for a class's name that stands as a row.
-    patterns : array of shape (distinct,)
-    counts : array of shape (distinct, classes)
-        How many of its copies have each label.
+    rows : array of shape (distinct labelled rows,)
+        The position of each row's first labelled copy among the fitted rows. It is -1 for a
+        class's name that stands as a row.
+    hashes : array of shape (distinct labelled rows,)
+        The hash that each row's copies share.
+    counts : array of shape (distinct labelled rows, classes)
+        How many of each row's copies have each label.
     """
 
     rows: Array
@@ -116,17 +135,22 @@ class Votes:
 
     @classmethod
     def gather(cls, hashes: Array, class_index: Array, n_classes: int = 0) -> Self:
-        """`hashes` has a number for each row, which its copies share."""
+        """Count the labels, given each fitted row's hash and its class index or -1.
+
+        `n_classes` is needed only if the last classes have no label.
+        """
         labelled = np.flatnonzero(class_index >= 0)
-        _, first, pattern = np.unique(hashes[labelled], return_index=True, return_inverse=True)
-        counts = np.zeros((len(first), max(n_classes, class_index.max() + 1)))
-        np.add.at(counts, (pattern, class_index[labelled]), 1)
-        order = np.argsort(first)
-        rows = labelled[first[order]]
-        return cls(rows, hashes[rows], counts[order])
+        _, first_copies, distinct_of_row = np.unique(
+            hashes[labelled], return_index=True, return_inverse=True
+        )
+        counts = np.zeros((len(first_copies), max(n_classes, class_index.max() + 1)))
+        np.add.at(counts, (distinct_of_row, class_index[labelled]), 1)
+        table_order = np.argsort(first_copies)
+        rows = labelled[first_copies[table_order]]
+        return cls(rows, hashes[rows], counts[table_order])
 
     def with_names(self) -> "Votes":
-        """These votes, followed by one for each class's name."""
+        """Return these votes, followed by a row for each class's name, with one vote for it."""
         n_classes = self.counts.shape[1]
         return Votes(
             np.append(self.rows, np.full(n_classes, -1)),
@@ -138,43 +162,57 @@ class Votes:
         return Votes(self.rows[chosen], self.hashes[chosen], self.counts[chosen])
 
     @property
+    def is_name(self) -> Array:
+        """A mask of the rows that are a class's name, and not a row of the data."""
+        return self.rows < 0
+
+    @property
     def majority(self) -> Array:
+        """The class with the most votes in each row."""
         return self.counts.argmax(axis=1)
 
     @property
     def shares(self) -> Array:
+        """Each class's share of each row's votes. This is one-hot unless copies disagree."""
         return self.counts / self.counts.sum(axis=1, keepdims=True)
 
     @property
-    def log_class_shares(self) -> Array:
-        """The logits of a row about which nothing is known: each class's share of all labels."""
-        return np.log(self.counts.sum(axis=0) / self.counts.sum() + 1e-30)
-
-    @property
     def targets(self) -> Array:
-        """The shares, centred."""
+        """The targets for regression: the `shares`, centred so that each row sums to zero."""
         return self.shares - 1 / self.counts.shape[1]
 
+    @property
+    def log_class_shares(self) -> Array:
+        """The log of each class's share of all labels: the logits for a row that tells nothing."""
+        return np.log(self.counts.sum(axis=0) / self.counts.sum() + 1e-30)
+
     def find(self, hashes: Array) -> Array:
-        """For each pattern, its position among these rows, or -1."""
+        """Return, for each hash, the position of the row that has it among these rows, or -1."""
         return pd.Index(self.hashes).get_indexer(pd.Index(hashes))
 
-    def held_rows(self, most: int = _MOST_FOLDS) -> list[Array]:
-        """A mask for each fold."""
-        folds = self.folds(most)
+    def fold_masks(self, max_folds: int = _MAX_FOLDS) -> list[Array]:
+        """Return, for each of the `folds`, a mask of the rows that it holds out."""
+        folds = self.folds(max_folds)
         return [folds == fold for fold in range(folds.max() + 1)]
 
-    def folds(self, most: int = _MOST_FOLDS) -> Array:
-        """The fold in which each row is held out, or -1 for a name or a class's only row.
+    def folds(self, max_folds: int = _MAX_FOLDS) -> Array:
+        """Return the fold in which each row is held out, or -1 for a name or a class's only row.
 
-        Every fold takes its share of every class. Holding out single rows would tip each model
-        against the very class that it is asked for.
+        The folds are stratified: every fold takes its share of every class. Leaving out single
+        rows would bias each model against the very class that it is then asked for.
         """
         y = self.majority
-        sizes = np.bincount(y)
-        affordable = max(folds for rows, folds in _FOLDS.items() if len(y) < rows)
-        n_folds = min(sizes.max(), affordable, most)
-        shared = np.flatnonzero((sizes[y] > 1) & (self.rows >= 0))
+        class_sizes = np.bincount(y)
+        n_folds = min(class_sizes.max(), _affordable_folds(len(y)), max_folds)
+        can_hold_out = np.flatnonzero((class_sizes[y] > 1) & ~self.is_name)
+        by_class = can_hold_out[np.argsort(y[can_hold_out], kind="stable")]
         folds = np.full(len(y), -1)
-        folds[shared[np.argsort(y[shared], kind="stable")]] = np.arange(len(shared)) % n_folds
+        folds[by_class] = np.arange(len(by_class)) % n_folds
         return folds
+
+
+def _affordable_folds(n_labelled: int) -> int:
+    """Return the most folds for this number of labelled rows. More rows make a fold cost more."""
+    if n_labelled < 200:
+        return _MAX_FOLDS
+    return 5 if n_labelled < 1000 else 3

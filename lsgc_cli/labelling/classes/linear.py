@@ -1,4 +1,4 @@
-"""The linear experts, which also learn from the rows without labels. See `experts`."""
+"""The two linear experts, which also learn from the rows without a label, by self-training."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,8 +10,8 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.labelling.classes.labels import Votes
 from lsgc_cli.labelling.representation.space import PlacedRows, Space
 
-_RIDGE = 0.5
-"""As a share of the rows' total variance."""
+_TEACHER_RIDGE = 0.5
+"""The ridge of the teacher's regression, as a multiple of the sample's total variance."""
 
 
 @dataclass(frozen=True)
@@ -19,122 +19,164 @@ class SelfTraining:
     """The settings of `SelfTrainedMeans`."""
 
     rounds: int = 3
+    """How many times the sample is labelled and the class means are computed."""
     sharpness: float = 10
-    """The logit of a typical row's best class over its mean class, in a round's soft labels."""
+    """How sharp the soft labels are: the mean logit of a row's best class, with logits centred."""
     whitening_ridge: float | None = 0.1
-    """As a share of the mean variance. With None, the rows are not whitened."""
+    """The ridge on the covariance, as a multiple of the mean variance. None means no whitening."""
     size_corrections: int = 0
-    """How often a round pulls the classes' sizes towards those of the labels."""
+    """How many times in each round the soft labels are rescaled towards the labels' class sizes."""
     label_weight: int = 1
-    """How many predicted rows a labelled row counts for in its class's mean."""
+    """How many rows of the sample a labelled row counts for, in its class's mean."""
+
+
+class TrainingRows(NamedTuple):
+    """The rows that self-training learns from, in one set of features."""
+
+    sample: Array
+    """The space's sample, of shape (sample rows, dimensions). Its labels are not used."""
+    labelled: Array
+    """The distinct labelled rows, of shape (labelled rows, dimensions)."""
 
 
 class SelfTrainedMeans:
-    """The nearest class mean, with means that come from all rows and not only the labelled ones.
+    """A nearest-mean classifier whose class means come from all rows, and not only labelled ones.
 
-    Ridge regression, the teacher, labels a sample of the rows. Its pupil takes the class means of
-    those predictions, and then of its own, so it draws on directions that the few labels leave
-    unknown. If it measures in whitened rows, it is a linear discriminant.
+    The *teacher*, a ridge regression, gives soft labels to a sample of the rows. The *student*
+    takes the class means under those labels, and then under its own predictions, for some rounds.
+    So it draws on directions that the few labels leave unknown. With whitening, the student is a
+    linear discriminant.
 
-    `taught` holds the sample and the labelled rows in the teacher's features, and `studied` holds
-    both in the pupil's.
+    Parameters
+    ----------
+    teacher_rows, student_rows : TrainingRows
+        The same rows in the teacher's features and in the student's, which may differ.
+    votes : Votes
+    settings : SelfTraining
 
     Attributes
     ----------
-    held_out_teacher, held_out_pupil : arrays of shape (labelled rows, classes)
+    held_out_teacher, held_out_student : array of shape (labelled rows, classes)
+        Each model's scores, from a whole run of self-training without the row's fold.
     """
 
     def __init__(
         self,
-        taught: tuple[Array, Array],
-        studied: tuple[Array, Array],
+        teacher_rows: TrainingRows,
+        student_rows: TrainingRows,
         votes: Votes,
         settings: SelfTraining,
     ) -> None:
-        (teacher_sample, A), (sample, B) = taught, studied
-        self._centre = sample.mean(axis=0)
-        sample, B = sample - self._centre, B - self._centre
-        metric = _whitening(sample, settings.whitening_ridge)
-        ridge = _RIDGE * (teacher_sample.var(axis=0).sum() or 1)
+        self._centre = student_rows.sample.mean(axis=0)
+        sample = student_rows.sample - self._centre
+        labelled = student_rows.labelled - self._centre
+        precision = _precision(sample, settings.whitening_ridge)
+        ridge = _TEACHER_RIDGE * (teacher_rows.sample.var(axis=0).sum() or 1)
         targets = votes.targets.astype(np.float32)
-        members = settings.label_weight * np.eye(targets.shape[1], dtype=np.float32)[votes.majority]
+        one_hot = np.eye(targets.shape[1], dtype=np.float32)[votes.majority]
+        membership = settings.label_weight * one_hot
 
-        def fit(kept: Array) -> tuple[_Linear, _Linear]:
-            teacher = _ridge(A[kept], targets[kept], ridge)
-            scores = teacher.by_class(teacher_sample)
-            known_sums, known_sizes = members[kept].T @ B[kept], members[kept].sum(axis=0)
+        def fit(is_kept: Array) -> tuple[_LinearModel, _LinearModel]:
+            """Return the teacher and the student that learn from the labelled rows in a mask."""
+            teacher = _fit_ridge(teacher_rows.labelled[is_kept], targets[is_kept], ridge)
+            labelled_sums = membership[is_kept].T @ labelled[is_kept]
+            labelled_sizes = membership[is_kept].sum(axis=0)
+            scores = teacher.scores_by_class(teacher_rows.sample)
             for _ in range(settings.rounds):
-                shares = _soft_labels(scores, known_sizes, settings)
-                sizes = shares.sum(axis=1) + known_sizes + np.float32(1e-10)
-                pupil = _nearest_mean((shares @ sample + known_sums) / sizes[:, None], metric)
-                scores = pupil.by_class(sample)
+                soft_labels = _soft_labels(scores, labelled_sizes, settings)
+                sizes = soft_labels.sum(axis=1) + labelled_sizes + np.float32(1e-10)
+                means = (soft_labels @ sample + labelled_sums) / sizes[:, None]
+                student = _nearest_mean(means, precision)
+                scores = student.scores_by_class(sample)
+            # The student's scores have no natural scale. This makes a row's best 0.5 on average.
             scale = 2 * scores.max(axis=0).mean() + np.float32(1e-20)
-            return teacher, _Linear(pupil.slopes / scale, pupil.offsets / scale)
+            return teacher, _LinearModel(student.slopes / scale, student.intercepts / scale)
 
-        self.held_out_teacher, self.held_out_pupil = np.zeros((2, *targets.shape))
-        for held in votes.held_rows():
-            teacher, pupil = fit(~held)
-            self.held_out_teacher[held] = teacher.by_class(A[held]).T
-            self.held_out_pupil[held] = pupil.by_class(B[held]).T
-        self._teacher, self._pupil = fit(np.ones(len(A), bool))
+        self.held_out_teacher = np.zeros(targets.shape)
+        self.held_out_student = np.zeros(targets.shape)
+        for held in votes.fold_masks():
+            teacher, student = fit(~held)
+            self.held_out_teacher[held] = teacher.scores_by_class(teacher_rows.labelled[held]).T
+            self.held_out_student[held] = student.scores_by_class(labelled[held]).T
+        self._teacher, self._student = fit(np.ones(len(labelled), bool))
 
-    def teacher_scores(self, rows: Array) -> Array:
-        return self._teacher.by_class(rows).T
+    def teacher_scores(self, features: Array) -> Array:
+        return self._teacher.scores_by_class(features).T
 
-    def pupil_scores(self, rows: Array) -> Array:
-        return self._pupil.by_class(rows - self._centre).T
+    def student_scores(self, features: Array) -> Array:
+        return self._student.scores_by_class(features - self._centre).T
 
 
 class Discriminant:
-    """Self-trained class means of whitened rows, as an expert.
+    """The expert that is a self-trained linear discriminant. It follows `FittedExpert`.
 
-    A pupil moves the border towards the middle of the rows, which blurs a rare class. So where all
-    classes are to count alike, the teacher answers.
+    The student moves the boundary towards the middle of the rows, which blurs a rare class. So
+    where all classes are to count alike, the teacher's scores are used instead.
 
     Attributes
     ----------
     held_out_ridge : array of shape (labelled rows, classes)
-        The teacher's held-out scores.
+        The teacher's held-out scores, which users see as a linear baseline.
     """
 
     _settings = SelfTraining()
 
     def __init__(self, space: Space, rows: PlacedRows, votes: Votes, balanced: bool) -> None:
-        self._space, self._by_teacher = space, balanced
-        taught = self._taught(space.sample), self._taught(rows)
-        studied = self._studied(space.sample), self._studied(rows)
-        self._model = model = SelfTrainedMeans(taught, studied, votes, self._settings)
-        self.held_out_ridge = model.held_out_teacher
-        self.held_out = (model.held_out_teacher if balanced else model.held_out_pupil)[None]
+        self._space = space
+        self._uses_teacher = balanced
+        self._model = SelfTrainedMeans(
+            TrainingRows(self._teacher_features(space.sample), self._teacher_features(rows)),
+            TrainingRows(self._student_features(space.sample), self._student_features(rows)),
+            votes,
+            self._settings,
+        )
+        self.held_out_ridge = self._model.held_out_teacher
+        held_out = self._model.held_out_teacher if balanced else self._model.held_out_student
+        self.held_out = held_out[None]
 
     def scores(self, rows: PlacedRows) -> Array:
-        if self._by_teacher:
-            return self._model.teacher_scores(self._taught(rows))[None]
-        return self._model.pupil_scores(self._studied(rows))[None]
+        if self._uses_teacher:
+            return self._model.teacher_scores(self._teacher_features(rows))[None]
+        return self._model.student_scores(self._student_features(rows))[None]
 
-    def _taught(self, rows: PlacedRows) -> Array:
-        """The rows as the teacher sees them."""
+    def _teacher_features(self, rows: PlacedRows) -> Array:
         return rows.linear_features
 
-    def _studied(self, rows: PlacedRows) -> Array:
-        """The rows as the pupil sees them."""
+    def _student_features(self, rows: PlacedRows) -> Array:
         return rows.linear_features
 
 
 class SmoothedMeans(Discriminant):
-    """The same on rows averaged with their neighbours, which fills in what a short text omits."""
+    """The expert that self-trains class means on rows averaged with their neighbours.
+
+    The averaging fills in what a short text omits. The rows are not whitened.
+    """
 
     _settings = SelfTraining(whitening_ridge=None, size_corrections=3)
 
-    def _taught(self, rows: PlacedRows) -> Array:
-        return self._space.smoothed(rows)
+    def _teacher_features(self, rows: PlacedRows) -> Array:
+        return self._space.smoother.smoothed(rows.first_step)
 
-    def _studied(self, rows: PlacedRows) -> Array:
-        return self._space.blended(rows)
+    def _student_features(self, rows: PlacedRows) -> Array:
+        return self._space.smoother.blended(rows.first_step, rows.linear_features)
 
 
-def _whitening(centred: Array, ridge: float | None) -> Array:
-    """The inverse of the rows' regularised covariance, or the identity if `ridge` is None."""
+class _LinearModel(NamedTuple):
+    """Slopes of shape (classes, dimensions), and an intercept for each class."""
+
+    slopes: Array
+    intercepts: Array
+
+    def scores_by_class(self, rows: Array) -> Array:
+        """Return scores of shape (classes, rows). In that layout, sums over classes are quick."""
+        return self.slopes @ rows.T + self.intercepts[:, None]
+
+
+def _precision(centred: Array, ridge: float | None) -> Array:
+    """Return the inverse of the rows' regularised covariance, or the identity if `ridge` is None.
+
+    The covariance is first scaled to a mean variance of 1.
+    """
     identity = np.eye(centred.shape[1], dtype=np.float32)
     if ridge is None:
         return identity
@@ -142,36 +184,31 @@ def _whitening(centred: Array, ridge: float | None) -> Array:
     return inv(scatter / (scatter.diagonal().mean() or 1) + ridge * identity)
 
 
-class _Linear(NamedTuple):
-    slopes: Array
-    """Of shape (classes, dimensions)."""
-    offsets: Array
-
-    def by_class(self, rows: Array) -> Array:
-        """Scores of shape (classes, rows), in which sums over few classes are quick."""
-        return self.slopes @ rows.T + self.offsets[:, None]
+def _fit_ridge(X: Array, targets: Array, ridge: float) -> _LinearModel:
+    """Fit ridge regression with an intercept that is not penalised."""
+    centre = X.mean(axis=0)
+    X = (X - centre).astype(np.float64)
+    slopes = np.linalg.solve(X.T @ X + ridge * np.eye(X.shape[1]), X.T @ targets).astype(np.float32)
+    return _LinearModel(slopes.T, targets.mean(axis=0) - centre @ slopes)
 
 
-def _ridge(A: Array, targets: Array, ridge: float) -> _Linear:
-    centre = A.mean(axis=0)
-    A = (A - centre).astype(np.float64)
-    slopes = np.linalg.solve(A.T @ A + ridge * np.eye(A.shape[1]), A.T @ targets).astype(np.float32)
-    return _Linear(slopes.T, targets.mean(axis=0) - centre @ slopes)
+def _nearest_mean(means: Array, precision: Array) -> _LinearModel:
+    """Return the model whose centred scores rank the classes by Mahalanobis distance to `means`."""
+    slopes = means @ precision
+    intercepts = -np.sum(slopes * means, axis=1) / 2
+    return _LinearModel(slopes - slopes.mean(axis=0), intercepts - intercepts.mean())
 
 
-def _nearest_mean(means: Array, metric: Array) -> _Linear:
-    slopes = means @ metric
-    offsets = -np.sum(slopes * means, axis=1) / 2
-    return _Linear(slopes - slopes.mean(axis=0), offsets - offsets.mean())
+def _soft_labels(scores: Array, labelled_sizes: Array, settings: SelfTraining) -> Array:
+    """Return a softmax of the centred scores, which have shape (classes, rows) like the result.
 
-
-def _soft_labels(scores: Array, sizes: Array, settings: SelfTraining) -> Array:
-    """Each row's shares in the classes, from centred scores of shape (classes, rows)."""
+    `labelled_sizes` has each class's weight among the labelled rows, for the size corrections.
+    """
     best = scores.max(axis=0)
-    sharpness = settings.sharpness / (abs(best.mean()) + np.float32(1e-20))
-    shares = np.exp(np.maximum((scores - best) * sharpness, -30))
+    inverse_temperature = settings.sharpness / (abs(best.mean()) + np.float32(1e-20))
+    shares = np.exp(np.maximum((scores - best) * inverse_temperature, -30))
     shares /= shares.sum(axis=0)
     for _ in range(settings.size_corrections):
-        shares *= (np.maximum(sizes, 1) / shares.sum(axis=1))[:, None]
+        shares *= (np.maximum(labelled_sizes, 1) / shares.sum(axis=1))[:, None]
         shares /= shares.sum(axis=0)
     return shares

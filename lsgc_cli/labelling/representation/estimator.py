@@ -1,4 +1,4 @@
-"""What the classifier, the regressor and the clustering share: reading rows into a `Space`."""
+"""The base class of the few-label estimators, which checks X and learns a `Space` from it."""
 
 from dataclasses import replace
 from typing import Any, Self
@@ -23,22 +23,52 @@ from lsgc_cli.numerics.sampling import generator
 
 
 class SpaceEstimator(BaseEstimator):
-    """Takes an array, a sparse matrix, texts, or a DataFrame with columns of any kind."""
+    """An estimator that first learns a `Space` from the rows, and then fits a model on it.
+
+    X may be an array, a sparse matrix, a list of texts, or a DataFrame with columns of any kind.
+    A subclass keeps its model in `_model`, and counts as fitted once that attribute exists.
+    """
 
     random_state: Seed
     embed: str | None
     n_atoms: int | None = None
     _reads_texts = False
-    """Only a model that reads the rows' texts keeps them, and so has them in its pickle."""
+    """Whether the model needs the rows' texts as well as their features. The texts are otherwise
+    dropped, so that they do not end up in a pickle of the estimator."""
 
     def prepare(self, X: ArrayLike) -> Self:
-        """Do the part of `fit` that needs no labels."""
+        """Do the part of `fit` that needs no labels: learn the features, the atoms and the graph.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, list of str or DataFrame of shape (rows, columns)
+            All rows, with or without a label.
+
+        Returns
+        -------
+        self
+            The estimator, which now has `space_` and `encoder_` but cannot predict yet.
+        """
         return self._make_space(self._read_first(X))
 
     def share(self, space: Space, encoder: TableEncoder | None = None) -> Self:
-        """In place of `prepare`, take the `space_` and `encoder_` of another estimator."""
-        self._forget()
-        self.space_, self.encoder_ = space, encoder
+        """Reuse what another estimator has learnt from the same rows, in place of `prepare`.
+
+        Parameters
+        ----------
+        space : Space
+            The other estimator's `space_`.
+        encoder : TableEncoder or None, default None
+            The other estimator's `encoder_`.
+
+        Returns
+        -------
+        self
+            The estimator, in the same state as after `prepare`.
+        """
+        self._discard_model()
+        self.space_ = space
+        self.encoder_ = encoder
         self.n_features_in_ = encoder.n_features_in_ if encoder else space.rows.raw.shape[1]
         return self
 
@@ -50,43 +80,60 @@ class SpaceEstimator(BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _forget(self) -> None:
+    def _discard_model(self) -> None:
         self.__dict__.pop("_model", None)
 
     def _make_space(self, rows: Block, links: Any = None) -> Self:
-        links = None if links is None else as_links(links, len(rows))
-        rows = rows if self._reads_texts else replace(rows, texts=None)
+        """Learn `space_` from the rows and, if there are any, from the links between them."""
+        if links is not None:
+            links = as_links(links, len(rows))
+        if not self._reads_texts:
+            rows = replace(rows, texts=None)
         self.space_ = make_space(rows, self.random_state, self.n_atoms, links=links)
         return self
 
     def _read_first(self, X: Any) -> Block:
-        """Check the rows to be fitted, and forget the labels of any earlier ones."""
+        """Start a new fit: discard the old model, fit `encoder_` if needed, and read the rows."""
         if self.n_atoms is not None:
             check_count(self.n_atoms, "n_atoms", least=2, most=MAX_ATOMS)
-        self._forget()
-        X = _as_table(X)
-        encodes = self.embed or _needs_encoding(X)
-        self.encoder_ = TableEncoder(embed=self.embed).fit(X) if encodes else None
+        self._discard_model()
+        X = _texts_as_table(X)
+        needs_encoder = self.embed or _needs_encoding(X)
+        self.encoder_ = TableEncoder(embed=self.embed).fit(X) if needs_encoder else None
         return self._read(X, reset=True)
 
     def _read(self, X: Any, reset: bool = False) -> Block:
+        """Check X and return its features.
+
+        `reset` has scikit-learn's meaning. It is True in `fit`, which records the number and the
+        names of the columns, and False for new rows, which are checked against that record.
+        """
         if isinstance(X, Block):
             return X
         if self.encoder_ is not None:
-            validate_data(self, X := _as_table(X), reset=reset, skip_check_array=True)
-            if isinstance(X, np.ndarray):
-                X = pd.DataFrame(X, columns=list(self.encoder_.kinds_)).infer_objects()
-            return self.encoder_.to_block(X)
+            return self._read_table(X, self.encoder_, reset)
+        return self._read_numbers(X, reset)
+
+    def _read_table(self, X: Any, encoder: TableEncoder, reset: bool) -> Block:
+        X = _texts_as_table(X)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        if isinstance(X, np.ndarray):
+            X = pd.DataFrame(X, columns=list(encoder.kinds_)).infer_objects()
+        return encoder.to_block(X)
+
+    def _read_numbers(self, X: Any, reset: bool) -> Block:
+        # Only new rows can have gaps here, since a DataFrame with gaps gets an encoder in `fit`.
         has_gaps = isinstance(X, pd.DataFrame) and X.isna().to_numpy().any()
         rows = validate_data(
             self,
             X,
             reset=reset,
             accept_sparse="csr",
-            ensure_min_samples=1 + reset,
+            ensure_min_samples=2 if reset else 1,
             ensure_all_finite="allow-nan" if has_gaps else True,
         )
-        rows = _fill_gaps(dense(rows), self.space_.rows.raw) if has_gaps else rows
+        if has_gaps:
+            rows = _fill_gaps(dense(rows), self.space_.rows.raw)
         return Block(rows) if reset else self.space_.block.like(rows)
 
 
@@ -98,12 +145,16 @@ def make_space(
     set_aside: Array | None = None,
     links: Matrix | None = None,
 ) -> Space:
-    """`set_aside` marks the rows not to learn from, in place of those that are out of all scale."""
+    """Learn a `Space` from a seed, with the threading that the estimators use.
+
+    `set_aside` is a mask of the rows not to learn from. It replaces the search for rows that are
+    out of all scale. See `Space` for the other arguments.
+    """
     return Space(features, n_atoms, generator(seed), set_aside, links)
 
 
-def _as_table(X: Any) -> Any:
-    """A Series or a list of texts as a table of one column, and anything else as it is."""
+def _texts_as_table(X: Any) -> Any:
+    """Turn a Series or a list of texts into a table of one column. Return any other X as it is."""
     is_column = isinstance(X, list | tuple | pd.Series) or getattr(X, "ndim", 0) == 1
     if is_column and pd.api.types.infer_dtype(X) == "string":
         return pd.DataFrame({"text": list(X)})
@@ -111,16 +162,21 @@ def _as_table(X: Any) -> Any:
 
 
 def _needs_encoding(X: Any) -> bool:
-    """Whether X is a table with anything but finite numbers, by the types of its columns."""
-    return isinstance(X, pd.DataFrame) and not all(
-        column.dtype.kind in "biufc" and column.notna().all() and np.isfinite(column).all()
-        for _, column in X.infer_objects().items()
-    )
+    """Return whether X is a DataFrame that holds anything but finite numbers."""
+    if not isinstance(X, pd.DataFrame):
+        return False
+    return not all(_has_finite_numbers(column) for _, column in X.infer_objects().items())
 
 
-def _fill_gaps(X: Array, fitted: Matrix) -> Array:
-    """X with each NaN replaced by its column's median in the fitted rows, as the encoder would."""
-    gaps, medians = np.isnan(X), np.zeros(X.shape[1], X.dtype)
+def _has_finite_numbers(column: pd.Series) -> bool:
+    is_numeric = column.dtype.kind in "biufc"
+    return bool(is_numeric and column.notna().all() and np.isfinite(column).all())
+
+
+def _fill_gaps(X: Array, fitted_rows: Matrix) -> Array:
+    """Replace each NaN in X by its column's median in the fitted rows, as the encoder would."""
+    gaps = np.isnan(X)
+    medians = np.zeros(X.shape[1], X.dtype)
     for column in np.flatnonzero(gaps.any(axis=0)):
-        medians[column] = np.median(dense(fitted[:, column]).astype(float))
+        medians[column] = np.median(dense(fitted_rows[:, column]).astype(float))
     return np.where(gaps, medians, X)

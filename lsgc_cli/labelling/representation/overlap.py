@@ -1,121 +1,122 @@
-"""Which texts have nothing in common with the labelled ones.
+"""Finds the texts that have nothing in common with the labelled ones.
 
-Every row has nearest atoms, however unlike it they are, and so the experts name a class for any
-row. But in word counts and embeddings the cosine says whether two rows share anything at all. A
-row need not resemble a labelled row itself, since the walk can reach it through others.
+Every row has nearest atoms, however unlike them it is, so a model makes a guess for any row. But
+for word counts and embeddings, the cosine says whether two rows share anything at all. Two rows
+*overlap* if their cosine is above a threshold. A row need not overlap with a labelled row itself,
+since the walk can reach it through a chain of other rows.
 """
 
 import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.labelling.classes.labels import Votes
 from lsgc_cli.labelling.representation.space import PlacedRows, Space
 from lsgc_cli.numerics.compute import map_blocks
 from lsgc_cli.numerics.rows import dense, stack_rows
 
-_LEAST_SHARE = 1 / 3
-"""Two rows overlap if their cosine is over this share of a typical row's with its nearest other.
+_THRESHOLD_SHARE = 1 / 3
+"""The threshold for overlap, as a share of the median cosine of a row with its nearest neighbour.
 
-It was chosen to part stock answers from the texts of banking77's training file.
+It was chosen to separate stock answers from the texts of banking77's training file.
 """
-_STOCK_FACTOR, _STOCK_TRUST = 1.5, 0.25
-"""Unless a text with many copies has this many times that cosine with a labelled row, the model
-makes up only this share of its probabilities. That mostly keeps the guess, but makes it unsure."""
+_STOCK_THRESHOLD_FACTOR = 1.5
+"""A stock answer resembles a labelled row if their cosine exceeds the threshold by this factor."""
+_STOCK_MODEL_WEIGHT = 0.25
+"""The weight of the model's probabilities for a stock answer that resembles no labelled row. This
+usually keeps the guess, but makes it unsure."""
 _ROWS_PER_NAME = 3
-"""A class's name is short, and often overlaps with no text. So many nearest rows stand for it."""
-_PROBES = 100
-"""So many rows measure that typical cosine."""
-_AT_ONCE = 128
-"""Rows are compared with so many others at a time, and most need no second comparison."""
+"""The number of nearest rows that start a chain for a class's name. A name is short, and often
+overlaps with no text itself."""
+_N_THRESHOLD_ROWS = 100
+"""The most rows over which the median cosine with the nearest neighbour is taken."""
+_COMPARISON_SIZE = 128
+"""Rows are compared with this many others at a time. Most find an overlap in the first lot, and
+need no further comparison."""
 
 
 class Overlap:
     """Tells whether a chain of overlapping rows leads from a row to a labelled one.
 
-    `are_names` marks those of the labelled rows that are the names of classes or tags.
+    The chains run through the space's sample of rows.
+
+    Parameters
+    ----------
+    space : Space
+    labelled : PlacedRows
+        The rows at which the chains start.
+    are_names : boolean array of shape (labelled rows,), optional
+        Which of those rows are the names of classes or tags, and not rows of the data.
     """
 
     def __init__(self, space: Space, labelled: PlacedRows, are_names: Array | None = None) -> None:
-        self._directions = space.features.directions
-        self._least_cosine = space.cached(_least_cosine)
-        self._stock = np.unique(space.rows.hashes[space.outlying])
-        self._labelled, left = self._directions(labelled.raw), self._directions(space.sample.raw)
+        self._space = space
+        self._threshold = space.cached(_overlap_threshold)
+        self._starts = self._directions(labelled.raw)
+        sample = self._directions(space.sample.raw)
         if are_names is not None and are_names.any():
-            ordinary = left[~np.isin(space.sample.hashes, self._stock)]
-            cosines = dense(self._labelled[are_names] @ ordinary.T)
+            ordinary = sample[~space.is_stock(space.sample)]
+            cosines = dense(self._starts[are_names] @ ordinary.T)
             nearest = np.argsort(-cosines, axis=1)[:, :_ROWS_PER_NAME]
-            self._labelled = stack_rows([self._labelled, ordinary[np.unique(nearest)]])
-        reached = [self._labelled]
-        while reached[-1].shape[0] and left.shape[0]:
-            apart = _apart(left, reached[-1], self._least_cosine)
-            reached.append(left[~apart])
-            left = left[apart]
-        self._reached = stack_rows(reached)
+            self._starts = stack_rows([self._starts, ordinary[np.unique(nearest)]])
+        self._reached = _reachable(self._starts, sample, self._threshold)
 
     def unrelated(self, rows: PlacedRows) -> Array:
-        """A mask of the rows from which there is no such chain."""
+        """Return a mask of the rows from which no chain leads to a labelled row."""
 
-        def judge(block: slice) -> Array:
-            return _apart(self._directions(rows.raw[block]), self._reached, self._least_cosine)
+        def unrelated_in(block: slice) -> Array:
+            directions = self._directions(rows.raw[block])
+            return _overlaps_none(directions, self._reached, self._threshold)
 
-        return np.concatenate(map_blocks(judge, len(rows)))
+        return np.concatenate(map_blocks(unrelated_in, len(rows)))
 
     def trust(self, rows: PlacedRows) -> Array:
-        """How much a model's probabilities count at each row, against the shares of the labels.
+        """Return the weight that a model's probabilities should get at each row.
 
-        Among hundreds of texts, one is bound to say "don't know" in passing, and so to start a
-        chain. A text with many copies is therefore trusted only if it resembles a labelled row.
+        The rest of the weight goes to the labels' overall shares. The weight is 1, except for a
+        stock answer that does not itself resemble a labelled row. A chain is not enough for a
+        stock answer: among hundreds of texts, one is bound to say "don't know" in passing.
         """
-        trust, stock = np.ones(len(rows), np.float32), np.isin(rows.hashes, self._stock)
-        if stock.any():
-            least_cosine = _STOCK_FACTOR * self._least_cosine
-            apart = _apart(self._directions(rows.raw[stock]), self._labelled, least_cosine)
-            trust[stock] = np.where(apart, _STOCK_TRUST, 1)
-        return trust
+        weights = np.ones(len(rows), np.float32)
+        is_stock = self._space.is_stock(rows)
+        if is_stock.any():
+            threshold = _STOCK_THRESHOLD_FACTOR * self._threshold
+            directions = self._directions(rows.raw[is_stock])
+            resembles_none = _overlaps_none(directions, self._starts, threshold)
+            weights[is_stock] = np.where(resembles_none, _STOCK_MODEL_WEIGHT, 1)
+        return weights
+
+    def _directions(self, X: Matrix) -> Matrix:
+        return self._space.features.directions(X)
 
 
-def _apart(rows: Matrix, others: Matrix, least_cosine: float) -> Array:
-    """Which of the rows overlap with none of the others."""
-    apart = np.ones(rows.shape[0], bool)
-    for start in range(0, others.shape[0], _AT_ONCE):
-        if not apart.any():
+def _reachable(starts: Matrix, candidates: Matrix, threshold: float) -> Matrix:
+    """Return `starts`, and the candidates that a breadth-first search by overlap reaches."""
+    levels = [starts]
+    while levels[-1].shape[0] and candidates.shape[0]:
+        is_unreached = _overlaps_none(candidates, levels[-1], threshold)
+        levels.append(candidates[~is_unreached])
+        candidates = candidates[is_unreached]
+    return stack_rows(levels)
+
+
+def _overlaps_none(rows: Matrix, others: Matrix, threshold: float) -> Array:
+    """Return a mask of the unit `rows` whose cosine with all `others` is at most the threshold."""
+    is_apart = np.ones(rows.shape[0], bool)
+    for start in range(0, others.shape[0], _COMPARISON_SIZE):
+        if not is_apart.any():
             break
-        cosines = dense(rows[apart] @ others[start : start + _AT_ONCE].T)
-        apart[apart] = cosines.max(axis=1) <= least_cosine
-    return apart
+        cosines = dense(rows[is_apart] @ others[start : start + _COMPARISON_SIZE].T)
+        is_apart[is_apart] = cosines.max(axis=1) <= threshold
+    return is_apart
 
 
-class StockClasses:
-    """The classes that were given only to texts with many copies, such as "Don't know".
-
-    The graph has one row for all those copies, and joins it to whichever texts are least unlike it.
-    Its label must not spread to them, unless they have something in common with it.
-    """
-
-    def __init__(self, space: Space, labelled: PlacedRows, votes: Votes) -> None:
-        # A labelled row is never out of scale, so a like row can be set aside only as its copy.
-        is_stock = np.isin(labelled.hashes, space.rows.hashes[space.outlying])
-        self._classes, self._overlap = ~votes.counts[~is_stock].any(axis=0), None
-        if space.features.is_text and self._classes.any() and not self._classes.all():
-            members = np.flatnonzero(votes.counts[:, self._classes].any(axis=1))
-            self._overlap = Overlap(space, labelled[members])
-
-    def confine(self, logits: Array, rows: PlacedRows) -> Array:
-        """The logits, with these classes put last in each row that is unrelated to their texts."""
-        if self._overlap is None:
-            return logits
-        barred = self._overlap.unrelated(rows)[:, None] & self._classes
-        return np.where(barred, logits.min(axis=1, keepdims=True) - 1, logits)
-
-
-def _least_cosine(space: Space) -> float:
-    """The cosine above which two rows overlap. In sparse word counts, any shared word will do."""
-    distinct = np.sort(np.unique(space.sample.hashes, return_index=True)[1])
-    rows = space.features.directions(space.sample.raw[distinct])
+def _overlap_threshold(space: Space) -> float:
+    """Return the cosine above which two rows overlap. In sparse counts, any shared word will do."""
+    _, first_copies = np.unique(space.sample.hashes, return_index=True)
+    rows = space.features.directions(space.sample.raw[np.sort(first_copies)])
     if sparse.issparse(rows):
         return 0.0
-    probes = np.arange(0, len(rows), 1 + len(rows) // _PROBES)
-    cosines = rows[probes] @ rows.T
-    cosines[np.arange(len(probes)), probes] = 0
-    return _LEAST_SHARE * float(np.median(cosines.max(axis=1)))
+    chosen = np.arange(0, len(rows), 1 + len(rows) // _N_THRESHOLD_ROWS)
+    cosines = rows[chosen] @ rows.T
+    cosines[np.arange(len(chosen)), chosen] = 0  # A row is not its own neighbour.
+    return _THRESHOLD_SHARE * float(np.median(cosines.max(axis=1)))

@@ -1,4 +1,9 @@
-"""High powers of a walk's sparse transition matrix, applied to many vectors at once."""
+"""High powers of a walk's sparse transition matrix, applied to many vectors at once.
+
+On [−1, 1], xᵗ is a sum of Chebyshev polynomials whose coefficients are binomial probabilities. All
+but the first few multiples of √t of them are negligible. A walk of t steps therefore needs a number
+of sparse products that grows only as √t.
+"""
 
 from functools import cache
 
@@ -11,60 +16,79 @@ from lsgc_cli.numerics.compute import kernel, map_blocks
 from lsgc_cli.numerics.lanes import WIDTH, fill, load, magnitude, maximum, store, where_positive
 from lsgc_cli.numerics.panels import aligned_zeros, to_panels
 
-_ERROR = 1e-6
-"""The sum of the coefficients that a Chebyshev series may leave out."""
-_GROUP = 4
-"""How many entries of a row `_sum_series` takes at once."""
+_TOLERANCE = 1e-6
+"""The most that the omitted coefficients of a series may sum to. It is near float32's precision."""
+_CHUNK = 4
+"""How many entries of a matrix row `_sum_series` takes at once. Its inner loop is unrolled to
+exactly this number."""
+_FLUSH_BELOW = 1e-18
+"""Smaller values in a term are set to zero before they become denormal numbers, which are slow."""
 
 
 class Powers:
-    """The powers of a symmetric CSR matrix whose eigenvalues lie within ±1.
-
-    A power is summed as a Chebyshev series, whose length grows as the root of the exponent.
-    """
+    """Applies the powers of a symmetric CSR matrix whose eigenvalues lie within ±1."""
 
     def __init__(self, matrix: Matrix) -> None:
         # With linked rows close together, a product finds most of what it reads in the cache.
         self._order = reverse_cuthill_mckee(matrix, symmetric_mode=True)
-        self._groups = _in_groups(matrix[self._order][:, self._order])
+        self._chunked = _chunked_csr(matrix[self._order][:, self._order])
 
     def apply(self, columns: Array, exponent: int) -> Array:
-        """That power of the matrix times the columns, in float32."""
+        """Return `matrix ** exponent @ columns`, for the matrix power, in float32."""
         return self.apply_each(columns, (exponent,))[0]
 
     def apply_each(self, columns: Array, exponents: tuple[int, ...]) -> Array:
-        """`apply` for several exponents, whose series share their terms."""
-        series, (n_rows, width) = _chebyshev_series(exponents), columns.shape
-        out = np.empty((len(exponents), n_rows, width), np.float32)
+        """Return `apply` for each exponent, in an array of shape (exponents, *columns.shape).
+
+        All series share their terms, so only the longest one costs sparse products.
+        """
+        coefficients = _chebyshev_coefficients(exponents)
+        n_rows, n_columns = columns.shape
+        out = np.empty((len(exponents), n_rows, n_columns), np.float32)
 
         def apply_to(panel: slice) -> None:
             (term,) = to_panels(columns[self._order, panel])
             totals = aligned_zeros(len(exponents), n_rows, WIDTH)
-            _sum_series(*self._groups, series, term, aligned_zeros(n_rows, WIDTH), totals)
+            _sum_series(*self._chunked, coefficients, term, aligned_zeros(n_rows, WIDTH), totals)
             out[:, self._order, panel] = totals[:, :, : panel.stop - panel.start]
 
-        map_blocks(apply_to, width, WIDTH)
+        map_blocks(apply_to, n_columns, WIDTH)
         return out
 
 
 @cache
-def _chebyshev_series(powers: tuple[int, ...]) -> Array:
-    """A column with the coefficients of x to each power, without the negligible last ones."""
-    degrees, n = np.arange(max(powers) + 1)[:, None], np.array(powers)
-    half = np.maximum(n - degrees, 0) // 2
-    binomial = np.exp(gammaln(n + 1) - gammaln(half + 1) - gammaln(n - half + 1) - n * np.log(2))
-    series = binomial * (degrees + 2 * half == n) * np.where(degrees, 2, 1)
-    kept = np.cumsum(series[::-1], axis=0)[::-1] > _ERROR
-    return (series * kept)[kept.any(axis=1)].astype(np.float32)
+def _chebyshev_coefficients(exponents: tuple[int, ...]) -> Array:
+    """Return the Chebyshev coefficients of xᵗ for each exponent t, with shape (degrees, exponents).
+
+    Where t − k is even and not negative, degree k has the coefficient 2 C(t, (t − k) / 2) / 2ᵗ, or
+    half of that for k = 0. The other degrees have 0. Each series' negligible tail is cut off.
+    """
+    degrees = np.arange(max(exponents) + 1)[:, None]
+    t = np.array(exponents)
+    half = np.maximum(t - degrees, 0) // 2
+    binomial = np.exp(gammaln(t + 1) - gammaln(half + 1) - gammaln(t - half + 1) - t * np.log(2))
+    occurs = degrees + 2 * half == t
+    coefficients = np.where(occurs, binomial, 0) * np.where(degrees > 0, 2, 1)
+    tail_sums = np.cumsum(coefficients[::-1], axis=0)[::-1]
+    is_kept = tail_sums > _TOLERANCE
+    return np.where(is_kept, coefficients, 0)[is_kept.any(axis=1)].astype(np.float32)
 
 
-def _in_groups(matrix: Matrix) -> tuple[Array, Array, Array]:
-    """CSR's three arrays, but counting in groups of entries. Zeros fill a row's last group."""
-    counts = np.diff(matrix.indptr)
-    starts = np.append(0, np.cumsum(-(-counts // _GROUP)))
-    places = np.arange(matrix.nnz) + np.repeat(_GROUP * starts[:-1] - matrix.indptr[:-1], counts)
-    indices, values = (np.zeros((starts[-1], _GROUP), kind) for kind in (np.uint32, np.float32))
-    indices.flat[places], values.flat[places] = matrix.indices, matrix.data
+def _chunked_csr(matrix: Matrix) -> tuple[Array, Array, Array]:
+    """Return the three arrays of a CSR matrix, with each row's entries in chunks of `_CHUNK`.
+
+    `starts` has the first chunk of each row. `indices` and `values` have shape (chunks, `_CHUNK`),
+    and zeros fill up the last chunk of a row.
+    """
+    row_sizes = np.diff(matrix.indptr)
+    chunks_per_row = (row_sizes + _CHUNK - 1) // _CHUNK
+    starts = np.append(0, np.cumsum(chunks_per_row))
+    padding_before_row = _CHUNK * starts[:-1] - matrix.indptr[:-1]
+    places = np.arange(matrix.nnz) + np.repeat(padding_before_row, row_sizes)
+    indices = np.zeros((starts[-1], _CHUNK), np.uint32)
+    values = np.zeros((starts[-1], _CHUNK), np.float32)
+    indices.flat[places] = matrix.indices
+    values.flat[places] = matrix.data
     return starts.astype(np.uint64), indices, values
 
 
@@ -73,41 +97,47 @@ def _sum_series(
     starts: Array,
     indices: Array,
     values: Array,
-    series: Array,
+    coefficients: Array,
     term: Array,
-    earlier: Array,
+    previous: Array,
     totals: Array,
 ) -> None:
-    """Set `totals` to each series of the matrix, times the panel `term`. `earlier` starts at zero.
+    """Set `totals[s]` to Σₖ `coefficients[k, s]` Tₖ(P) V, where Tₖ is a Chebyshev polynomial.
 
-    Each term is twice the matrix times the last, less the one before.
+    The first three arguments are P, from `_chunked_csr`. On entry, `term` is the panel V, of shape
+    (rows, WIDTH), and `previous` is zero. Both are overwritten by the recurrence T₁ = P and
+    Tₖ = 2 P Tₖ₋₁ − Tₖ₋₂. Each `load` and `store` moves a whole row of a panel.
     """
     for s in range(len(totals)):
         for i in range(len(term)):
-            store(totals, (s, i, 0), series[0, s] * load(term, (i, 0)))
-    for degree in range(1, len(series)):
+            store(totals, (s, i, 0), coefficients[0, s] * load(term, (i, 0)))
+    for degree in range(1, len(coefficients)):
         factor = 2 if degree > 1 else 1
         for i in range(len(term)):
-            # Two sums, so that an addition need not wait for the one before.
-            one = other = fill(0)
-            for group in range(starts[i], starts[i + 1]):
-                one += values[group, 0] * load(term, (indices[group, 0], 0))
-                other += values[group, 1] * load(term, (indices[group, 1], 0))
-                one += values[group, 2] * load(term, (indices[group, 2], 0))
-                other += values[group, 3] * load(term, (indices[group, 3], 0))
-            new = factor * (one + other) - load(earlier, (i, 0))
-            # Denormals are slow.
-            store(earlier, (i, 0), where_positive(magnitude(new) - 1e-18, new, 0))
-        term, earlier = earlier, term
+            # There are two sums, so that an addition need not wait for the one before it.
+            even_sum = fill(0)
+            odd_sum = fill(0)
+            for chunk in range(starts[i], starts[i + 1]):
+                even_sum += values[chunk, 0] * load(term, (indices[chunk, 0], 0))
+                odd_sum += values[chunk, 1] * load(term, (indices[chunk, 1], 0))
+                even_sum += values[chunk, 2] * load(term, (indices[chunk, 2], 0))
+                odd_sum += values[chunk, 3] * load(term, (indices[chunk, 3], 0))
+            new = factor * (even_sum + odd_sum) - load(previous, (i, 0))
+            store(previous, (i, 0), where_positive(magnitude(new) - _FLUSH_BELOW, new, 0))
+        term, previous = previous, term
         for s in range(len(totals)):
-            coefficient = series[degree, s]
-            for i in range(len(term) if coefficient else 0):
-                store(totals, (s, i, 0), load(totals, (s, i, 0)) + coefficient * load(term, (i, 0)))
-    # What is left below a series' own error is noise, and would pass for a faint vote.
+            coefficient = coefficients[degree, s]
+            if coefficient != 0:
+                for i in range(len(term)):
+                    total = load(totals, (s, i, 0)) + coefficient * load(term, (i, 0))
+                    store(totals, (s, i, 0), total)
+    # Values below the series' own error are noise. They are set to zero, or a model would take
+    # them for faint evidence.
     for s in range(len(totals)):
         largest = fill(0)
         for i in range(len(term)):
             largest = maximum(largest, magnitude(load(totals, (s, i, 0))))
         for i in range(len(term)):
             total = load(totals, (s, i, 0))
-            store(totals, (s, i, 0), where_positive(_ERROR * largest - magnitude(total), 0, total))
+            below_error = _TOLERANCE * largest - magnitude(total)
+            store(totals, (s, i, 0), where_positive(below_error, 0, total))

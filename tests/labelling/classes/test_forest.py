@@ -21,7 +21,8 @@ def test_votes_equal_those_of_one_row_at_a_time(rng, dtype, n_rows):
     X = (1 + rng.integers(9, size=(n_rows + 50, 5)) * 2.0**-23).astype(dtype)
     forest = Forest(X[:n_rows], rng.integers(3, size=n_rows), 3, 4)
     expected = np.zeros((len(X), 3))
-    for columns, thresholds, children, classes in zip(*forest._nodes, strict=True):
+    trees = forest._columns, forest._thresholds, forest._left_children, forest._classes
+    for columns, thresholds, children, classes in zip(*trees, strict=True):
         for i, row in enumerate(X.astype(np.float64)):
             node = 0
             while children[node] != node:

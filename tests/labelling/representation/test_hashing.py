@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import sparse
 
-from lsgc_cli.labelling.representation.space import hash_rows
+from lsgc_cli.labelling.representation.hashing import hash_rows
 
 
 def test_rows_share_a_hash_only_if_equal_whatever_their_form(rng):
