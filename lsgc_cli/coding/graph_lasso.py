@@ -1,11 +1,19 @@
-"""The lasso with a graph term, for `GraphSparseCoding`.
+"""The lasso with a graph term, which `GraphSparseCoding` solves.
 
-With its neighbours' codes aⱼ fixed, a row's code minimises
+With the codes aⱼ of its neighbours fixed, a row's code c minimises
 
-    ½‖x − cB‖² + penalty·‖c‖₁ + ½·pull·Σⱼ ‖c − aⱼ‖².
+    ½‖x − cB‖² + penalty·‖c‖₁ + ½·smoothness·Σⱼ ‖c − aⱼ‖².
 
-The pull spreads a code over hundreds of atoms, where factoring an active set is slow. It also
-makes the problem well conditioned, so coordinate descent in random order converges quickly.
+Up to a constant, that is an elastic net on the Gram matrix G = BBᵀ:
+
+    ½ cᵀGc − linear·c + penalty·‖c‖₁ + ½·ridge·‖c‖²,
+
+where linear = Bx + smoothness·Σⱼ aⱼ, and ridge = smoothness × the number of neighbours.
+
+The graph term spreads a code over hundreds of atoms, for which the active-set solver in `lasso`
+is slow. But it also makes the problem well conditioned, so coordinate descent in random order
+converges quickly. An epoch is one round of that descent over a row's coefficients, and a sweep
+solves every row once.
 """
 
 from typing import NamedTuple, Self
@@ -18,36 +26,55 @@ from lsgc_cli.numerics.compute import blocks, inlined, kernel, shuffle
 from lsgc_cli.numerics.lanes import WIDTH, fill, largest, load, magnitude, maximum, store, total
 from lsgc_cli.numerics.panels import aligned_vectors, padded, subtract_rows
 
+# These constants were set by judgement.
 _MAX_EPOCHS = 500
-_NARROW = 64
+"""The most epochs that are spent on a row in one sweep."""
+_MAX_NARROW_FEATURES = 64
 """The most features for which adding atoms is faster than adding rows of the Gram matrix."""
+_MIN_ATOMS_PER_NARROW_FEATURE = 8
+"""Adding atoms is used only if there are at least this many times as many atoms as features."""
+_NEW_ROW_TOLERANCE = 1e-14
+"""A new row is solved only once, so its descent goes on until an epoch gains no more than this."""
+_SKIPPED_SHARE = 0.1
+"""The updates that an epoch skips as too small gain at most this share of the tolerance in all."""
+_MIN_CURVATURE = 1e-30
+"""A floor that avoids dividing by zero, for an atom of length zero without a graph term."""
 
 
 class Problem(NamedTuple):
-    """The descent keeps a sum of the rows of `table`, weighted by the code.
+    """The atoms and the weights of the objective, in the form that the kernels need.
 
-    `table` is the Gram matrix, so that the sum gives the gradient. But narrow atoms, with few
-    features, are quicker to add themselves; an entry of the gradient then takes a product of the
-    sum with an atom.
+    The descent keeps a running sum, from which it subtracts a row of `table` whenever a
+    coefficient changes. There are two cases:
+
+    - Usually `table` is the Gram matrix. The running sum is then linear − Gc, which is the
+      negative gradient of the objective's first two terms.
+    - *Narrow* atoms have so few features that they are quicker to subtract themselves. `table` is
+      then B and the running sum is −cB. Each entry of the gradient takes one more inner product.
     """
 
     table: Array
-    by_feature: Array
-    """The atoms as columns if `table` holds atoms, and else empty."""
-    squares: Array
+    transposed_atoms: Array
+    """Bᵀ if the atoms are narrow. Otherwise it has no rows, but is as wide as Bᵀ would be."""
+    squared_lengths: Array
+    """The diagonal of G."""
     penalty: np.float32
-    pull: np.float32
+    smoothness: np.float32
 
     @classmethod
-    def on(cls, atoms: Array, gram: Array, penalty: float, pull: float) -> Self:
-        is_narrow = atoms.shape[1] <= min(_NARROW, len(atoms) // 8)
-        table = padded(atoms if is_narrow else gram)
-        by_feature = padded(atoms.T if is_narrow else gram[:0])
-        return cls(table, by_feature, gram.diagonal().copy(), np.float32(penalty), np.float32(pull))
+    def for_atoms(cls, atoms: Array, gram: Array, penalty: float, smoothness: float) -> Self:
+        """Build the problem from float32 atoms and their float32 Gram matrix."""
+        n_atoms, n_features = atoms.shape
+        if n_features <= min(_MAX_NARROW_FEATURES, n_atoms // _MIN_ATOMS_PER_NARROW_FEATURE):
+            table, transposed_atoms = padded(atoms), padded(atoms.T)
+        else:
+            table, transposed_atoms = padded(gram), padded(gram[:0])
+        weights = np.float32(penalty), np.float32(smoothness)
+        return cls(table, transposed_atoms, gram.diagonal().copy(), *weights)
 
 
-class _Rows(NamedTuple):
-    """Sparse rows, each of which can move: row i lies at ``starts[i]:stops[i]``."""
+class _SparseRows(NamedTuple):
+    """A CSR matrix whose rows can be moved one by one. Row i lies at ``starts[i]:stops[i]``."""
 
     starts: Array
     stops: Array
@@ -58,53 +85,70 @@ class _Rows(NamedTuple):
 def sweep(
     problem: Problem, correlations: Array, codes: Matrix, graph: Matrix, tol: float
 ) -> tuple[Matrix, float]:
-    """Solve each row in turn, against its neighbours' latest codes.
+    """Solve each row in turn, starting from `codes`, against its neighbours' latest codes.
 
-    Returns the new codes and the whole objective less ½‖X‖².
+    `correlations` is XBᵀ, and `graph` is the rows' symmetric CSR adjacency matrix, whose Laplacian
+    is L. A row is done once an epoch lowers its objective by no more than `tol`. Returns the new
+    codes C, and the value of
+
+        ½‖X − CB‖² + penalty·‖C‖₁ + ½·smoothness·tr(CᵀLC) − ½‖X‖².
     """
-    return _rewrite(problem, correlations, codes, graph, None, tol)
+    return _solve_all_rows(problem, correlations, codes, graph, None, tol)
 
 
-def attach(
-    problem: Problem, correlations: Array, codes: Matrix, graph: Matrix, anchors: Matrix
+def solve_new_rows(
+    problem: Problem, correlations: Array, start: Matrix, graph: Matrix, fitted_codes: Matrix
 ) -> Matrix:
-    """Solve new rows, from the start `codes`, against the fixed codes that `graph` lists."""
-    return _rewrite(problem, correlations, codes, graph, _as_rows(anchors), 1e-14)[0]
+    """Return the codes of new rows, each solved against the fixed codes of its fitted neighbours.
+
+    `graph` has shape (new rows, fitted rows), and the descent begins at the CSR codes `start`.
+    """
+    fixed_codes = _as_sparse_rows(fitted_codes)
+    return _solve_all_rows(problem, correlations, start, graph, fixed_codes, _NEW_ROW_TOLERANCE)[0]
 
 
-def _as_rows(matrix: Matrix) -> _Rows:
+def _as_sparse_rows(matrix: Matrix) -> _SparseRows:
     starts, stops = matrix.indptr[:-1].astype(np.int64), matrix.indptr[1:].astype(np.int64)
-    return _Rows(starts, stops, matrix.indices, matrix.data.astype(np.float32, copy=False))
+    return _SparseRows(starts, stops, matrix.indices, matrix.data.astype(np.float32, copy=False))
 
 
-def _rewrite(
+def _solve_all_rows(
     problem: Problem,
     correlations: Array,
-    codes: Matrix,
+    start: Matrix,
     graph: Matrix,
-    anchors: _Rows | None,
+    fixed_codes: _SparseRows | None,
     tol: float,
 ) -> tuple[Matrix, float]:
-    """New codes go after the old ones, in buffers that grow as they fill."""
-    rows, edges, end, objective = _as_rows(codes), _as_rows(graph), codes.nnz, 0.0
-    for part in blocks(codes.shape[0]):
-        needed = end + correlations[part].size
-        if needed > len(rows.values):
-            size = max(needed, 3 * end // 2, 5 * codes.nnz // 2)
-            rows = rows._replace(
-                columns=_grown(rows.columns[:end], size), values=_grown(rows.values[:end], size)
+    """Solve every row once, and return the codes and the objective as `sweep` does.
+
+    The neighbours' codes come from `fixed_codes` or, if that is None, from the rows being solved.
+    Each new code is written after the old ones, in buffers that grow as they fill.
+    """
+    codes, edges = _as_sparse_rows(start), _as_sparse_rows(graph)
+    end = start.nnz
+    objective = 0.0
+    for rows in blocks(start.shape[0]):
+        needed = end + correlations[rows].size
+        if needed > len(codes.values):
+            # To avoid copying often, leave room for the new codes to be 1.5 times the old ones.
+            size = max(needed, 3 * end // 2, 5 * start.nnz // 2)
+            codes = codes._replace(
+                columns=_grown(codes.columns[:end], size), values=_grown(codes.values[:end], size)
             )
-        end, gained = _solve_rows(
-            problem, correlations, rows, edges, anchors or rows, part.start, part.stop, end, tol
+        neighbor_codes = codes if fixed_codes is None else fixed_codes
+        end, objective_of_rows = _solve_rows(
+            problem, correlations, codes, edges, neighbor_codes, rows.start, rows.stop, end, tol
         )
-        objective += gained
-    new = slice(codes.nnz, end)
-    parts = (rows.values[new], rows.columns[new], np.append(rows.starts, end) - codes.nnz)
-    return sparse.csr_matrix(parts, codes.shape, copy=True), objective
+        objective += objective_of_rows
+    new = slice(start.nnz, end)
+    row_starts = np.append(codes.starts, end) - start.nnz
+    csr_arrays = (codes.values[new], codes.columns[new], row_starts)
+    return sparse.csr_matrix(csr_arrays, start.shape, copy=True), objective
 
 
 def _grown(values: Array, size: int) -> Array:
-    """The rest is left untouched, and so takes no memory yet."""
+    """Return a copy of length `size`. Its tail is left untouched, and so takes no memory yet."""
     grown = np.empty(size, values.dtype)
     grown[: len(values)] = values
     return grown
@@ -114,46 +158,57 @@ def _grown(values: Array, size: int) -> Array:
 def _solve_rows(
     problem: Problem,
     correlations: Array,
-    rows: _Rows,
-    edges: _Rows,
-    anchors: _Rows,
-    first: int,
-    last: int,
+    codes: _SparseRows,
+    edges: _SparseRows,
+    neighbor_codes: _SparseRows,
+    first_row: int,
+    stop_row: int,
     end: int,
     tol: float,
 ) -> tuple[int, float]:
-    """Returns the buffers' new end and the rows' share of the objective.
+    """Solve a range of rows, and write their new codes into the buffers of `codes` from `end` on.
 
-    An edge counts once in the objective, at the later of its rows, when both codes are final.
+    Returns the buffers' new end, and these rows' share of the objective. An edge's cross term is
+    counted at the later of its two rows, when both codes are final. That is why the codes of a
+    row's earlier and later neighbours are summed apart.
     """
-    table, by_feature, squares, penalty, pull = problem
-    K, is_narrow = len(squares), len(by_feature) > 0
-    work = aligned_vectors(5, by_feature.shape[1])
-    code, linear, gradient, earlier, later = work[0], work[1], work[2], work[3], work[4]
-    running = aligned_vectors(1, table.shape[1])[0] if is_narrow else gradient
-    working, features = np.empty(len(code), np.uint32), np.arange(len(by_feature))
+    table, transposed_atoms, squared_lengths, penalty, smoothness = problem
+    n_atoms = len(squared_lengths)
+    is_narrow = len(transposed_atoms) > 0
+    work = aligned_vectors(5, transposed_atoms.shape[1])
+    code, linear, neg_gradient, earlier, later = work[0], work[1], work[2], work[3], work[4]
+    running = aligned_vectors(1, table.shape[1])[0] if is_narrow else neg_gradient
+    working_set = np.empty(len(code), np.uint32)
+    features = np.arange(len(transposed_atoms))
     objective = 0.0
-    for i in range(first, last):
+    for i in range(first_row, stop_row):
+        # Set up this row's problem, starting from its old code.
         code[:], earlier[:], later[:], running[:] = 0, 0, 0, 0
         degree = edges.stops[i] - edges.starts[i]
         for other in edges.columns[edges.starts[i] : edges.stops[i]]:
-            _add_row(earlier if other < i else later, anchors, other)
-        _add_row(code, rows, i)
-        for j in range(K):
-            gradient[j] = linear[j] = correlations[i, j] + pull * (earlier[j] + later[j])
-        own = slice(rows.starts[i], rows.stops[i])
-        subtract_rows(running, table, rows.columns[own], rows.values[own])
-        ridge = np.float32(pull * degree)
-        size = _descend(problem, ridge, linear, code, running, gradient, working, features, tol)
-        rows.starts[i] = end
-        for j in working[:size]:
-            rows.columns[end], rows.values[end] = j, code[j]
+            _add_row(earlier if other < i else later, neighbor_codes, other)
+        _add_row(code, codes, i)
+        for j in range(n_atoms):
+            entry = correlations[i, j] + smoothness * (earlier[j] + later[j])
+            neg_gradient[j], linear[j] = entry, entry
+        old = slice(codes.starts[i], codes.stops[i])
+        subtract_rows(running, table, codes.columns[old], codes.values[old])
+        ridge = np.float32(smoothness * degree)
+
+        size = _descend(
+            problem, ridge, linear, code, running, neg_gradient, working_set, features, tol
+        )
+
+        # Store the new code, and add its terms to the objective.
+        codes.starts[i] = end
+        for j in working_set[:size]:
+            codes.columns[end], codes.values[end] = j, code[j]
             end += 1
-            slope = _slope(table, is_narrow, linear, running, j)
-            fit = pull * (earlier[j] + later[j]) - slope - correlations[i, j]
+            slope = _neg_gradient_at(table, is_narrow, linear, running, j)
+            fit = smoothness * (earlier[j] + later[j]) - slope - correlations[i, j]  # (Gc − 2Bx)ⱼ
             roughness = degree * code[j] - 2 * earlier[j]
-            objective += 0.5 * code[j] * (fit + pull * roughness) + penalty * abs(code[j])
-        rows.stops[i] = end
+            objective += 0.5 * code[j] * (fit + smoothness * roughness) + penalty * abs(code[j])
+        codes.stops[i] = end
     return end, objective
 
 
@@ -164,52 +219,64 @@ def _descend(
     linear: Array,
     code: Array,
     running: Array,
-    gradient: Array,
-    working: Array,
+    neg_gradient: Array,
+    working_set: Array,
     features: Array,
     tol: float,
 ) -> int:
-    """Coordinate descent, until no epoch gains `tol`.
+    """Minimise ½ cᵀGc − linear·c + penalty·‖c‖₁ + ½·ridge·‖c‖² over `code`, in place.
 
-    `linear` is the correlations plus the neighbours' pull, and `running` is the sum that `Problem`
-    describes. Unless the atoms are narrow, `running` and `gradient` are one array.
+    Epochs of coordinate descent run over a working set of atoms, which an atom leaves when its
+    coefficient is zero. Once an epoch gains no more than `tol`, all atoms are screened for a new
+    working set. The descent ends when the first epoch on a new set gains no more than `tol` either.
 
-    Returns the number of atoms in the code, and leaves them at the start of `working`.
+    `running` is the sum that `Problem` describes. Unless the atoms are narrow, it is the same array
+    as `neg_gradient`. `features` lists 0, 1, 2 and so on, for each feature of narrow atoms.
+
+    Returns the number of atoms in the code, and leaves them at the start of `working_set`.
     """
-    table, by_feature, squares, penalty, _ = problem
-    is_narrow, zero = len(by_feature) > 0, np.float32(0)
-    size, state, settled = 0, np.int64(1), True
+    table, transposed_atoms, squared_lengths, penalty, _ = problem
+    is_narrow = len(transposed_atoms) > 0
+    size = 0
+    random_state = np.int64(1)
+    has_converged = True
     for _ in range(_MAX_EPOCHS):
-        whole = settled
-        if whole:
+        is_new_set = has_converged
+        if is_new_set:
             if is_narrow:
                 for j in range(len(linear)):
-                    gradient[j] = linear[j]
-                subtract_rows(gradient, by_feature, features, -running)
-            size = _list_candidates(code, gradient, penalty, working)
-        state = shuffle(working[:size], state)
-        gain, kept, least = zero, 0, np.float32(0.1 * tol / max(size, 1))
-        for j in working[:size]:
-            old, curvature = code[j], max(squares[j] + ridge, np.float32(1e-30))
-            free = _slope(table, is_narrow, linear, running, j) + squares[j] * old
-            new = (free - min(max(free, -penalty), penalty)) * (np.float32(1) / curvature)
-            saving = np.float32(0.5) * curvature * (new - old) * (new - old)
-            if saving > least or (new == 0 and old != 0):
+                    neg_gradient[j] = linear[j]
+                subtract_rows(neg_gradient, transposed_atoms, features, -running)
+            size = _fill_working_set(code, neg_gradient, penalty, working_set)
+        random_state = shuffle(working_set[:size], random_state)
+        epoch_gain = np.float32(0)
+        n_kept = 0
+        least_gain = np.float32(_SKIPPED_SHARE * tol / max(size, 1))
+        for j in working_set[:size]:
+            old = code[j]
+            curvature = max(squared_lengths[j] + ridge, np.float32(_MIN_CURVATURE))
+            # The best coefficient is the soft threshold of z, divided by the curvature.
+            z = _neg_gradient_at(table, is_narrow, linear, running, j) + squared_lengths[j] * old
+            new = (z - min(max(z, -penalty), penalty)) * (np.float32(1) / curvature)
+            gain = np.float32(0.5) * curvature * (new - old) * (new - old)
+            if gain > least_gain or (new == 0 and old != 0):
                 for f in range(0, len(running), WIDTH):
                     store(running, (f,), load(running, (f,)) - (new - old) * load(table, (j, f)))
                 code[j] = new
-                gain += saving
-            working[np.uint32(kept)] = j
-            kept += code[j] != 0
-        size, settled = kept, bool(gain <= tol)
-        if settled and whole:
+                epoch_gain += gain
+            # Keep the atom if its coefficient is not zero, without an unpredictable branch.
+            working_set[np.uint32(n_kept)] = j
+            n_kept += code[j] != 0
+        size = n_kept
+        has_converged = bool(epoch_gain <= tol)
+        if has_converged and is_new_set:
             break
     return size
 
 
 @inlined
-def _slope(table: Array, is_narrow: bool, linear: Array, running: Array, j: int) -> float:
-    """Entry j of `linear` − Gc."""
+def _neg_gradient_at(table: Array, is_narrow: bool, linear: Array, running: Array, j: int) -> float:
+    """Return entry j of linear − Gc, from the running sum that `Problem` describes."""
     if not is_narrow:
         return running[j]
     products = fill(0)
@@ -219,19 +286,23 @@ def _slope(table: Array, is_narrow: bool, linear: Array, running: Array, j: int)
 
 
 @inlined
-def _list_candidates(code: Array, gradient: Array, penalty: float, working: Array) -> int:
-    """List the atoms that are in the code or would enter it, and count them."""
+def _fill_working_set(code: Array, neg_gradient: Array, penalty: float, working_set: Array) -> int:
+    """List the atoms that are in the code or would enter it, and return their number."""
     size = 0
     for start in range(0, len(code), WIDTH):
-        in_code, slopes = magnitude(load(code, (start,))), magnitude(load(gradient, (start,)))
-        if largest(maximum(in_code, slopes - penalty)) > 0:
+        # One test of all lanes passes over `WIDTH` atoms of which none qualifies.
+        coefficients = magnitude(load(code, (start,)))
+        slopes = magnitude(load(neg_gradient, (start,)))
+        if largest(maximum(coefficients, slopes - penalty)) > 0:
             for j in range(np.uint64(start), np.uint64(start + WIDTH)):
-                working[np.uint32(size)] = j
-                size += (code[j] != 0) | (abs(gradient[j]) > penalty)
+                # Only an atom that qualifies advances the count, which needs no branch.
+                working_set[np.uint32(size)] = j
+                size += (code[j] != 0) | (abs(neg_gradient[j]) > penalty)
     return size
 
 
 @inlined
-def _add_row(sums: Array, rows: _Rows, i: int) -> None:
+def _add_row(sums: Array, rows: _SparseRows, i: int) -> None:
+    """Add sparse row i to the dense vector `sums`."""
     for a in range(np.uint64(rows.starts[i]), np.uint64(rows.stops[i])):
         sums[np.uint32(rows.columns[a])] += rows.values[a]

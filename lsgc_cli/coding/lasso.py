@@ -1,13 +1,19 @@
 """The weighted lasso, solved row by row with an active set on the atoms' Gram matrix.
 
-For atoms B, Gram matrix G = BBᵀ and a row's correlations q = Bx, the code c minimises
+For atoms B, their Gram matrix G = BBᵀ and a row's correlations q = Bx, the code c minimises
 
-    ½ cᵀGc − q·c + Σⱼ penaltyⱼ |cⱼ|.
+    ½ cᵀGc − q·c + Σⱼ penaltyⱼ |cⱼ|,
 
-The solver alternates two moves, each of which lowers that objective. It admits a few atoms that
-break the optimality condition |q − Gc|ⱼ ≤ penaltyⱼ. Then it steps toward the minimum for the
-active atoms and their signs, and drops each atom whose coefficient reaches zero on the way.
-Atoms are screened in float32; the active system is kept in float64, as a Cholesky factor.
+which differs from ½‖x − cB‖² + Σⱼ penaltyⱼ |cⱼ| only by a constant. The active set holds the atoms
+whose coefficients may differ from zero, each with a fixed sign. The solver repeats these steps
+until no atom enters that set:
+
+1. `_nominate` picks as candidates a few inactive atoms that violate the optimality condition
+   |q − Gc|ⱼ ≤ penaltyⱼ. This screening of all atoms is done in float32.
+2. `_admit` adds the candidates to the active set, and extends the Cholesky factor of that set's
+   Gram matrix. The factor is kept in float64.
+3. `_descend` moves toward the minimum for the active atoms and their signs, and drops each atom
+   whose coefficient reaches zero on the way. This lowers the objective.
 """
 
 from typing import NamedTuple
@@ -24,111 +30,141 @@ from lsgc_cli.numerics.panels import aligned_vectors, padded, subtract_rows
 from lsgc_cli.numerics.products import Products
 from lsgc_cli.numerics.triangular import solve_transposed, solve_upper
 
-BARRED = 1e30
-"""A penalty that keeps an atom out of a code."""
+INFINITY = 1e30
+"""Stands in for infinity, which fast-math kernels cannot use. As a penalty, it excludes an atom."""
 _INDEX_BITS = 13
-"""The low bits of a float32 violation in which `_admit` packs its atom's index.
+"""The number of low bits of a float32 violation in which `_nominate` packs its atom's index.
 
 They must hold every index below `coding.base.MAX_ATOMS`. Each one is taken from the 23 bits of
 precision by which violations are ranked.
 """
 _TOLERANCE = 5e-7
-"""The violation, for an atom of unit length, below which it is float32's rounding."""
-_SINGULAR = 1e-10
-"""The least squared pivot, as a share of the atom's squared length. It keeps the factor regular."""
-_DEPENDENT = 1e-6
-"""An atom with a smaller such share depends on the active atoms."""
-_GROUPS = 16
-"""The most atoms admitted between two screenings: one from each group."""
-_TIERS = 5
-"""The classes of size, each half the last, into which the coefficients of a start are sorted."""
+"""For an atom of unit length, a smaller violation is only float32's rounding, and is ignored."""
+
+# The remaining constants were set by judgement.
+_MIN_PIVOT_SHARE = 1e-10
+"""A squared pivot is raised to this share of its atom's squared length, to keep U invertible."""
+_DEPENDENT_PIVOT_SHARE = 1e-6
+"""An atom whose squared pivot is at most this share counts as a combination of the active atoms."""
+_MAX_CANDIDATES = 16
+"""The most atoms that one screening nominates."""
+_N_TIERS = 5
+"""The number of classes of magnitude into which a warm start's coefficients are sorted."""
+_FIRST_CAPACITY = 64
+"""The number of active atoms for which the Cholesky factor has room at first."""
 
 
 class Lasso:
-    """The solver for one dictionary."""
+    """The solver for one dictionary, of shape (atoms, features).
+
+    Attributes
+    ----------
+    atoms : float32 array of shape (atoms, features)
+    gram, gram_float32 : arrays of shape (atoms, atoms)
+        The Gram matrix G of those atoms, in float64 and in float32.
+    """
 
     def __init__(self, atoms: Array) -> None:
         check_count(len(atoms), "the number of the lasso's atoms", most=2**_INDEX_BITS)
         self.atoms = atoms.astype(np.float32)
         self._products = Products(self.atoms)
-        exact = self.atoms.astype(np.float64)
-        self.gram = exact @ exact.T
+        atoms_float64 = self.atoms.astype(np.float64)
+        self.gram = atoms_float64 @ atoms_float64.T
         self._padded_gram = padded(self.gram)
-        self.screen = self._padded_gram[:, : len(atoms)]
+        self.gram_float32 = self._padded_gram[:, : len(atoms)]
 
     def correlate(self, X: Array) -> Array:
+        """Return the correlations q of float32 rows, as an array of shape (rows, atoms)."""
         return self._products.of(X)
 
     def solve(
         self, correlations: Array, penalties: Array | float, start: Matrix | None = None
     ) -> Matrix:
-        """CSR codes. `penalties` is a number, or an array shaped like `correlations`.
+        """Return, as CSR, the code c that minimises ½ cᵀGc − q·c + Σⱼ penaltyⱼ |cⱼ| for each row.
 
-        `start` has CSR codes that are near the answer, such as those on the atoms before an update.
+        `correlations` comes from `correlate`. `penalties` is one number, or an array of the same
+        shape. `start` is an optional warm start: CSR codes that are near the solution, such as
+        those on the atoms before their last update.
         """
         if np.ndim(penalties) == 0:
             penalties = np.full((1, len(self.atoms)), penalties)
         if start is None:
             start = sparse.csr_matrix(correlations.shape, dtype=np.float32)
-        parts = _solve(
+        csr_arrays = _solve(
             self.gram,
             self._padded_gram,
             np.ascontiguousarray(correlations),
             np.ascontiguousarray(penalties, np.float32),
             (start.data, start.indices, start.indptr),
         )
-        codes = sparse.csr_matrix(parts, correlations.shape)
+        codes = sparse.csr_matrix(csr_arrays, correlations.shape)
         codes.sort_indices()
         return codes
 
 
-class _Active(NamedTuple):
-    """The active set. With UᵀU its Gram matrix, its minimum solves U·target = `forward`.
+class _ActiveSet(NamedTuple):
+    """The work arrays for one row's active set, whose size is passed around as `size`.
 
-    Candidates to enter it wait after the active atoms, in `atoms`, `signs` and `values`.
+    Let UᵀU be the Cholesky factorisation of the active atoms' Gram matrix. With their signs fixed,
+    the coefficients at the minimum solve UᵀU·target = q − signs·penalty.
+
+    `atoms`, `signs` and `values` describe the active atoms in their first `size` entries. The
+    candidates follow directly after those.
     """
 
     atoms: Array
     signs: Array
     values: Array
+    """The current coefficients."""
     factor: Array
-    """U, upper triangular."""
+    """U, which is upper triangular."""
     reciprocals: Array
     """1 / diag(U)."""
     forward: Array
+    """The result of forward substitution, which solves Uᵀ·forward = q − signs·penalty."""
     target: Array
-    columns: Array
-    """The columns that some candidates would add to U."""
-    sums: Array
-    """Two rows: those columns' products with `forward`, and with themselves."""
+    """The coefficients at the minimum, which solve U·target = forward."""
+    new_columns: Array
+    """The columns that up to `WIDTH_64` candidates would add to U, one in each lane."""
+    column_products: Array
+    """Row 0 has each new column's inner product with `forward`, and row 1 that with itself."""
 
 
 @kernel
 def _solve(
-    gram: Array, screen: Array, correlations: Array, penalties: Array, start: tuple[Array, ...]
+    gram: Array, padded_gram: Array, correlations: Array, penalties: Array, start: tuple[Array, ...]
 ) -> tuple[Array, Array, Array]:
-    """The codes' values, atoms and row starts."""
-    n_rows, K = correlations.shape
-    gradient, keys = aligned_vectors(1, screen.shape[1])[0], np.empty(_GROUPS, np.int32)
-    values, atoms = np.empty(n_rows * K, np.float32), np.empty(n_rows * K, np.int32)
-    starts, i, room = np.zeros(n_rows + 1, np.int32), np.int64(0), 32
+    """Solve the lasso for every row, and return the codes' CSR arrays: values, atoms, row starts.
+
+    `penalties` has a row for each row of `correlations`, or a single row that they all share.
+    """
+    n_rows, n_atoms = correlations.shape
+    neg_gradient = aligned_vectors(1, padded_gram.shape[1])[0]
+    keys = np.empty(_MAX_CANDIDATES, np.int32)
+    values, atoms = np.empty(n_rows * n_atoms, np.float32), np.empty(n_rows * n_atoms, np.int32)
+    starts = np.zeros(n_rows + 1, np.int32)
+    max_iterations = 100 + 10 * n_atoms  # A safeguard, in case rounding makes the steps cycle.
+    i = np.int64(0)
+    capacity = _FIRST_CAPACITY // 2
     while i < n_rows:
-        # A small factor stays in the cache. The row that outgrows it starts again.
-        room *= 2
-        active = _make_active(K, room)
+        # A small factor stays in the cache. A row that outgrows it starts again with a larger one.
+        capacity *= 2
+        active = _empty_active_set(n_atoms, capacity)
         while i < n_rows:
             q, penalty = correlations[i], penalties[i if len(penalties) > 1 else 0]
-            size, end = np.int64(0), _resume(start, i, active)
-            for turn in range(100 + 10 * K):
-                if end > room:
+            size = np.int64(0)
+            candidates_end = _warm_start(start, i, active)
+            for iteration in range(max_iterations):
+                if candidates_end > capacity:
                     break
-                grown = _admit(gram, q, penalty, active, size, end)
-                if turn and grown == size:
+                grown_size = _admit(gram, q, penalty, active, size, candidates_end)
+                # The first iteration only takes in the warm start, and has screened nothing yet.
+                if iteration > 0 and grown_size == size:
                     break
-                size = _descend(active, grown)
-                _screen(screen, q, active, size, gradient)
-                end = _nominate(penalty, gradient, keys, active, size)
-            if end > room:
+                size = _descend(active, grown_size)
+                _update_neg_gradient(padded_gram, q, active, size, neg_gradient)
+                candidates_end = _nominate(penalty, neg_gradient, keys, active, size)
+            if candidates_end > capacity:
                 break
             for a in range(size):
                 atoms[starts[i] + a], values[starts[i] + a] = active.atoms[a], active.values[a]
@@ -138,96 +174,136 @@ def _solve(
 
 
 @inlined
-def _make_active(n_atoms: int, room: int) -> _Active:
-    """An empty set, whose factor has room for this many atoms."""
-    length = n_atoms + _GROUPS
-    room, work = min(room, length), np.zeros((5, length))
-    # `Lanes` may run over a row's end. The odd length keeps a column out of a single cache set.
-    factor = np.zeros((room, room + WIDTH_64 + 1))
-    lanes = aligned_vectors(room + 2, 2 * WIDTH_64).view(np.float64)
+def _empty_active_set(n_atoms: int, capacity: int) -> _ActiveSet:
+    """Return an empty active set whose Cholesky factor has room for `capacity` atoms."""
+    length = n_atoms + _MAX_CANDIDATES
+    capacity = min(capacity, length)
+    work = np.zeros((5, length))
+    # Each row has room for a `Lanes` to run over its end. One more entry keeps the row length from
+    # being a round number, with which a column's entries would compete for the same cache set.
+    factor = np.zeros((capacity, capacity + WIDTH_64 + 1))
+    lanes = aligned_vectors(capacity + 2, 2 * WIDTH_64).view(np.float64)
     atoms = np.empty(length, np.uint64)
-    return _Active(atoms, work[0], work[1], factor, work[2], work[3], work[4], lanes[2:], lanes[:2])
+    return _ActiveSet(
+        atoms=atoms,
+        signs=work[0],
+        values=work[1],
+        factor=factor,
+        reciprocals=work[2],
+        forward=work[3],
+        target=work[4],
+        new_columns=lanes[2:],
+        column_products=lanes[:2],
+    )
 
 
 @inlined
-def _resume(start: tuple[Array, ...], i: int, active: _Active) -> int:
-    """Make candidates of row i of the CSR matrix `start`, and count them.
+def _warm_start(start: tuple[Array, ...], i: int, active: _ActiveSet) -> int:
+    """Make candidates of the atoms in row i of the CSR matrix `start`, and return their number.
 
-    Small coefficients are the likeliest to be dropped, which costs least at the end of the factor.
+    The largest coefficients come first. Small ones are the likeliest to be dropped, and dropping
+    costs least at the end of the factor. A rough order is enough: the first tier has those above
+    the mean magnitude, each further tier halves that bound, and the last has all the rest.
     """
     values, atoms, starts = start
-    size, upper, lower = 0, BARRED, 0.0
+    size = 0
+    upper, lower = INFINITY, 0.0
     for a in range(starts[i], starts[i + 1]):
         lower += abs(values[a]) / (starts[i + 1] - starts[i])
-    for tier in range(_TIERS):
+    for tier in range(_N_TIERS):
         for a in range(starts[i], starts[i + 1]):
+            # Every atom is written, and only one of this tier advances the count. This avoids a
+            # branch that cannot be predicted.
             active.atoms[size], active.values[size] = atoms[a], values[a]
             active.signs[size] = 1.0 if values[a] > 0 else -1.0
             size += (lower < abs(values[a])) & (abs(values[a]) <= upper)
-        upper, lower = lower, lower / 2 if tier < _TIERS - 2 else 0.0
+        upper = lower
+        lower = lower / 2 if tier < _N_TIERS - 2 else 0.0
     return size
 
 
 @inlined
-def _screen(screen: Array, q: Array, active: _Active, size: int, gradient: Array) -> None:
-    """Set `gradient` to q − Gc for inactive atoms and to zero for active ones."""
+def _update_neg_gradient(
+    padded_gram: Array, q: Array, active: _ActiveSet, size: int, neg_gradient: Array
+) -> None:
+    """Set `neg_gradient` to q − Gc for inactive atoms, and to zero for active ones."""
     for j in range(len(q)):
-        gradient[j] = q[j]
-    subtract_rows(gradient, screen, active.atoms[:size], active.values)
+        neg_gradient[j] = q[j]
+    subtract_rows(neg_gradient, padded_gram, active.atoms[:size], active.values)
     for a in range(size):
-        gradient[active.atoms[a]] = 0
+        neg_gradient[active.atoms[a]] = 0
 
 
 @inlined
-def _nominate(penalty: Array, gradient: Array, keys: Array, active: _Active, size: int) -> int:
-    """Make a candidate of the worst violator in each group of atoms. Returns where they end."""
-    K = len(penalty)
-    groups = 1
-    while 4 * groups <= size and groups < _GROUPS:
-        groups *= 2
-    width = (K + groups - 1) // groups
-    # Positive floats order as their bits do. With the atom in the low bits, an integer maximum,
-    # which vectorises, finds both the worst violation and its atom.
-    low = np.int32(2**_INDEX_BITS - 1)
-    for g in range(groups):
+def _nominate(
+    penalty: Array, neg_gradient: Array, keys: Array, active: _ActiveSet, size: int
+) -> int:
+    """List candidates after the active atoms, worst violator first, and return where they end.
+
+    An atom's violation is |q − Gc| − penalty. The atoms are cut into groups, and each group's
+    worst violator is a candidate. The larger the active set already is, the more groups there are.
+    `keys` is work space.
+    """
+    n_atoms = len(penalty)
+    n_groups = 1
+    while 4 * n_groups <= size and n_groups < _MAX_CANDIDATES:
+        n_groups *= 2
+    group_size = (n_atoms + n_groups - 1) // n_groups
+    # Positive floats order as their bits do. With the atom's index in the low bits, an integer
+    # maximum, which vectorises, finds both the worst violation and its atom.
+    index_mask = np.int32(2**_INDEX_BITS - 1)
+    for group in range(n_groups):
         key = np.int32(0)
-        for j in range(uint64(g * width), uint64(min(K, (g + 1) * width))):
-            bits = np.float32(abs(gradient[j]) - penalty[j]).view(np.int32)
-            key = max(key, np.int32((bits & ~low) | np.int32(j)))
-        at = g
-        while at > 0 and keys[at - 1] < key:
-            keys[at] = keys[at - 1]
-            at -= 1
-        keys[at] = key
-    for g in range(groups):
-        if keys[g] <= low:
+        for j in range(uint64(group * group_size), uint64(min(n_atoms, (group + 1) * group_size))):
+            bits = np.float32(abs(neg_gradient[j]) - penalty[j]).view(np.int32)
+            key = max(key, np.int32((bits & ~index_mask) | np.int32(j)))
+        # Insert the key so that `keys` stays in falling order.
+        place = group
+        while place > 0 and keys[place - 1] < key:
+            keys[place] = keys[place - 1]
+            place -= 1
+        keys[place] = key
+    for group in range(n_groups):
+        if keys[group] <= index_mask:  # No violation is left.
             break
-        atom = uint64(keys[g] & low)
+        atom = uint64(keys[group] & index_mask)
         active.atoms[size], active.values[size] = atom, 0.0
-        active.signs[size] = 1.0 if gradient[atom] > 0 else -1.0
+        active.signs[size] = 1.0 if neg_gradient[atom] > 0 else -1.0
         size += 1
     return size
 
 
 @inlined
-def _admit(gram: Array, q: Array, penalty: Array, active: _Active, size: int, end: int) -> int:
-    """Make candidates active in turn, and return the new size.
+def _admit(
+    gram: Array, q: Array, penalty: Array, active: _ActiveSet, size: int, candidates_end: int
+) -> int:
+    """Add the candidates to the active set in turn, and return the set's new size.
 
-    One without a coefficient must still violate, and one that has one must be independent.
+    A candidate from a warm start, which has a coefficient, enters if it is linearly independent of
+    the active atoms. Any other enters if it still violates the optimality condition at the minimum
+    for the atoms before it.
     """
-    atoms, signs, values, sums = active.atoms, active.signs, active.values, active.sums
-    for first in range(size, end, WIDTH_64):
-        count = min(WIDTH_64, end - first)
-        _project(gram, active, size, first, count)
-        for c in range(count):
-            atom, sign, value = atoms[first + c], signs[first + c], values[first + c]
-            square = gram[atom, atom]
-            excess = q[atom] - sums[0, c] - sign * penalty[atom]
-            pivot = max(square - sums[1, c], _SINGULAR * square)
-            is_dependent = pivot <= _DEPENDENT * square
-            if not is_dependent if value else sign * excess > _TOLERANCE * np.sqrt(square):
+    atoms, signs, values = active.atoms, active.signs, active.values
+    products = active.column_products
+    for first in range(size, candidates_end, WIDTH_64):
+        count = min(WIDTH_64, candidates_end - first)
+        _find_new_columns(gram, active, size, first, count)
+        for lane in range(count):
+            atom, sign, value = atoms[first + lane], signs[first + lane], values[first + lane]
+            squared_length = gram[atom, atom]
+            excess = q[atom] - products[0, lane] - sign * penalty[atom]
+            # The squared pivot is the atom's squared distance from the span of the active atoms.
+            squared_pivot = max(
+                squared_length - products[1, lane], _MIN_PIVOT_SHARE * squared_length
+            )
+            is_dependent = squared_pivot <= _DEPENDENT_PIVOT_SHARE * squared_length
+            if value != 0:
+                enters = not is_dependent
+            else:
+                enters = sign * excess > _TOLERANCE * np.sqrt(squared_length)
+            if enters:
                 atoms[size], signs[size], values[size] = atom, sign, value
-                _append(gram, active, size, first, c, count, excess, pivot)
+                _extend_factor(gram, active, size, first, lane, count, excess, squared_pivot)
                 size += 1
                 if is_dependent:
                     # One of the active atoms must leave before more enter.
@@ -236,65 +312,80 @@ def _admit(gram: Array, q: Array, penalty: Array, active: _Active, size: int, en
 
 
 @inlined
-def _project(gram: Array, active: _Active, size: int, first: int, count: int) -> None:
-    """Set `columns` and `sums` for `count` candidates from `first` on."""
-    columns, atoms = active.columns, active.atoms
+def _find_new_columns(gram: Array, active: _ActiveSet, size: int, first: int, count: int) -> None:
+    """Set `new_columns` and `column_products` for the `count` candidates from `first` on.
+
+    A candidate's column u solves Uᵀu = g, where g has its inner products with the active atoms.
+    """
+    columns, atoms = active.new_columns, active.atoms
     for a in range(size):
         store(columns, (a, 0), 0)
-    for c in range(count):
-        atom = atoms[first + c]
+    for lane in range(count):
+        atom = atoms[first + lane]
         for a in range(size):
-            columns[a, c] = gram[atom, atoms[a]]
+            columns[a, lane] = gram[atom, atoms[a]]
     solve_transposed(active.factor, active.reciprocals, size, columns)
-    explained, squares = fill_64(0), fill_64(0)
+    with_forward, with_itself = fill_64(0), fill_64(0)
     for a in range(size):
         row = load(columns, (a, 0))
-        explained, squares = explained + row * active.forward[a], squares + row * row
-    store(active.sums, (0, 0), explained)
-    store(active.sums, (1, 0), squares)
+        with_forward += row * active.forward[a]
+        with_itself += row * row
+    store(active.column_products, (0, 0), with_forward)
+    store(active.column_products, (1, 0), with_itself)
 
 
 @inlined
-def _append(
+def _extend_factor(
     gram: Array,
-    active: _Active,
+    active: _ActiveSet,
     size: int,
     first: int,
-    c: int,
+    lane: int,
     count: int,
     excess: float,
-    pivot: float,
+    squared_pivot: float,
 ) -> None:
-    """Add candidate c's column to the factor, and a row to the columns of those after it."""
-    columns, sums, root = active.columns, active.sums, np.sqrt(pivot)
+    """Append the new column in `lane` to U, and extend `forward` by one entry.
+
+    The candidates in the later lanes now face one more active atom, so their columns each gain an
+    entry too. `excess` is the entering atom's entry of q − Gc − signs·penalty.
+    """
+    columns, products = active.new_columns, active.column_products
+    pivot = np.sqrt(squared_pivot)
     store(columns, (size, 0), 0)
-    for later in range(c + 1, count):
+    for later in range(lane + 1, count):
         columns[size, later] = gram[active.atoms[size], active.atoms[first + later]]
-    # Two sums, so that an addition need not wait for the one before.
-    row, other = fill_64(0), fill_64(0)
+    # Two sums take turns, so that an addition need not wait for the one before.
+    one_sum, other_sum = fill_64(0), fill_64(0)
     for a in range(size):
-        active.factor[a, size] = entry = columns[a, uint64(c)]
-        row, other = other, row + entry * load(columns, (a, 0))
-    active.factor[size, size], active.reciprocals[size] = root, 1 / root
-    active.forward[size] = excess / root
-    row = (load(columns, (size, 0)) - row - other) * (1 / root)
+        entry = columns[a, uint64(lane)]
+        active.factor[a, size] = entry
+        one_sum, other_sum = other_sum, one_sum + entry * load(columns, (a, 0))
+    active.factor[size, size], active.reciprocals[size] = pivot, 1 / pivot
+    active.forward[size] = excess / pivot
+    row = (load(columns, (size, 0)) - one_sum - other_sum) * (1 / pivot)
     store(columns, (size, 0), row)
-    store(sums, (0, 0), load(sums, (0, 0)) + row * active.forward[size])
-    store(sums, (1, 0), load(sums, (1, 0)) + row * row)
+    store(products, (0, 0), load(products, (0, 0)) + row * active.forward[size])
+    store(products, (1, 0), load(products, (1, 0)) + row * row)
 
 
 @inlined
-def _descend(active: _Active, size: int) -> int:
-    """Move to the minimum over the active atoms, dropping those that would change sign."""
+def _descend(active: _ActiveSet, size: int) -> int:
+    """Move the coefficients to the minimum over the active atoms, and return the set's new size.
+
+    If a coefficient would change its sign on the way, the step ends where it reaches zero. Its
+    atom is dropped, and the minimum is found again.
+    """
     target, values = active.target, active.values
     while True:
-        step, leaving = 1.0, -1
+        step = 1.0
+        leaving = -1
         solve_upper(active.factor, active.reciprocals, size, active.forward, target)
         for a in range(size - 1, -1, -1):
             if target[a] * active.signs[a] < 0:
-                reach = values[a] / (values[a] - target[a])
-                if reach < step or leaving < 0:
-                    step, leaving = reach, a
+                step_to_zero = values[a] / (values[a] - target[a])
+                if step_to_zero < step or leaving < 0:
+                    step, leaving = step_to_zero, a
         for a in range(size):
             values[a] += step * (target[a] - values[a])
         if leaving < 0:
@@ -304,9 +395,13 @@ def _descend(active: _Active, size: int) -> int:
 
 
 @inlined
-def _drop(active: _Active, size: int, leaving: int) -> None:
-    """Delete a column of the factor, and make it triangular again by Givens rotations."""
+def _drop(active: _ActiveSet, size: int, leaving: int) -> None:
+    """Remove the active atom at the position `leaving`.
+
+    Its column is deleted from U, and Givens rotations make U triangular again.
+    """
     factor, forward = active.factor, active.forward
+    # Shift the later columns left. In the rows below `leaving`, the rotations do that as they go.
     for a in range(leaving + 1):
         for b in range(leaving, size - 1, WIDTH_64):
             store(factor, (a, b), load(factor, (a, b + 1)))

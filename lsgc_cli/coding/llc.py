@@ -10,21 +10,58 @@ from lsgc_cli.numerics.compute import inlined, kernel
 from lsgc_cli.numerics.neighbors import Index, nearest_others
 from lsgc_cli.numerics.rows import scatter
 
-_MANY = 40
-"""With more neighbours, time goes into reading their distances, so these are held in float32."""
+# These constants were set by judgement.
+_MAX_NEIGHBORS_IN_FLOAT64 = 40
+"""With more neighbours, reading the distances between atoms is slow, so those are float32."""
+_TOLERANCE = 1e-6
+"""The solver stops when √k times the residual's length is under this share of the ridge."""
+_MIN_SQUARED_TOLERANCE = 1e-28
+"""This is added to the squared tolerance, so that float64 can reach it even for a tiny ridge."""
 
 
 class LLC(Coder):
-    """Weights that sum to 1 and rebuild a row from its nearest atoms (equation 3).
+    """Locality-constrained linear coding (LLC), which rebuilds a row from its nearest atoms.
 
-    With Z = atoms − x and C = ZZᵀ, solves (C + ridge·tr(C)·I) w = 1 and scales w to sum to 1.
+    For a row x and its nearest atoms bⱼ, the weights w minimise
+
+        ‖x − Σⱼ wⱼbⱼ‖² + ridge·‖w‖²·Σⱼ ‖x − bⱼ‖²,    subject to Σⱼ wⱼ = 1.
+
+    This is the paper's equation 3, with a ridge term that makes the solution unique. The weights
+    may be negative. The codes are a CSR matrix.
 
     Parameters
     ----------
-    n_neighbors : int
-    ridge : float
+    n_atoms : int, default=256
+        The number of atoms that k-means finds, at most 8192. With fewer rows than this to learn
+        from, there are as many atoms as rows.
+    n_neighbors : int, default=5
+        The number of nearest atoms that a code uses. If there are fewer atoms, it uses all.
+    ridge : float, default=1e-4
+        The weight of the ridge term, which must be positive. More makes the weights more equal.
+    dictionary : array-like of shape (atoms, features), default=None
+        Atoms to use instead of those from k-means. `n_atoms` then has no effect.
+    max_samples : int, default=20000
+        The dictionary is learnt from at most this many rows, drawn at random.
+    random_state : int, RandomState or None, default=None
+        Seeds the draw of those rows, and k-means.
 
-    The other parameters are those of `Coder`.
+    Attributes
+    ----------
+    components_ : ndarray of shape (atoms, features)
+        The atoms.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from lsgc_cli import LLC
+    >>> X, y = load_digits(return_X_y=True)
+    >>> codes = LLC(n_atoms=64, n_neighbors=3, random_state=0).fit_transform(X)
+    >>> codes.shape
+    (1797, 64)
+    >>> codes[0].nnz, round(float(codes[0].sum()), 4)
+    (3, 1.0)
     """
 
     def __init__(
@@ -46,87 +83,114 @@ class LLC(Coder):
         check_count(self.n_neighbors, "n_neighbors")
         check_real(self.ridge, "ridge")
 
-    def _prepare(self, X: Array) -> None:
+    def _finish_fit(self, X: Array) -> None:
         self._index = Index(self.components_)
-        between = self._index.distances(self.components_) / self._index.scale**2
-        self._between = between.astype(np.float32) if self.n_neighbors > _MANY else between
+        # The weights do not depend on the unit of distance. The index's unit suits float32.
+        self._atom_squares = self._index.distances(self.components_) / self._index.scale**2
+        if self.n_neighbors > _MAX_NEIGHBORS_IN_FLOAT64:
+            self._atom_squares = self._atom_squares.astype(np.float32)
 
     def code(self, X: Array) -> Matrix:
+        """Return each row's weights on its nearest atoms (equation 3)."""
         k = min(self.n_neighbors, len(self.components_))
-        return self._solve(*self._index.nearest(X, k))
+        found, squares = self._index.nearest(X, k)
+        return self._solve(found, squares)
 
     def local(self, X: Array) -> Matrix:
+        """Return the absolute values of the codes, which the paper's section II-B3 walks."""
         return abs(self.code(X))
 
     def relation(self) -> Matrix:
-        """Equation 15, in absolute values."""
-        return abs(self._solve(*nearest_others(self.components_, self.n_neighbors)))
+        """Return each atom's absolute weights on its nearest other atoms (equation 15)."""
+        found, squares = nearest_others(self.components_, self.n_neighbors)
+        return abs(self._solve(found, squares))
 
     def _solve(self, found: Array, squares: Array) -> Matrix:
-        weights = _weights(found, squares / self._index.scale**2, self._between, float(self.ridge))
+        """Return CSR codes, given each row's nearest atoms and its squared distances to them."""
+        squares = squares / self._index.scale**2
+        weights = _solve_weights(found, squares, self._atom_squares, float(self.ridge))
         return scatter(found, weights, len(self.components_))
 
 
 @kernel
-def _weights(found: Array, squares: Array, between: Array, ridge: float) -> Array:
+def _solve_weights(found: Array, squares: Array, atom_squares: Array, ridge: float) -> Array:
     """Minimise wᵀ(C + ridge·tr(C)·I)w subject to Σw = 1, by projected conjugate gradients.
 
-    By the law of cosines, and since Σw = 1, wᵀCw = w·squares − ½wᵀEw, where E holds the squared
-    distances between the chosen atoms. So the cost does not depend on the number of features.
-    The ridge bounds the condition number, so even hundreds of neighbours take few iterations.
+    For a row x, C = ZZᵀ, where Z holds its k nearest atoms less x. `found` lists those atoms, and
+    `squares` has their squared distances from x. Both have shape (rows, k), as the result does.
+    `atom_squares` has the squared distance between every two atoms.
+
+    C is never formed. By the law of cosines, and since Σw = 1, wᵀCw = w·squares − ½wᵀEw, where E
+    holds the squared distances between the k atoms. So the cost does not depend on the number of
+    features. The ridge bounds the condition number, so even hundreds of neighbours take few
+    iterations.
     """
     n_rows, k = found.shape
     weights = np.empty((n_rows, k), np.float32)
-    E, work = np.empty(k * k // 2, between.dtype), np.empty((2, k), between.dtype)
-    factors, products = work[0], work[1]
-    w, residual, direction, curved = np.empty(k), np.empty(k), np.empty(k), np.empty(k)
+    E = np.empty(k * k // 2, atom_squares.dtype)  # Only the part below the diagonal is stored.
+    work = np.empty((2, k), atom_squares.dtype)
+    vector, E_vector = work[0], work[1]
+    w, residual, direction, hessian_direction = np.empty(k), np.empty(k), np.empty(k), np.empty(k)
+    max_iterations = 20 + 3 * k  # Without rounding, k would be enough.
     for i in range(n_rows):
+        # The objective is divided by tr(C), which makes the tolerance independent of the unit.
         trace = squares[i].sum()
         scale = 1 / trace if trace > 0 else 0.0
+
+        # Gather E, and start from equal weights. The residual is the negative gradient.
         end = np.uint64(0)
         for a in range(k):
             atom = np.uint32(found[i, a])
             for b in range(a):
-                E[end + np.uint64(b)] = between[atom, np.uint32(found[i, b])]
+                E[end + np.uint64(b)] = atom_squares[atom, np.uint32(found[i, b])]
             end += np.uint64(a)
-            w[a], direction[a], factors[a] = 1 / k, 0.0, 1.0
-        _multiply(E, factors, products)
+            w[a], direction[a], vector[a] = 1 / k, 0.0, 1.0
+        _symmetric_product(E, vector, E_vector)
         for a in range(k):
-            residual[a] = (products[a] / k - squares[i, a]) * scale
-        before = 1.0
-        for _ in range(20 + 3 * k):
-            mean, size = residual.sum() / k, 0.0
+            residual[a] = (E_vector[a] / k - squares[i, a]) * scale
+
+        previous_square = 1.0
+        for _ in range(max_iterations):
+            # Removing the residual's mean projects it onto the moves that keep Σw = 1.
+            mean = residual.sum() / k
+            residual_square = 0.0
             for a in range(k):
                 residual[a] -= mean
-                size += residual[a] ** 2
-            if size * k < (1e-6 * ridge) ** 2 + 1e-28:
+                residual_square += residual[a] ** 2
+            if residual_square * k < (_TOLERANCE * ridge) ** 2 + _MIN_SQUARED_TOLERANCE:
                 break
             for a in range(k):
-                factors[a] = direction[a] = residual[a] + size / before * direction[a]
-            _multiply(E, factors, products)
-            before, curvature = size, 0.0
+                entry = residual[a] + residual_square / previous_square * direction[a]
+                vector[a], direction[a] = entry, entry
+            _symmetric_product(E, vector, E_vector)
+            previous_square = residual_square
+            curvature = 0.0
             for a in range(k):
-                curved[a] = 2 * ridge * direction[a] - products[a] * scale
-                curvature += curved[a] * direction[a]
+                hessian_direction[a] = 2 * ridge * direction[a] - E_vector[a] * scale
+                curvature += hessian_direction[a] * direction[a]
             if curvature <= 0:
                 break
             for a in range(k):
-                w[a] += size / curvature * direction[a]
-                residual[a] -= size / curvature * curved[a]
+                w[a] += residual_square / curvature * direction[a]
+                residual[a] -= residual_square / curvature * hessian_direction[a]
         for a in range(k):
             weights[i, a] = w[a]
     return weights
 
 
 @inlined
-def _multiply(triangle: Array, x: Array, out: Array) -> None:
-    """A symmetric matrix times x. `triangle` has its rows up to the diagonal, which is zero."""
+def _symmetric_product(triangle: Array, x: Array, out: Array) -> None:
+    """Set `out` to the product of x with a symmetric matrix whose diagonal is zero.
+
+    `triangle` holds the entries below the diagonal, one row after another.
+    """
     start = np.uint64(0)
     for a in range(len(x)):
-        total, factor = x.dtype.type(0), x[a]
+        total = x.dtype.type(0)
+        x_a = x[a]
         for b in range(a):
             entry = triangle[start + np.uint64(b)]
             total += entry * x[b]
-            out[b] += entry * factor
+            out[b] += entry * x_a
         out[a] = total
         start += np.uint64(a)

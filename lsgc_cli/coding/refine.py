@@ -1,4 +1,4 @@
-"""The dictionary step of refinement: better atoms for fixed codes."""
+"""The dictionary step of dictionary learning, which finds better atoms for fixed codes."""
 
 import numpy as np
 
@@ -6,43 +6,55 @@ from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.numerics.compute import kernel
 from lsgc_cli.numerics.panels import aligned_vectors, padded, subtract_rows
 
-_ROUNDS = 3
+_N_ROUNDS = 3
+"""How many times each atom is updated in one dictionary step. It was set by judgement."""
+_MIN_USAGE = 1e-12
+"""An atom whose diagonal entry of H is below this counts as unused, and is not divided by it."""
 
 
 def update_atoms(atoms: Array, X: Array, codes: Matrix, locality: float = 0.0) -> Array:
-    """Lower ½‖X − CB‖² + locality·Σᵢⱼ |cᵢⱼ| ‖xᵢ − bⱼ‖² over B, one atom at a time.
+    """Return atoms B that lower ½‖X − CB‖² + locality·Σᵢⱼ |cᵢⱼ| ‖xᵢ − bⱼ‖², for the CSR codes C.
 
-    Without the locality term, which holds atoms near the data, each is held to ‖b‖ ≤ 1.
-    An atom that no row uses stays where it is.
+    The unconstrained minimum solves HB = T, where
+
+        H = CᵀC + 2·locality·diag(column sums of |C|)    and    T = (C + 2·locality·|C|)ᵀX.
+
+    A few rounds of block coordinate descent approach it from `atoms`, one atom at a time. The
+    locality term holds atoms near the data. Without that term, each atom is held to ‖b‖ ≤ 1
+    instead. An atom that no row uses stays where it is.
     """
-    codes = codes if codes.has_sorted_indices else codes.sorted_indices()
-    usage, pulls = _usage(codes.indptr, codes.indices, codes.data, len(atoms))
-    usage += np.triu(usage, 1).T
-    usage[np.diag_indices_from(usage)] += 2 * locality * pulls
+    if not codes.has_sorted_indices:
+        codes = codes.sorted_indices()
+    hessian, absolute_sums = _code_products(codes.indptr, codes.indices, codes.data, len(atoms))
+    hessian += np.triu(hessian, 1).T
+    hessian[np.diag_indices_from(hessian)] += 2 * locality * absolute_sums
     weights = codes.data + np.float32(2 * locality) * abs(codes.data)
     targets = _weighted_sums(codes.indptr, codes.indices, weights, X, len(atoms))
-    table = padded(atoms)
-    for _ in range(_ROUNDS):
-        _descend(table, usage, targets, locality == 0)
-    return table[:, : X.shape[1]].astype(np.float64)
+    padded_atoms = padded(atoms)
+    for _ in range(_N_ROUNDS):
+        _update_each_atom(padded_atoms, hessian, targets, locality == 0)
+    return padded_atoms[:, : X.shape[1]].astype(np.float64)
 
 
 @kernel
-def _usage(starts: Array, atoms: Array, values: Array, n_atoms: int) -> tuple[Array, Array]:
-    """The upper triangle of CᵀC, and the column sums of |C|. A row's atoms must be in order."""
-    usage, sums = np.zeros((n_atoms, n_atoms), np.float32), np.zeros(n_atoms, np.float32)
+def _code_products(starts: Array, atoms: Array, values: Array, n_atoms: int) -> tuple[Array, Array]:
+    """Return the upper triangle of CᵀC, and the column sums of |C|.
+
+    C is given as the three arrays of a CSR matrix with sorted indices.
+    """
+    products, sums = np.zeros((n_atoms, n_atoms), np.float32), np.zeros(n_atoms, np.float32)
     for i in range(len(starts) - 1):
         for a in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             atom, value = np.uint32(atoms[a]), values[a]
             sums[atom] += abs(value)
             for b in range(a, np.uint64(starts[i + 1])):
-                usage[atom, np.uint32(atoms[b])] += value * values[b]
-    return usage, sums
+                products[atom, np.uint32(atoms[b])] += value * values[b]
+    return products, sums
 
 
 @kernel
 def _weighted_sums(starts: Array, atoms: Array, values: Array, X: Array, n_atoms: int) -> Array:
-    """CᵀX."""
+    """Return WᵀX, where the weights W are given as the three arrays of a CSR matrix."""
     sums = np.zeros((n_atoms, X.shape[1]), np.float32)
     for i in range(len(X)):
         for a in range(starts[i], starts[i + 1]):
@@ -53,22 +65,28 @@ def _weighted_sums(starts: Array, atoms: Array, values: Array, X: Array, n_atoms
 
 
 @kernel
-def _descend(atoms: Array, usage: Array, targets: Array, bounded: bool) -> None:
-    atom = aligned_vectors(1, atoms.shape[1])[0]
+def _update_each_atom(atoms: Array, hessian: Array, targets: Array, is_bounded: bool) -> None:
+    """Set each of the `padded` atoms in turn to bⱼ = (tⱼ − Σₖ Hⱼₖ bₖ) / Hⱼⱼ, summing over k ≠ j.
+
+    If `is_bounded`, an atom that would be longer than 1 is scaled to length 1.
+    """
+    numerator = aligned_vectors(1, atoms.shape[1])[0]
     others, weights = np.empty(len(atoms), np.uint32), np.empty(len(atoms), np.float32)
     for j in range(len(atoms)):
-        if usage[j, j] < 1e-12:
+        if hessian[j, j] < _MIN_USAGE:
             continue
-        count = 0
+        # List the other atoms that share a row with this one. Every atom is written, and only a
+        # wanted one advances the count, which avoids a branch that cannot be predicted.
+        n_others = 0
         for other in range(len(atoms)):
-            others[count], weights[count] = other, usage[j, other]
-            count += (usage[j, other] != 0) & (other != j)
+            others[n_others], weights[n_others] = other, hessian[j, other]
+            n_others += (hessian[j, other] != 0) & (other != j)
         for f in range(targets.shape[1]):
-            atom[f] = targets[j, f]
-        subtract_rows(atom, atoms, others[:count], weights)
-        length = 0.0
-        for f in range(len(atom)):
-            length += atom[f] ** 2
-        divisor = max(usage[j, j], np.sqrt(length)) if bounded else usage[j, j]
-        for f in range(len(atom)):
-            atoms[j, f] = atom[f] / divisor
+            numerator[f] = targets[j, f]
+        subtract_rows(numerator, atoms, others[:n_others], weights)
+        squared_length = 0.0
+        for f in range(len(numerator)):
+            squared_length += numerator[f] ** 2
+        divisor = max(hessian[j, j], np.sqrt(squared_length)) if is_bounded else hessian[j, j]
+        for f in range(len(numerator)):
+            atoms[j, f] = numerator[f] / divisor

@@ -11,16 +11,47 @@ from lsgc_cli.numerics.rows import NEGLIGIBLE, as_floats, scatter, total_varianc
 
 
 class SoftAssignment(Coder):
-    """Gaussian weights exp(−‖x − b‖² / 2σ²) on the atoms b, scaled to sum to 1.
+    """Soft-assignment coding (SAC), whose code has a Gaussian weight on each atom.
+
+    The weight of a row x on an atom b is exp(−‖x − b‖² / 2σ²), and a row's weights are scaled to
+    sum to 1. This is the paper's equation 1.
 
     Parameters
     ----------
-    sigma : float
-        σ, in units of the root of the total variance of the fitted rows.
-    n_neighbors : int or None
-        Keep only this many nearest atoms. None keeps all, and gives dense codes.
+    n_atoms : int, default=256
+        The number of atoms that k-means finds, at most 8192. With fewer rows than this to learn
+        from, there are as many atoms as rows.
+    sigma : float, default=0.3
+        The bandwidth σ, in units of the square root of the fitted rows' total variance.
+    n_neighbors : int or None, default=None
+        If given, only this many nearest atoms get a weight, and the codes are a CSR matrix. With
+        None, all atoms get one, and the codes are an array.
+    dictionary : array-like of shape (atoms, features), default=None
+        Atoms to use instead of those from k-means. `n_atoms` then has no effect.
+    max_samples : int, default=20000
+        The dictionary is learnt from at most this many rows, drawn at random.
+    random_state : int, RandomState or None, default=None
+        Seeds the draw of those rows, and k-means.
 
-    The other parameters are those of `Coder`.
+    Attributes
+    ----------
+    components_ : ndarray of shape (atoms, features)
+        The atoms.
+    bandwidth_ : float
+        The bandwidth σ in the units of X.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from lsgc_cli import SoftAssignment
+    >>> X, y = load_digits(return_X_y=True)
+    >>> codes = SoftAssignment(n_atoms=64, sigma=0.3, random_state=0).fit_transform(X)
+    >>> codes.shape
+    (1797, 64)
+    >>> round(float(codes[0].sum()), 4)
+    1.0
     """
 
     def __init__(
@@ -43,41 +74,47 @@ class SoftAssignment(Coder):
         if self.n_neighbors is not None:
             check_count(self.n_neighbors, "n_neighbors")
 
-    def _prepare(self, X: Array) -> None:
+    def _finish_fit(self, X: Array) -> None:
         self._index = Index(self.components_)
-        self.bandwidth_ = self.sigma * (float(np.sqrt(total_variance(as_floats(X)))) or 1.0)
+        deviation = float(np.sqrt(total_variance(as_floats(X))))
+        self.bandwidth_ = self.sigma * (deviation if deviation != 0 else 1.0)
 
-    def _is_dense(self) -> bool:
+    def _has_dense_codes(self) -> bool:
         return self.n_neighbors is None
 
     def code(self, X: Array) -> Matrix:
-        found, squares = self._nearest(X)
-        # The shift cancels in the scaling, and keeps a small sigma from underflowing.
+        """Return the Gaussian weights, scaled to sum to 1 (equation 1)."""
+        found, squares = self._nearest_atoms(X)
+        # This shift cancels in the scaling. It keeps a small sigma from making every weight zero.
         squares -= squares.min(axis=1, keepdims=True)
         weights = self._gaussian(squares)
-        weights *= weights > NEGLIGIBLE
+        weights *= weights > NEGLIGIBLE  # This is faster than assigning zero through the mask.
         weights /= weights.sum(axis=1, keepdims=True)
-        return self._place(found, weights.astype(np.float32))
+        return self._as_codes(found, weights.astype(np.float32))
 
     def local(self, X: Array) -> Matrix:
-        """The unscaled kernel values, in float64: equation 10 depends on their scale."""
-        found, squares = self._nearest(X)
-        return self._place(found, self._gaussian(squares))
+        """Return the Gaussian weights unscaled, in float64, since equation 10 uses their scale."""
+        found, squares = self._nearest_atoms(X)
+        return self._as_codes(found, self._gaussian(squares))
 
     def relation(self) -> Matrix:
-        """Equation 12, without self-loops."""
+        """Return the Gaussian weights between atoms (equation 12), with a diagonal of zero."""
         if self.n_neighbors is None:
-            return self.local(self.components_) * (1 - np.eye(len(self.components_)))
+            off_diagonal = 1 - np.eye(len(self.components_))
+            return self.local(self.components_) * off_diagonal
         found, squares = nearest_others(self.components_, self.n_neighbors)
-        return self._place(found, self._gaussian(squares))
+        return self._as_codes(found, self._gaussian(squares))
 
-    def _nearest(self, X: Array) -> tuple[Array | None, Array]:
+    def _nearest_atoms(self, X: Array) -> tuple[Array | None, Array]:
+        """Return the atoms that each row uses, or None for all, and their squared distances."""
         if self.n_neighbors is None:
             return None, self._index.distances(X)
         return self._index.nearest(X, min(self.n_neighbors, len(self.components_)))
 
     def _gaussian(self, squares: Array) -> Array:
+        """Return the Gaussian kernel of equations 1 and 12, from squared distances."""
         return np.exp(squares * (-0.5 / self.bandwidth_**2))
 
-    def _place(self, found: Array | None, weights: Array) -> Matrix:
+    def _as_codes(self, found: Array | None, weights: Array) -> Matrix:
+        """Put the weights of the atoms in `found` into a matrix with a column for every atom."""
         return weights if found is None else scatter(found, weights, len(self.components_))

@@ -5,26 +5,33 @@ import time
 from numba.core import event
 
 
-class _Compiling(event.Listener):
-    """numba holds one re-entrant lock for as long as it compiles, or reads its cache."""
+class _CompilationTimer(event.Listener):
+    """Adds up the processor seconds for which numba holds its compiler lock.
+
+    numba holds that lock while it compiles or reads its cache. The lock is re-entrant, so only
+    the outermost acquisition is timed.
+    """
 
     def __init__(self) -> None:
-        self.seconds, self._depth, self._start = 0.0, 0, 0.0
+        self.seconds = 0.0
+        self._depth = 0
+        self._started_at = 0.0
 
     def on_start(self, _: event.Event) -> None:
-        if not self._depth:
-            self._start = time.process_time()
+        if self._depth == 0:
+            self._started_at = time.process_time()
         self._depth += 1
 
     def on_end(self, _: event.Event) -> None:
         self._depth -= 1
-        if not self._depth:
-            self.seconds += time.process_time() - self._start
+        if self._depth == 0:
+            self.seconds += time.process_time() - self._started_at
 
 
-_compiling = _Compiling()
-event.register("numba:compiler_lock", _compiling)
+_compilation_timer = _CompilationTimer()
+event.register("numba:compiler_lock", _compilation_timer)
 
 
 def working_seconds() -> float:
-    return time.process_time() - _compiling.seconds
+    """Return this process's processor time in seconds, less that spent on compiling kernels."""
+    return time.process_time() - _compilation_timer.seconds

@@ -1,4 +1,4 @@
-"""What is learnt of a matrix's columns to scale or reduce them: moments, idf and principal axes."""
+"""Statistics of a matrix's columns, by which the columns are scaled or reduced."""
 
 import numpy as np
 from scipy import sparse
@@ -8,43 +8,60 @@ from sklearn.utils.extmath import randomized_svd
 
 from lsgc_cli.arrays import Array, Matrix
 
-_SAFE_EXPONENT = 400
-_FEW_COLUMNS = 512
-"""Of so few, exact axes take less time than approximate ones."""
+_MAX_SAFE_EXPONENT = 400
+"""Values between 2⁻⁴⁰⁰ and 2⁴⁰⁰ can be squared and summed well within the range of float64."""
+_MAX_COLUMNS_FOR_EXACT_PCA = 512
+"""Up to this many columns, exact principal axes take less time than approximate ones."""
 
 
 def moments(X: Matrix) -> tuple[Array, Array]:
-    """Each column's mean and standard deviation, in float64. A constant's deviation is 0."""
+    """Return each column's mean and standard deviation, in float64.
+
+    A constant column of a dense array has a deviation of exactly 0, even if its mean is rounded.
+    """
     if sparse.issparse(X):
-        mean, squares = (np.asarray(M.mean(axis=0, dtype=float))[0] for M in (X, X.multiply(X)))
-        return mean, np.sqrt(np.maximum(squares - mean**2, 0))
+        mean = np.asarray(X.mean(axis=0, dtype=float))[0]
+        mean_square = np.asarray(X.multiply(X).mean(axis=0, dtype=float))[0]
+        return mean, np.sqrt(np.maximum(mean_square - mean**2, 0))
     low, high = X.min(axis=0).astype(float), X.max(axis=0).astype(float)
-    # Squares of 1e160 would overflow. Dividing by a power of two rounds nothing.
+    # The square of 1e160 would overflow, so extreme columns are rescaled first. The scale is a
+    # power of two, because dividing by one causes no rounding.
     exponents = np.frexp(np.maximum(high, -low))[1]
-    unit = np.where(abs(exponents) > _SAFE_EXPONENT, np.ldexp(0.5, exponents), 1)
-    X = X / unit if np.any(unit != 1) else X
-    return X.mean(axis=0, dtype=float) * unit, X.std(axis=0, dtype=float) * unit * (high > low)
+    scale = np.where(abs(exponents) > _MAX_SAFE_EXPONENT, np.ldexp(0.5, exponents), 1)
+    if np.any(scale != 1):
+        X = X / scale
+    mean = X.mean(axis=0, dtype=float) * scale
+    deviation = X.std(axis=0, dtype=float) * scale
+    deviation[high == low] = 0
+    return mean, deviation
 
 
 def idf(counts: Matrix) -> Array:
-    """Each column's inverse document frequency: 1 + log((1 + rows) / (1 + rows that have it))."""
+    """Return each column's inverse document frequency.
+
+    That is 1 + log((1 + rows) / (1 + rows in which the column is not zero)).
+    """
     return TfidfTransformer().fit(sparse.csr_matrix(counts != 0, dtype=float)).idf_
 
 
 def principal_axes(X: Matrix, count: float, rounds: int | None = None) -> Array:
-    """Of shape (columns, axes). The caller centres X, unless it is sparse: that costs one axis.
+    """Return the leading principal axes of X, as an array of shape (columns, axes).
 
-    Below 1, `count` is a share of the variance. `rounds` of a randomised power iteration allow a
-    quick approximation of a number of axes. Without them the axes are exact, and X must be dense.
+    The caller centres a dense X. A sparse X stays uncentred, which spends one axis on its mean.
+
+    `count` is the number of axes or, if it is below 1, the share of the variance to keep.
+    `rounds` is a number of power iterations. If it is given, a sparse or wide X gets a quick
+    approximation by randomised SVD, for which `count` must be a whole number. Without `rounds` the
+    axes are exact, and X must be dense.
     """
     count = min(count, *X.shape)
-    if rounds and (sparse.issparse(X) or X.shape[1] > _FEW_COLUMNS):
+    if rounds and (sparse.issparse(X) or X.shape[1] > _MAX_COLUMNS_FOR_EXACT_PCA):
         axes = randomized_svd(X, count, n_iter=rounds, random_state=0)[2]
     else:
         pca = PCA(count, svd_solver="covariance_eigh" if len(X) > X.shape[1] else "full")
-        # Equal rows have no variance to share out.
+        # If all rows are equal, PCA divides by a total variance of zero.
         with np.errstate(invalid="ignore", divide="ignore"):
             axes = pca.fit(X).components_
-    # Each axis points the way of its largest entry, as in scikit-learn's estimators.
+    # Make each axis's largest entry positive, as scikit-learn's estimators do.
     signs = np.sign(axes[np.arange(len(axes)), abs(axes).argmax(axis=1)])
     return np.ascontiguousarray(axes.T * signs)

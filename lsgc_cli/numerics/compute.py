@@ -1,4 +1,8 @@
-"""How kernels are compiled, and how rows are cut into blocks and shared among threads."""
+"""Compiling kernels, and sharing the work on a matrix's rows among threads.
+
+A kernel is a function that numba compiles. Kernels release the GIL, so `map_blocks` can run them
+on several threads, each of which takes one slice of the rows at a time.
+"""
 
 import os
 import threading
@@ -19,156 +23,201 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.numerics.kernel_cache import KernelCache
 
 BLOCK = 1024
+"""The default number of rows in a slice. It bounds the temporary memory that a thread needs."""
 
-_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_NUMBA_OPTIONS: dict[str, Any] = {
+    "fastmath": True,
+    "error_model": "numpy",  # Dividing by zero raises no exception, which saves a check.
+    "no_cfunc_wrapper": True,  # No kernel is used as a C callback, so less needs compiling.
+}
 
 T = TypeVar("T")
-_threads: ContextVar[int] = ContextVar("threads", default=0)
+_map_threads: ContextVar[int] = ContextVar("threads", default=0)
+"""How many threads `map_blocks` may use in this context. Zero means as many as BLAS may."""
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile with numba, and cache the machine code if any folder can be written.
+    """Compile a function with numba, and cache the machine code if any folder can be written.
 
-    A kernel may call what is `inlined` in its own file or in `numerics`: the cache notices no other
-    change. Inner loops count from zero or with unsigned integers, because numba cannot vectorise a
-    loop whose index might be negative. Each numpy function that a kernel calls is compiled with it,
-    so those that a first `lsgc label` waits for are handed all their arrays.
+    Three rules apply to a kernel:
+
+    - It may call `inlined` functions only from its own file or from `numerics`. The cache would
+      not notice a change to any other file.
+    - Its inner loops count from zero or with unsigned integers, because numba cannot vectorise a
+      loop whose index might be negative.
+    - If a first `lsgc label` has to wait for it to compile, its caller allocates all its arrays.
+      Each numpy function that a kernel calls, even `np.empty`, is compiled along with it.
     """
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **_NUMBA_OPTIONS)(function)
     with suppress(RuntimeError):
         compiled._cache = KernelCache(function)
     return compiled
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A part of kernels. It compiles sooner than one, since Python needs no way in."""
-    # If it were called, and not inlined, it would round one way when fresh and another when cached.
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    """Mark a helper function that is compiled into each kernel that calls it.
+
+    It compiles faster than a kernel, because it needs no wrapper through which Python can call it.
+    """
+    # Without forced inlining, freshly compiled code and cached code would round differently.
+    return register_jitable(forceinline=True, **_NUMBA_OPTIONS)(function)
 
 
 @inlined
 def shuffle(order: Array, state: int) -> int:
-    """Shuffle in place with a linear congruential generator, and return its next state."""
+    """Shuffle `order` in place by Fisher and Yates's method, and return the next `state`.
+
+    `state` is that of a 32-bit linear congruential generator.
+    """
     for i in range(len(order) - 1, 0, -1):
         state = (state * 1664525 + 1013904223) & 0xFFFFFFFF
-        j = (state * (i + 1)) >> 32
+        j = (state * (i + 1)) >> 32  # Scales the state to the range 0 to i, without a division.
         order[i], order[j] = order[j], order[i]
     return state
 
 
 def blocks(n_rows: int, size: int = BLOCK) -> list[slice]:
+    """Cut the rows into consecutive slices of `size` rows. The last slice may be shorter."""
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
 def map_blocks(work: Callable[[slice], T], n_rows: int, size: int = BLOCK) -> list[T]:
-    """Call `work` on each block of rows, on as many threads as BLAS is allowed.
+    """Call `work` on each slice of the rows, and return the results in order.
 
-    The blocks are of even length, at most `size`, so that the threads end together.
+    The calls run on as many threads as BLAS is allowed. The slices have at most `size` rows and
+    are about equally long, so that the threads finish together.
     """
-    parts = blocks(n_rows, ceil(n_rows / ceil(n_rows / size)) if n_rows else size)
-    threads = _allowed_threads()
-    if threads == 1 or len(parts) == 1:
-        return [work(part) for part in parts]
+    if n_rows:
+        n_slices = ceil(n_rows / size)
+        size = ceil(n_rows / n_slices)
+    slices = blocks(n_rows, size)
+    n_threads = _allowed_threads()
+    if n_threads == 1 or len(slices) == 1:
+        return [work(rows) for rows in slices]
+    return _map_on_threads(work, slices, n_threads)
+
+
+def _map_on_threads(work: Callable[[slice], T], slices: list[slice], n_threads: int) -> list[T]:
+    """Call `work` on each slice, on the calling thread and on `n_threads` - 1 others.
+
+    The calling thread works too, because waking another can take longer than a small job does.
+    An error in any thread is raised here, once all threads have stopped.
+    """
     results: dict[int, T] = {}
-    waiting = enumerate(parts)
+    queue = enumerate(slices)  # All threads take their next slice from this one iterator.
 
-    def take_turns() -> None:
-        try:
-            for number, part in waiting:
-                results[number] = work(part)
-        finally:
-            list(waiting)  # After an error, no other thread begins a block.
+    def empty_queue() -> None:
+        for _ in queue:
+            pass
 
-    # This thread works too. Waking another can take longer than a small job, which then needs none.
-    with _one_blas_thread(for_blocks=1):
-        helpers: list[Future[None]] = []
+    def work_through_queue() -> None:
         try:
-            helpers += (_helpers(threads - 1).submit(take_turns) for _ in range(threads - 1))
-            take_turns()
+            for number, rows in queue:
+                results[number] = work(rows)
         finally:
-            list(waiting)
-            begun = wait([helper for helper in helpers if not helper.cancel()]).done
-    for helper in begun:
-        helper.result()
-    return [results[number] for number in range(len(parts))]
+            empty_queue()  # After an error, no other thread begins a slice.
+
+    with _one_blas_thread(map_threads=1):
+        futures: list[Future[None]] = []
+        try:
+            for _ in range(n_threads - 1):
+                futures.append(_thread_pool(n_threads - 1).submit(work_through_queue))
+            work_through_queue()
+        finally:
+            empty_queue()
+            # A thread that has not woken yet is no longer needed, and is not waited for.
+            started = [future for future in futures if not future.cancel()]
+            wait(started)
+    for future in started:
+        future.result()
+    return [results[number] for number in range(len(slices))]
 
 
 @cache
-def _helpers(count: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(count)
+def _thread_pool(n_threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(n_threads)
 
 
+# A forked process inherits the pools, but not their threads.
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_helpers.cache_clear)
+    os.register_at_fork(after_in_child=_thread_pool.cache_clear)
 
 
 @contextmanager
 def threads_by_blocks() -> Iterator[None]:
-    """Leave the threads to `map_blocks`, and give BLAS one.
+    """Limit BLAS to one thread, and let `map_blocks` use the threads that BLAS was allowed.
 
-    numpy and scipy each bring a BLAS. Between small products, the threads of one spin while the
-    other works, which is slower than a single thread.
+    numpy and scipy each bring their own BLAS. In a series of small products, the idle threads of
+    one library spin while the other works, which is slower than using a single thread.
     """
-    with _one_blas_thread(for_blocks=_allowed_threads()):
+    with _one_blas_thread(map_threads=_allowed_threads()):
         yield
 
 
 @contextmanager
-def _one_blas_thread(for_blocks: int) -> Iterator[None]:
-    token = _threads.set(for_blocks)
+def _one_blas_thread(map_threads: int) -> Iterator[None]:
+    """Limit BLAS to one thread, and `map_blocks` to `map_threads`."""
+    token = _map_threads.set(map_threads)
     try:
-        with _shared_limit:
+        with _blas_limit:
             yield
     finally:
-        _threads.reset(token)
+        _map_threads.reset(token)
 
 
-class _SharedLimit:
-    """Holds BLAS to one thread while any thread is inside.
+class _SharedBlasLimit:
+    """A context manager that holds BLAS to one thread until its last user has left.
 
-    The limit belongs to the whole process. If each thread restored what it had found, one that
-    entered second and left last would leave the limit in force.
+    BLAS's limit belongs to the whole process. If each thread restored the limit that it had found,
+    a thread that entered second and left last would leave the limit at one for good.
     """
 
     def __init__(self) -> None:
-        self._lock, self._n_inside = threading.Lock(), 0
+        self._lock = threading.Lock()
+        self._n_users = 0
         self._limiter: Any = None
-        self._own_limits: list[int] = []
+        self._original_limits: list[int] = []
 
     def __enter__(self) -> None:
         with self._lock:
-            if not self._n_inside:
-                self._own_limits = [library.num_threads for library in _blas().lib_controllers]
+            if self._n_users == 0:
+                self._original_limits = _current_blas_limits()
                 self._limiter = _blas().limit(limits=1)
-            self._n_inside += 1
+            self._n_users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self._n_inside -= 1
-            if not self._n_inside:
+            self._n_users -= 1
+            if self._n_users == 0:
                 self._limiter.restore_original_limits()
 
-    def own_limits(self) -> list[int]:
-        """The limit of each BLAS, as it is outside."""
+    def original_limits(self) -> list[int]:
+        """Return the number of threads that each BLAS library has outside this context."""
         with self._lock:
-            if self._n_inside:
-                return self._own_limits
-            return [library.num_threads for library in _blas().lib_controllers]
+            return self._original_limits if self._n_users else _current_blas_limits()
 
 
-_shared_limit = _SharedLimit()
+_blas_limit = _SharedBlasLimit()
 
 
 def _allowed_threads() -> int:
-    """BLAS's limit or, where that is hidden, as with Apple's Accelerate, numba's.
+    """Return the number of threads that `map_blocks` may use.
 
-    numba's is the number of usable cores, unless NUMBA_NUM_THREADS lowers it, as in our workers.
+    Unless the context sets that number, it is BLAS's limit. Where BLAS hides its limit, as Apple's
+    Accelerate does, it is numba's. numba's limit is the number of usable cores, unless
+    NUMBA_NUM_THREADS lowers it, as it does in the workers of `lsgc run`.
     """
-    limits = _shared_limit.own_limits()
-    default = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-    return _threads.get() or min(limits, default=default)
+    if _map_threads.get():
+        return _map_threads.get()
+    numba_limit = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    return min(_blas_limit.original_limits(), default=numba_limit)
+
+
+def _current_blas_limits() -> list[int]:
+    return [library.num_threads for library in _blas().lib_controllers]
 
 
 @cache
 def _blas() -> ThreadpoolController:
+    """Return a controller of the BLAS libraries that this process has loaded."""
     return ThreadpoolController().select(user_api="blas")

@@ -20,53 +20,66 @@ from numba.core.runtime import rtsys
 
 from lsgc_cli.files import replacing
 
-_SHARED_CODE = hashlib.sha256(
+_SHARED_CODE_CHECKSUM = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 ).hexdigest()
-"""Machine code includes all that is inlined in it, which lies in its own file or this folder."""
+"""A checksum of this folder's source. Any kernel may inline code from here, so it depends on it."""
 
 
 class KernelCache(caching.FunctionCache):
-    """numba's cache, in the folder that numba chooses. Raises RuntimeError if none is writable."""
+    """numba's cache of one function, with files that need no index.
+
+    The files lie in the folder that numba chooses. If no folder is writable, the constructor
+    raises RuntimeError.
+    """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        version = (numba.__version__, self._impl.locator.get_source_stamp(), _SHARED_CODE)
-        files: Any = _Files(Path(self.cache_path), self._impl.filename_base, version)
+        version = (numba.__version__, self._impl.locator.get_source_stamp(), _SHARED_CODE_CHECKSUM)
+        files: Any = _CacheFiles(Path(self.cache_path), self._impl.filename_base, version)
         self._cache_file = files
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """numba would first load its whole compiler, which takes longer than a small fit."""
+        """Load the code for a signature, after starting only numba's runtime.
+
+        numba's own method would first load the whole compiler, which takes longer than a small fit.
+        """
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        """On a full disk the kernel still runs, and the next process compiles it again."""
+        """Save the code if possible. On a full disk, the next process just compiles it again."""
         with suppress(OSError):
             super().save_overload(sig, data)
 
 
 @dataclass(frozen=True)
-class _Files:
-    """One function's machine code: a file for each key, which names argument types and a CPU."""
+class _CacheFiles:
+    """The files that hold one function's machine code.
+
+    There is a file for each of numba's keys, which names the argument types and the CPU.
+    """
 
     folder: Path
     function_name: str
     version: tuple[str, Any, str]
-    """Of numba, the function's file and the shared code. Other versions are overwritten."""
+    """The versions of numba, of the function's source file and of the shared code.
+
+    A file that was saved under another version is ignored, and then overwritten.
+    """
 
     def save(self, key: Any, code: Any) -> None:
         with replacing(self._path(key)) as temporary:
             temporary.write_bytes(pickle.dumps(self.version) + serialize.dumps(code))
 
     def load(self, key: Any) -> Any:
-        """The code, or None if it is absent, stale or damaged."""
+        """Return the code for a key, or None if its file is absent, stale or damaged."""
         with suppress(Exception), self._path(key).open("rb") as file:
             if pickle.load(file) == self.version:
                 return pickle.load(file)
         return None
 
     def _path(self, key: Any) -> Path:
-        digest = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
-        return self.folder / f"{self.function_name}.{digest}.nbc"
+        checksum = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+        return self.folder / f"{self.function_name}.{checksum}.nbc"

@@ -1,4 +1,10 @@
-"""Exact nearest neighbours by float32 matrix products."""
+"""Exact nearest neighbours, found by float32 matrix products.
+
+For a row x, points p are ranked by the score ½‖p‖² − x·p, which is half the squared distance less
+the constant ½‖x‖². `half_norms` are the values ½‖p‖². A search keeps a shortlist for each row, in
+two arrays of shape (rows, k): `found` has the best points so far, and `best_scores` their scores.
+A shortlist is sorted by score, and equal scores are sorted by the points' positions.
+"""
 
 from functools import cached_property, partial
 
@@ -12,212 +18,288 @@ from lsgc_cli.numerics.panels import TILE, multiply_tile, tile_of, to_panels
 from lsgc_cli.numerics.products import Products, is_mostly_blank
 from lsgc_cli.numerics.rows import as_floats, scatter
 
-_CHUNK = 1024
-_FEW = 32
-_WIDE = 256
-"""From so many features on, storing products takes far less time than computing them."""
-_NEVER = np.finfo(np.float32).max
-"""A score that enters no list of the best."""
+# These sizes trade speed against memory. They were set by judgement.
+_POINTS_PER_CHUNK = 1024
+"""The number of points that are compared with a slice of rows at a time."""
+_ROWS_PER_CAST = 128
+"""The number of rows that are centred and cast at a time, so that no whole copy is made."""
+_MAX_SHORTLIST = 32
+"""The most neighbours that a shortlist holds. For more, all scores are stored and partitioned."""
+_MAX_STORED_SCORES = 2**23
+"""The most scores that a thread stores for that partition: 32 MiB of float32."""
+_MIN_WIDE_FEATURES = 256
+"""From this many features on, storing products takes far less time than computing them."""
+_STRIP_ROWS = 8
+"""The number of rows that are transposed together, which is few enough to stay in the cache."""
+
+_PADDING_SCORE = np.finfo(np.float32).max
+"""The score of lanes that hold no point. It is too high to enter a shortlist."""
 
 
 class Index:
-    """Points to search among.
+    """Points, of shape (points, features), among which to find the nearest neighbours of rows.
 
-    Points and queries are centred and scaled alike before they are cast to float32, so that
-    neither an offset nor the data's unit costs precision.
+    Points and rows are centred and scaled alike before they are cast to float32, so that neither
+    an offset nor the data's unit costs precision. Distances are returned in the original unit.
+
+    Attributes
+    ----------
+    centre, scale
+        The points' mean, and a power of two that brings the centred points to about ±1.
+    points
+        The centred and scaled points, in float32.
     """
 
     def __init__(self, points: Array) -> None:
-        self.centre = points.mean(axis=0, dtype=np.float64).astype(np.result_type(points, "f4"))
+        dtype = np.result_type(points, np.float32)
+        self.centre = points.mean(axis=0, dtype=np.float64).astype(dtype)
         spread = max((points.max(0) - self.centre).max(), (self.centre - points.min(0)).max())
-        self.scale = 2.0 ** min(int(np.frexp(spread)[1]), np.finfo(self.centre.dtype).maxexp - 1)
-        self.points = self.place(points)
-        self.halves = 0.5 * np.einsum("ij,ij->i", self.points, self.points)
-        self.is_wide = points.shape[1] >= _WIDE
-        zeros = self.place(np.zeros_like(self.centre)[None])[0]
-        # Measuring from a zero that lies far outside the points would cost precision.
-        self._blanks = np.where(abs(zeros) <= 1, zeros, np.float32(0))
-        self._products: dict[tuple[int, int], Products] = {}
-
-    def place(self, X: Array) -> Array:
-        """X in the coordinates of `points`."""
-        out = np.empty(X.shape, np.float32)
-        with np.errstate(over="ignore"):
-            for rows in blocks(len(X), 128):
-                np.divide(as_floats(X[rows]) - self.centre, self.scale, out=out[rows])
-        return out
+        exponent = min(int(np.frexp(spread)[1]), np.finfo(dtype).maxexp - 1)
+        self.scale = 2.0**exponent
+        self.points = self._rescale(points)
+        self.half_norms = 0.5 * np.einsum("ij,ij->i", self.points, self.points)
+        self.is_wide = points.shape[1] >= _MIN_WIDE_FEATURES
+        # Products can skip the entries that were zero before centring. But where zero lies far
+        # outside the points, measuring from it would cost precision, so the mean stands in for it.
+        origin = self._rescale(np.zeros_like(self.centre)[None])[0]
+        self._blanks = np.where(abs(origin) <= 1, origin, np.float32(0))
+        self._products_by_chunk: dict[tuple[int, int], Products] = {}
 
     @cached_property
     def panels(self) -> Array:
-        """The points as columns."""
+        """The transposed points as panels, of shape (panels, features, WIDTH)."""
         return to_panels(self.points.T)
 
     @cached_property
-    def padded_halves(self) -> Array:
-        """`halves` for all columns of `panels`. Those that are no points lie far away."""
-        return np.append(self.halves, np.full(-len(self.halves) % WIDTH, _NEVER))
-
-    def _multiply(self, X: Array, part: slice) -> Array:
-        """The products of placed rows with some of the points."""
-        if not is_mostly_blank(X, self._blanks):
-            return X @ self.points[part].T
-        products = Products(self.points[part], self._blanks)
-        return self._products.setdefault((part.start, part.stop), products).of(X)
+    def padded_half_norms(self) -> Array:
+        """`half_norms`, padded to whole panels with a value that puts the padding out of reach."""
+        n_padding = -len(self.half_norms) % WIDTH
+        return np.append(self.half_norms, np.full(n_padding, _PADDING_SCORE))
 
     def distances(self, X: Array) -> Array:
-        """Squared distances to every point, of shape (rows, points), in float64."""
-        X, points = self.place(X).astype(np.float64), self.points.astype(np.float64)
+        """Return the squared distances to every point, of shape (rows, points), in float64."""
+        X = self._rescale(X).astype(np.float64)
+        points = self.points.astype(np.float64)
         squares = X @ points.T
         squares *= -2
         squares += np.einsum("ij,ij->i", X, X)[:, None]
         squares += np.einsum("ij,ij->i", points, points)
         return np.maximum(squares, 0, out=squares) * self.scale**2
 
+    def search(self, X: Array, k: int) -> tuple[Array, Array]:
+        """Return the positions of each row's k nearest points, and their squared distances.
+
+        Both have shape (rows, k). Up to `_MAX_SHORTLIST` neighbours come nearest first, and more
+        come in the order of their positions. The rows are shared among threads.
+        """
+        size = BLOCK
+        if k > _MAX_SHORTLIST:
+            size = max(1, min(BLOCK, _MAX_STORED_SCORES // len(self.points)))
+        results = map_blocks(lambda rows: self.nearest(X[rows], k), len(X), size)
+        found = np.vstack([result[0] for result in results])
+        squares = np.vstack([result[1] for result in results])
+        return found, squares
+
     def nearest(self, X: Array, k: int) -> tuple[Array, Array]:
-        """The k nearest points of each row in a block, and their squared distances."""
-        X = self.place(X)
-        if k > _FEW:
+        """Do what `search` does, for one slice of rows that is small enough to handle at once."""
+        X = self._rescale(X)
+        if k > _MAX_SHORTLIST:
             products = self._multiply(X, slice(0, len(self.points)))
-            order = np.argpartition(self.halves - products, k - 1, axis=1)
+            order = np.argpartition(self.half_norms - products, k - 1, axis=1)
             found = np.sort(order[:, :k].astype(np.int32), axis=1)
-        elif not self.is_wide:
-            found, best = _empty_lists(len(X), k)
-            _search(X, np.arange(len(X)), self.panels, self.padded_halves, found, best, _spare())
+        elif self.is_wide:
+            found, best_scores = _empty_shortlists(len(X), k)
+            for chunk in blocks(len(self.points), _POINTS_PER_CHUNK):
+                self._merge(self._multiply(X, chunk), chunk, found, best_scores)
         else:
-            found, best = _empty_lists(len(X), k)
-            for part in blocks(len(self.points), _CHUNK):
-                self._merge(self._multiply(X, part), part, found, best)
+            found, best_scores = _empty_shortlists(len(X), k)
+            rows, half_norms = np.arange(len(X)), self.padded_half_norms
+            _search_panels(X, rows, self.panels, half_norms, found, best_scores, _scratch())
         return found, self._distances_to(X, found)
 
-    def _merge(self, products: Array, part: slice, found: Array, best: Array) -> None:
-        _keep_best(products, self.halves[part], part.start, found, best, _spare())
-
-    def _distances_to(self, X: Array, found: Array) -> Array:
-        _measure(X, self.points, found, squares := np.empty(found.shape))
-        return squares * self.scale**2
-
-    def search(self, X: Array, k: int) -> tuple[Array, Array]:
-        """`nearest` for any number of rows."""
-        size = BLOCK if k <= _FEW else max(1, min(BLOCK, 2**23 // len(self.points)))
-        parts = map_blocks(lambda rows: self.nearest(X[rows], k), len(X), size)
-        return np.vstack([part[0] for part in parts]), np.vstack([part[1] for part in parts])
-
     def search_own(self, k: int) -> tuple[Array, Array]:
-        """`search` for the points themselves. The product of two blocks of them serves both."""
-        points, parts = self.points, blocks(len(self.points), _CHUNK)
-        found, best = _empty_lists(len(points), k)
+        """Do what `search` does, with the points themselves as the rows.
+
+        This halves the products, because that of two chunks serves the points of both.
+        """
+        chunks = blocks(len(self.points), _POINTS_PER_CHUNK)
+        found, best_scores = _empty_shortlists(len(self.points), k)
 
         def compare(one: slice, other: slice) -> None:
-            products = self._multiply(points[one], other)
-            self._merge(products, other, found[one], best[one])
+            products = self._multiply(self.points[one], other)
+            self._merge(products, other, found[one], best_scores[one])
             if one != other:
-                self._merge(_transposed(products), one, found[other], best[other])
+                self._merge(_transposed(products), one, found[other], best_scores[other])
 
-        def compare_pairs(total: int, numbers: slice) -> None:
-            for number in range(numbers.start, numbers.stop):
-                if number <= (partner := (total - number) % len(parts)):
-                    compare(parts[number], parts[partner])
+        def compare_pairs(round_number: int, chunk_numbers: slice) -> None:
+            for number in range(chunk_numbers.start, chunk_numbers.stop):
+                partner = (round_number - number) % len(chunks)
+                if number <= partner:
+                    compare(chunks[number], chunks[partner])
 
-        # The pairs whose numbers have the same total share no block, so threads can share them out.
-        for total in range(len(parts)):
-            map_blocks(partial(compare_pairs, total), len(parts), 1)
-        return found, self._distances_to(points, found)
+        # As in a round-robin tournament, each chunk has one partner in a round. So no two threads
+        # write to the same shortlists.
+        for round_number in range(len(chunks)):
+            map_blocks(partial(compare_pairs, round_number), len(chunks), 1)
+        return found, self._distances_to(self.points, found)
+
+    def _rescale(self, X: Array) -> Array:
+        """Return X centred and scaled as `points` are, in float32."""
+        out = np.empty(X.shape, np.float32)
+        with np.errstate(over="ignore"):
+            for rows in blocks(len(X), _ROWS_PER_CAST):
+                np.divide(as_floats(X[rows]) - self.centre, self.scale, out=out[rows])
+        return out
+
+    def _multiply(self, X: Array, chunk: slice) -> Array:
+        """Return the inner products of rescaled rows with a chunk of the points."""
+        if not is_mostly_blank(X, self._blanks):
+            return X @ self.points[chunk].T
+        products = Products(self.points[chunk], self._blanks)
+        return self._products_by_chunk.setdefault((chunk.start, chunk.stop), products).of(X)
+
+    def _merge(self, products: Array, chunk: slice, found: Array, best_scores: Array) -> None:
+        """Update the rows' shortlists from their products with a chunk of the points."""
+        half_norms = self.half_norms[chunk]
+        _merge_products(products, half_norms, chunk.start, found, best_scores, _scratch())
+
+    def _distances_to(self, X: Array, found: Array) -> Array:
+        """Return the squared distances, in the original unit, from rescaled rows to `found`."""
+        squares = np.empty(found.shape)
+        _squared_distances(X, self.points, found, squares)
+        return squares * self.scale**2
 
 
 def nearest_others(points: Array, k: int) -> tuple[Array, Array]:
-    """Each point's k nearest among the other points, and their squared distances."""
+    """Return each point's k nearest among the other points, and their squared distances.
+
+    If there are fewer than k other points, all of them are returned.
+    """
     k = min(k, len(points) - 1)
     index = Index(points)
-    by_pairs = index.is_wide and k < _FEW
-    found, squares = index.search_own(k + 1) if by_pairs else index.search(points, k + 1)
+    if index.is_wide and k + 1 <= _MAX_SHORTLIST:
+        found, squares = index.search_own(k + 1)
+    else:
+        found, squares = index.search(points, k + 1)
     drop = found == np.arange(len(points))[:, None]
-    # Among many equal points, a point may not find itself.
+    # Among many equal points, a point may not find itself. It then drops its last neighbour.
     drop[~drop.any(axis=1), -1] = True
     return found[~drop].reshape(len(points), k), squares[~drop].reshape(len(points), k)
 
 
 def binary_graph(neighbors: Array) -> Matrix:
-    """The CSR adjacency matrix that joins two rows if either lists the other."""
+    """Return the CSR adjacency matrix that joins two rows if either is the other's neighbour.
+
+    `neighbors` has shape (rows, k), and holds the positions of each row's neighbours.
+    """
     edges = scatter(neighbors.copy(), np.ones(neighbors.shape, np.float32), len(neighbors))
     return sparse.csr_matrix(edges.maximum(edges.T))
 
 
-def _empty_lists(n_rows: int, k: int) -> tuple[Array, Array]:
-    """For each row, its best points so far and their scores ½‖p‖² − x·p: sorted, ties by index."""
-    return np.zeros((n_rows, k), np.int32), np.full((n_rows, k), _NEVER / 2)
+def _empty_shortlists(n_rows: int, k: int) -> tuple[Array, Array]:
+    """Return `found` and `best_scores`, with scores that any point beats and padding does not."""
+    return np.zeros((n_rows, k), np.int32), np.full((n_rows, k), _PADDING_SCORE / 2)
 
 
-def _spare() -> Array:
+def _scratch() -> Array:
+    """Return room for one `Lanes`, in which a kernel can read or write single lanes."""
     return np.empty(WIDTH, np.float32)
 
 
 @kernel
 def _transposed(matrix: Array) -> Array:
-    """A copy, made in strips that stay in the cache."""
+    """Return a transposed copy, which is made in strips of rows that stay in the cache."""
     out = np.empty(matrix.shape[::-1], np.float32)
-    for start in range(0, len(matrix), 8):
+    for start in range(0, len(matrix), _STRIP_ROWS):
         for j in range(len(out)):
-            for i in range(np.uint64(start), np.uint64(min(start + 8, len(matrix)))):
+            for i in range(np.uint64(start), np.uint64(min(start + _STRIP_ROWS, len(matrix)))):
                 out[j, i] = matrix[i, j]
     return out
 
 
 @kernel
-def _search(
-    X: Array, rows: Array, panels: Array, halves: Array, found: Array, best: Array, spare: Array
+def _search_panels(
+    X: Array,
+    rows: Array,
+    panels: Array,
+    half_norms: Array,
+    found: Array,
+    best_scores: Array,
+    scratch: Array,
 ) -> None:
-    """Fill the rows' lists. A product is judged while it is in a register, and never stored."""
-    for first in range(0, len(panels), _CHUNK // WIDTH):
+    """Fill the shortlists of `rows`, using each product while it is in a register.
+
+    No product is stored, which saves much of the time if there are few features.
+    """
+    panels_per_chunk = _POINTS_PER_CHUNK // WIDTH
+    for first_panel in range(0, len(panels), panels_per_chunk):
         for start in range(0, len(rows), TILE):
             tile = tile_of(rows, start)
-            for p in range(first, min(first + _CHUNK // WIDTH, len(panels))):
-                products, own = multiply_tile(X, tile, panels[p]), load(halves, (p * WIDTH,))
+            for p in range(first_panel, min(first_panel + panels_per_chunk, len(panels))):
+                products = multiply_tile(X, tile, panels[p])
+                panel_half_norms = load(half_norms, (p * WIDTH,))
                 for a in range(min(TILE, len(rows) - start)):
-                    _take_in(own - products[a], p * WIDTH, start + a, found, best, spare)
+                    scores = panel_half_norms - products[a]
+                    _insert(scores, p * WIDTH, start + a, found, best_scores, scratch)
 
 
 @kernel
-def _keep_best(
-    products: Array, halves: Array, first: int, found: Array, best: Array, spare: Array
+def _merge_products(
+    products: Array,
+    half_norms: Array,
+    first_point: int,
+    found: Array,
+    best_scores: Array,
+    scratch: Array,
 ) -> None:
-    """Merge the rows' products with a chunk of points, from point `first` on, into their lists."""
-    whole = len(halves) - len(halves) % WIDTH
+    """Update the shortlists from the rows' products with the points from `first_point` on."""
+    whole = len(half_norms) - len(half_norms) % WIDTH
     for i in range(len(products)):
         for j in range(0, whole, WIDTH):
-            _take_in(load(halves, (j,)) - load(products, (i, j)), first + j, i, found, best, spare)
-        store(spare, (0,), _NEVER)
-        for j in range(whole, len(halves)):
-            spare[j - whole] = halves[j] - products[i, j]
-        _take_in(load(spare, (0,)), first + whole, i, found, best, spare)
+            scores = load(half_norms, (j,)) - load(products, (i, j))
+            _insert(scores, first_point + j, i, found, best_scores, scratch)
+        # The remaining points do not fill a `Lanes`, so they are padded.
+        store(scratch, (0,), _PADDING_SCORE)
+        for j in range(whole, len(half_norms)):
+            scratch[j - whole] = half_norms[j] - products[i, j]
+        _insert(load(scratch, (0,)), first_point + whole, i, found, best_scores, scratch)
 
 
 @inlined
-def _take_in(scores: Lanes, first: int, row: int, found: Array, best: Array, spare: Array) -> None:
-    """Merge the scores of some points, from point `first` on, into a row's list."""
+def _insert(
+    scores: Lanes, first_point: int, row: int, found: Array, best_scores: Array, scratch: Array
+) -> None:
+    """Insert into a row's shortlist those of the points from `first_point` on that belong there."""
     i, last = np.uint64(row), np.uint64(found.shape[1] - 1)
-    marks = at_most(scores, best[i, last])
-    if marks:
-        store(spare, (0,), scores)
-    while marks:
-        lane = np.uint64(trailing_zeros(marks))
-        score, point = spare[lane], first + np.int64(lane)
-        marks &= marks - 1
-        for at in range(found.shape[1] - 1, -1, -1):
-            here, other = np.uint64(at), best[i, np.uint64(at)]
-            if other < score or (other == score and found[i, here] < point):
+    mask = at_most(scores, best_scores[i, last])
+    if mask:
+        store(scratch, (0,), scores)
+    while mask:
+        lane = np.uint64(trailing_zeros(mask))
+        score, point = scratch[lane], first_point + np.int64(lane)
+        mask &= mask - 1  # Clears the lowest set bit.
+        # One step of insertion sort, from the end of the shortlist.
+        for place in range(found.shape[1] - 1, -1, -1):
+            slot = np.uint64(place)
+            listed_score = best_scores[i, slot]
+            if listed_score < score or (listed_score == score and found[i, slot] < point):
                 break
-            if here < last:
-                best[i, at + 1], found[i, at + 1] = other, found[i, here]
-            best[i, here], found[i, here] = score, point
+            if slot < last:
+                best_scores[i, place + 1], found[i, place + 1] = listed_score, found[i, slot]
+            best_scores[i, slot], found[i, slot] = score, point
 
 
 @kernel
-def _measure(X: Array, points: Array, found: Array, squares: Array) -> None:
-    """Squared distances from differences, which unlike products are accurate near zero."""
+def _squared_distances(X: Array, points: Array, found: Array, out: Array) -> None:
+    """Set ``out[i, j]`` to the squared distance from ``X[i]`` to ``points[found[i, j]]``.
+
+    The distances come from differences, which unlike products are accurate near zero.
+    """
     for i in range(len(X)):
         for j in range(found.shape[1]):
-            point, total = found[i, j], np.float32(0)
+            point = found[i, j]
+            total = np.float32(0)
             for f in range(X.shape[1]):
-                gap = X[i, f] - points[point, f]
-                total += gap * gap
-            squares[i, j] = total
+                difference = X[i, f] - points[point, f]
+                total += difference * difference
+            out[i, j] = total

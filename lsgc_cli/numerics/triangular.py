@@ -1,7 +1,11 @@
-"""Small triangular systems, for kernels.
+"""Solvers of small triangular systems, which kernels call.
 
-U is upper triangular in its first `size` rows and columns, and `reciprocals` is 1 / diag(U). Loops
-this short take longer to start than to run, so four rows share one.
+In both, U is upper triangular in its first `size` rows and columns, and `reciprocals` holds
+1 / diag(U). The inner loops are so short that starting one takes longer than running it. So each
+loop serves four unknowns, whose indices are a, b, c and d, and the last few are solved singly.
+
+The indices are unsigned for speed. So are the constants that are added to them, because numba
+would make the sum of a signed and an unsigned integer signed.
 """
 
 from numpy import uint64
@@ -13,10 +17,13 @@ from lsgc_cli.numerics.lanes import load, store
 
 @inlined
 def solve_transposed(U: Array, reciprocals: Array, size: int, X: Array) -> None:
-    """Solve UᵀX = B in place, for `WIDTH_64` columns at once."""
+    """Solve UᵀX = B by forward substitution, for `WIDTH_64` right-hand sides at once.
+
+    X has `WIDTH_64` columns. It holds B on entry, and the solution on return.
+    """
     one, end = uint64(1), uint64(size)
-    rest = end % uint64(4)
-    for a in range(uint64(0), end - rest, uint64(4)):
+    n_left_over = end % uint64(4)
+    for a in range(uint64(0), end - n_left_over, uint64(4)):
         b, c, d = a + one, a + one + one, a + uint64(3)
         xa, xb, xc, xd = load(X, (a, 0)), load(X, (b, 0)), load(X, (c, 0)), load(X, (d, 0))
         for j in range(a):
@@ -30,7 +37,7 @@ def solve_transposed(U: Array, reciprocals: Array, size: int, X: Array) -> None:
         store(X, (b, 0), xb)
         store(X, (c, 0), xc)
         store(X, (d, 0), xd)
-    for a in range(end - rest, end):
+    for a in range(end - n_left_over, end):
         xa = load(X, (a, 0))
         for j in range(a):
             xa -= U[j, a] * load(X, (j, 0))
@@ -39,7 +46,7 @@ def solve_transposed(U: Array, reciprocals: Array, size: int, X: Array) -> None:
 
 @inlined
 def solve_upper(U: Array, reciprocals: Array, size: int, right: Array, x: Array) -> None:
-    """Solve Ux = `right`."""
+    """Solve Ux = `right` by back substitution, and write the solution into `x`."""
     one, end = uint64(1), uint64(size)
     for last in range(size - 1, 2, -4):
         a, b, c, d = uint64(last - 3), uint64(last - 2), uint64(last - 1), uint64(last)
@@ -47,9 +54,12 @@ def solve_upper(U: Array, reciprocals: Array, size: int, right: Array, x: Array)
         for j in range(d + one, end):
             ra, rb = ra - U[a, j] * x[j], rb - U[b, j] * x[j]
             rc, rd = rc - U[c, j] * x[j], rd - U[d, j] * x[j]
-        x[d] = xd = rd * reciprocals[d]
-        x[c] = xc = (rc - U[c, d] * xd) * reciprocals[c]
-        x[b] = xb = (rb - U[b, d] * xd - U[b, c] * xc) * reciprocals[b]
+        xd = rd * reciprocals[d]
+        x[d] = xd
+        xc = (rc - U[c, d] * xd) * reciprocals[c]
+        x[c] = xc
+        xb = (rb - U[b, d] * xd - U[b, c] * xc) * reciprocals[b]
+        x[b] = xb
         x[a] = (ra - U[a, d] * xd - U[a, c] * xc - U[a, b] * xb) * reciprocals[a]
     for first in range(size % 4 - 1, -1, -1):
         a, ra = uint64(first), right[first]

@@ -63,7 +63,7 @@ def test_too_many_rows_by_atoms_are_refused(X, monkeypatch):
 def test_few_features_are_solved_another_way_to_the_same_codes(X, monkeypatch):
     coder = GraphSparseCoding(165, alpha=0.1, smoothness=0.5, passes=1, random_state=0)
     codes, objective = coder.fit_transform(X[:, :20]).toarray(), coder.objective_
-    assert len(coder._problem().by_feature) == 20
-    monkeypatch.setattr(graph_lasso, "_NARROW", 0)
+    assert len(coder._problem().transposed_atoms) == 20
+    monkeypatch.setattr(graph_lasso, "_MAX_NARROW_FEATURES", 0)
     np.testing.assert_allclose(coder.fit_transform(X[:, :20]).toarray(), codes, atol=2e-3)
     np.testing.assert_allclose(coder.objective_, objective, rtol=1e-5)

@@ -13,7 +13,7 @@ def test_the_clock_stands_still_while_a_kernel_compiles(monkeypatch):
     monkeypatch.setattr(
         function._compiler, "compile", lambda *a: compiling.append(1) or compile_it(*a)
     )
-    monkeypatch.setattr(clock._compiling, "seconds", 0.0)
+    monkeypatch.setattr(clock._compilation_timer, "seconds", 0.0)
     before = working_seconds()
     assert function(1) == 2 and compiling
     assert abs(working_seconds() - before) < 1e-6
