@@ -1,4 +1,7 @@
-"""What a pretrained model of text or of pictures offers, and loading one by its name."""
+"""The interface of a pretrained model, and `load`, which loads one by its name.
+
+An *item* is what a model embeds: a text, or the path of a picture.
+"""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
@@ -8,36 +11,44 @@ from lsgc_cli.columns.picture_files import Depth
 from lsgc_cli.errors import InputError
 
 
-class Batch(NamedTuple):
+class Embeddings(NamedTuple):
+    """The result of embedding some items."""
+
     vectors: Array
-    cut: Array
+    """A float32 array of shape (items, width)."""
+    truncated: Array
     """A mask of the texts that were longer than the model reads."""
 
 
-class Prepared(NamedTuple):
-    """Some items, in the form in which a model takes them at once."""
+class PreparedBatch(NamedTuple):
+    """A batch of items that have been tokenised or decoded, ready for the model."""
 
     positions: list[int]
-    """Where the items stand in the list that was given to `Model.prepare`."""
+    """Where the items stand in the list that was given to `PretrainedModel.prepare`."""
     inputs: Any
-    cut: Array
+    """The argument for `PretrainedModel.vectors`."""
+    truncated: Array
+    """A mask of the texts that are longer than the model reads."""
 
 
-class Model(Protocol):
-    is_tunable: bool
-    """Whether `vectors` runs on the processor, and may do so in bfloat16 and on several threads."""
+class PretrainedModel(Protocol):
+    """A model of text or of pictures. One batch can be prepared while others are running."""
 
-    def prepare(self, items: list[str]) -> Iterator[Prepared]:
-        """Batches of texts or of pictures' paths, in any order and without unreadable pictures."""
+    can_be_accelerated: bool
+    """Whether `vectors` runs on the CPU, and may do so in bfloat16 and from several threads."""
+
+    def prepare(self, items: list[str]) -> Iterator[PreparedBatch]:
+        """Yield the items in batches, in any order. Pictures that cannot be read are left out."""
 
     def vectors(self, inputs: Any) -> Array:
-        """A row of float32 for each item of a prepared batch."""
+        """Return a float32 vector for each item of a prepared batch."""
 
 
-def can_be_tuned(network: Any) -> bool:
-    """Whether a torch module is on the processor, and several threads may call it at once.
+def is_thread_safe_on_cpu(network: Any) -> bool:
+    """Return whether a torch module is on the CPU, and several threads may call it at once.
 
-    To report each layer's output, transformers 5.0 alters the layers for the time of a call.
+    A module that reports each layer's output is not safe. To collect those outputs, transformers
+    5.0 alters the layers for the duration of a call.
     """
     configs = [getattr(module, "config", None) for module in network.modules()]
     reports_layers = any(
@@ -45,11 +56,15 @@ def can_be_tuned(network: Any) -> bool:
         for config in configs
         for option in ("output_hidden_states", "output_attentions")
     )
-    is_on_processor = all(weights.device.type == "cpu" for weights in network.parameters())
-    return is_on_processor and not reports_layers
+    is_on_cpu = all(weights.device.type == "cpu" for weights in network.parameters())
+    return is_on_cpu and not reports_layers
 
 
-def load(name: str, pictures: bool, depth: Depth | None = None) -> Model:
+def load(name: str, pictures: bool, depth: Depth | None = None) -> PretrainedModel:
+    """Load a model of pictures or of text from the hub or a folder, or raise an InputError.
+
+    `depth` gives the values of black and white in pictures of more than 8 bits.
+    """
     from transformers.utils import logging
 
     from lsgc_cli.encoding.picture_model import PictureModel

@@ -1,4 +1,8 @@
-"""Vectors for texts and pictures from a pretrained model, each computed once and kept on disk."""
+"""Vectors for texts and pictures from a pretrained model, each computed once and kept on disk.
+
+The cache has a folder for each model's `identity`. Within it, a vector is filed under a key that
+is a checksum of the text, or of the picture's file.
+"""
 
 import hashlib
 import os
@@ -12,9 +16,9 @@ import numpy as np
 
 from lsgc_cli.columns.picture_files import Depth, UnreadablePicture, is_deep, open_picture
 from lsgc_cli.encoding import inference, models, precision, vector_cache
-from lsgc_cli.encoding.models import Batch
-from lsgc_cli.encoding.picture_model import LEAST_SIDE
-from lsgc_cli.encoding.vector_cache import Found
+from lsgc_cli.encoding.models import Embeddings
+from lsgc_cli.encoding.picture_model import MIN_SIDE
+from lsgc_cli.encoding.vector_cache import VectorsByKey
 from lsgc_cli.errors import InputError
 from lsgc_cli.files import digest_of
 from lsgc_cli.progress import counting
@@ -22,26 +26,39 @@ from lsgc_cli.progress import counting
 PICTURE_VERSION = 2
 """Raise this whenever pictures' vectors change, so that cached and stored ones are not used."""
 _SECONDS_BETWEEN_SAVES = 10
-"""A killed process loses about so much work. Each save adds a file that later runs must open."""
+"""A killed process loses about this many seconds of work.
+
+Saving more often would cost later runs time, because each save adds a file that they must open.
+"""
+_CHECKSUM_LENGTH = 32
+"""The number of hexadecimal digits that are kept of a checksum. Stored keys have this length."""
 
 
-def embed(items: Sequence[str], model: str, *, pictures: bool, depth: Depth | None = None) -> Batch:
-    """One vector for each text, or for each path of a picture.
+def embed(
+    items: Sequence[str], model: str, *, pictures: bool, depth: Depth | None = None
+) -> Embeddings:
+    """Return a vector for each text or, with `pictures`, for each path of a picture.
 
-    A picture that cannot be read gets a row of NaN. If none can, `UnreadablePicture` is raised.
+    `model` is a name on the hub or a folder. It is loaded only if some vector is not in the cache.
+    `depth` gives the values of black and white in pictures of more than 8 bits.
+
+    A picture that cannot be read gets a row of NaN. If none can be read, `UnreadablePicture` is
+    raised.
     """
     if not (find_spec("sentence_transformers") and find_spec("torch")):
         raise InputError(
             "embedding needs the extra `pretrained`: pip install sentence-transformers"
         )
     only_float32 = precision.float32_is_demanded()
-    keys = [_picture_key(item, depth) if pictures else _digest(item) for item in items]
+    keys = [_picture_key(item, depth) if pictures else _checksum(item) for item in items]
     wanted = {key: item for key, item in zip(keys, items, strict=True) if key is not None}
 
-    def look_up() -> tuple[Path, Found, dict[str, str]]:
+    def look_up() -> tuple[Path, VectorsByKey, dict[str, str]]:
+        """Return the model's cache folder, the vectors found there, and the missing items."""
         folder = vector_cache.cache_root() / "embeddings" / identity(model, pictures=pictures)
         found = vector_cache.recall(folder, set(wanted), only_float32=only_float32)
-        return folder, found, {key: item for key, item in wanted.items() if key not in found}
+        missing = {key: item for key, item in wanted.items() if key not in found}
+        return folder, found, missing
 
     folder, found, missing = look_up()
     if missing and (not pictures or _any_is_readable(missing.values(), depth)):
@@ -54,30 +71,36 @@ def embed(items: Sequence[str], model: str, *, pictures: bool, depth: Depth | No
 
 
 def identity(model: str, *, pictures: bool = False) -> str:
-    """A digest of a model folder's files, or of a hub model's name and downloaded revision.
+    """Return a checksum of a model folder's files, or of a hub model's name and revision.
 
     `pictures` is whether the model is loaded for pictures or for text. It matters only where
     SENTENCE_TRANSFORMERS_HOME gives models of text a download folder of their own.
     """
     if Path(model).is_dir():
         files = sorted(path for path in Path(model).rglob("[!.]*") if path.is_file())
-        return _digest(" ".join(file_digest(path) for path in files if ".git" not in path.parts))
-    text_home = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
-    downloads = None if text_home is None or pictures else os.path.expanduser(text_home)
-    return _digest(_downloaded_revision(model, downloads) or f"{model} ")
+        checksums = [file_checksum(path) for path in files if ".git" not in path.parts]
+        return _checksum(" ".join(checksums))
+    downloads = None
+    if not pictures and "SENTENCE_TRANSFORMERS_HOME" in os.environ:
+        downloads = os.path.expanduser(os.environ["SENTENCE_TRANSFORMERS_HOME"])
+    return _checksum(_downloaded_revision(model, downloads) or f"{model} ")
 
 
-def file_digest(path: str | Path) -> str:
+def file_checksum(path: str | Path) -> str:
+    """Return a checksum of a file's contents, or raise an InputError if there is no such file."""
     if not os.path.isfile(path):
         raise InputError(f"{path}: no such file")
-    return digest_of(Path(path))[:32]
+    return digest_of(Path(path))[:_CHECKSUM_LENGTH]
 
 
 def _downloaded_revision(model: str, downloads: str | None) -> str | None:
-    """The model's full name and its revision in a folder of downloads, by default the hub's."""
+    """Return the model's full name and its revision, or None if it has not been downloaded.
+
+    `downloads` is the folder to look in. None stands for the hub's usual one.
+    """
     from huggingface_hub import try_to_load_from_cache
 
-    # sentence-transformers takes a name without an owner for one of its own.
+    # sentence-transformers looks for a name without an owner among its own models.
     names = [model] if "/" in model else [model, f"sentence-transformers/{model}"]
     for name in names:
         for file in ("config.json", "modules.json"):
@@ -92,63 +115,74 @@ def _downloaded_revision(model: str, downloads: str | None) -> str | None:
     return None
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+def _checksum(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:_CHECKSUM_LENGTH]
 
 
 def _picture_key(path: str, depth: Depth | None) -> str | None:
-    """None if the file cannot be opened. Most damage shows only later, when it is decoded."""
+    """Return a picture's key in the cache, or None if its file cannot be opened.
+
+    Most damage shows only later, when the file is decoded. `depth` is a part of the key only for
+    pictures of more than 8 bits, since it changes no others.
+    """
     if not os.path.isfile(path):
         return None
     try:
         scale = depth if depth and is_deep(path) else ""
-        return _digest(f"{PICTURE_VERSION} {file_digest(path)} {scale}")
+        return _checksum(f"{PICTURE_VERSION} {file_checksum(path)} {scale}")
     except (UnreadablePicture, OSError):
         return None
 
 
 def _any_is_readable(paths: Iterable[str], depth: Depth | None) -> bool:
+    """Return whether any of the pictures can be decoded, and so makes the model worth loading."""
     for path in paths:
         try:
-            open_picture(path, LEAST_SIDE, depth)
+            open_picture(path, MIN_SIDE, depth)
         except UnreadablePicture:
             continue
         return True
     return False
 
 
-def _compute(items_by_key: dict[str, str], model: models.Model, folder: Path) -> Found:
-    """Embed the items, and save their vectors at intervals and however the work ends."""
+def _compute(
+    items_by_key: dict[str, str], model: models.PretrainedModel, folder: Path
+) -> VectorsByKey:
+    """Embed the items. Save their vectors at intervals, and at the end even after an error."""
     keys, items = list(items_by_key), list(items_by_key.values())
-    chosen = precision.choose(model, items)
-    found: Found = {}
-    unsaved: Found = {}
+    dtype = precision.choose(model, items)
+    is_bfloat16 = dtype == "bfloat16"
+    found: VectorsByKey = {}
+    unsaved: VectorsByKey = {}
     saved_at = time.monotonic()
     with (
         counting("embedding", len(items)) as advance,
-        closing(inference.run(model, items, chosen)) as batches,
+        closing(inference.run(model, items, dtype)) as batches,
     ):
         try:
             for positions, batch in batches:
-                for position, vector, is_cut in zip(positions, *batch, strict=True):
-                    found[keys[position]] = unsaved[keys[position]] = (vector, is_cut)
+                for position, vector, is_truncated in zip(positions, *batch, strict=True):
+                    found[keys[position]] = (vector, is_truncated)
+                    unsaved[keys[position]] = (vector, is_truncated)
                 if time.monotonic() - saved_at >= _SECONDS_BETWEEN_SAVES:
-                    vector_cache.save(folder, unsaved, is_bfloat16=chosen == "bfloat16")
-                    unsaved, saved_at = {}, time.monotonic()
+                    vector_cache.save(folder, unsaved, is_bfloat16=is_bfloat16)
+                    unsaved = {}
+                    saved_at = time.monotonic()
                 advance(len(positions))
         finally:
-            vector_cache.save(folder, unsaved, is_bfloat16=chosen == "bfloat16")
-        if n_unreadable := len(items) - len(found):
-            advance(n_unreadable)
+            vector_cache.save(folder, unsaved, is_bfloat16=is_bfloat16)
+        n_unreadable = len(items) - len(found)
+        if n_unreadable:
+            advance(n_unreadable)  # Completes the progress bar.
     return found
 
 
-def _in_order(keys: list[str | None], found: Found) -> Batch:
-    """A row for each key, which is NaN if no vector was found for it."""
+def _in_order(keys: list[str | None], found: VectorsByKey) -> Embeddings:
+    """Stack the vectors in the order of the keys. A key that has none gets a row of NaN."""
     some_vector, _ = next(iter(found.values()))
     vectors = np.full((len(keys), len(some_vector)), np.nan, np.float32)
-    cut = np.zeros(len(keys), bool)
+    truncated = np.zeros(len(keys), bool)
     for row, key in enumerate(keys):
         if key in found:
-            vectors[row], cut[row] = found[key]
-    return Batch(vectors, cut)
+            vectors[row], truncated[row] = found[key]
+    return Embeddings(vectors, truncated)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from lsgc_cli.encoding import inference, precision
-from lsgc_cli.encoding.models import Prepared
+from lsgc_cli.encoding.models import PreparedBatch
 
 pytestmark = pytest.mark.extra
 ITEMS = [str(number) for number in range(1, 101)]
@@ -31,7 +31,7 @@ def torch(need, tmp_path, monkeypatch):
 class Numbers:
     """Embeds "7" as (7, 7). In bfloat16, `spoil` gives the second number from the first."""
 
-    is_tunable = True
+    can_be_accelerated = True
 
     def __init__(self, spoil=lambda number: number):
         self.spoil = spoil
@@ -39,7 +39,7 @@ class Numbers:
 
     def prepare(self, items):
         for position, item in enumerate(items):
-            yield Prepared([position], float(item), np.zeros(1, bool))
+            yield PreparedBatch([position], float(item), np.zeros(1, bool))
 
     def vectors(self, number):
         import torch
@@ -82,7 +82,7 @@ def test_nothing_is_tried_where_bfloat16_is_ruled_out(monkeypatch, reason):
         case "no instructions":
             monkeypatch.setattr(precision, "bfloat16_features", list)
         case "other device":
-            model.is_tunable = False
+            model.can_be_accelerated = False
     assert precision.choose(model, items) == "float32" and not model.n_threads
 
 

@@ -128,7 +128,7 @@ def test_vectors_of_the_last_release_are_used_without_the_model(models, folder, 
     shutil.copy(released / "minilm-vectors.npz", kept)
     monkeypatch.delattr(pretrained.models, "load")
     recalled = pretrained.embed(notes, name, pictures=False)
-    assert np.allclose(recalled.vectors, fresh.vectors, atol=1e-5) and not recalled.cut.any()
+    assert np.allclose(recalled.vectors, fresh.vectors, atol=1e-5) and not recalled.truncated.any()
 
 
 @pytest.mark.extra

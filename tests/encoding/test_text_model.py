@@ -44,8 +44,8 @@ def check_same(library, name, texts):
 @pytest.mark.extra
 @pytest.mark.parametrize("name", [MINILM, "sentence-transformers/all-mpnet-base-v2"])
 def test_published_models_are_batched_by_tokens(library, texts, name):
-    assert models.load(name, pictures=False).is_tunable
-    assert not check_same(library, name, texts).cut.any()
+    assert models.load(name, pictures=False).can_be_accelerated
+    assert not check_same(library, name, texts).truncated.any()
 
 
 @pytest.mark.extra
@@ -72,7 +72,7 @@ def test_static_embeddings_read_any_length(library, texts, rng):
     tokenizer.no_truncation()
     weights = rng.normal(size=(tokenizer.get_vocab_size(), 8)).astype(np.float32)
     library(modules=[StaticEmbedding(tokenizer, embedding_weights=weights)]).save("model")
-    assert not check_same(library, "model", [*texts, "word " * 600]).cut.any()
+    assert not check_same(library, "model", [*texts, "word " * 600]).truncated.any()
 
 
 @pytest.mark.extra
@@ -81,7 +81,7 @@ def test_a_text_that_just_fits_is_not_counted_as_cut(library, monkeypatch, is_pl
     monkeypatch.setattr(text_model, "_reproduces", lambda *_: not is_plain)
     texts = ["word " * count for count in (255, 3, 254, 600)]  # The model reads 254 and two marks.
     texts += ["international " * count for count in (254, 255)]  # Their starts do not tell.
-    cut = check_same(library, MINILM, texts).cut
+    cut = check_same(library, MINILM, texts).truncated
     assert cut.tolist() == [True, False, False, True, False, True]
 
 
@@ -89,7 +89,7 @@ def test_a_text_that_just_fits_is_not_counted_as_cut(library, monkeypatch, is_pl
 def test_bfloat16_changes_the_vectors_only_slightly(library, texts, monkeypatch):
     monkeypatch.setenv("LSGC_PRECISION", "auto")
     monkeypatch.setattr(precision, "bfloat16_features", lambda: ["avx512bf16"])
-    monkeypatch.setattr(precision, "_LEAST_SPEEDUP", 0)
+    monkeypatch.setattr(precision, "_MIN_SPEEDUP", 0)
     found = pretrained.embed(texts, MINILM, pictures=False).vectors
     expected = library(MINILM).encode(texts)
     assert (normalize(found) * expected).sum(axis=1).min() > 0.9995
@@ -101,5 +101,5 @@ def test_a_model_that_reports_its_layers_is_not_shared_by_threads(library, texts
     network = library(MINILM)
     network[0].auto_model.config.output_hidden_states = True
     network.save("model")
-    assert not models.load("model", pictures=False).is_tunable
+    assert not models.load("model", pictures=False).can_be_accelerated
     check_same(library, "model", texts)

@@ -8,14 +8,14 @@ from PIL import Image
 
 from lsgc_cli.columns.picture_files import UnreadablePicture
 from lsgc_cli.encoding import precision, pretrained
-from lsgc_cli.encoding.models import Prepared
+from lsgc_cli.encoding.models import PreparedBatch
 from lsgc_cli.errors import InputError
 
 
 class Lengths:
     """Embeds an item as its length, one at a time and last first."""
 
-    is_tunable = False
+    can_be_accelerated = False
 
     def __init__(self):
         self.asked = []
@@ -23,7 +23,7 @@ class Lengths:
 
     def prepare(self, items):
         for position in reversed(range(len(items))):
-            yield Prepared([position], items[position], np.array([len(items[position]) > 2]))
+            yield PreparedBatch([position], items[position], np.array([len(items[position]) > 2]))
 
     def vectors(self, item):
         self.before(item)
@@ -52,7 +52,8 @@ def saved_lengths():
 def test_only_new_content_or_a_changed_model_is_embedded(model, folder):
     assert embed("bb", "a", "bb") == [2, 1, 2] and embed("ccc", "a") == [3, 1]
     assert model.asked == ["a", "bb", "ccc"]
-    assert pretrained.embed(["ccc", "a"], "ramps", pictures=False).cut.tolist() == [True, False]
+    truncated = pretrained.embed(["ccc", "a"], "ramps", pictures=False).truncated
+    assert truncated.tolist() == [True, False]
     (folder / "notes.txt").write_text("other weights")
     assert embed("a") == [1] and model.asked[3:] == ["a"]
 
