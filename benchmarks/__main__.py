@@ -4,6 +4,7 @@ import json
 import sys
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import click
 import pandas as pd
@@ -64,28 +65,40 @@ CASES = {
     "suggest-cost": ("suggest.cost", (1,)),
     "suggest-waits": ("suggest.waits", (1,)),
 }
-"""Each is imported only to run, so it needs no other's peers. The numbers are of threads."""
+"""Each benchmark's function, and the numbers of threads with which it runs.
+
+A module is imported only when its benchmark runs, so that the other peers need not be installed.
+"""
 
 
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice(list(CASES)))
 def main(names: tuple[str, ...]) -> None:
-    folder, agreed = Path(__file__).with_name("results"), True
+    folder = Path(__file__).with_name("results")
     folder.mkdir(exist_ok=True)
+    all_agree = True
     for name in names or CASES:
-        (path, thread_counts), rows, origin = CASES[name], [], json.dumps(environment())
-        module, function = path.split(".")
-        case = getattr(import_module(f"benchmarks.{module}"), function)
-        for threads in thread_counts:
-            with threadpool_limits(threads):
-                rows += [{"threads": threads} | row for row in case(threads)]
+        provenance = json.dumps(environment())
+        rows = _measure(name)
         table = pd.DataFrame(rows)
         text = table.to_csv(index=False, float_format="%.4g")
-        (folder / f"{name}.csv").write_text(f"# {origin}\n{text}", encoding="utf-8")
+        (folder / f"{name}.csv").write_text(f"# {provenance}\n{text}", encoding="utf-8")
         click.echo(f"{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}\n")
-        agreed &= all(row.get("agree", True) for row in rows)
-    if not agreed:
+        all_agree &= all(row.get("agree", True) for row in rows)
+    if not all_agree:
         sys.exit("Some answers do not agree; see the column `agree`.")
+
+
+def _measure(name: str) -> list[dict[str, Any]]:
+    """Run one benchmark with each of its numbers of threads, and return all its rows."""
+    path, thread_counts = CASES[name]
+    module, function = path.split(".")
+    benchmark = getattr(import_module(f"benchmarks.{module}"), function)
+    rows = []
+    for threads in thread_counts:
+        with threadpool_limits(threads):
+            rows += [{"threads": threads} | row for row in benchmark(threads)]
+    return rows
 
 
 if __name__ == "__main__":

@@ -29,26 +29,29 @@ from lsgc_cli.encoding.vector_cache import BFLOAT16_ENDING
 from lsgc_cli.protocols.splits import draw_per_class
 
 _DINOV2 = "facebook/dinov2-small"
+"""The pretrained model that embeds the photographs."""
 _SETTINGS = ("auto", "float32")
 """The values of LSGC_PRECISION."""
 _ROUNDS = 2
-"""The sides take turns so many times, and each one's least time counts. More take too long."""
+"""The sides take turns this many times, and each one's best time counts. More take too long."""
 _PEER_PICTURES_PER_BATCH = 16
-"""transformers has no default. Its examples pass one picture at a time, which is slower."""
-_LEAST_COSINE = 0.999
-"""Between our vector and the peer's, for them to agree."""
+"""The peer's batch size. transformers has no default, and its examples use 1, which is slower."""
+_MIN_COSINE = 0.999
+"""Our vectors agree with the peer's if each pair has at least this cosine."""
 _SEEDS = 40
-"""They give a standard error of about 0.05 points, against the 0.2 that are allowed."""
+"""This many seeds give a standard error of about 0.05 points. bfloat16 may cost up to 0.2."""
 
 
 class Vectors(NamedTuple):
+    """One side's vectors, and the precision in which it computed them."""
+
     values: Array
     precision: str
 
 
 @contextmanager
 def _empty_cache(setting: str) -> Iterator[Path]:
-    """Use a new cache, and this value of LSGC_PRECISION."""
+    """Use an empty cache folder, which is yielded, and this value of LSGC_PRECISION."""
     with (
         TemporaryDirectory() as cache,
         patch.dict(os.environ, LSGC_CACHE_DIR=cache, LSGC_PRECISION=setting),
@@ -57,10 +60,12 @@ def _empty_cache(setting: str) -> Iterator[Path]:
 
 
 def _precision_in(cache: Path) -> str:
+    """Return the precision that lsgc chose, which the names of the cached files show."""
     return "bfloat16" if any(cache.rglob(f"*{BFLOAT16_ENDING}")) else "float32"
 
 
 def _ours(items: list[str], kind: str, setting: str) -> Vectors:
+    """Embed items of the kind "text" or "image" with lsgc, starting from an empty cache."""
     encoder = TableEncoder(embed=MINILM if kind == "text" else _DINOV2, **{kind: ["item"]})
     with _empty_cache(setting) as cache:
         values = encoder.fit_transform(pd.DataFrame({"item": items}))
@@ -83,12 +88,16 @@ def _transformers(paths: list[str]) -> Vectors:
 
 
 def _write_photographs(folder: Path, count: int, size: tuple[int, int]) -> list[str]:
-    """Different crops of scikit-learn's two photographs, scaled to `size`, with some grain."""
+    """Write `count` different JPEG files, and return their paths.
+
+    Each is a random crop of one of scikit-learn's two photographs, scaled to `size`, with noise.
+    """
     rng = np.random.default_rng(0)
     originals = [Image.fromarray(pixels) for pixels in load_sample_images().images]
     grain = rng.integers(0, 8, (size[1], size[0], 3), np.uint8)
     paths = []
     for number in range(count):
+        # The originals have 640 × 427 pixels, and a crop has 500 × 375.
         left, top = rng.integers(0, 140), rng.integers(0, 52)
         crop = originals[number % 2].crop((left, top, left + 500, top + 375))
         pixels = np.asarray(crop.resize(size, Image.Resampling.BILINEAR)).clip(0, 247) + grain
@@ -98,6 +107,7 @@ def _write_photographs(folder: Path, count: int, size: tuple[int, int]) -> list[
 
 
 def _compare(work: str, items: list[str], kind: str) -> Measurements:
+    """Time the peer and each of our precision settings on the items, and compare the vectors."""
     peer = "sentence-transformers" if kind == "text" else "transformers"
     sides: dict[str, Callable[[list[str]], Vectors]] = {
         peer: _sentence_transformers if kind == "text" else _transformers,
@@ -120,18 +130,18 @@ def _compare(work: str, items: list[str], kind: str) -> Measurements:
             "setting": setting,
             "precision": found[setting].precision,
             "least_cosine": f"{cosine:.6f}",
-            "agree": bool(cosine >= _LEAST_COSINE),
+            "agree": bool(cosine >= _MIN_COSINE),
         }
 
 
 def beside_the_libraries(threads: int) -> Measurements:
-    """MiniLM on texts and DINOv2 on photographs. Every time includes loading the model."""
+    """Time MiniLM on texts and DINOv2 on photographs. Every time includes loading the model."""
     torch.set_num_threads(threads)
     rng = np.random.default_rng(0)
-    queries = DatasetSpec(name="banking77", part="test").load(DATA_DIR).frame.iloc[:, 0].unique()
-    yield from _compare("short texts", rng.choice(queries, 2000, replace=False).tolist(), "text")
-    letters = [" ".join(rng.choice(queries, rng.integers(6, 30))) for _ in range(150)]
-    yield from _compare("long texts", letters, "text")
+    sentences = DatasetSpec(name="banking77", part="test").load(DATA_DIR).frame.iloc[:, 0].unique()
+    yield from _compare("short texts", rng.choice(sentences, 2000, replace=False).tolist(), "text")
+    long_texts = [" ".join(rng.choice(sentences, rng.integers(6, 30))) for _ in range(150)]
+    yield from _compare("long texts", long_texts, "text")
     with TemporaryDirectory() as folder:
         small = _write_photographs(Path(folder), 64, (500, 375))
         yield from _compare("photographs of 500 by 375", small, "image")
@@ -140,9 +150,10 @@ def beside_the_libraries(threads: int) -> Measurements:
 
 
 def error_by_precision(threads: int) -> Measurements:
-    """The classifier's error in percent on banking77's test file, with 5 labels per class.
+    """Measure how much bfloat16 changes the classifier's error, in percentage points.
 
-    A seed fixes the labelled rows and the classifier's own draws for both kinds of vector.
+    The data is banking77's test file, with 5 labels per class. The comparison is paired: a seed
+    fixes the labelled rows and the classifier's own draws for both precisions.
     """
     torch.set_num_threads(threads)
     data = DatasetSpec(name="banking77", part="test").load(DATA_DIR)
@@ -163,6 +174,7 @@ def error_by_precision(threads: int) -> Measurements:
 
 
 def _error(texts: pd.DataFrame, y: Array, seed: int) -> float:
+    """Return the classifier's error in percent on the unlabelled rows, for one seed."""
     given = np.isin(np.arange(len(y)), draw_per_class(y, 5, seed))
     model = LSGCClassifier(random_state=seed, embed=MINILM).fit(texts, np.where(given, y, -1))
     return 100 * float(np.mean((model.transduction_ != y)[~given]))

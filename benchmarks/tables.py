@@ -1,4 +1,4 @@
-"""The paper's Tables II to VIII, beside earlier commits. Needs git and the project's history."""
+"""The time of the paper's Tables II to VIII, beside earlier commits. It needs the git history."""
 
 import subprocess
 import sys
@@ -10,51 +10,64 @@ import pandas as pd
 
 from benchmarks.common import CONFIGS, DATA_DIR, Measurements, race, release
 
-_RELEASE = "a0bd2a3"
+_FIRST_RELEASE = "a0bd2a3"
+"""The commit that stands for the first release."""
 _FIRST_LANES = "ba56931"
 """This commit put the SVM's solver on lanes and panels, and changed nothing else."""
 _CLASSIFICATION = ("coil20", "digit", "letter", "mnist", "usps")
+"""The configs of Tables II to VI."""
 _CLUSTERING = ("coil20-clustering", "digit-clustering")
+"""The configs of Tables VII and VIII."""
+_MAX_COLUMN_GAP = 0.5
+"""The two sides agree if no method's mean differs by more than this many points."""
 
 
 def against_first_release(threads: int) -> Measurements:
-    """Both sides run that release's configs, whole but for the number of seeds.
+    """Time this checkout beside the first release, on that release's configs with fewer seeds.
 
-    Times include starting, but not compiling.
+    The times include start-up, but not compilation.
     """
-    with release(_RELEASE) as first:
-        sides, rows = (CONFIGS.parent, first), []
-        for code in sides:
-            _run(code, first / "configs/digit.yaml", threads, "seeds=1", "dictionary.sizes=128")
+    current = CONFIGS.parent
+    with release(_FIRST_RELEASE) as first:
+        for source in (current, first):  # A short run compiles the kernels.
+            _run(source, first / "configs/digit.yaml", threads, "seeds=1", "dictionary.sizes=128")
+        rows = []
         for name in _CLASSIFICATION + _CLUSTERING:
-            cuts = ["seeds=4"] if name in _CLUSTERING else ["seeds=2", "dictionary.draws=1"]
+            overrides = ["seeds=4"] if name in _CLUSTERING else ["seeds=2", "dictionary.draws=1"]
             config = first / f"configs/{name}.yaml"
-            (seconds, ours), (theirs, old) = (_run(code, config, threads, *cuts) for code in sides)
-            gap = (ours - old).groupby("method").mean().abs().max()
-            rows.append(race(name, seconds, _RELEASE, theirs))
-            yield rows[-1] | {"largest_column_gap": gap, "agree": gap <= 0.5}
+            seconds, values = _run(current, config, threads, *overrides)
+            old_seconds, old_values = _run(first, config, threads, *overrides)
+            gap = (values - old_values).groupby("method").mean().abs().max()
+            row = race(name, seconds, _FIRST_RELEASE, old_seconds)
+            rows.append(row)
+            yield row | {"largest_column_gap": gap, "agree": gap <= _MAX_COLUMN_GAP}
         totals = pd.DataFrame(rows)[["seconds", "peer_seconds"]].sum()
-        yield race("all seven", totals["seconds"], _RELEASE, totals["peer_seconds"])
+        yield race("all seven", totals["seconds"], _FIRST_RELEASE, totals["peer_seconds"])
 
 
 def lanes(threads: int) -> Measurements:
-    """A whole run just after the SVM's solver was put on lanes, beside one just before."""
+    """Time a whole run just after the SVM's solver was put on lanes, beside one just before."""
     with release(_FIRST_LANES) as after, release(f"{_FIRST_LANES}^") as before:
-        config, cuts = after / "configs/letter.yaml", ["dictionary.draws=1", "dictionary.sizes=128"]
-        for code in (after, before):
-            _run(code, config, threads, *cuts, "seeds=1", "labels_per_class=[5, 30]")
-        times = [_run(code, config, threads, *cuts, "seeds=4")[0] for code in (after, before)]
-    yield race("letter, 128 atoms", times[0], "plain loops", times[1])
+        config = after / "configs/letter.yaml"
+        overrides = ["dictionary.draws=1", "dictionary.sizes=128"]
+        for source in (after, before):  # A short run compiles the kernels.
+            _run(source, config, threads, *overrides, "seeds=1", "labels_per_class=[5, 30]")
+        seconds_after, _ = _run(after, config, threads, *overrides, "seeds=4")
+        seconds_before, _ = _run(before, config, threads, *overrides, "seeds=4")
+    yield race("letter, 128 atoms", seconds_after, "plain loops", seconds_before)
 
 
-def _run(code: Path, config: Path, jobs: int, *overrides: str) -> tuple[float, pd.Series]:
-    """The seconds and the values of a run. Python finds the package in the folder it starts in."""
+def _run(source: Path, config: Path, jobs: int, *overrides: str) -> tuple[float, pd.Series]:
+    """Run a config with the lsgc in the folder `source`, and return the seconds and the results.
+
+    The process starts in that folder, so Python imports the package from there.
+    """
     with TemporaryDirectory() as results:
         command = [sys.executable, "-m", "lsgc_cli", "run", str(config), f"--jobs={jobs}"]
         command += [f"--results={results}", f"--data-dir={DATA_DIR.resolve()}"]
         command += [f"--set={override}" for override in overrides]
         start = time.perf_counter()
-        subprocess.run(command, cwd=code, check=True, capture_output=True)
+        subprocess.run(command, cwd=source, check=True, capture_output=True)
         seconds = time.perf_counter() - start
         runs = pd.read_csv(Path(results, config.stem, "runs.csv")).fillna({"atoms": 0})
     return seconds, runs.set_index(["method", "setting", "seed", "atoms", "metric"])["value"]
