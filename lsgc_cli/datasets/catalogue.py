@@ -1,26 +1,27 @@
 """The named datasets: where each comes from, and how its files are read."""
 
-import gzip
-import shutil
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.datasets import planetoid, synthetic
+from lsgc_cli.datasets.download import fetch_file
 from lsgc_cli.datasets.matrices import read_mat
-from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.files import replacing
+from lsgc_cli.datasets.published_formats import read_classes, read_idx, read_letter, read_numbers
+from lsgc_cli.errors import unknown
 
 _BUNDLED = Path(__file__).parent / "bundled"
+"""The folder of the datasets that come with the package."""
+
+# The collections that several datasets come from. Each address on GitHub is pinned to a commit.
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/"
 _GITHUB = "https://raw.githubusercontent.com/"
-_SKF = _GITHUB + "jundongl/scikit-feature/48cffad4e88ff4b9d2f1c7baffb314d1b3303792/skfeature/data/"
+_SCIKIT_FEATURE = (
+    _GITHUB + "jundongl/scikit-feature/48cffad4e88ff4b9d2f1c7baffb314d1b3303792/skfeature/data/"
+)
 _BROWNLEE = _GITHUB + "jbrownlee/Datasets/d20fcb6402ae34e653d4513b00f39257bb37ed7f/"
 _GAL = (
     _GITHUB
@@ -32,60 +33,50 @@ _PLANETOID = _GITHUB + "kimiyoung/planetoid/af6abf468a772cc055bec88c52e4d6f51b7c
 
 @dataclass(frozen=True)
 class Source:
-    """A named dataset. `read` takes the paths of `files`, a map from name to sha256.
-
-    Without `read`, the files are tables, and are read as a user's would be with the keys of
-    `layout`. A second table is the test set. A graph has `read_links`, which takes the same paths.
-    """
+    """A named dataset: where its files come from, and how they are read."""
 
     size: str
+    """The rows, columns and target, as `lsgc data list` shows them."""
     credit: str
+    """The authors, and any terms of use."""
     read: Callable[..., tuple[Array, Array]] | None
+    """A function from the paths of `files` to the rows and labels.
+
+    If it is None, the files are tables, which are read as a user's would be. A second table is the
+    test set.
+    """
     url: str = ""
+    """The address to which a file's name is appended."""
     files: dict[str, str] = field(default_factory=dict)
+    """Each file's sha256 checksum, by its name. A generated dataset has no files."""
     layout: dict[str, Any] = field(default_factory=dict)
+    """For tables, the keys of the `TableFormat` with which they are read."""
     read_links: Callable[..., Matrix] | None = None
+    """For a graph, a function from the same paths to the links."""
+
+    @property
+    def has_test_table(self) -> bool:
+        """Whether the dataset has a fixed split into a training table and a test table."""
+        return bool(self.layout) and len(self.files) == 2
 
 
-def _plain_table(size: str, credit: str, file: str, checksum: str) -> Source:
-    """A table of Jason Brownlee's collection, which has no header and its label last."""
+def _brownlee_table(size: str, credit: str, file: str, checksum: str) -> Source:
+    """Describe a table in Jason Brownlee's collection, which has no header and its label last."""
     return Source(size, credit, None, _BROWNLEE, {file: checksum}, {"header": False})
 
 
-def _spaced_table(size: str, credit: str, folder: str, checksum: str) -> Source:
-    """A table of Yarin Gal's collection: numbers between spaces, with a real target last."""
+def _gal_table(size: str, credit: str, folder: str, checksum: str) -> Source:
+    """Describe a regression dataset in Yarin Gal's collection."""
     url = f"{_GAL}{folder}/data/"
-    return Source(f"{size}, a real target", credit, _read_real, url, {"data.txt": checksum})
+    return Source(f"{size}, a real target", credit, read_numbers, url, {"data.txt": checksum})
 
 
 def _citation_graph(name: str, size: str, checksums: list[str]) -> Source:
+    """Describe a Planetoid graph, whose `checksums` are in the order of `planetoid.PARTS`."""
     credit = "Sen et al., 2008, as prepared by Yang, Cohen and Salakhutdinov, 2016, MIT licence"
     names = [f"ind.{name}.{part}" for part in planetoid.PARTS]
     files = dict(zip(names, checksums, strict=True))
     return Source(size, credit, planetoid.read, _PLANETOID, files, read_links=planetoid.read_links)
-
-
-def _read_real(path: Path) -> tuple[Array, Array]:
-    table = np.loadtxt(path)
-    return table[:, :-1], table[:, -1]
-
-
-def _read_text(*paths: Path, label: int, delimiter: str | None = None) -> tuple[Array, Array]:
-    table = np.vstack([np.loadtxt(path, delimiter=delimiter) for path in paths])
-    return np.delete(table, label, axis=1), table[:, label].astype(int)
-
-
-def _read_letter(path: Path) -> tuple[Array, Array]:
-    table = np.loadtxt(path, delimiter=",", dtype=str)
-    return table[:, 1:].astype(np.uint8), table[:, 0]
-
-
-def _read_idx(*paths: Path) -> tuple[Array, Array]:
-    def payload(files: tuple[Path, ...], header: int) -> Array:
-        content = b"".join(gzip.decompress(path.read_bytes())[header:] for path in files)
-        return np.frombuffer(content, np.uint8)
-
-    return payload(paths[::2], 16).reshape(-1, 784), payload(paths[1::2], 8)
 
 
 CATALOGUE = {
@@ -93,13 +84,13 @@ CATALOGUE = {
         "1440 × 1024, 20 classes",
         "Nene, Nayar and Murase, Columbia University, 1996",
         read_mat,
-        _SKF,
+        _SCIKIT_FEATURE,
         {"COIL20.mat": "4595ebdda07f47b0eb014fcfaddc22b452f9aed9c1d9261a0d5bc336c1ee1344"},
     ),
     "digit": Source(
         "5620 × 64, 10 classes",
         "Alpaydin and Kaynak, 1998, doi:10.24432/C50P49, CC BY 4.0",
-        partial(_read_text, label=-1, delimiter=","),
+        partial(read_classes, label_column=-1, delimiter=","),
         _UCI + "optdigits/",
         {
             "optdigits.tra": "e1b683cc211604fe8fd8c4417e6a69f31380e0c61d4af22e93cc21e9257ffedd",
@@ -109,7 +100,7 @@ CATALOGUE = {
     "letter": Source(
         "20000 × 16, 26 classes",
         "Slate, 1991, doi:10.24432/C5ZP40, CC BY 4.0",
-        _read_letter,
+        read_letter,
         _UCI + "letter-recognition/",
         {
             "letter-recognition.data": "2b89f3602cf768d3c8355267d2f13f2417809e101fc2b5ceee10db19a60de6e2"
@@ -118,7 +109,7 @@ CATALOGUE = {
     "mnist": Source(
         "70000 × 784, 10 classes",
         "LeCun, Cortes and Burges",
-        _read_idx,
+        read_idx,
         "https://ossci-datasets.s3.amazonaws.com/mnist/",
         {
             "train-images-idx3-ubyte.gz": "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609",
@@ -130,7 +121,7 @@ CATALOGUE = {
     "usps": Source(
         "9298 × 256, 10 classes",
         "Le Cun et al., AT&T, 1990",
-        partial(_read_text, label=0),
+        partial(read_classes, label_column=0),
         "https://hastie.su.domains/ElemStatLearn/datasets/",
         {
             "zip.train.gz": "66ebf231ab51f2cf6ac1a892d0f98ccffee1079d7a5db638c1f11f366046ca16",
@@ -141,7 +132,7 @@ CATALOGUE = {
         "165 × 1024, 15 classes",
         "Belhumeur, Hespanha and Kriegman, 1997; for research, not to be redistributed",
         read_mat,
-        _SKF,
+        _SCIKIT_FEATURE,
         {"Yale.mat": "cccd29abd2c520dd5cc8ff7645b422c2bdadd59406a6b6a0239143d9d44afcf3"},
     ),
     "umist": Source(
@@ -154,74 +145,74 @@ CATALOGUE = {
     "satimage": Source(
         "6435 × 36, 6 classes",
         "Srinivasan, Statlog, 1993",
-        partial(_read_text, label=-1),
+        partial(read_classes, label_column=-1),
         _UCI + "statlog/satimage/",
         {
             "sat.trn": "e896dc88a960fa2404160fc4c3cb3dc53fcf4afd80ba920bf2d261bd42d12613",
             "sat.tst": "4b9167b8a92baafafed7c8809aef86d0683a5e685c19d98d119fa6974f0f2479",
         },
     ),
-    "pima": _plain_table(
+    "pima": _brownlee_table(
         "768 × 8, 2 classes",
         "Smith et al., NIDDK, 1988",
         "pima-indians-diabetes.csv",
         "6bfe5d0f379d17a0e0819b996407e3c09bf80febd4287f2ed212190dfff154af",
     ),
-    "sonar": _plain_table(
+    "sonar": _brownlee_table(
         "208 × 60, 2 classes",
         "Gorman and Sejnowski, UCI, 1988",
         "sonar.csv",
         "3079c09b5d2789a0f96aff82c28e5164fafe2495c5f8da96c6c256c1bd25763f",
     ),
-    "ionosphere": _plain_table(
+    "ionosphere": _brownlee_table(
         "351 × 34, 2 classes",
         "Sigillito et al., UCI, 1989",
         "ionosphere.csv",
         "fd6dd7864b55d56dac0a1e6e24af9ccc35bf2555ac79af8ab9f3d1daa065ab83",
     ),
-    "phoneme": _plain_table(
+    "phoneme": _brownlee_table(
         "5404 × 5, 2 classes",
         "The ELENA project, 1993",
         "phoneme.csv",
         "eacbb9f7a2b2135d067bff28ed7b9adb760f61f5e91f375f91e22e7e42ace24d",
     ),
-    "german": _plain_table(
+    "german": _brownlee_table(
         "1000 × 20, 2 classes",
         "Hofmann, UCI, 1994",
         "german.csv",
         "ec12a88b9fc14d74ba646ea0410cf7ff4533bec2eb61652f8ad76796bbfec017",
     ),
-    "banknote": _plain_table(
+    "banknote": _brownlee_table(
         "1372 × 4, 2 classes",
         "Lohweg, UCI, 2012",
         "banknote_authentication.csv",
         "d0539aaed2139ba7a587b3e34fb345ce503ff7d5d33dbf9912d8e195ce425cb9",
     ),
-    "seeds": _plain_table(
+    "seeds": _brownlee_table(
         "210 × 7, 3 classes",
         "Charytanowicz et al., UCI, 2010",
         "wheat-seeds.csv",
         "8dbd1853a4439afc113cfe07f290422c7ce3fe48745d71f3f7eaa027cd38fd6e",
     ),
-    "glass": _plain_table(
+    "glass": _brownlee_table(
         "214 × 9, 6 classes",
         "German, UCI, 1987",
         "glass.csv",
         "1b7039aa2d617c1827e790b55d45ac138dce06b5f2a3fb6c25f2f135b59ad2d0",
     ),
-    "mammography": _plain_table(
+    "mammography": _brownlee_table(
         "11183 × 6, 2 classes",
         "Woods et al., 1993",
         "mammography.csv",
         "7d3dea3f075f30bbdbb8980e7725684059b4fe3d0f850fadd0f635f6993d8730",
     ),
-    "ljubljana": _plain_table(
+    "ljubljana": _brownlee_table(
         "286 × 9, 2 classes",
         "Zwitter and Soklic, UCI, 1988",
         "breast-cancer.csv",
         "4523656d14e91168a602301490a8c89674a9b14384c29a5f652ba1a2bec844a9",
     ),
-    "adult": _plain_table(
+    "adult": _brownlee_table(
         "16281 × 14, 2 classes",
         "Becker and Kohavi, UCI, 1996",
         "adult-test.csv",
@@ -240,14 +231,14 @@ CATALOGUE = {
         "1560 × 617, 26 classes",
         "Cole and Fanty, UCI, 1991",
         read_mat,
-        _SKF,
+        _SCIKIT_FEATURE,
         {"Isolet.mat": "ea73c69b1342a7def8199458e53a70307a83d557eceb2579863dda57c3ccd2b1"},
     ),
     "pcmac": Source(
         "1943 × 3289, 2 classes",
         "From Lang's 20 Newsgroups, 1995",
         read_mat,
-        _SKF,
+        _SCIKIT_FEATURE,
         {"PCMAC.mat": "9999dfccf97ab88f87127dd3457da436acb75cda9f0af4750e7cae5fe1a31b25"},
     ),
     "banking77": Source(
@@ -286,49 +277,49 @@ CATALOGUE = {
             "d79a4ef9d3e7169aee8946145f6b7306e35bc79bffad26346cfb94e10e9912a7",
         ],
     ),
-    "concrete": _spaced_table(
+    "concrete": _gal_table(
         "1030 × 8",
         "Yeh, UCI, 1998",
         "concrete",
         "43d290fd2c2a399ad7e62c45cab5337ba94ece69ebdcf5875aa668cb886243de",
     ),
-    "energy": _spaced_table(
+    "energy": _gal_table(
         "768 × 8",
         "Tsanas and Xifara, UCI, 2012",
         "energy",
         "7f8bf024cea437267d56be99b7af7bb3faebec8a7bccfbb20d06d52d9372a950",
     ),
-    "kin8nm": _spaced_table(
+    "kin8nm": _gal_table(
         "8192 × 8",
         "Ghahramani, Delve, 1996",
         "kin8nm",
         "a694ce0c7a21390f2bd2a205c36f2482cd974637a207038696716e22f3bbe810",
     ),
-    "power": _spaced_table(
+    "power": _gal_table(
         "9568 × 4",
         "Tüfekci and Kaya, UCI, 2014",
         "power-plant",
         "daebd20c408dfc5c4979604f240e891be162c3a5d00d662380aa669044a1fb31",
     ),
-    "yacht": _spaced_table(
+    "yacht": _gal_table(
         "308 × 6",
         "Gerritsma, Onnink and Versluis, UCI, 1981",
         "yacht",
         "00dfecc0fc01ddd4c90b558a3ac11b246df8ebcfea130724223475a9a67f0ea1",
     ),
-    "abalone": _plain_table(
+    "abalone": _brownlee_table(
         "4177 × 8, a real target",
         "Nash et al., UCI, 1994",
         "abalone.csv",
         "eb2de13be807e9bb9ec4128b9c89b98ab23d7739121cfd17b7dde69b46ba7bf6",
     ),
-    "imports": _plain_table(
+    "imports": _brownlee_table(
         "201 × 25, a real target",
         "Schlimmer, UCI, 1987",
         "auto_imports.csv",
         "bf76211fc32da0a927334e690e8f59e42c6b11ee281f9bed8a6ecdfe4bd70f31",
     ),
-    "redwine": _plain_table(
+    "redwine": _brownlee_table(
         "1599 × 11, a real target",
         "Cortez et al., UCI, 2009",
         "winequality-red.csv",
@@ -353,50 +344,33 @@ CATALOGUE = {
     "spiral": Source("10000 × 3, a real target", "generated", synthetic.spiral),
     "synthetic": Source("1000 × 50, 5 classes", "generated", synthetic.ring_of_classes),
 }
+"""The datasets that a config can name."""
 
 
 def source(name: str) -> Source:
+    """Return the catalogue's entry of this name, or raise an InputError."""
     if name not in CATALOGUE:
         raise unknown("dataset", name, CATALOGUE)
     return CATALOGUE[name]
 
 
 def folder(name: str, data_dir: Path) -> Path:
+    """Return the folder of a dataset's files: in the package if bundled, or else in `data_dir`."""
     return _BUNDLED / name if (_BUNDLED / name).is_dir() else data_dir / name
 
 
 def availability(name: str, data_dir: Path) -> str:
-    if not source(name).files or folder(name, data_dir).parent == _BUNDLED:
+    """Return "built in" for a bundled or generated dataset, and otherwise "present" or "absent"."""
+    files = source(name).files
+    if not files or folder(name, data_dir).parent == _BUNDLED:
         return "built in"
-    return (
-        "present" if all((data_dir / name / f).exists() for f in source(name).files) else "absent"
-    )
+    is_downloaded = all((data_dir / name / file).exists() for file in files)
+    return "present" if is_downloaded else "absent"
 
 
 def fetch(name: str, data_dir: Path) -> list[Path]:
-    """The dataset's files, downloaded if absent, and checked against their sha256."""
+    """Return the paths of a dataset's files, after downloading absent ones and checking all."""
     return [
-        _fetch_file(source(name).url + file, folder(name, data_dir) / file, checksum)
+        fetch_file(source(name).url + file, folder(name, data_dir) / file, checksum)
         for file, checksum in source(name).files.items()
     ]
-
-
-def _fetch_file(url: str, path: Path, checksum: str) -> Path:
-    import pooch
-
-    if path.exists():
-        if pooch.file_hash(str(path)) != checksum:
-            raise InputError(f"{path} is damaged: its sha256 is wrong. Delete it and run again.")
-        return path
-    remedy = f"\nTry again, or put the file at {path}."
-    with tempfile.TemporaryDirectory() as scratch:
-        download = Path(scratch, path.name)
-        try:
-            pooch.HTTPDownloader()(url, download, None)
-        except (OSError, ValueError) as error:
-            raise InputError(f"could not download {url} ({error}).{remedy}") from error
-        if pooch.file_hash(str(download)) != checksum:
-            raise InputError(f"could not download {url} (the sha256 is wrong).{remedy}")
-        with replacing(path) as temporary:
-            shutil.copyfile(download, temporary)
-    return path

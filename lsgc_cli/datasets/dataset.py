@@ -1,4 +1,4 @@
-"""Rows with their labels, and the config section that says where they come from."""
+"""A dataset of rows and labels, and the section of a config that says where it comes from."""
 
 import hashlib
 import logging
@@ -38,37 +38,44 @@ from lsgc_cli.tables.table import Table
 log = logging.getLogger(__name__)
 
 LINKS_NEED_SPLITS = "methods see every row of a graph, so name the rows to score in `splits`"
+"""The reason that messages give when they refuse links beside a test set or a holdout."""
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Rows X and targets y.
+    """The features X, of shape (rows, columns), and the labels y of an experiment.
 
-    With `classes`, y indexes them and is -1 where a row has no label. Without, y is real, and
-    NaN where it is missing.
+    If there are `classes`, y holds indices into them, with -1 for a row without a label. Otherwise
+    y holds numbers, with NaN for a row without a label.
     """
 
     X: Array
     y: Array
     classes: list[str] | None
     n_test: int = 0
-    """How many rows at the end are a test set, which nothing may be fitted to."""
+    """The number of rows at the end that are a test set, which nothing may be fitted to."""
     groups: Array | None = None
     """Each row's group, as an index from 0. No split may divide a group."""
     encoder: TableEncoder | None = None
-    """What made X from a table. It was fitted to the rows before the test set."""
+    """The encoder that made X from a table. It was fitted to the rows before the test set."""
     frame: pd.DataFrame | None = field(default=None, repr=False)
-    """The table's parsed values, unless X simply holds its numbers."""
+    """The table's parsed values. It is None if there is no table, or X just holds its numbers."""
     block: Block | None = field(default=None, repr=False)
-    """X with its kind and its parts, if there is a `frame`."""
+    """X as a block, with its kind and its parts. It is present whenever `frame` is."""
     fingerprint: str = ""
-    """Of the cells of a whole table that has a `frame`. It stands for X in the checksum."""
+    """A hash of the table's cells, which stands for X in the checksum if there is a `frame`.
+
+    Unlike encoded text or pictures, it is the same on every processor. `holding_out` clears it.
+    """
     links: Matrix | None = field(default=None, repr=False)
-    """The symmetric weights of the given links between rows. Such data has no test set."""
+    """The symmetric weights of the given links between rows. Data with links has no test set."""
 
     @classmethod
     def from_labels(cls, X: Array, labels: Array) -> Self:
-        """`labels` are numbers or text; NaN or empty text marks a row without one."""
+        """Return a dataset whose classes are the distinct `labels`, in sorted order.
+
+        The labels are numbers or text. NaN or empty text marks a row without a label.
+        """
         known = labels != "" if labels.dtype.kind in "UO" else ~np.isnan(labels)
         names, class_index = np.unique(labels[known], return_inverse=True)
         classes = [f"{name:.15g}" if isinstance(name, float) else str(name) for name in names]
@@ -77,11 +84,12 @@ class Dataset:
         return cls(X, y, classes)
 
     def holding_out(self, held: Array) -> Self:
-        """The data with the rows of this mask moved to the end, as its test set.
+        """Return the data with the rows of the mask `held` moved to the end, as its test set.
 
-        A table is encoded afresh, with what the other rows alone can teach.
+        A table is encoded afresh, by an encoder that is fitted to the other rows alone.
         """
-        order, n_test = np.argsort(held, kind="stable"), int(held.sum())
+        order = np.argsort(held, kind="stable")
+        n_test = int(held.sum())
         groups = None if self.groups is None else self.groups[order]
         moved = replace(self, y=self.y[order], n_test=n_test, groups=groups)
         if self.frame is None:
@@ -96,12 +104,20 @@ class Dataset:
 
     @property
     def labelled(self) -> Array:
+        """A new mask of the rows that have a label."""
         return ~np.isnan(self.y) if self.classes is None else self.y >= 0
 
     @cached_property
     def checksum(self) -> str:
+        """A hash of the rows, labels, test set, groups and links. It enters every unit's key.
+
+        A part that the data lacks adds nothing to the hash, so that older stores stay valid.
+        """
         digest = hashlib.sha256(f"{self.X.shape} {self.X.dtype.name}".encode())
-        digest.update(self.fingerprint.encode() or np.ascontiguousarray(self.X).data)
+        if self.fingerprint:
+            digest.update(self.fingerprint.encode())
+        else:
+            digest.update(np.ascontiguousarray(self.X).data)
         digest.update(self.y.astype(np.float64).data)
         if self.n_test:
             digest.update(f"test {self.n_test}".encode())
@@ -114,15 +130,21 @@ class Dataset:
 
 
 class DatasetSpec(TableFormat):
-    """A name from the catalogue, or the path of a user's file or folder."""
+    """A config's `dataset`: a name from the catalogue, or the path of a user's file or folder.
+
+    A bare name is short for ``{name: ...}``. The inherited keys say how a table is read.
+    """
 
     name: str | None = None
     path: Path | None = None
     test: Path | None = None
+    """A second file, which is the test set."""
     links: Path | None = None
+    """A table of links between the rows."""
     part: Literal["train", "test"] | None = None
-    """Takes just one file of a named dataset that has a fixed split."""
+    """The one file to take, of a named dataset that has a fixed split."""
     turns: Positive | None = None
+    """The number of turns of the dataset `spiral`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -131,28 +153,26 @@ class DatasetSpec(TableFormat):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        """Refuse keys that contradict each other, or that do not apply to this dataset."""
         if (self.name is None) == (self.path is None):
             raise InputError("give a dataset's name, or {path: FILE, label: COLUMN}")
-        source = None
+        has_fixed_split = False
         if self.name is not None:
             if Path(self.name).suffix:
                 raise InputError(f"write a file as {{path: {self.name}, label: COLUMN}}")
             source = catalogue.source(self.name)
-            allowed = {
-                "name",
-                "turns",
-                "part",
-                "links",
-                *(["embed", "prompt"] if "text" in source.layout else []),
-            }
-            if stray := self.model_fields_set - allowed:
-                raise InputError(f"{min(stray)} applies only to a dataset with a path")
-        if self.part and not (source and source.layout and len(source.files) == 2):
+            has_fixed_split = source.has_test_table
+            allowed = {"name", "turns", "part", "links"}
+            if "text" in source.layout:
+                allowed |= {"embed", "prompt"}
+            stray_keys = self.model_fields_set - allowed
+            if stray_keys:
+                raise InputError(f"{min(stray_keys)} applies only to a dataset with a path")
+        if self.part and not has_fixed_split:
             raise InputError("part applies only to a named dataset with a fixed split")
         if self.turns is not None and self.name != "spiral":
             raise InputError("turns applies only to the spiral")
-        has_test_set = self.test or (source and source.layout and len(source.files) == 2)
-        if self.links and has_test_set and not self.part:
+        if self.links and (self.test or has_fixed_split) and not self.part:
             raise InputError(f"links cannot go with a test set: {LINKS_NEED_SPLITS}")
         return self
 
@@ -162,51 +182,62 @@ class DatasetSpec(TableFormat):
         return bool(self.links or (self.name and catalogue.source(self.name).read_links))
 
     def anchored(self, folder: Path) -> Self:
-        """With absolute paths, for those that start from `folder`. A model may be such a path."""
+        """Return a copy with absolute paths, taking relative ones to start from `folder`."""
         return self._with_paths(folder, lambda path: path)
 
     def relative_to(self, folder: Path) -> dict[str, Any]:
-        """Plain values that `anchored` turns back into this, from `folder`."""
+        """Return the keys as plain values, with paths relative to `folder`, for `anchored`."""
         start = folder.resolve()
         spec = self._with_paths(Path(), partial(relative_path, start=start))
         values = spec.model_dump(exclude_defaults=True)
-        return {key: v.as_posix() if isinstance(v, Path) else v for key, v in values.items()}
+        return {
+            key: value.as_posix() if isinstance(value, Path) else value
+            for key, value in values.items()
+        }
 
     def _with_paths(self, folder: Path, convert: Callable[[Path], Path]) -> Self:
-        paths = {
-            key: (folder / Path(value).expanduser()).resolve()
-            for key in ("path", "test", "links", "image_folder", "embed")
-            if (value := getattr(self, key))
-        }
-        changes: dict[str, Any] = {key: convert(path) for key, path in paths.items()}
+        """Return a copy in which each path is resolved from `folder`, and then converted."""
+
+        def resolve(path: Path | str) -> Path:
+            return (folder / Path(path).expanduser()).resolve()
+
+        changes: dict[str, Any] = {}
+        for key in ("path", "test", "links", "image_folder"):
+            if getattr(self, key):
+                changes[key] = convert(resolve(getattr(self, key)))
         if self.embed:
-            changes["embed"] = (
-                changes["embed"].as_posix() if paths["embed"].is_dir() else self.embed
-            )
+            # `embed` is a path only if there is such a folder. Otherwise it is a model's name.
+            model = resolve(self.embed)
+            changes["embed"] = convert(model).as_posix() if model.is_dir() else self.embed
         return self.model_copy(update=changes)
 
     def load(self, data_dir: Path, real_target: bool = False, holds_out: bool = False) -> Dataset:
-        """Read the data, and log a warning of whatever is doubtful in a user's.
+        """Read the data, and log a warning for anything suspicious in a user's files.
 
-        If the task `holds_out` rows, or there is a test file, an .npz file's links are not read.
+        Named datasets are downloaded to `data_dir`. With `real_target`, the labels are numbers and
+        not classes. `holds_out` says that the task will hold rows out. Then, as with a test file,
+        the links in an .npz file are not read.
         """
         is_npz = self.path is not None and self.path.suffix.lower() == ".npz"
-        takes_arrays = is_npz and not (self.links or self.test or holds_out)
-        data = self._load_rows(data_dir, real_target, LINK_ARRAYS if takes_arrays else ())
+        reads_npz_links = is_npz and not (self.links or self.test or holds_out)
+        data = self._load_rows(data_dir, real_target, LINK_ARRAYS if reads_npz_links else ())
         if self.links:
-            source, links = self.links, read_link_table(self.links, len(data.y))
-        elif takes_arrays and self.path:
-            source, links = self.path, read_link_arrays(self.path, len(data.y))
+            links_path = self.links
+            links = read_link_table(links_path, len(data.y))
+        elif reads_npz_links and self.path:
+            links_path = self.path
+            links = read_link_arrays(links_path, len(data.y))
         else:
             return data
         if links is not None and not real_target:
-            warn(source, link_warnings(links, data.y))
+            warn(links_path, link_warnings(links, data.y))
         return replace(data, links=links)
 
     def _load_rows(self, data_dir: Path, real_target: bool, also_used: Sequence[str]) -> Dataset:
+        """Read all but a user's links. `also_used` is as for `read_matrices`."""
         if self.path is None:
             return self._load_named(data_dir, real_target)
-        paths = [self.path, *filter(None, [self.test])]
+        paths = [self.path, self.test] if self.test else [self.path]
         if self.test and self.test.resolve() == self.path.resolve():
             raise InputError(f"{self.test} is both the training and the test file")
         if is_table(self.path, self):
@@ -215,57 +246,71 @@ class DatasetSpec(TableFormat):
                 refuse_skipped_rows(tables[0])
             return from_users_tables(tables, real_target)
         given = self.model_dump(exclude_defaults=True)
-        if stray := given.keys() & {"ignore", "blank", "group", "embed", "sheet", *NAMED_KINDS}:
-            raise InputError(f"{self.path}: `{min(stray)}` applies only to a table")
+        stray_keys = given.keys() & {"ignore", "blank", "group", "embed", "sheet", *NAMED_KINDS}
+        if stray_keys:
+            raise InputError(f"{self.path}: `{min(stray_keys)}` applies only to a table")
         parts = read_matrices(paths, also_used)
         for path, (X, _) in zip(paths, parts, strict=True):
             warn(path, plausibility.outlying(X, np.arange(1, len(X) + 1)))
-        return _joined(self.path, parts, real_target)
+        return _from_parts(self.path, parts, real_target)
 
     def _load_named(self, data_dir: Path, real_target: bool) -> Dataset:
+        """Read a dataset of the catalogue, with its own links if it has any."""
         name = str(self.name)
-        source, paths = catalogue.source(name), catalogue.fetch(name, data_dir)
+        source = catalogue.source(name)
+        paths = catalogue.fetch(name, data_dir)
         if source.read is not None:
             options = {} if self.turns is None else {"turns": self.turns}
-            data = _joined(name, [source.read(*paths, **options)], real_target)
+            data = _from_parts(name, [source.read(*paths, **options)], real_target)
             return replace(data, links=source.read_links(*paths)) if source.read_links else data
         if self.part:
-            paths = [paths[self.part == "test"]]
+            training_path, test_path = paths
+            paths = [test_path if self.part == "test" else training_path]
         layout = TableFormat(**source.layout, embed=self.embed, prompt=self.prompt)
         return from_tables(read_tables(paths, layout), real_target)
 
 
 def read_tables(paths: Sequence[Path], layout: TableFormat) -> list[Table]:
-    """The training table and, if there is a second path, the test table."""
+    """Read the training table and, if there is a second path, the test table."""
     train = Table(paths[0], layout)
     return [train, *(Table(path, layout, like=train) for path in paths[1:])]
 
 
 def from_tables(tables: Sequence[Table], real_target: bool) -> Dataset:
-    """Encode a training table, and perhaps a test table, with what the first alone can teach."""
-    train, frame = tables[0], pd.concat([table.features for table in tables], ignore_index=True)
+    """Return the dataset of a training table, and perhaps a test table.
+
+    The encoder is fitted to the training table alone.
+    """
+    train = tables[0]
+    frame = pd.concat([table.features for table in tables], ignore_index=True)
     with naming(train.path):
         encoder = encoder_for(train)
         block = encoder.encode_values(frame).complete()
-    labels = np.concatenate([t.targets() if real_target else t.labels for t in tables])
-    data = _joined(train.path, [(block.values, labels)], real_target)
+    labels = np.concatenate([table.targets() if real_target else table.labels for table in tables])
+    data = _from_parts(train.path, [(block.values, labels)], real_target)
     data = replace(data, n_test=len(frame) - len(train.features), encoder=encoder)
     if train.layout.group is not None:
         names = np.concatenate([table.groups() for table in tables])
         data = replace(data, groups=pd.factorize(names)[0])
     if set(encoder.kinds_.values()) == {"number"} and not frame.isna().any(axis=None):
-        return data
+        return data  # X holds the table's own numbers, so it needs no frame or fingerprint.
     # The keys of stored results hold dates as they are written, and all else as it is parsed.
     dates = train.schema.names("date")
-    written = pd.concat([t.features.assign(**{n: t.unparsed[n] for n in dates}) for t in tables])
+    written = pd.concat([_with_unparsed(table, dates) for table in tables])
     return replace(data, frame=frame, block=block, fingerprint=encoder.fingerprint(written))
 
 
+def _with_unparsed(table: Table, columns: Iterable[str]) -> pd.DataFrame:
+    """Return the table's features, with these columns as they are written in the file."""
+    return table.features.assign(**{name: table.unparsed[name] for name in columns})
+
+
 def from_users_tables(tables: Sequence[Table], real_target: bool) -> Dataset:
-    """As `from_tables`, with a warning of whatever is doubtful."""
+    """Do as `from_tables` does, and log a warning for anything suspicious in the tables."""
     for table in tables:
         warn(table.path, table.warnings())
-        if n_guesses := table.record.guessed.sum():
+        n_guesses = table.record.guessed.sum()
+        if n_guesses:
             warn(table.path, [f"{n_guesses} labels are guesses of lsgc, and count as blank"])
     train = tables[0]
     for name in train.counters():
@@ -277,16 +322,25 @@ def from_users_tables(tables: Sequence[Table], real_target: bool) -> Dataset:
 
 
 def warn(path: Path, warnings: Iterable[str]) -> None:
-    """Warnings go through logging, so that workers, which load the data again, can be quiet."""
+    """Log warnings about a file.
+
+    They go through `logging` so that workers, which load the data again, can silence them.
+    """
     for warning in warnings:
         log.warning("%s: %s", path, warning)
 
 
-def _joined(name: Path | str, parts: Sequence[tuple[Array, Array]], real_target: bool) -> Dataset:
-    """The dataset of a training part, and perhaps a test part."""
+def _from_parts(
+    name: Path | str, parts: Sequence[tuple[Array, Array]], real_target: bool
+) -> Dataset:
+    """Return the dataset of a training part, and perhaps a test part, each given as (X, labels).
+
+    `name` stands for the data in messages.
+    """
     rows, labels = zip(*parts, strict=True)
-    X = np.ascontiguousarray(np.vstack(rows) if rows[1:] else rows[0])
-    y, n_test = np.concatenate(labels), len(X) - len(rows[0])
+    X = np.ascontiguousarray(np.vstack(rows) if len(rows) > 1 else rows[0])
+    y = np.concatenate(labels)
+    n_test = len(X) - len(rows[0])
     if not real_target:
         return replace(Dataset.from_labels(X, y), n_test=n_test)
     if y.dtype.kind not in "biuf":

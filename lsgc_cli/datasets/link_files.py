@@ -12,15 +12,20 @@ from lsgc_cli.tables.sources import naming, reading
 from lsgc_cli.tables.table import Table
 
 LINK_ARRAYS = ("edge_index", "edge_weight")
-"""What PyTorch Geometric calls the links' ends, and their weights."""
-_FEWEST_TESTED_LINKS = 100
-"""With fewer links between labelled rows, even good links may look random."""
+"""The arrays of an .npz file with the links' ends and weights, named as in PyTorch Geometric."""
+
+# The test for links that look random. Both values are conventional, and no tuning is on record.
+_MIN_TESTED_LINKS = 100
+"""The fewest links between labelled rows that are tested. With fewer, good ones may look random."""
 _CHANCE_DEVIATIONS = 3
-"""Links look random if their share within classes is within so many standard errors of chance."""
+"""Links look random if their within-class share is within this many standard errors of chance."""
 
 
 def read_link_table(path: Path, n_rows: int) -> Matrix:
-    """The links of a table with the columns `source` and `target`, and perhaps `weight`."""
+    """Read a table of links, and return their symmetric weights, of shape (n_rows, n_rows).
+
+    The table has the columns `source` and `target`, and perhaps `weight`.
+    """
     cells = read_columns(path, ["source", "target"], ["weight"], allows_others=True)
     with naming(path):
         check_link_count(len(cells))
@@ -41,23 +46,27 @@ def read_link_table(path: Path, n_rows: int) -> Matrix:
         given = numbers(path, cells["weight"])
         refuse(path, given < 0, "weight {} is negative", cells["weight"])
         weights = given.to_numpy()
-    return _some_links(path, link_matrix(ends[0], ends[1], weights, n_rows))
+    return _require_links(path, link_matrix(ends[0], ends[1], weights, n_rows))
 
 
 def read_link_arrays(path: Path, n_rows: int) -> Matrix | None:
-    """The links of an .npz file, or None if it has no `edge_index`."""
+    """Return the symmetric weights of an .npz file's links, or None if it has no `edge_index`."""
     with reading(path), np.load(path) as arrays:
         if "edge_index" not in arrays:
             return None
-        ends, weights = arrays["edge_index"], arrays.get("edge_weight")
+        ends = arrays["edge_index"]
+        weights = arrays.get("edge_weight")
     with naming(path):
         ends = _checked_ends(ends, n_rows)
         weights = np.ones(ends.shape[1]) if weights is None else _checked_weights(weights, ends)
-    return _some_links(path, link_matrix(ends[0], ends[1], weights, n_rows))
+    return _require_links(path, link_matrix(ends[0], ends[1], weights, n_rows))
 
 
 def refuse_skipped_rows(table: Table) -> None:
-    """A blank row is not read. It may or may not be a node, so later positions are ambiguous."""
+    """Raise an InputError if the reader skipped a row, such as a blank one, amid the data.
+
+    The links may or may not count that row, so the positions of all later rows are ambiguous.
+    """
     skipped = table.grid.cells.index.difference(table.cells.index)
     if len(skipped) and skipped[0] < table.cells.index[-1]:
         raise InputError(
@@ -67,19 +76,26 @@ def refuse_skipped_rows(table: Table) -> None:
 
 
 def describe_links(links: Matrix) -> str:
+    """Return the line that tells the user how many links were read."""
     return f"links: {links.nnz // 2:,}; rows without any: {np.sum(degrees(links) == 0):,}"
 
 
 def link_warnings(links: Matrix, class_index: Array) -> list[str]:
-    """A warning if the links have nothing to do with the classes, as when rows were sorted anew."""
-    first, second = (class_index[rows] for rows in links.nonzero())
-    labelled = (first >= 0) & (second >= 0)
-    n_links = labelled.sum() // 2
-    if n_links < _FEWEST_TESTED_LINKS:
+    """Return a warning if the links join rows of one class about as often as chance would.
+
+    That happens when the rows were sorted after the links were made. `class_index` holds each row's
+    class, or -1 for a row without one.
+    """
+    sources, targets = links.nonzero()
+    source_class, target_class = class_index[sources], class_index[targets]
+    labelled = (source_class >= 0) & (target_class >= 0)
+    n_links = labelled.sum() // 2  # The symmetric matrix holds each link twice.
+    if n_links < _MIN_TESTED_LINKS:
         return []
-    within = np.mean((first == second)[labelled])
-    chance = np.sum((np.bincount(first[labelled]) / labelled.sum()) ** 2)
-    if abs(within - chance) > _CHANCE_DEVIATIONS * np.sqrt(chance * (1 - chance) / n_links):
+    within = np.mean((source_class == target_class)[labelled])
+    chance = np.sum((np.bincount(source_class[labelled]) / labelled.sum()) ** 2)
+    standard_error = np.sqrt(chance * (1 - chance) / n_links)
+    if abs(within - chance) > _CHANCE_DEVIATIONS * standard_error:
         return []
     return [
         f"{within:.0%} of the links stay within a class, and {chance:.0%} would by chance; check "
@@ -88,7 +104,7 @@ def link_warnings(links: Matrix, class_index: Array) -> list[str]:
 
 
 def _checked_ends(ends: Array, n_rows: int) -> Array:
-    """The two rows of each link, of shape (2, links). They may be given transposed."""
+    """Check `edge_index`, which may be transposed, and return integers of shape (2, links)."""
     if ends.ndim != 2 or 2 not in ends.shape or ends.dtype.kind not in "iuf":
         raise InputError(
             f"edge_index must hold row numbers in the shape (2, links), and not {ends.dtype} of "
@@ -107,6 +123,7 @@ def _checked_ends(ends: Array, n_rows: int) -> Array:
 
 
 def _checked_weights(weights: Array, ends: Array) -> Array:
+    """Check `edge_weight`, and return a float for each link."""
     if weights.size != ends.shape[1] or weights.dtype.kind not in "biuf":
         raise InputError(
             f"edge_weight must hold a number for each of the {ends.shape[1]} links, and not "
@@ -120,7 +137,8 @@ def _checked_weights(weights: Array, ends: Array) -> Array:
     return weights
 
 
-def _some_links(path: Path, links: Matrix) -> Matrix:
+def _require_links(path: Path, links: Matrix) -> Matrix:
+    """Return the links, or raise an InputError if there are none."""
     if not links.nnz:
         raise InputError(f"{path}: no link joins two different rows with a weight above zero")
     return links

@@ -22,10 +22,11 @@ _ALLOWED = {
     ("numpy.core.multiarray", "_reconstruct"): np.empty(0).__reduce__()[0],
     ("scipy.sparse.csr", "csr_matrix"): sparse.csr_matrix,
 }
+"""The only classes and functions that the files may name, by module and name."""
 
 
 class _ArrayUnpickler(pickle.Unpickler):
-    """A pickle can run any code. This one builds only the classes that these files hold."""
+    """An unpickler that builds only what `_ALLOWED` lists, since a pickle can run any code."""
 
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) not in _ALLOWED:
@@ -39,28 +40,32 @@ def _unpickle(path: Path) -> Any:
 
 
 def read(
-    first_words: Path,
-    first_classes: Path,
+    training_words: Path,
+    training_classes: Path,
     test_words: Path,
     test_classes: Path,
     test_index: Path,
     graph: Path,
 ) -> tuple[Array, Array]:
-    """Each paper's words, and its class or NaN.
+    """Return each paper's bag of words, and its class or NaN.
 
-    The public split's test rows are stored apart, with their positions. Fifteen papers of Citeseer
-    are in neither part: they have links, but no words and no class.
+    The test rows of the public split are stored apart, with their positions in `test_index`. All
+    other rows come first, in order. Fifteen papers of Citeseer are in neither part: they have
+    links, but no words and no class.
     """
-    first, n_rows = _unpickle(first_words).toarray(), len(_unpickle(graph))
-    rows = np.append(np.arange(len(first)), np.loadtxt(test_index, dtype=int))
-    X, y = np.zeros((n_rows, first.shape[1]), np.uint8), np.full(n_rows, np.nan)
-    X[rows] = np.vstack([first, _unpickle(test_words).toarray()])
-    y[rows] = np.vstack([_unpickle(first_classes), _unpickle(test_classes)]).argmax(axis=1)
+    training = _unpickle(training_words).toarray()
+    n_rows = len(_unpickle(graph))
+    rows = np.append(np.arange(len(training)), np.loadtxt(test_index, dtype=int))
+    X = np.zeros((n_rows, training.shape[1]), np.uint8)
+    y = np.full(n_rows, np.nan)
+    X[rows] = np.vstack([training, _unpickle(test_words).toarray()])
+    y[rows] = np.vstack([_unpickle(training_classes), _unpickle(test_classes)]).argmax(axis=1)
     return X, y
 
 
 def read_links(*paths: Path) -> Matrix:
-    """The citations, from the same files as `read` takes."""
+    """Return the citations as symmetric links. The paths are those that `read` takes."""
     neighbours = _unpickle(paths[PARTS.index("graph")])
-    sources, targets = np.transpose([(row, to) for row in neighbours for to in neighbours[row]])
+    pairs = [(row, other) for row in neighbours for other in neighbours[row]]
+    sources, targets = np.transpose(pairs)
     return link_matrix(sources, targets, np.ones(len(sources)), len(neighbours))
