@@ -1,4 +1,4 @@
-"""`{coder: auto}`: the classifier, the regressor or the clustering as a column."""
+"""The method `{coder: auto}`, which runs lsgc's own classifier, regressor or clustering."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,14 +16,20 @@ from lsgc_cli.methods.search import Choice, Scores, Search, Trial
 from lsgc_cli.numerics.sampling import generator
 
 
-def space_of(rows: PreprocessedRows, with_links: bool = True) -> Space:
-    """Only the classifier uses links. Without them, rows with equal features are copies."""
+def shared_space(rows: PreprocessedRows, with_links: bool = True) -> Space:
+    """Return the space of the fitted rows, which is learnt once for each draw.
+
+    Only the classifier uses links. A space without them treats rows with equal features as copies.
+    """
     links = rows.links if with_links else None
 
     def learn() -> Space:
         return Space(_features(rows)[: rows.n_fitted], None, generator(rows.seed), links=links)
 
-    return rows.remember({"space": rows.seed} | ({} if links is None else {"links": True}), learn)
+    description = {"space": rows.seed}
+    if links is not None:
+        description["links"] = True
+    return rows.remember(description, learn)
 
 
 def _features(rows: PreprocessedRows) -> Block:
@@ -31,7 +37,10 @@ def _features(rows: PreprocessedRows) -> Block:
 
 
 class Auto(Method):
-    """It brings its own learner and validation. The trials share its graph."""
+    """`LSGCClassifier` as a method.
+
+    It has no grid, and it validates by itself. All trials of a draw share one space.
+    """
 
     version = classifier.VERSION
     shares_draws = True
@@ -51,29 +60,35 @@ class Auto(Method):
     def predict(
         self, rows: PreprocessedRows, trials: list[Trial], search: Search
     ) -> Iterator[Outcome]:
-        model = classifier.LSGCClassifier().share(space_of(rows))
+        model = classifier.LSGCClassifier().share(shared_space(rows))
         unseen = rows.remember(
             {"unseen rows": len(rows.unseen)}, lambda: NewRows(_features(rows)[rows.n_fitted :])
         )
         for trial in trials:
-            given = np.full(rows.n_fitted, -1)
-            given[trial.rows] = trial.labels
-            predicted = model.relabel(given).transduction_
+            y = np.full(rows.n_fitted, -1)
+            y[trial.rows] = trial.labels
+            predicted = model.relabel(y).transduction_
             if len(unseen):
                 predicted = np.append(predicted, model.predict(unseen))
-            point = {"steps": model.steps_, "walk_share": round(model.walk_share_, 2)}
-            if rows.links is not None:
-                # The walk is over the features' atoms, and its steps would be taken for links.
+            if rows.links is None:
+                point = {"steps": model.steps_, "walk_share": round(model.walk_share_, 2)}
+            else:
+                # The walk is over the features' atoms. A reader would mistake its steps for steps
+                # along the links, so they are not reported.
                 point = {"homophily": round(model.homophily_, 2)}
             cv = (100 * model.validation_error_,) if model.n_validated_ else ()
             scores = None
             if rows.wants_scores:
-                of_unseen = [model.predict_proba(unseen)] if len(unseen) else []
-                scores = Scores(np.vstack([model.label_distributions_, *of_unseen]), True)
+                probabilities = [model.label_distributions_]
+                if len(unseen):
+                    probabilities.append(model.predict_proba(unseen))
+                scores = Scores(np.vstack(probabilities), are_probabilities=True)
             yield Outcome(Choice(trial, point, cv), predicted, scores=scores)
 
 
 class AutoRegression(Auto):
+    """`LSGCRegressor` as a method."""
+
     version = regressor.VERSION
     uses_links = False
 
@@ -86,22 +101,23 @@ class AutoRegression(Auto):
     def predict(
         self, rows: PreprocessedRows, trials: list[Trial], search: Search
     ) -> Iterator[Outcome]:
-        model = regressor.LSGCRegressor(rows.seed).share(space_of(rows, with_links=False))
+        model = regressor.LSGCRegressor(rows.seed).share(shared_space(rows, with_links=False))
         unseen = _features(rows)[rows.n_fitted :]
         for trial in trials:
-            if not np.ptp(trial.labels):
+            if np.ptp(trial.labels) == 0:
+                # All labels are equal, so there is nothing to fit.
                 yield Outcome(Choice(trial, {}), np.full(len(rows.X), trial.labels[0]))
                 continue
-            given = np.full(rows.n_fitted, np.nan)
-            given[trial.rows] = trial.labels
-            predicted = model.relabel(given).transduction_
+            y = np.full(rows.n_fitted, np.nan)
+            y[trial.rows] = trial.labels
+            predicted = model.relabel(y).transduction_
             if len(unseen):
                 predicted = np.append(predicted, model.predict(unseen))
             yield Outcome(Choice(trial, {"walk_share": round(model.walk_share_, 2)}), predicted)
 
 
 class AutoClustering(Auto):
-    """It is told the number of clusters."""
+    """`LSGCClustering` as a method. A trial's setting tells it the number of clusters."""
 
     version = clustering.VERSION
     uses_links = False
@@ -113,7 +129,7 @@ class AutoClustering(Auto):
     def predict(
         self, rows: PreprocessedRows, trials: list[Trial], search: Search
     ) -> Iterator[Outcome]:
-        space = space_of(rows, with_links=False)
+        space = shared_space(rows, with_links=False)
         for trial in trials:
             model = clustering.LSGCClustering(trial.setting, rows.seed).share(space)
             yield Outcome(Choice(trial, {}), model.regroup().labels_)

@@ -1,4 +1,8 @@
-"""The ways to turn rows into features without labels: the coders that a config can name."""
+"""The coders that a config can name, each of which turns rows into features without labels.
+
+A `Coding` connects a coder to the experiment runner. It knows the coder's config keys, limits and
+cost, and it fits the coder at a grid point.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -16,48 +20,56 @@ from lsgc_cli.coding.vq import VectorQuantizer
 from lsgc_cli.errors import InputError
 from lsgc_cli.methods.base import PreprocessedRows
 from lsgc_cli.methods.codes import Codes, KnownCodes, WalkedCodes
-from lsgc_cli.methods.grid import ATOMS, STEPS, Parameter, Parameters, Point, arguments
+from lsgc_cli.methods.grid import ATOMS, STEPS, Parameter, Parameters, Point, estimator_arguments
 from lsgc_cli.numerics.rows import unit_rows
 from lsgc_cli.schema import Count, Natural, NonNegative, Positive
 
 
 class Coding(ABC):
-    """How a column gets its features."""
+    """The way in which a method gets its features."""
 
     version = 1
+    """Raise this whenever a change to the code changes the codes."""
     parameters: Parameters = {}  # noqa: RUF012  Never changed.
+    """The config keys that the coder takes."""
     has_dictionary = False
     is_learnt = True
-    """What is learnt depends on a seed, and its codes are scaled to unit length."""
+    """Whether anything is learnt. If so, the codes depend on the draw and have unit length."""
 
     @abstractmethod
-    def identity(self) -> dict[str, Any]: ...
+    def identity(self) -> dict[str, Any]:
+        """Return the coder's part of `Method.identity`."""
 
     @abstractmethod
-    def fit(self, rows: PreprocessedRows, point: Point) -> Codes: ...
+    def fit(self, rows: PreprocessedRows, point: Point) -> Codes:
+        """Fit the coder at one grid point, and return the codes that it gives the rows."""
 
     def groups(self, points: list[Point]) -> list[list[Point]]:
-        """The grid points that share one fit."""
+        """Divide the grid points into groups that can share one fit."""
         return [[point] for point in points]
 
     def fit_grid(
         self, rows: PreprocessedRows, points: list[Point]
     ) -> Iterator[tuple[Codes, list[Point]]]:
+        """Fit the coder once for each of the `groups`, and yield its codes with that group."""
         for group in self.groups(points):
             yield self.fit(rows, group[0]), group
 
     def can_exist(self, point: Point, atoms: int) -> bool:
+        """Return whether the grid point is possible with a dictionary of this many atoms."""
         return True
 
     def check(self, n_rows: int, atoms: int, has_unseen_rows: bool) -> None:  # noqa: B027  Most have no limit.
-        """Refuse work that is past the coder's limits."""
+        """Raise an InputError if the work is past the coder's limits."""
 
     def cost(self, point: Point) -> float:
-        """The rough time to fit and code one row, beside the simplest coder's."""
+        """Estimate the time to fit and code one row, as a multiple of the simplest coder's."""
         return 1.0
 
 
 class Raw(Coding):
+    """No coding: the features are the preprocessed rows themselves."""
+
     is_learnt = False
 
     def identity(self) -> dict[str, Any]:
@@ -68,25 +80,36 @@ class Raw(Coding):
 
 
 class OnDictionary(Coding):
-    """A `Coder` on k-means atoms, which it shares with other columns. `steps` walk its codes."""
+    """A `Coder` on k-means atoms, which it shares with the other methods.
+
+    If a grid point has `steps`, the walk spreads the codes.
+    """
 
     has_dictionary = True
 
     def __init__(self, name: str, coder: Callable[..., Any], parameters: Parameters) -> None:
-        self.name, self.coder, self.parameters = name, coder, {**parameters, **ATOMS}
+        self.name = name
+        self.coder = coder
+        self.parameters = {**parameters, **ATOMS}
 
     def identity(self) -> dict[str, Any]:
         return {"coder": self.name}
 
     def fit(self, rows: PreprocessedRows, point: Point) -> Codes:
-        coder = self._on_shared_atoms(rows, point)
+        coder = self._build_on_shared_atoms(rows, point)
         coder.fit(rows.fitted)
-        return (WalkedCodes if "steps" in point else Codes)(rows.X, coder)
+        if "steps" in point:
+            return WalkedCodes(rows.X, coder)
+        return Codes(rows.X, coder)
 
     def _build(self, point: Point) -> Any:
-        return self.coder(**arguments(self.parameters, point))
+        return self.coder(**estimator_arguments(self.parameters, point))
 
-    def _on_shared_atoms(self, rows: PreprocessedRows, point: Point) -> Any:
+    def _build_on_shared_atoms(self, rows: PreprocessedRows, point: Point) -> Any:
+        """Return an unfitted coder that starts from the draw's shared atoms.
+
+        A coder that has a dictionary already, or overrides `initial_atoms`, keeps its own atoms.
+        """
         coder = self._build(point)
         options = {"n_atoms": rows.atoms, "max_samples": rows.sample, "random_state": rows.seed}
         options |= {key: point[key] for key in options if key in point}
@@ -98,6 +121,7 @@ class OnDictionary(Coding):
         return coder
 
     def groups(self, points: list[Point]) -> list[list[Point]]:
+        """Group the grid points that differ only in the walk's `steps`."""
         groups: dict[str, list[Point]] = {}
         for point in points:
             groups.setdefault(repr(point | {"steps": None}), []).append(point)
@@ -105,21 +129,27 @@ class OnDictionary(Coding):
 
 
 class _OnNearestAtoms(OnDictionary):
+    """A coder that uses a row's nearest atoms, so its `neighbors` cannot outnumber the atoms."""
+
     def can_exist(self, point: Point, atoms: int) -> bool:
-        # In a walk, each atom is coded by the others.
-        return (point["neighbors"] or 0) <= atoms - ("steps" in point)
+        # In a walk, each atom is coded by the others, so there is one atom fewer to choose from.
+        available = atoms - 1 if "steps" in point else atoms
+        return point["neighbors"] is None or point["neighbors"] <= available
 
 
 class _ByLasso(OnDictionary):
+    """A coder that solves a lasso for each row, which takes longer the smaller `lambda` is."""
+
     def cost(self, point: Point) -> float:
         return (1 + point["passes"]) * (1 + 0.15 / point["lambda"])
 
 
 class _OverGraph(OnDictionary):
-    """Codes all fitted rows together, on a neighbour graph that its grid points share."""
+    """RSC, which codes all fitted rows together on a neighbour graph that its grid points share."""
 
     def fit(self, rows: PreprocessedRows, point: Point) -> Codes:
-        coder, fitted = self._on_shared_atoms(rows, point), rows.fitted
+        coder = self._build_on_shared_atoms(rows, point)
+        fitted = rows.fitted
         neighbors = rows.cache({"graph": coder.n_neighbors}, lambda: coder.find_neighbors(fitted))
         codes = coder.fit(fitted, neighbors=neighbors).codes_
         if len(rows.unseen):
@@ -134,6 +164,7 @@ class _OverGraph(OnDictionary):
         return 20 + 50 * point["alpha"] ** 0.5 * 0.1 / point["lambda"]
 
 
+# Each coder's config keys, with their types, their defaults and the arguments that they set.
 _LASSO = {"lambda": Parameter(Positive, 0.3, "alpha"), "passes": Parameter(Natural, 0, "passes")}
 _SAC = {
     "sigma": Parameter(Positive, 0.3, "sigma"),
@@ -146,14 +177,12 @@ _LLC = {
 _RSC = {"alpha": Parameter(NonNegative, 0.1, "smoothness"), **_LASSO}
 
 CODINGS: dict[str, Coding] = {
-    coding.identity()["coder"]: coding
-    for coding in (
-        Raw(),
-        OnDictionary("vq", VectorQuantizer, {}),
-        _OnNearestAtoms("sac", SoftAssignment, _SAC | STEPS),
-        _OnNearestAtoms("llc", LLC, _LLC | STEPS),
-        _ByLasso("lcc", LCC, _LASSO),
-        _ByLasso("sc", SparseCoding, _LASSO | STEPS),
-        _OverGraph("rsc", GraphSparseCoding, _RSC),
-    )
+    "raw": Raw(),
+    "vq": OnDictionary("vq", VectorQuantizer, {}),
+    "sac": _OnNearestAtoms("sac", SoftAssignment, _SAC | STEPS),
+    "llc": _OnNearestAtoms("llc", LLC, _LLC | STEPS),
+    "lcc": _ByLasso("lcc", LCC, _LASSO),
+    "sc": _ByLasso("sc", SparseCoding, _LASSO | STEPS),
+    "rsc": _OverGraph("rsc", GraphSparseCoding, _RSC),
 }
+"""The built-in coders, by the name that the key `coder` gives them."""

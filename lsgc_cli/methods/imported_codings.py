@@ -1,4 +1,4 @@
-"""Imported estimators in a coder's place."""
+"""Imported estimators in a coder's place: subclasses of `Coder`, and transformers."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ from lsgc_cli.numerics.rows import unit_rows
 
 
 class ImportedCoder(OnDictionary):
-    """A subclass of `Coder`, which shares dictionaries and walks as the shipped coders do."""
+    """A user's subclass of `Coder`. It shares dictionaries and walks as the built-in coders do."""
 
     def __init__(self, imported: Imported) -> None:
         self.imported = imported
@@ -25,11 +25,16 @@ class ImportedCoder(OnDictionary):
         return self.imported.identity()
 
     def _build(self, point: Point) -> Any:
+        # `_build_on_shared_atoms` replaces this seed with that of the draw.
         return self.imported.build(point, seed=0)
 
 
 class ImportedTransformer(Coding):
-    """It is fitted without labels, once for each draw. It gets copies, which it may change."""
+    """An imported transformer, whose output serves as the codes.
+
+    It is fitted without labels, once for each draw and grid point. It gets copies of the rows, so
+    it may change them. One that has only `fit_transform` cannot code unseen rows.
+    """
 
     def __init__(self, imported: Imported) -> None:
         self.imported = imported
@@ -44,18 +49,22 @@ class ImportedTransformer(Coding):
     def fit(self, rows: PreprocessedRows, point: Point) -> Codes:
         transformer = self.imported.build(point, rows.draw)
         if not hasattr(transformer, "transform"):
-            return KnownCodes(_checked(transformer.fit_transform(rows.X.copy()), len(rows.X)))
+            features = transformer.fit_transform(rows.X.copy())
+            return KnownCodes(_as_codes(features, len(rows.X)))
         transformer.fit(rows.fitted.copy())
         return _TransformedCodes(rows.X, transformer)
 
 
 class _TransformedCodes(Codes):
+    """The output of a fitted transformer, computed on demand."""
+
     def _code(self, rows: Any) -> Matrix:
-        block = np.array(self.X[rows])
-        return _checked(self.coder.transform(block), len(block))
+        copy = np.array(self.X[rows])
+        return _as_codes(self.coder.transform(copy), len(copy))
 
 
-def _checked(features: Any, n_rows: int) -> Matrix:
+def _as_codes(features: Any, n_rows: int) -> Matrix:
+    """Check that a transformer gave `n_rows` finite rows, and scale them to unit length."""
     codes = check_array(features, accept_sparse="csr", dtype=float, input_name="its transform")
     if codes.shape[0] != n_rows:
         raise ValueError(f"its transform gave {codes.shape[0]} rows for {n_rows}")

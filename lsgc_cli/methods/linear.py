@@ -1,4 +1,4 @@
-"""The linear models that learn from codes."""
+"""The linear models that learn from codes: an SVM for classes, and ridge regression for numbers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,38 +15,48 @@ from lsgc_cli.numerics.rows import dense
 
 
 class Learner(Protocol):
-    """A linear model on one matrix of features. Each call trains on its first ``len(y)`` rows."""
+    """A solver that is bound to one matrix of features.
 
-    def validate(self, y: Array, folds: Array) -> Validation | None: ...
+    Each call trains on the first ``len(y)`` rows, so trials with nested labels share one learner.
+    """
+
+    def validate(self, y: Array, folds: Array) -> Validation | None:
+        """Cross-validate on the given fold of each row, or return None if that is needless."""
 
     @property
     def train(self) -> Callable[..., Callable[[Matrix], Array]]:
-        """From y and the validation's settings, a function from features to outputs.
+        """The function ``train(y, **options)``, which returns a function from features to outputs.
 
-        Those are a score for each class, or a real target.
+        The outputs are scores of shape (rows, classes), or a number for each row. This is declared
+        as a property only because the learners take different options.
         """
 
 
 @dataclass(frozen=True)
 class SVMModel:
+    """The configuration of the SVM. Its fields, with their names, enter the method's identity."""
+
     C: float
 
-    def on(self, features: Matrix, unit_length: bool) -> Learner:
+    def learner(self, features: Matrix, unit_length: bool) -> Learner:
+        """Return the solver that suits the features, whose rows may or may not have unit length."""
         return SVM(features, self.C) if unit_length else _PrimalSVM(features, self.C)
 
-    def settings(self) -> list[Point]:
-        """The arguments of its learner's `train`, among which validation chooses."""
+    def options(self) -> list[Point]:
+        """Return the sets of arguments of the learner's `train`, among which validation chooses."""
         return [{}]
 
 
 @dataclass(frozen=True)
 class RidgeModel:
+    """The configuration of ridge regression. See `SVMModel`, whose interface it shares."""
+
     penalties: list[float]
 
-    def on(self, features: Matrix, unit_length: bool) -> Learner:
+    def learner(self, features: Matrix, unit_length: bool) -> Learner:
         return Ridge(features, self.penalties)
 
-    def settings(self) -> list[Point]:
+    def options(self) -> list[Point]:
         return [{"penalty": penalty} for penalty in self.penalties]
 
 
@@ -54,27 +64,32 @@ LinearModel = SVMModel | RidgeModel
 
 
 class _PrimalSVM:
-    """LIBLINEAR's primal solver, with an intercept: on long raw rows the dual one crawls."""
+    """LIBLINEAR's primal solver, with an intercept, for raw features.
+
+    Raw rows may be far from unit length, and then the dual solver converges very slowly.
+    """
 
     def __init__(self, X: Array, C: float) -> None:
-        self.X, self.C = X, C
+        self.X = X
+        self.C = C
 
     def validate(self, y: Array, folds: Array) -> None:
-        """Raw features have no grid and no dictionary, so there is nothing to choose."""
+        """Do nothing: raw features have no grid and no dictionary size to choose."""
 
     def train(self, y: Array) -> Callable[[Matrix], Array]:
         model = LinearSVC(C=self.C, dual=False).fit(self.X[: len(y)], y)
-        return lambda X: Scores.decisions(model.decision_function(X)).values
+        return lambda X: Scores.from_decisions(model.decision_function(X)).values
 
 
 class Ridge:
-    """Minimises ‖y − Xw − b‖² + penalty·‖w‖², for all penalties from one decomposition."""
+    """A `Learner` that minimises ‖y − Xw − b‖² + penalty·‖w‖², for all penalties from one SVD."""
 
     def __init__(self, features: Matrix, penalties: list[float]) -> None:
-        self.X, self.penalties = dense(features).astype(np.float64), penalties
+        self.X = dense(features).astype(np.float64)
+        self.penalties = penalties
 
     def _solve(self, X: Array, y: Array) -> tuple[Array, Array]:
-        """Weights of shape (features, penalties), and their intercepts."""
+        """Return weights of shape (features, penalties), and an intercept for each penalty."""
         mean = X.mean(axis=0)
         left, singular, right = np.linalg.svd(X - mean, full_matrices=False)
         gains = singular[:, None] / (singular[:, None] ** 2 + self.penalties)
@@ -82,9 +97,11 @@ class Ridge:
         return weights, y.mean() - mean @ weights
 
     def validate(self, y: Array, folds: Array) -> Validation:
-        """Chooses the penalty with the least mean squared error, which is the loss."""
-        X, predicted = self.X[: len(y)], np.empty((len(y), len(self.penalties)))
-        for held in (folds == fold for fold in np.unique(folds)):
+        """Cross-validate every penalty, and report the one with the least mean squared error."""
+        X = self.X[: len(y)]
+        predicted = np.empty((len(y), len(self.penalties)))
+        for fold in np.unique(folds):
+            held = folds == fold
             weights, intercepts = self._solve(X[~held], y[~held])
             predicted[held] = X[held] @ weights + intercepts
         losses = np.square(predicted - y[:, None]).mean(axis=0)
@@ -92,7 +109,7 @@ class Ridge:
         return Validation(predicted[:, best], losses[best], {"penalty": self.penalties[best]})
 
     def train(self, y: Array, penalty: float | None = None) -> Callable[[Matrix], Array]:
-        """Without a validated penalty, takes the middle one."""
+        """Return a function from features to predictions. The default penalty is the middle one."""
         weights, intercepts = self._solve(self.X[: len(y)], y)
-        best = self.penalties.index(penalty) if penalty else len(self.penalties) // 2
-        return lambda features: features @ weights[:, best] + intercepts[best]
+        chosen = self.penalties.index(penalty) if penalty else len(self.penalties) // 2
+        return lambda features: features @ weights[:, chosen] + intercepts[chosen]

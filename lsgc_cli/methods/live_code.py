@@ -1,4 +1,9 @@
-"""Classes and functions that no file defines, as those of a notebook's cell."""
+"""*Live* code: classes and functions that no file defines, such as those of a notebook's cell.
+
+A worker cannot import such code, so it is sent by cloudpickle. There is no source file to hash
+either, so its fingerprint is computed from its bytecode and from the variables that it reads. That
+fingerprint enters the keys of stored units, so a change to how it is computed orphans them.
+"""
 
 import dis
 import hashlib
@@ -21,87 +26,127 @@ import numpy as np
 from lsgc_cli.errors import InputError
 
 PACKAGE = Path(__file__).parents[1]
+"""The folder of the package `lsgc_cli`."""
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 _GLOBAL_READS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
-_CLASS_CLUTTER = {"__dict__", "__weakref__", "__slotnames__", "_abc_impl", "__firstlineno__"}
+"""The bytecode instructions that may read a global variable."""
+_IGNORED_MEMBERS = {"__dict__", "__weakref__", "__slotnames__", "_abc_impl", "__firstlineno__"}
+"""The members that Python itself adds to a class, which say nothing about its behaviour."""
 
 
 @dataclass(frozen=True)
 class Live:
+    """A live class or function, in a form that can be sent to a worker."""
+
     fingerprint: str
     pickled: bytes = field(compare=False)
     original: Any = field(default=None, compare=False)
-    """Only in the process that defined it, where unpickling a class would overwrite its methods."""
+    """The object itself, which only the process that defined it keeps.
+
+    Unpickling a class in that process would overwrite the methods of the original.
+    """
 
     def load(self) -> Any:
-        return self.original or cloudpickle.loads(self.pickled)
+        """Return the class or function."""
+        if self.original is not None:
+            return self.original
+        return cloudpickle.loads(self.pickled)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Leave `original` out when this is pickled."""
         return Live, (self.fingerprint, self.pickled)
 
 
 def is_library(path: Path) -> bool:
+    """Return whether a path lies in an installed package or in the standard library."""
     installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
     return installed or path.is_relative_to(STANDARD_LIBRARY)
 
 
-def is_users(path: Path) -> bool:
-    """Whether a file of source is neither a library's nor lsgc's."""
+def is_users_file(path: Path) -> bool:
+    """Return whether a source file is the user's own, and neither a library's nor lsgc's."""
     return path.is_absolute() and not (is_library(path) or path.is_relative_to(PACKAGE))
 
 
 def plain_values(value: Any, live: dict[str, Live], key: str = "") -> Any:
-    """A config of Python objects as YAML would give it. Each callable becomes an import path.
+    """Convert a config of Python objects to the plain values that a YAML file would give.
 
-    `live` gains those that cannot be imported.
+    A class or function that is given as an estimator, a metric or a strategy becomes an import
+    path. If it cannot be imported, it is added to `live` under that path. `key` is the config key,
+    perhaps dotted, under which `value` stands.
     """
     if isinstance(value, dict):
         return {name: plain_values(part, live, str(name)) for name, part in value.items()}
     if isinstance(value, list | tuple | range | np.ndarray):
         return [plain_values(part, live, key) for part in value]
-    if isinstance(value, np.generic | PathLike):
-        return fspath(value) if isinstance(value, PathLike) else value.item()
-    name = key.rpartition(".")[2]
-    # An estimator's own argument may have one of a strategy's names.
-    is_strategy = name in ("query", "strategy") and (callable(value) or hasattr(value, "choose"))
-    if not (is_strategy or name in ("estimator", "function")) or isinstance(value, str):
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, str) or not _stands_for_code(key, value):
         return value
-    if not (inspect.isclass(value) or inspect.isfunction(value)):
+    if not _is_class_or_function(value):
         raise InputError(f"{key}: give a class or a function, and its arguments under `params`")
     if _is_importable(value):
         return f"{value.__module__}.{value.__name__}"
+    return _register(value, live)
+
+
+def _stands_for_code(key: str, value: Any) -> bool:
+    """Return whether a config's value is meant as an estimator, a metric or a strategy."""
+    name = key.rpartition(".")[2]
+    if name in ("query", "strategy"):
+        # An estimator's own argument may have one of these names too.
+        return callable(value) or hasattr(value, "choose")
+    return name in ("estimator", "function")
+
+
+def _register(value: Any, live: dict[str, Live]) -> str:
+    """Add a live class or function to `live`, and return the import path that stands for it."""
     try:
-        found = Live(_fingerprint(value), cloudpickle.dumps(value), value)
+        entry = Live(_fingerprint(value), cloudpickle.dumps(value), value)
     except Exception as error:
         raise InputError(f"{value.__name__} cannot be sent to a worker: {error}") from error
+    # Drop what an identifier cannot hold, such as the brackets of "<lambda>".
     path = "__main__." + re.sub(r"\W", "", value.__name__)
-    while live.setdefault(path, found).fingerprint != found.fingerprint:
-        path += "_"
+    while path in live and live[path].fingerprint != entry.fingerprint:
+        path += "_"  # Other code has the same name.
+    live.setdefault(path, entry)
     return path
 
 
+def _is_class_or_function(value: Any) -> bool:
+    return inspect.isclass(value) or inspect.isfunction(value)
+
+
 def _is_importable(value: Any) -> bool:
+    """Return whether another process could import this class or function by its name."""
     module = sys.modules.get(value.__module__)
-    has_file = value.__module__ != "__main__" and getattr(module, "__file__", None)
-    return bool(has_file) and getattr(module, value.__name__, None) is value
+    if value.__module__ == "__main__" or not getattr(module, "__file__", None):
+        return False
+    return getattr(module, value.__name__, None) is value
 
 
 def _fingerprint(value: Any) -> str:
-    """A hash of the code and of the variables that it reads, wherever it was defined."""
+    """Return a hash of the code and of the variables that it reads, but not of its location."""
     return hashlib.sha256("\0".join(_describe(value, {})).encode()).hexdigest()[:16]
 
 
 def _describe(value: Any, seen: dict[int, Any]) -> Iterator[str]:
+    """Yield texts that together describe a value, by taking it apart down to plain values.
+
+    `seen` holds the objects that have been described, by id, so that a cycle ends. Holding them
+    also keeps their ids from being reused.
+    """
     parts: list[Any] = []
     if value is None or isinstance(value, str | bytes | int | float):
         yield repr(value)
     elif inspect.ismodule(value):
         file = Path(getattr(value, "__file__", None) or "")
-        is_own = is_users(file) and file.is_file()
-        parts = [
-            value.__name__,
-            file.read_bytes() if is_own else str(getattr(value, "__version__", "")),
-        ]
+        if is_users_file(file) and file.is_file():
+            parts = [value.__name__, file.read_bytes()]
+        else:
+            parts = [value.__name__, str(getattr(value, "__version__", ""))]
     elif isinstance(value, list | tuple):
         parts = [len(value), *value]
     elif isinstance(value, set | frozenset):
@@ -118,24 +163,15 @@ def _describe(value: Any, seen: dict[int, Any]) -> Iterator[str]:
 
 
 def _parts(value: Any) -> list[Any]:
-    is_code = inspect.isclass(value) or inspect.isfunction(value)
-    if is_code and (value.__module__ == "builtins" or _is_importable(value)):
+    """Return the values that decide the behaviour of a class, a function or another object."""
+    if _is_class_or_function(value) and (value.__module__ == "builtins" or _is_importable(value)):
+        # The module and its top-level package stand for the code, by their source or version.
         modules = (value.__module__, value.__module__.partition(".")[0])
         return [value.__qualname__, *map(sys.modules.get, modules)]
     if inspect.isclass(value):
-        # scikit-learn adds its own descriptors to each subclass.
-        own = {
-            name: member
-            for name, member in vars(value).items()
-            if name not in _CLASS_CLUTTER
-            and not type(member).__module__.startswith("sklearn.utils")
-        }
-        return [value.__bases__, sorted(own.items())]
+        return _parts_of_class(value)
     if inspect.isfunction(value):
-        read = [(n, value.__globals__[n]) for n in _names(value.__code__) if n in value.__globals__]
-        cells = [cell.cell_contents for cell in value.__closure__ or ()]
-        is_own = not value.__module__.startswith("sklearn")
-        return [value.__code__, value.__defaults__, value.__kwdefaults__, cells, read * is_own]
+        return _parts_of_function(value)
     if isinstance(value, dict):
         return list(value.items())
     if isinstance(value, staticmethod | classmethod):
@@ -144,31 +180,74 @@ def _parts(value: Any) -> list[Any]:
         return [value.fget, value.fset]
     if not _is_importable(type(value)) and hasattr(value, "__dict__"):
         return [type(value), vars(value)]
-    if inspect.isfunction(wrapped := getattr(value, "__wrapped__", None)):
+    wrapped = getattr(value, "__wrapped__", None)
+    if inspect.isfunction(wrapped):
         return [wrapped]
+    return _parts_by_pickling(value)
+
+
+def _parts_of_class(cls: type) -> list[Any]:
+    """Return a live class's bases and its own members."""
+    # scikit-learn adds its own descriptors to each subclass. They are left out.
+    members = {
+        name: member
+        for name, member in vars(cls).items()
+        if name not in _IGNORED_MEMBERS and not type(member).__module__.startswith("sklearn.utils")
+    }
+    return [cls.__bases__, sorted(members.items())]
+
+
+def _parts_of_function(function: Any) -> list[Any]:
+    """Return a live function's code, defaults and closure, and the globals that it reads.
+
+    The globals are left out for scikit-learn's functions, such as the wrappers that it puts around
+    the methods of a subclass.
+    """
+    read_globals = []
+    if not function.__module__.startswith("sklearn"):
+        read_globals = [
+            (name, function.__globals__[name])
+            for name in _global_names(function.__code__)
+            if name in function.__globals__
+        ]
+    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    return [function.__code__, function.__defaults__, function.__kwdefaults__, cells, read_globals]
+
+
+def _parts_by_pickling(value: Any) -> list[Any]:
+    """Return a hash of an object's pickle, and the classes and functions within the object."""
+    file = io.BytesIO()
+    pickler = _Pickler(file)
     try:
-        (pickler := _Pickler(out := io.BytesIO())).dump(value)
-    except Exception:  # Only cloudpickle can take it. Those bytes change when they need not.
+        pickler.dump(value)
+    except Exception:
+        # cloudpickle is the last resort, since its bytes may change when the object does not.
         return [cloudpickle.dumps(value)]
-    return [hashlib.sha256(out.getvalue()).digest(), pickler.code]
+    return [hashlib.sha256(file.getvalue()).digest(), pickler.code]
 
 
 class _Pickler(pickle.Pickler):
-    """Sets aside the classes and functions within an object, which pickle would only name."""
+    """A pickler that collects in `code` the classes and functions, which pickle would only name."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.code: list[Any] = []
 
     def persistent_id(self, obj: Any) -> int | None:
-        if not (inspect.isclass(obj) or inspect.isfunction(obj)):
+        if not _is_class_or_function(obj):
             return None
         self.code.append(obj)
         return len(self.code)
 
 
-def _names(code: CodeType) -> list[str]:
-    """The global names that the code reads. `co_names` also has those of attributes."""
-    own = [step.argval for step in dis.get_instructions(code) if step.opname in _GLOBAL_READS]
-    inner = [name for c in code.co_consts if isinstance(c, CodeType) for name in _names(c)]
-    return sorted({*own, *inner})
+def _global_names(code: CodeType) -> list[str]:
+    """Return the sorted global names that the code, or any function nested in it, reads.
+
+    `co_names` would not do, since it also holds the names of attributes.
+    """
+    instructions = dis.get_instructions(code)
+    names = {step.argval for step in instructions if step.opname in _GLOBAL_READS}
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            names.update(_global_names(constant))
+    return sorted(names)

@@ -1,70 +1,76 @@
-"""Columns that predict by themselves, from labelled rows or from no labels."""
+"""The base of the methods that predict by themselves, with no coder or linear model of ours."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.errors import InputError
 from lsgc_cli.methods.base import Method, Outcome, PreprocessedRows, Shape
 from lsgc_cli.methods.grid import Point, Spec
-from lsgc_cli.methods.imported import Imported
-from lsgc_cli.methods.search import Choice, Scores, Search, Trial, Validation
+from lsgc_cli.methods.search import Scores, Search, Trial, Validation
 from lsgc_cli.numerics.compute import blocks
 
-_PREDICTED_AT_ONCE = 16_384
+_CHUNK_ROWS = 16_384
+"""The number of rows that a model predicts at once, which bounds its memory."""
 
 
-class Model(NamedTuple):
-    """Both functions take the positions of some rows."""
+class FittedModel(NamedTuple):
+    """A fitted model, as two functions that take positions in `PreprocessedRows.X`."""
 
     predict: Callable[[Array], Array]
+    """Returns the class or number that the model predicts for each of those rows."""
     score: Callable[[Array], Scores | None] = lambda positions: None
+    """Returns the class scores of those rows, or None if the model has none."""
 
 
-def model_of(estimator: Any, X: Array) -> Model:
-    """A fitted estimator's, with its probabilities or else its decision scores."""
+_ONE_CLASS_MODEL = FittedModel(
+    predict=lambda positions: np.zeros(len(positions)),
+    score=lambda positions: Scores(np.ones((len(positions), 1)), are_probabilities=True),
+)
+"""What stands in for a fitted model when all labels are of one class."""
+
+
+def wrap_estimator(estimator: Any, X: Array) -> FittedModel:
+    """Return a fitted estimator as a model of the rows X.
+
+    The scores are the estimator's probabilities if it has any, and otherwise its decision scores.
+    """
 
     def score(positions: Array) -> Scores | None:
         if hasattr(estimator, "predict_proba"):
-            return Scores(np.asarray(estimator.predict_proba(X[positions])), True)
+            return Scores(np.asarray(estimator.predict_proba(X[positions])), are_probabilities=True)
         if hasattr(estimator, "decision_function"):
-            return Scores.decisions(np.asarray(estimator.decision_function(X[positions])))
+            return Scores.from_decisions(np.asarray(estimator.decision_function(X[positions])))
         return None
 
-    return Model(lambda positions: estimator.predict(X[positions]), score)
-
-
-def _model_of_nodes(estimator: Any, X: Array) -> Model:
-    """As `model_of`, but it is always shown all rows: only their positions tie them to links."""
-    model, every = model_of(estimator, X), np.arange(len(X))
-    predicted = cache(lambda: _one_each(model.predict(every), len(X)))
-    scores = cache(lambda: model.score(every))
-    return Model(
-        lambda at: predicted()[at], lambda at: found.of(at) if (found := scores()) else None
-    )
+    return FittedModel(lambda positions: estimator.predict(X[positions]), score)
 
 
 class Predictor(Method):
-    """A model that is fitted afresh for each fold, grid point and trial."""
+    """A method whose model is fitted afresh for each fold, grid point and trial."""
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
         self.validates_on_folds = len(spec.points()) > 1
 
     def count_fits(self, shape: Shape, points: list[Point]) -> int:
+        """Return how often a model is fitted in one trial, for validation and for the result."""
         if not self.validates_on_folds:
             return 1
-        return 1 + len(points) * (1 if shape.validation_rows else shape.folds)
+        fits_per_point = 1 if shape.validation_rows else shape.folds
+        return 1 + len(points) * fits_per_point
 
     @abstractmethod
     def fit(
         self, rows: PreprocessedRows, point: Point, seed: int, labelled: Array, labels: Array
-    ) -> Model:
-        """Classes are numbered from 0 without gaps, and there are two or more."""
+    ) -> FittedModel:
+        """Fit a model at one grid point. The rows at the positions `labelled` have the `labels`.
+
+        In classification there are two or more classes, numbered from 0 without gaps.
+        """
 
     def cost(self, shape: Shape, atoms: int | None, points: list[Point]) -> float:
         return 0.01 * self.count_fits(shape, points) + 1e-5 * shape.rows
@@ -74,158 +80,111 @@ class Predictor(Method):
     ) -> Iterator[Outcome]:
         for trial in trials:
             for point in search.points:
-                validate = partial(self._validate, rows, point, trial)
-                search.offer(
-                    trial, point, None, validate if self.validates_on_folds else lambda: None
-                )
+                search.offer(trial, point, None, partial(self._validate, rows, point, trial))
+        positions = np.arange(len(rows.X))
         for choice in search.choices():
-            model = self._fit_part(rows, choice.point, choice.trial, slice(None))
-            parts = [
-                np.arange(len(rows.X))[part] for part in blocks(len(rows.X), _PREDICTED_AT_ONCE)
-            ]
-            predicted = np.concatenate([model.predict(part) for part in parts])
-            scores = _stacked([model.score(part) for part in parts]) if rows.wants_scores else None
+            model = self._fit_trial(rows, choice.point, choice.trial)
+            chunks = [positions[chunk] for chunk in blocks(len(rows.X), _CHUNK_ROWS)]
+            predicted = np.concatenate([model.predict(chunk) for chunk in chunks])
+            scores = None
+            if rows.wants_scores:
+                scores = _stack_scores([model.score(chunk) for chunk in chunks])
             yield Outcome(choice, predicted, scores=scores)
 
-    def _validate(self, rows: PreprocessedRows, point: Point, trial: Trial) -> Validation:
-        if trial.validation:
-            model, at = self._fit_part(rows, point, trial, slice(None)), trial.validation.rows
-            return Validation(
-                model.predict(at), scores=model.score(at) if rows.wants_scores else None
-            )
-        predicted, scores = np.empty_like(trial.labels), []
-        for held in (trial.folds == fold for fold in np.unique(trial.folds)):
-            model = self._fit_part(rows, point, trial, ~held)
+    def _validate(self, rows: PreprocessedRows, point: Point, trial: Trial) -> Validation | None:
+        """Validate a grid point on the trial's validation rows or, without any, on its folds."""
+        if not self.validates_on_folds:
+            return None
+        if not trial.validation:
+            return self._cross_validate(rows, point, trial)
+        model = self._fit_trial(rows, point, trial)
+        predicted = model.predict(trial.validation.rows)
+        scores = model.score(trial.validation.rows) if rows.wants_scores else None
+        return Validation(predicted, scores=scores)
+
+    def _cross_validate(self, rows: PreprocessedRows, point: Point, trial: Trial) -> Validation:
+        """Predict each of the trial's labelled rows by a model that was fitted without its fold."""
+        predicted = np.empty_like(trial.labels)
+        scores_by_fold = []
+        for fold in np.unique(trial.folds):
+            held = trial.folds == fold
+            model = self._fit_trial(rows, point, trial, ~held)
             predicted[held] = model.predict(trial.rows[held])
-            scores.append(model.score(trial.rows[held]) if rows.wants_scores else None)
-        by_fold, places = _stacked(scores), np.argsort(np.argsort(trial.folds, kind="stable"))
-        return Validation(predicted, scores=by_fold.of(places) if by_fold else None)
+            scores_by_fold.append(model.score(trial.rows[held]) if rows.wants_scores else None)
+        scores = _stack_scores(scores_by_fold)
+        if scores is None:
+            return Validation(predicted)
+        # The scores are stacked fold by fold. Put them back in the order of the trial's rows.
+        stacked_order = np.argsort(trial.folds, kind="stable")
+        return Validation(predicted, scores=scores.for_rows(np.argsort(stacked_order)))
 
-    def _fit_part(self, rows: PreprocessedRows, point: Point, trial: Trial, part: Any) -> Model:
-        fit = partial(self.fit, rows, point, trial.seed, trial.rows[part].copy())
+    def _fit_trial(
+        self, rows: PreprocessedRows, point: Point, trial: Trial, subset: Array | None = None
+    ) -> FittedModel:
+        """Fit a model to the trial's labelled rows, or to those that the mask `subset` selects.
+
+        The model checks its output, and numbers the classes as the trial does, even if the subset
+        lacks some of them.
+        """
+        selected = slice(None) if subset is None else subset
+        labelled = trial.rows[selected].copy()
         if trial.classes is None:
-            target = fit(trial.labels[part].copy())
-            return Model(lambda at: _one_each(target.predict(at), len(at)).astype(float))
-        classes, labels = np.unique(trial.labels[part], return_inverse=True)
-        n_classes = len(trial.classes)
-        model = fit(labels) if len(classes) > 1 else _ONLY_CLASS
-
-        def classify(positions: Array) -> Array:
-            found = _one_each(model.predict(positions), len(positions))
-            if not np.isin(found, np.arange(len(classes))).all():
-                raise ValueError(f"it predicted something other than a class, 0 to {labels.max()}")
-            return classes[found.astype(int)]
-
-        def score(positions: Array) -> Scores | None:
-            if (found := model.score(positions)) is None:
-                return None
-            if found.values.shape != (len(positions), len(classes)):
-                raise ValueError(
-                    f"it gave scores of shape {found.values.shape} for {len(positions)} rows and "
-                    f"{len(classes)} classes"
-                )
-            return found.among(classes, n_classes)
-
-        return Model(classify, score)
+            regressor = self.fit(rows, point, trial.seed, labelled, trial.labels[selected].copy())
+            return _checked_regressor(regressor)
+        classes, labels = np.unique(trial.labels[selected], return_inverse=True)
+        if len(classes) > 1:
+            classifier = self.fit(rows, point, trial.seed, labelled, labels)
+        else:
+            classifier = _ONE_CLASS_MODEL
+        return _checked_classifier(classifier, classes, len(trial.classes))
 
 
-_ONLY_CLASS = Model(lambda at: np.zeros(len(at)), lambda at: Scores(np.ones((len(at), 1)), True))
+def _checked_regressor(model: FittedModel) -> FittedModel:
+    """Return a model that gives exactly one float for each row, or else raises a ValueError."""
+
+    def predict(positions: Array) -> Array:
+        return one_per_row(model.predict(positions), len(positions)).astype(float)
+
+    return FittedModel(predict)
 
 
-def _stacked(parts: list[Scores | None]) -> Scores | None:
-    if len(known := [part for part in parts if part]) < len(parts):
+def _checked_classifier(model: FittedModel, classes: Array, n_classes: int) -> FittedModel:
+    """Return a model that checks the output of `model`, and renumbers its classes.
+
+    Class k of `model` becomes ``classes[k]``, among `n_classes` classes in all.
+    """
+
+    def predict(positions: Array) -> Array:
+        predicted = one_per_row(model.predict(positions), len(positions))
+        if not np.isin(predicted, np.arange(len(classes))).all():
+            raise ValueError(f"it predicted something other than a class, 0 to {len(classes) - 1}")
+        return classes[predicted.astype(int)]
+
+    def score(positions: Array) -> Scores | None:
+        scores = model.score(positions)
+        if scores is None:
+            return None
+        if scores.values.shape != (len(positions), len(classes)):
+            raise ValueError(
+                f"it gave scores of shape {scores.values.shape} for {len(positions)} rows and "
+                f"{len(classes)} classes"
+            )
+        return scores.widen(classes, n_classes)
+
+    return FittedModel(predict, score)
+
+
+def _stack_scores(parts: list[Scores | None]) -> Scores | None:
+    """Return the scores of several sets of rows as one, or None if any set has no scores."""
+    present = [part for part in parts if part is not None]
+    if len(present) < len(parts):
         return None
-    return Scores(np.vstack([p.values for p in known]), all(p.are_probabilities for p in known))
+    values = np.vstack([part.values for part in present])
+    return Scores(values, all(part.are_probabilities for part in present))
 
 
-def _one_each(predicted: Any, n_rows: int) -> Array:
+def one_per_row(predicted: Any, n_rows: int) -> Array:
+    """Return predictions as a flat array, or raise a ValueError unless there are `n_rows`."""
     if np.size(predicted) != n_rows:
         raise ValueError(f"it gave predictions of shape {np.shape(predicted)} for {n_rows} rows")
     return np.asarray(predicted).ravel()
-
-
-class ImportedPredictor(Predictor):
-    """A classifier or a regressor. It gets copies of the rows and links, which it may change."""
-
-    def __init__(self, spec: Spec, imported: Imported, semi_supervised: bool) -> None:
-        super().__init__(spec)
-        self.imported, self.semi_supervised = imported, semi_supervised
-        links = imported.fit_argument("links")
-        self.uses_links = links is not None
-        self._needs_links = links is not None and links.default is links.empty
-
-    def check(self, shape: Shape, atoms: int | None) -> None:
-        if self._needs_links and not shape.links:
-            raise InputError(f"{self.imported.path} needs links; name their table in dataset.links")
-
-    def identity(self) -> dict[str, Any]:
-        return self.imported.identity() | {"semi_supervised": self.semi_supervised}
-
-    def fit(
-        self, rows: PreprocessedRows, point: Point, seed: int, labelled: Array, labels: Array
-    ) -> Model:
-        estimator = self.imported.build(point, seed)
-        links = rows.links if self.uses_links else None
-        if links is None and not self.semi_supervised:
-            estimator.fit(rows.X[labelled], labels)
-            return model_of(estimator, rows.X)
-        is_real = labels.dtype.kind == "f"
-        given = np.full(rows.n_fitted, np.nan if is_real else -1)
-        given[labelled] = labels
-        if links is None:
-            estimator.fit(rows.fitted.copy(), given)
-            model = model_of(estimator, rows.X)
-        else:
-            estimator.fit(rows.X.copy(), given, links=links.copy())
-            model = _model_of_nodes(estimator, rows.X)
-        inferred = np.full(len(rows.X), -1)
-        if not is_real:
-            inferred[: rows.n_fitted] = getattr(estimator, "transduction_", -1)
-
-        def predict(positions: Array) -> Array:
-            """What it inferred for its own rows stands. It predicts the others."""
-            predicted, others = inferred[positions].astype(float), inferred[positions] < 0
-            if others.any():
-                found = model.predict(positions[others])
-                predicted[others] = _one_each(found, others.sum())
-            return predicted
-
-        def score(positions: Array) -> Scores | None:
-            found = model.score(positions)
-            if (own := getattr(estimator, "label_distributions_", None)) is None:
-                return found
-            fitted = positions < rows.n_fitted
-            if found and found.are_probabilities:
-                found.values[fitted] = own[positions[fitted]]
-                return found
-            return Scores(own[positions], True) if fitted.all() else found
-
-        return Model(predict, score)
-
-
-class ImportedClusterer(Method):
-    """It is told the number of clusters if it asks. Nothing validates, so every point is kept."""
-
-    def __init__(self, spec: Spec, imported: Imported) -> None:
-        super().__init__(spec)
-        self.imported = imported
-
-    def identity(self) -> dict[str, Any]:
-        return self.imported.identity()
-
-    def cost(self, shape: Shape, atoms: int | None, points: list[Point]) -> float:
-        return len(points) * (0.01 + 1e-4 * shape.rows)
-
-    def predict(
-        self, rows: PreprocessedRows, trials: list[Trial], search: Search
-    ) -> Iterator[Outcome]:
-        count = "n_clusters" if self.imported.takes("n_clusters") else "n_components"
-        for trial in trials:
-            for point in search.points:
-                estimator = self.imported.build(point, trial.seed, **{count: trial.setting})
-                if hasattr(estimator, "fit_predict"):
-                    clusters = estimator.fit_predict(rows.X.copy())
-                else:
-                    estimator.fit(rows.X.copy())
-                    clusters = estimator.predict(rows.X.copy())
-                yield Outcome(Choice(trial, point), _one_each(clusters, len(rows.X)))

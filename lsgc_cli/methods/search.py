@@ -1,4 +1,4 @@
-"""The grid search, on a trial's own labels."""
+"""A trial, and the grid search that chooses a method's hyperparameters on the trial's labels."""
 
 from collections.abc import Callable, Sequence
 from itertools import count
@@ -11,31 +11,39 @@ from lsgc_cli.methods.grid import Point
 
 
 class ValidationRows(NamedTuple):
-    """Rows whose labels choose among grid points, in place of folds. Nothing is fitted to them."""
+    """Rows whose labels choose among grid points, in place of folds. No model learns from them."""
 
     rows: Array
+    """The rows' positions."""
     truth: Array
-    """Real targets, or indices into the data's classes."""
+    """Their labels: numbers, or indices into the data's classes."""
 
 
 class Trial(NamedTuple):
-    """One seed's labelled rows for one row of the table. It carries no label of a scored row."""
+    """One seed's labelled rows for one row of a results table. It has no label of a scored row."""
 
     seed: int
     setting: Any
+    """The value that names the row of the results table, such as 5 labels per class."""
     rows: Array
+    """The positions of the labelled rows."""
     labels: Array
-    """Real targets, or indices into `classes`."""
+    """The labels of `rows`: numbers, or indices into `classes`."""
     folds: Array
+    """The fold of each of `rows`. All are 0 if there are too few labels to validate on."""
     drawn: Array
-    """The seed's largest draw, which starts with `rows`, so that its trials can share codes.
+    """The labelled rows of the seed's largest setting, which start with `rows`.
 
-    If the trial has validation rows, they make up the rest.
+    A seed's trials can thus share the codes of these rows. If the trial has validation rows, this
+    holds `rows` followed by those.
     """
     classes: Array | None = None
-    """The data's classes that were drawn. A method knows of no others."""
+    """The indices of the data's classes that have a label here. A method knows of no others.
+
+    It is None in regression and clustering.
+    """
     tested: Array | None = None
-    """The rows to score, if not all the others."""
+    """The positions of the rows to score, if a file of splits lists them."""
     validation: ValidationRows | None = None
 
     @property
@@ -43,74 +51,91 @@ class Trial(NamedTuple):
         return self.classes is not None and len(self.classes) == 1
 
     def decode(self, labels: Array) -> Array:
-        """From this trial's class indices to the data's."""
+        """Translate indices into this trial's classes to indices into the data's classes."""
         return labels if self.classes is None else self.classes[labels]
 
 
 class Scores(NamedTuple):
-    """How strongly a method favours each class."""
+    """How strongly a method favours each class for each row."""
 
     values: Array
-    """Of shape (rows, classes)."""
+    """The scores, of shape (rows, classes)."""
     are_probabilities: bool
 
-    def among(self, classes: Array, n_classes: int) -> "Scores":
-        """With its columns at these places among more classes. The others get the least score."""
-        least = 0 if self.are_probabilities else self.values.min(initial=0) - 1
-        values = np.full((len(self.values), n_classes), least, float)
+    def widen(self, classes: Array, n_classes: int) -> "Scores":
+        """Return scores over `n_classes` classes, in which column k has moved to ``classes[k]``.
+
+        The added classes get a probability of 0, or a decision score below all others.
+        """
+        lowest = 0 if self.are_probabilities else self.values.min(initial=0) - 1
+        values = np.full((len(self.values), n_classes), lowest, float)
         values[:, classes] = self.values
         return Scores(values, self.are_probabilities)
 
-    def of(self, rows: Array) -> "Scores":
+    def for_rows(self, rows: Array) -> "Scores":
         return Scores(self.values[rows], self.are_probabilities)
 
     @classmethod
-    def decisions(cls, values: Array) -> "Scores":
-        """From scikit-learn's `decision_function`, which has one column for two classes."""
-        return cls(np.column_stack([-values, values]) if np.ndim(values) == 1 else values, False)
+    def from_decisions(cls, values: Array) -> "Scores":
+        """Wrap the result of scikit-learn's `decision_function`, which is flat for two classes."""
+        if np.ndim(values) == 1:
+            values = np.column_stack([-values, values])
+        return cls(values, are_probabilities=False)
 
 
 class Criterion(Protocol):
-    """A metric that validation may go by."""
+    """A metric by which validation may compare grid points."""
 
     @property
     def lower_is_better(self) -> bool: ...
 
     def __call__(self, truth: Array, predicted: Array, scores: Scores | None) -> float | None:
-        """None if it needs other scores than these."""
+        """Return the metric's value, or None if it needs a kind of scores that is not given."""
 
 
 class Validation(NamedTuple):
-    """What is predicted for a trial's validation rows, or else for each of its own rows by the
-    model that was trained without that row's fold.
+    """A method's held-out predictions at one grid point.
+
+    They are for the trial's validation rows, if it has any. Otherwise they are for each of its
+    labelled rows, by the model that was trained without that row's fold.
     """
 
     predicted: Array
     loss: float | None = None
-    """Breaks ties, which with few labels are the rule."""
-    settings: Point = {}  # noqa: RUF012  Never changed.
-    """What the learner chose for itself, such as a penalty."""
+    """A continuous loss, which breaks ties in the metric. With few labels, ties are the rule."""
+    learner_options: Point = {}  # noqa: RUF012  Never changed.
+    """What the learner chose for itself, such as a ridge penalty."""
     scores: Scores | None = None
 
 
 class Choice(NamedTuple):
-    """A grid point that a trial chose, and the method's own model of it."""
+    """The grid point that was chosen for a trial."""
 
     trial: Trial
     point: Point
     cv: tuple[float, ...] = ()
-    """The validation score and loss, as far as there are any."""
-    settings: Point = {}  # noqa: RUF012  Never changed.
+    """The validation metric and loss. It is shorter if there is no loss, or no validation."""
+    learner_options: Point = {}  # noqa: RUF012  Never changed.
+    """What the learner chose for itself, such as a ridge penalty."""
     model: Any = None
+    """Whatever the method passed to `Search.offer`, in order to predict with it afterwards."""
     rank: tuple[float, ...] = ()
-    """Of two choices, the lower is the better."""
+    """A sort key: of two choices, the one with the lower rank is the better."""
 
 
 class Search:
-    """Keeps the best of the grid points that a method offers for each trial.
+    """A grid search, which keeps the best of the points that a method offers for each trial.
 
-    With `sweep`, it keeps the best for each value of that key. The first of the `criteria` that
-    the method can serve decides. They see the data's `n_classes`.
+    Parameters
+    ----------
+    points : list of dict
+        The grid points for the method to try.
+    criteria : sequence of Criterion
+        The metrics. The first that can be computed from the method's output decides.
+    sweep : str or None
+        A key of the grid. If it is given, the best point is kept for each of its values.
+    n_classes : int
+        The number of classes in the data. The criteria get scores with that many columns.
     """
 
     def __init__(
@@ -120,46 +145,67 @@ class Search:
         sweep: str | None = None,
         n_classes: int = 0,
     ) -> None:
-        self.points, self._criteria, self._sweep = points, criteria, sweep
+        self.points = points
+        self._criteria = criteria
+        self._sweep = sweep
         self._n_classes = n_classes
-        self._middle = _middle(points)
+        self._middle = _middle_point(points)
         self._best: dict[Any, Choice] = {}
-        self._offers = count()
+        self._offer_numbers = count()
 
     def offer(
         self, trial: Trial, point: Point, model: Any, validate: Callable[[], Validation | None]
     ) -> None:
-        """The score decides, then the loss, then nearness to the grid's middle, then the order."""
-        validation = validate() if trial.validation or trial.folds.any() else None
-        cv, rank = self._judge(trial, validation) if validation else ((), [])
-        if len(cv) < 2:
+        """Validate a grid point for a trial, and keep it with `model` if it is the best so far.
+
+        The metric decides. Ties go to the lower loss or, without a loss, to the point with the
+        fewest values off the grid's middle. After that, the earlier offer wins. `validate` is not
+        called if the trial has nothing to validate on.
+        """
+        can_validate = trial.validation is not None or trial.folds.any()
+        validation = validate() if can_validate else None
+        cv, rank = self._evaluate(trial, validation) if validation else ((), [])
+        has_loss = len(cv) == 2
+        if not has_loss:
             rank.append(sum(value != self._middle[key] for key, value in point.items()))
-        settings = validation.settings if validation else {}
-        choice = Choice(trial, point, cv, settings, model, (*rank, next(self._offers)))
-        key = (trial.seed, trial.setting, repr(point.get(self._sweep or "")))
+        rank.append(next(self._offer_numbers))
+        options = validation.learner_options if validation else {}
+        choice = Choice(trial, point, cv, options, model, tuple(rank))
+        swept_value = point.get(self._sweep or "")
+        key = (trial.seed, trial.setting, repr(swept_value))
         if key not in self._best or choice.rank < self._best[key].rank:
             self._best[key] = choice
 
-    def _judge(self, trial: Trial, validation: Validation) -> tuple[tuple[float, ...], list[float]]:
-        """The score and the loss; and the same with the lower as the better."""
+    def _evaluate(
+        self, trial: Trial, validation: Validation
+    ) -> tuple[tuple[float, ...], list[float]]:
+        """Return the metric's value and any loss twice: as they are, and as a sort key.
+
+        In the sort key, lower is always better. Both are empty if no metric can be computed.
+        """
         truth = trial.validation.truth if trial.validation else trial.decode(trial.labels)
         predicted = trial.decode(validation.predicted)
-        scores, loss = validation.scores, [] if validation.loss is None else [validation.loss]
-        if scores and trial.classes is not None:
-            scores = scores.among(trial.classes, self._n_classes)
+        scores = validation.scores
+        if scores is not None and trial.classes is not None:
+            scores = scores.widen(trial.classes, self._n_classes)
+        loss = [] if validation.loss is None else [validation.loss]
         for criterion in self._criteria:
-            if (score := criterion(truth, predicted, scores)) is not None:
-                return (score, *loss), [score if criterion.lower_is_better else -score, *loss]
+            value = criterion(truth, predicted, scores)
+            if value is not None:
+                sort_value = value if criterion.lower_is_better else -value
+                return (value, *loss), [sort_value, *loss]
         return (), []
 
     def choices(self) -> list[Choice]:
+        """Return the best choice for each trial, or for each trial and swept value."""
         return list(self._best.values())
 
 
-def _middle(points: list[Point]) -> Point:
-    """Each parameter's middle value."""
+def _middle_point(points: list[Point]) -> Point:
+    """Return the point that has the middle one of each hyperparameter's distinct values."""
     middle = {}
     for key in points[0]:
-        values = list({repr(point[key]): point[key] for point in points}.values())
-        middle[key] = values[len(values) // 2]
+        # A value may be a list, which cannot be hashed.
+        distinct = list({repr(point[key]): point[key] for point in points}.values())
+        middle[key] = distinct[len(distinct) // 2]
     return middle

@@ -1,4 +1,4 @@
-"""The ways of choosing rows to label that a method's `query` can name with one word."""
+"""The built-in strategies of active learning, which a method's `query` names with one word."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -8,32 +8,47 @@ import numpy as np
 from lsgc_cli.arrays import Array
 from lsgc_cli.labelling.classifier import LSGCClassifier
 from lsgc_cli.labelling.suggestion.suggester import Suggester, class_uncertainty
-from lsgc_cli.methods.auto import space_of
+from lsgc_cli.methods.auto import shared_space
 from lsgc_cli.methods.base import PreprocessedRows
 from lsgc_cli.numerics.kmeans import kmeans
 from lsgc_cli.numerics.sampling import random_for
 
 
 class Strategy(Protocol):
-    """One object serves all rounds of a seed. With `needs_scores = False`, it is given none."""
+    """A way of choosing the rows to label. One object serves all rounds of a seed.
+
+    If it has the attribute ``needs_scores = False``, the method is not fitted between rounds.
+    """
 
     def choose(self, X: Array, y: Array, scores: Array | None, count: int) -> Array:
-        """The positions in X of `count` rows that have -1 in y, best first."""
+        """Return the positions in X of the `count` rows to label next, best first.
+
+        `y` holds each row's class, or -1 if the row is not yet labelled. `scores` are the method's,
+        of shape (rows, classes). They are None until two classes are known, if the method has none,
+        or if `needs_scores` is false.
+        """
 
 
 def _unlabelled_at_random(y: Array, seed: int) -> Array:
+    """Return the unlabelled rows, in a random order that is the same in every round."""
     order = random_for("query", seed).permutation(len(y))
     return order[y[order] < 0]
 
 
-def _topped_up(chosen: Array, y: Array, count: int, seed: int) -> Array:
-    """Copies of one row can leave a strategy with too few to choose. Random rows make that up."""
+def _top_up(chosen: Array, y: Array, count: int, seed: int) -> Array:
+    """Return `chosen`, filled up to `count` rows with random unlabelled ones.
+
+    A strategy may find too few rows if many are copies of each other.
+    """
     others = _unlabelled_at_random(y, seed)
     return np.append(chosen, others[~np.isin(others, chosen)])[:count]
 
 
 class Margin:
-    """The rows whose two highest scores are closest. Ties are broken at random."""
+    """Margin sampling, which chooses the rows whose two highest scores are closest.
+
+    Ties are broken at random. Until two classes are known, it chooses at random.
+    """
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
@@ -49,9 +64,10 @@ class Margin:
 
 
 class Medoids:
-    """The most central rows of the largest k-means clusters that have no label.
+    """A strategy that chooses the most central row of each of the largest unlabelled clusters.
 
-    There are as many clusters as there will be labels after the round, so enough of them have none.
+    k-means finds as many clusters as there will be labels after the round, so that enough of them
+    have no label.
     """
 
     needs_scores = False
@@ -64,41 +80,48 @@ class Medoids:
         centres, clusters = kmeans(X, n_clusters, random_for("medoids", self._seed, n_clusters))
         sizes = np.bincount(clusters, minlength=n_clusters)
         sizes[clusters[y >= 0]] = 0
+        largest = np.argsort(-sizes, kind="stable")[: min(count, np.count_nonzero(sizes))]
         medoids = []
-        for cluster in np.argsort(-sizes, kind="stable")[: min(count, np.count_nonzero(sizes))]:
+        for cluster in largest:
             members = np.flatnonzero(clusters == cluster)
-            medoids.append(members[np.linalg.norm(X[members] - centres[cluster], axis=1).argmin()])
-        return _topped_up(np.array(medoids, int), y, count, self._seed)
+            distances = np.linalg.norm(X[members] - centres[cluster], axis=1)
+            medoids.append(members[distances.argmin()])
+        return _top_up(np.array(medoids, int), y, count, self._seed)
 
 
 class Suggest:
-    """What `lsgc suggest` would ask. It goes by its own classifier, whatever the column's method.
+    """The strategy of `lsgc suggest`. It uses lsgc's own classifier, whatever the method is.
 
-    Its graph is that of all fitted rows, of which `pool` has those that X holds.
+    Its space covers all fitted rows, but it chooses only among those at the positions `pool`. The X
+    and y that `choose` gets hold just those rows.
     """
 
     needs_scores = False
 
     def __init__(self, rows: PreprocessedRows, pool: Array, seed: int) -> None:
-        space, self._pool, self._seed = space_of(rows), pool, seed
-        self._model, self._suggester = LSGCClassifier().share(space), Suggester(space, seed)
+        space = shared_space(rows)
+        self._pool = pool
+        self._seed = seed
+        self._model = LSGCClassifier().share(space)
+        self._suggester = Suggester(space, seed)
         self._in_pool = np.isin(np.arange(rows.n_fitted), pool)
 
     def choose(self, X: Array, y: Array, scores: Array | None, count: int) -> Array:
-        given = np.full(len(self._in_pool), -1)
-        given[self._pool] = y
-        can_fit = len(np.unique(y[y >= 0])) > 1
-        uncertainty = (
-            class_uncertainty(self._model.relabel(given)) if can_fit else np.ones(len(given))
-        )
-        chosen = self._suggester.choose(count, given >= 0, uncertainty, among=self._in_pool)
-        return _topped_up(np.searchsorted(self._pool, chosen), y, count, self._seed)
+        labels = np.full(len(self._in_pool), -1)
+        labels[self._pool] = y
+        if len(np.unique(y[y >= 0])) > 1:
+            uncertainty = class_uncertainty(self._model.relabel(labels))
+        else:
+            uncertainty = np.ones(len(labels))
+        chosen = self._suggester.choose(count, labels >= 0, uncertainty, among=self._in_pool)
+        return _top_up(np.searchsorted(self._pool, chosen), y, count, self._seed)
 
 
 RANDOM = "random"
-"""It needs no object: the splitter's own draw serves, as for a method without a query."""
+"""The name of random sampling. It needs no class, since the splitter draws rows at random."""
 STRATEGIES: dict[str, Callable[[PreprocessedRows, Array, int], Strategy]] = {
     "margin": lambda rows, pool, seed: Margin(seed),
     "medoids": lambda rows, pool, seed: Medoids(seed),
     "suggest": Suggest,
 }
+"""For each other built-in name, a function that makes the strategy from (rows, pool, seed)."""

@@ -1,4 +1,4 @@
-"""Classification from a few labels: Tables II to VI."""
+"""The task of classification from a few labels, as in the paper's Tables II to VI."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,18 +9,18 @@ from pydantic import Field, model_validator
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
 from lsgc_cli.methods.auto import Auto
-from lsgc_cli.methods.base import Family, Method
+from lsgc_cli.methods.base import Method, NamedMethod
 from lsgc_cli.methods.baselines import Logistic, Neighbors, Trees
-from lsgc_cli.methods.coded import Coded
 from lsgc_cli.methods.codings import CODINGS, Coding
 from lsgc_cli.methods.graph_baselines import Laplace, Poisson, Spreading
 from lsgc_cli.methods.grid import Spec
 from lsgc_cli.methods.imported import Role
 from lsgc_cli.methods.linear import SVMModel
-from lsgc_cli.protocols.active import Bought, Rounds
-from lsgc_cli.protocols.columns import Columns
+from lsgc_cli.methods.on_codes import LinearOnCodes
+from lsgc_cli.protocols.active import ActiveLearning, Rounds
 from lsgc_cli.protocols.few_labels import AtRandom, PerClass
 from lsgc_cli.protocols.layout import Select
+from lsgc_cli.protocols.method_factory import MethodFactory
 from lsgc_cli.protocols.metrics import (
     ACCURACY,
     BALANCED_ERROR,
@@ -35,19 +35,26 @@ from lsgc_cli.protocols.splits import Splitter
 from lsgc_cli.protocols.supervised import LabelCount, Supervised
 from lsgc_cli.schema import Count, Grid, Positive
 
-_SCORED_APART = (
+# The cautions that a results table may carry.
+_DIFFERENT_TEST_ROWS = (
     "Each method is scored on the rows that it did not buy, so buying hard rows also makes its "
     "test easier."
 )
-_TWO_SOLVERS = (
+_POISSON_SWITCHES_SOLVER = (
     "Poisson learning changes its solver where the classes have unequally many labels, which can "
     "move it more than the labels do."
 )
 
 
 class Classification(Supervised):
-    COLUMNS: ClassVar[Columns] = Columns(
-        {**CODINGS, "auto": Family(Auto)},
+    """The keys of a classification config.
+
+    The labelled rows come from exactly one of `labels_per_class`, `labels` and `splits`. `C`
+    belongs to the SVM that learns from codes.
+    """
+
+    METHOD_FACTORY: ClassVar[MethodFactory] = MethodFactory(
+        {**CODINGS, "auto": NamedMethod(Auto)},
         Role.CLASSIFIER,
         [Logistic, Neighbors, Trees, Spreading, Laplace, Poisson],
     )
@@ -77,27 +84,31 @@ class Classification(Supervised):
 
     @property
     def splitter(self) -> Splitter:
-        kind: Callable[..., Splitter] = PerClass if self.labels_per_class else AtRandom
+        make: Callable[..., Splitter]
         if self.active:
-            kind = partial(Bought, rounds=self.active)
-        return self.few_labels(
-            kind, self.labels_per_class or self.labels or [], self.label_noise or 0
-        )
+            make = partial(ActiveLearning, rounds=self.active)
+        elif self.labels_per_class:
+            make = PerClass
+        else:
+            make = AtRandom
+        settings = self.labels_per_class or self.labels or []
+        return self._make_splitter(make, settings, self.label_noise or 0)
 
     def on_codes(self, spec: Spec, coding: Coding) -> Method:
-        return Coded(spec, coding, SVMModel(self.C))
+        return LinearOnCodes(spec, coding, SVMModel(self.C))
 
     def cautions(self, data: Dataset) -> dict[str, list[str]]:
         cautions = super().cautions(data)
         if self.active and not (self.holdout or data.n_test):
-            cautions[_SCORED_APART] = list(self.methods)
-        switching = [
+            cautions[_DIFFERENT_TEST_ROWS] = list(self.methods)
+        unfixed_poisson = [
             name
             for name, keys in self.methods.items()
             if keys.get("estimator") == Poisson.name and "solver" not in keys["params"]
         ]
-        if switching and (self.label_noise or self.labels):
-            cautions[_TWO_SOLVERS] = switching
+        # Label noise and random labels both make the classes' counts unequal.
+        if unfixed_poisson and (self.label_noise or self.labels):
+            cautions[_POISSON_SWITCHES_SOLVER] = unfixed_poisson
         return cautions
 
     def notes(self, methods: list[Method], select: Select) -> list[str]:
@@ -114,7 +125,8 @@ class Classification(Supervised):
         if not any(method.validates_on_folds for method in methods):
             return notes
         counts = self.labels_per_class or []
-        if few := [str(count) for count in counts if 1 < count < self.folds]:
+        few = [str(count) for count in counts if 1 < count < self.folds]
+        if few:
             notes.append(f"With {' or '.join(few)} labels per class, there are as many folds.")
         if 1 in counts:
             notes.append("One label per class cannot be validated: a grid gives its middle values.")

@@ -1,4 +1,4 @@
-"""Nearest-neighbour accuracy by dimension, for SDCR-DAGE and its baselines."""
+"""The task of SDCR-DAGE and its baselines: nearest-neighbour accuracy after a projection."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
@@ -13,8 +13,8 @@ from lsgc_cli.methods.base import Method, Shape
 from lsgc_cli.methods.imported import Role
 from lsgc_cli.methods.projection import OWN, PROJECTIONS
 from lsgc_cli.protocols import splits
-from lsgc_cli.protocols.columns import Columns
 from lsgc_cli.protocols.layout import Measure, Rule, Select
+from lsgc_cli.protocols.method_factory import MethodFactory
 from lsgc_cli.protocols.metrics import ACCURACY, Metric
 from lsgc_cli.protocols.noise import Noise, add_noise, noise_name
 from lsgc_cli.protocols.splits import Split, Splitter, TableRow
@@ -24,9 +24,14 @@ from lsgc_cli.schema import Count, Grid, OneOrMore
 
 @dataclass(frozen=True)
 class NoisyCopies(Splitter):
-    """A copy of the rows for each noise, and on it a trial for each number of dimensions."""
+    """A splitter that makes a copy of the rows for each kind of noise.
+
+    Each copy has a trial for each number of dimensions, and all of a seed's trials have the same
+    labelled rows. Each seed is its own draw.
+    """
 
     noises: dict[str, Any]
+    """Each noise as the config gives it, by its name in the results table."""
     dimensions: list[int | str]
     per_class: int
     folds: int
@@ -44,30 +49,48 @@ class NoisyCopies(Splitter):
         splits.refuse_test_and_groups(data)
         counts = splits.class_counts(data)
         splits.require_per_class(counts, self.per_class)
-        (n_rows, n_features), labelled = data.X.shape, self.per_class * len(counts)
-        sharing = len(self.dimensions)
-        shape = Shape(n_rows, n_rows, n_features, len(counts), labelled, self.folds, sharing)
+        n_rows, n_features = data.X.shape
+        shape = Shape(
+            rows=n_rows,
+            fewest_rows=n_rows,
+            features=n_features,
+            classes=len(counts),
+            labelled=self.per_class * len(counts),
+            folds=self.folds,
+            sharing=len(self.dimensions),
+        )
         return [shape] * len(self.table_rows())
 
     def splits(self, data: Dataset, draw: int) -> list[Split]:
         return [self._copy(data, draw, name) for name in self.noises]
 
     def _copy(self, data: Dataset, seed: int, noise: str) -> Split:
+        """Return the split for the noise of this name, which is added after preprocessing."""
         train = splits.draw_per_class(data.y, self.per_class, seed)
         trial = splits.make_trial(data, seed, OWN, train, len(train), self.folds)
         trials = [trial._replace(setting=count) for count in self.dimensions]
 
-        def finish(X: Array) -> Array:
+        def postprocess(X: Array) -> Array:
             X = add_noise(X.astype(np.float64), self.noises[noise], seed)
-            # Every method projects into the training rows' span, which for images is far smaller.
+            # Every method projects into the span of the training rows. For images, that has far
+            # fewer dimensions than the rows do, so changing to its basis saves work.
             X = X - X[train].mean(axis=0)
             return X @ span(X[train])[1].T
 
-        return Split({"noise": [seed, noise]}, data, seed, lambda _: trials, (noise,), finish)
+        return Split(
+            name={"noise": [seed, noise]},
+            data=data,
+            seed=seed,
+            trials=lambda _: trials,
+            conditions=(noise,),
+            postprocess=postprocess,
+        )
 
 
 class Embedding(Task):
-    COLUMNS: ClassVar[Columns] = Columns(PROJECTIONS, Role.TRANSFORMER)
+    """The keys of an embedding config."""
+
+    METHOD_FACTORY: ClassVar[MethodFactory] = MethodFactory(PROJECTIONS, Role.TRANSFORMER)
     METRICS: ClassVar[list[Metric]] = [ACCURACY]
     RULE: ClassVar[Rule] = "reached"
 
@@ -87,11 +110,12 @@ class Embedding(Task):
         }
 
     def table_rows(self, settings: list[TableRow]) -> list[tuple[str, ...]]:
-        return [
-            (noise, setting, metric)
-            for noise, setting in settings
-            for metric in (self.measures() if setting == OWN else [ACCURACY.name])
-        ]
+        """Return a row of accuracy for each setting, and at `OWN` also one of the dimensions."""
+        rows: list[tuple[str, ...]] = []
+        for noise, setting in settings:
+            metrics = list(self.measures()) if setting == OWN else [ACCURACY.name]
+            rows += [(noise, setting, metric) for metric in metrics]
+        return rows
 
     def notes(self, methods: list[Method], select: Select) -> list[str]:
         return [

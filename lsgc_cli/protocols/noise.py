@@ -11,6 +11,7 @@ from lsgc_cli.numerics.sampling import random_for
 
 
 def _check_noise(noise: Any) -> Any:
+    """Return the noise with its level as a float, or raise an InputError."""
     if noise == "none":
         return noise
     if isinstance(noise, dict) and list(noise) in (["gaussian"], ["salt_pepper"]):
@@ -21,14 +22,23 @@ def _check_noise(noise: Any) -> Any:
 
 
 Noise = Annotated[Any, PlainValidator(_check_noise)]
+"""The type of one noise: ``"none"``, ``{"gaussian": level}`` or ``{"salt_pepper": level}``."""
 
 
 def noise_name(noise: Any) -> str:
-    return noise if noise == "none" else "{} {:g}".format(*next(iter(noise.items())))
+    """Return the noise's name in a results table, such as "gaussian 0.1"."""
+    if noise == "none":
+        return noise
+    ((kind, level),) = noise.items()
+    return f"{kind} {level:g}"
 
 
 def add_noise(X: Array, noise: Any, seed: int) -> Array:
-    """Add Gaussian noise of this deviation, or set this share of the values to an extreme."""
+    """Return X with the noise added.
+
+    The level of Gaussian noise is its standard deviation. That of salt-and-pepper noise is the
+    share of the values that are set to X's minimum or maximum.
+    """
     rng = random_for(f"noise {noise_name(noise)}", seed)
     if noise == "none":
         return X

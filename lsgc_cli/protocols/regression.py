@@ -1,4 +1,4 @@
-"""Regression from a few labelled rows: Figure 2."""
+"""The task of regression from a few labelled rows, as in the paper's Figure 2."""
 
 from typing import ClassVar, Self
 
@@ -6,15 +6,15 @@ from pydantic import Field, model_validator
 
 from lsgc_cli.errors import InputError
 from lsgc_cli.methods.auto import AutoRegression
-from lsgc_cli.methods.base import Family, Method
+from lsgc_cli.methods.base import Method, NamedMethod
 from lsgc_cli.methods.baselines import NeighborsRegression, TreesRegression
-from lsgc_cli.methods.coded import Coded
 from lsgc_cli.methods.codings import CODINGS, Coding
 from lsgc_cli.methods.grid import Spec
 from lsgc_cli.methods.imported import Role
 from lsgc_cli.methods.linear import RidgeModel
-from lsgc_cli.protocols.columns import Columns
+from lsgc_cli.methods.on_codes import LinearOnCodes
 from lsgc_cli.protocols.few_labels import AtRandom
+from lsgc_cli.protocols.method_factory import MethodFactory
 from lsgc_cli.protocols.metrics import MAE, R2, RMSE, Metric, MetricList
 from lsgc_cli.protocols.splits import Splitter
 from lsgc_cli.protocols.supervised import LabelCount, Supervised
@@ -22,8 +22,10 @@ from lsgc_cli.schema import Grid, Positive
 
 
 class Regression(Supervised):
-    COLUMNS: ClassVar[Columns] = Columns(
-        {**CODINGS, "auto": Family(AutoRegression)},
+    """The keys of a regression config. `penalties` are those of ridge regression on codes."""
+
+    METHOD_FACTORY: ClassVar[MethodFactory] = MethodFactory(
+        {**CODINGS, "auto": NamedMethod(AutoRegression)},
         Role.REGRESSOR,
         [NeighborsRegression, TreesRegression],
     )
@@ -42,7 +44,7 @@ class Regression(Supervised):
 
     @property
     def splitter(self) -> Splitter:
-        return self.few_labels(AtRandom, self.labels or [])
+        return self._make_splitter(AtRandom, self.labels or [])
 
     def on_codes(self, spec: Spec, coding: Coding) -> Method:
-        return Coded(spec, coding, RidgeModel(self.penalties))
+        return LinearOnCodes(spec, coding, RidgeModel(self.penalties))

@@ -19,51 +19,72 @@ from lsgc_cli.protocols.splits import Split, TableRow
 from lsgc_cli.protocols.task import Task
 
 Run = dict[str, Any]
-"""A row of runs.csv, less the columns that its unit supplies."""
-Wanted = tuple[int, TableRow]
-"""A trial, by its seed and its row of the table."""
+"""One line of runs.csv, without the columns that its unit supplies."""
+TrialId = tuple[int, TableRow]
+"""The seed and the row of the results table that together name a trial."""
 
 
 class Scored(NamedTuple):
-    """One outcome: a run for each metric and, if they are to be saved, its predictions."""
+    """An outcome after scoring, in the form in which it is stored."""
 
     rank: tuple[float, ...]
+    """The `Choice.rank` of the outcome."""
     runs: list[Run]
+    """One run for each metric."""
     predictions: dict[str, Array]
+    """The arrays for predictions.csv. It is empty unless the task saves predictions."""
     bought: list[int] | None = None
-    """In active learning, the trial's rows in order, by their positions in the whole data."""
+    """In active learning, the positions in the whole data of the labelled rows, as bought."""
 
 
 class Solver:
-    """What the methods of one draw and dictionary size share."""
+    """The runner of a task's methods for one draw and one dictionary size.
+
+    `draw` and `size` are None for a method that does not depend on them.
+    """
 
     def __init__(
         self, task: Task, data: Dataset, draw: int | None, size: float | None, shared: SharedWork
     ) -> None:
-        self.task, self.data, self.draw, self.size = task, data, draw or 0, size
-        self.metrics, self.splitter, self.shared = task.scoring(), task.splitter, shared
+        self.task = task
+        self.data = data
+        self.draw = draw or 0
+        self.size = size
+        self.shared = shared
+        self.metrics = task.scoring()
+        self.splitter = task.splitter
         self.shapes = task.shapes(data)
         self.wants_scores = any(metric.needs for metric in self.metrics)
         self._n_classes = len(data.classes or ())
 
-    def solve(self, method: Method, wanted: Collection[Wanted]) -> dict[Wanted, list[Scored]]:
-        """Each trial's outcomes. Where validation ranks several, the best comes first."""
-        found: dict[Wanted, list[Scored]] = {trial: [] for trial in wanted}
-        for split, outcome in self.outcomes(method, found.keys()):
-            choice, trial = outcome.choice, outcome.choice.trial
-            conditions = dict(zip(self.splitter.conditions, split.conditions, strict=True))
-            runs = [
-                _run(choice, *score) | conditions for score in self.score(split, outcome).items()
-            ]
-            kept = self._predictions(split, outcome) if self.task.save_predictions else {}
-            bought = split.in_data(trial.rows).tolist() if split.buy else None
-            scored = Scored(choice.rank, runs, kept, bought)
-            found[trial.seed, split.table_row(trial)].append(scored)
-        return {trial: sorted(scored, key=lambda s: s.rank) for trial, scored in found.items()}
+    def solve(self, method: Method, wanted: Collection[TrialId]) -> dict[TrialId, list[Scored]]:
+        """Run a method on the wanted trials, and return the scored outcomes of each.
+
+        A trial has several outcomes under a sweep, and in clustering. If validation ranks them, the
+        best comes first.
+        """
+        results: dict[TrialId, list[Scored]] = {trial_id: [] for trial_id in wanted}
+        for split, outcome in self.outcomes(method, results.keys()):
+            trial = outcome.choice.trial
+            results[trial.seed, split.table_row(trial)].append(self._to_scored(split, outcome))
+        for outcomes in results.values():
+            outcomes.sort(key=lambda scored: scored.rank)
+        return results
+
+    def _to_scored(self, split: Split, outcome: Outcome) -> Scored:
+        """Score an outcome, and gather all that is to be stored of it."""
+        choice = outcome.choice
+        conditions = dict(zip(self.splitter.conditions, split.conditions, strict=True))
+        values = self.score(split, outcome)
+        runs = [_make_run(choice, metric, value) | conditions for metric, value in values.items()]
+        predictions = self._predictions(split, outcome) if self.task.save_predictions else {}
+        bought = split.positions_in_data(choice.trial.rows).tolist() if split.buy else None
+        return Scored(choice.rank, runs, predictions, bought)
 
     def outcomes(
-        self, method: Method, wanted: Collection[Wanted]
+        self, method: Method, wanted: Collection[TrialId]
     ) -> Iterator[tuple[Split, Outcome]]:
+        """Run a method on the wanted trials, and yield each unscored outcome with its split."""
         points = self.task.slot(method, self.size, self.shapes).points
         new_search = partial(Search, points, self.metrics, method.spec.sweep, self._n_classes)
         make_splits = partial(self.splitter.splits, self.data, self.draw)
@@ -73,13 +94,11 @@ class Solver:
                 if (trial.seed, split.table_row(trial)) not in wanted:
                     continue
                 if trial.has_one_class:
-                    only = np.zeros(len(split.data.y), int)
-                    sure = Scores(np.ones((len(only), 1)), True)
-                    yield split, Outcome(Choice(trial, {}), only, scores=sure)
+                    yield split, _predict_only_class(trial, len(split.data.y))
                 else:
                     trials.append(trial)
             if trials:
-                rows = self._rows(split, method.spec.preprocess)
+                rows = self._preprocess(split, method.spec.preprocess)
                 for outcome in method.predict(rows, trials, new_search()):
                     yield split, outcome
 
@@ -87,21 +106,26 @@ class Solver:
         self,
         split: Split,
         method: Method,
-        wanted: Collection[Wanted],
+        wanted: Collection[TrialId],
         new_search: Callable[[], Search],
     ) -> Iterator[Trial]:
-        """At least the wanted ones. A method with a query first buys their labels."""
+        """Yield the split's trials for the wanted seeds, which may include unwanted settings.
+
+        A method with a query first buys the trials' labels, round by round.
+        """
         seeds = dict.fromkeys(seed for seed, _ in wanted)
-        if not (method.query and split.buy):
-            yield from (trial for seed in seeds for trial in split.trials(seed))
+        if method.query is None or split.buy is None:
+            for seed in seeds:
+                yield from split.trials(seed)
             return
         pool = np.flatnonzero(split.data.labelled[: split.n_fitted])
-        shown = self._rows(split, method.query.preprocess)
-        rows = self._rows(split, method.spec.preprocess).for_rounds()
-        score = partial(self._scores_in_round, method, rows, new_search)
+        strategy_rows = self._preprocess(split, method.query.preprocess)
+        method_rows = self._preprocess(split, method.spec.preprocess).for_rounds()
+        score = partial(self._scores_in_round, method, method_rows, new_search)
         for seed in seeds:
-            chooser = Chooser(method.query, shown, pool, seed, score)
-            yield from split.buy(seed, chooser.choose, [r[-1] for s, r in wanted if s == seed])
+            chooser = Chooser(method.query, strategy_rows, pool, seed, score)
+            settings = [row[-1] for wanted_seed, row in wanted if wanted_seed == seed]
+            yield from split.buy(seed, chooser.choose, settings)
 
     def _scores_in_round(
         self,
@@ -110,36 +134,44 @@ class Solver:
         new_search: Callable[[], Search],
         bought: Trial,
     ) -> Array | None:
+        """Fit the method to the rows bought so far, and return its scores over all classes."""
         (outcome,) = method.predict(rows, [bought], new_search())
         if outcome.scores is None or bought.classes is None:
             return None
-        return outcome.scores.among(bought.classes, self._n_classes).values
+        return outcome.scores.widen(bought.classes, self._n_classes).values
 
     def score(self, split: Split, outcome: Outcome) -> dict[str, float]:
+        """Return each metric's value on the trial's test rows, and the method's own measures.
+
+        A metric is left out if it needs scores that the method does not give.
+        """
         trial = outcome.choice.trial
         tested = split.tested(trial)
-        truth, predicted = split.data.y[tested], trial.decode(outcome.predicted[tested])
-        scores = self._scores(outcome, tested)
-        found = {metric.name: metric(truth, predicted, scores) for metric in self.metrics}
-        values = {name: value for name, value in found.items() if value is not None}
+        truth = split.data.y[tested]
+        predicted = trial.decode(outcome.predicted[tested])
+        scores = self._class_scores(outcome, tested)
+        computed = {metric.name: metric(truth, predicted, scores) for metric in self.metrics}
+        values = {name: value for name, value in computed.items() if value is not None}
         for name, value in values.items():
             if not math.isfinite(value):
                 raise ValueError(f"the metric {name} came out as {value}")
         return values | dict(outcome.measures)
 
-    def _scores(self, outcome: Outcome, rows: Any) -> Scores | None:
-        """Those of some rows, over all the data's classes."""
+    def _class_scores(self, outcome: Outcome, rows: Any) -> Scores | None:
+        """Return some rows' scores over all the data's classes, if there are any and are needed."""
         classes = outcome.choice.trial.classes
         if outcome.scores is None or classes is None or not self.wants_scores:
             return None
-        return outcome.scores.of(rows).among(classes, self._n_classes)
+        return outcome.scores.for_rows(rows).widen(classes, self._n_classes)
 
     def _predictions(self, split: Split, outcome: Outcome) -> dict[str, Array]:
-        trial, y = outcome.choice.trial, split.data.y
+        """Return the arrays that predictions.csv is made from, with an entry for every row."""
+        trial = outcome.choice.trial
+        y = split.data.y
         labelled = np.zeros(len(y), bool)
         labelled[trial.rows] = True
         arrays = {
-            "row": split.in_data(np.arange(len(y))),
+            "row": split.positions_in_data(np.arange(len(y))),
             "labelled": labelled,
             "tested": split.tested(trial),
             "truth": y,
@@ -148,43 +180,54 @@ class Solver:
         if trial.validation:
             arrays["validation"] = np.isin(np.arange(len(y)), trial.validation.rows)
         if self.wants_scores:
-            chances = np.full((len(y), self._n_classes), np.nan, np.float32)
-            if (scores := self._scores(outcome, slice(None))) and scores.are_probabilities:
-                chances[:] = scores.values
-            arrays["probabilities"] = chances
+            probabilities = np.full((len(y), self._n_classes), np.nan, np.float32)
+            scores = self._class_scores(outcome, slice(None))
+            if scores is not None and scores.are_probabilities:
+                probabilities[:] = scores.values
+            arrays["probabilities"] = probabilities
         return arrays
 
-    def _rows(self, split: Split, steps: list[Any]) -> PreprocessedRows:
+    def _preprocess(self, split: Split, steps: list[Any]) -> PreprocessedRows:
+        """Return the split's rows after these steps. Methods with the same steps share the work."""
         dictionaries = self.task.dictionaries
 
-        def prepare() -> Array:
-            return split.finish(preprocess(split.data.X, steps, split.n_fitted, split.data.links))
+        def compute() -> Array:
+            X = preprocess(split.data.X, steps, split.n_fitted, split.data.links)
+            return split.postprocess(X)
 
         scope = [split.name, steps]
         return PreprocessedRows(
-            self.shared.get(scope, "rows", prepare),
-            split.n_fitted,
-            dictionaries.count_atoms(self.size, split.n_fitted),
-            dictionaries.sample,
-            self.draw,
-            split.seed,
-            partial(self.shared.get, scope, keep=self.splitter.is_shared),
-            self.wants_scores,
-            None if steps else split.data.block,
-            partial(self.shared.get, scope),
+            X=self.shared.get(scope, "rows", compute),
+            n_fitted=split.n_fitted,
+            atoms=dictionaries.count_atoms(self.size, split.n_fitted),
+            sample=dictionaries.sample,
+            draw=self.draw,
+            seed=split.seed,
+            cache=partial(self.shared.get, scope, persist=self.splitter.is_shared),
+            wants_scores=self.wants_scores,
+            block=None if steps else split.data.block,
+            remember=partial(self.shared.get, scope),
             links=split.data.links,
         )
 
 
-def _run(choice: Choice, metric: str, value: float) -> Run:
-    point = choice.point | choice.settings
-    # An imported estimator may mean something else by this name.
+def _predict_only_class(trial: Trial, n_rows: int) -> Outcome:
+    """Return the outcome that every method gets in a trial whose labels are all of one class."""
+    certain = Scores(np.ones((n_rows, 1)), are_probabilities=True)
+    return Outcome(Choice(trial, {}), np.zeros(n_rows, int), scores=certain)
+
+
+def _make_run(choice: Choice, metric: str, value: float) -> Run:
+    """Return the run that records one metric's value, with figures of 8 significant digits."""
+    point = choice.point | choice.learner_options
+    # The walk's steps have their own column. An imported estimator may have other `steps`.
     steps = point.pop("steps") if isinstance(point.get("steps"), int) else None
     numbers = zip(("value", "cv_score", "cv_loss"), (value, *choice.cv), strict=False)
+    params = {key: point[key] for key in point if point[key] is not None}
     return {
         "setting": str(choice.trial.setting),
         "metric": metric,
         **{name: float(f"{number:.8g}") for name, number in numbers},
         "steps": steps,
-        "params": json.dumps({k: v for k, v in point.items() if v is not None}, sort_keys=True),
+        "params": json.dumps(params, sort_keys=True),
     }

@@ -1,4 +1,4 @@
-"""What classification and regression share."""
+"""The base of the classification and regression tasks, which both learn from a few labels."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,10 +10,11 @@ from pydantic import Field, PlainValidator, model_validator
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
 from lsgc_cli.methods.base import Method
-from lsgc_cli.protocols.given_splits import MAX_REPEATS, GivenSplits, split_file
+from lsgc_cli.protocols.given_splits import MAX_REPEATS, GivenSplits
 from lsgc_cli.protocols.layout import Rule, Select
+from lsgc_cli.protocols.split_file import read_split_file
 from lsgc_cli.protocols.splits import Splitter
-from lsgc_cli.protocols.task import DictionarySizes, Folds, Task
+from lsgc_cli.protocols.task import DictionarySection, Folds, Task
 from lsgc_cli.schema import Count, Share
 
 
@@ -24,14 +25,19 @@ def _check_label_count(count: Any) -> int | float:
 
 
 LabelCount = Annotated[Any, PlainValidator(_check_label_count)]
+"""A number of labelled rows or, below 1, a share of the rows."""
 
 
-class SharedDictionary(DictionarySizes):
+class SharedDictionary(DictionarySection):
+    """A supervised config's `dictionary`. Its seeds share `draws` dictionaries of each size."""
+
     draws: Count = 5
     select: Select = "cv"
 
 
 class Supervised(Task):
+    """The keys that classification and regression configs have in common."""
+
     RULE: ClassVar[Rule] = "size"
 
     dictionary: SharedDictionary = Field(default_factory=SharedDictionary)
@@ -43,12 +49,16 @@ class Supervised(Task):
     @model_validator(mode="before")
     @classmethod
     def _take_seeds_from_splits(cls, values: Any) -> Any:
-        """`seeds` may still ask for the first few splits of each setting."""
+        """With a file of splits, let `seeds` default to the number of splits.
+
+        A smaller `seeds` asks for the first few splits of each setting.
+        """
         if not isinstance(values, dict) or not isinstance(values.get("splits"), Path):
             return values
-        if given := [key for key in ("labels", "labels_per_class", "holdout") if values.get(key)]:
-            raise InputError(f"give 'splits' or {given[0]!r}, not both")
-        most = split_file(values["splits"]).most_splits
+        for key in ("labels", "labels_per_class", "holdout"):
+            if values.get(key):
+                raise InputError(f"give 'splits' or {key!r}, not both")
+        most = read_split_file(values["splits"]).most_splits
         if type(values.get("seeds")) is int and values["seeds"] > most:
             raise InputError(f"seeds: asks for {values['seeds']} of {most} splits; leave it out")
         return {"seeds": most} | values
@@ -61,15 +71,18 @@ class Supervised(Task):
             )
         return self
 
-    def few_labels(
-        self, kind: Callable[..., Splitter], settings: list[Any], noise: float = 0
+    def _make_splitter(
+        self, make: Callable[..., Splitter], settings: list[Any], label_noise: float = 0
     ) -> Splitter:
+        """Return the splitter of the config's file of splits or, without one, a `FewLabels`.
+
+        `make` is the subclass of `FewLabels` to use, and `settings` are its numbers of labels.
+        """
         draws = self.dictionary.draws
         if self.splits:
-            return GivenSplits(
-                split_file(self.splits), self.folds, draws, noise, self.runs_per_seed
-            )
-        return kind(settings, self.folds, self.holdout, self.seeds, draws, noise)
+            file = read_split_file(self.splits)
+            return GivenSplits(file, self.folds, draws, label_noise, self.runs_per_seed)
+        return make(settings, self.folds, self.holdout, self.seeds, draws, label_noise)
 
     @property
     def seed_noun(self) -> str:
@@ -86,7 +99,8 @@ class Supervised(Task):
         return bool(self.holdout)
 
     def notes(self, methods: list[Method], select: Select) -> list[str]:
-        notes, draws = self._on_splits(), self.dictionary.draws
+        notes = self._notes_on_split_file()
+        draws = self.dictionary.draws
         if any(method.has_dictionary and len(method.spec.sizes) > 1 for method in methods):
             notes.append(
                 "Each cell's dictionary size is chosen on TEST error, as in the paper."
@@ -101,10 +115,11 @@ class Supervised(Task):
             notes.append(f"Tested on a held-out {self.holdout:.0%} of the rows.")
         return notes
 
-    def _on_splits(self) -> list[str]:
+    def _notes_on_split_file(self) -> list[str]:
+        """Return the notes that describe the file of splits, if the config has one."""
         if not self.splits:
             return []
-        file = split_file(self.splits)
+        file = read_split_file(self.splits)
         counts = sorted({min(len(splits), self.seeds) for splits in file.splits.values()})
         which = f"the first {self.seeds}" if self.seeds < file.most_splits else "those"
         notes = [f"The splits are {which} of {self.splits.name}."]
@@ -122,7 +137,8 @@ class Supervised(Task):
         return notes
 
     def data_notes(self, data: Dataset) -> list[str]:
-        if self.splits and split_file(self.splits).has_role("test").all():
+        """Return the notes on the dataset's test set and groups, unless the splits replace them."""
+        if self.splits and read_split_file(self.splits).has_role("test").all():
             return []
         notes = [f"Tested on a fixed test set of {data.n_test} rows."] if data.n_test else []
         if data.groups is None:
@@ -135,11 +151,12 @@ class Supervised(Task):
         return [*notes, "Folds split no group, but test rows SHARE groups with labelled rows."]
 
     def cautions(self, data: Dataset) -> dict[str, list[str]]:
+        """Return a caution if methods see rows that a file of splits does not list."""
         n_fitted = len(data.y) - data.n_test
-        # On a graph, every protocol shows all rows.
+        # On a graph, published protocols show all rows too, so there is nothing to point out.
         if not self.splits or data.links is not None:
             return {}
-        if not split_file(self.splits).leaves_out_rows(n_fitted):
+        if not read_split_file(self.splits).leaves_out_rows(n_fitted):
             return {}
         caution = (
             f"Methods see ALL {n_fitted:,} rows without their labels, also those that a split does "
@@ -148,4 +165,5 @@ class Supervised(Task):
         return {caution: list(self.methods)}
 
     def headline(self) -> list[str]:
+        """Return the first metric alone."""
         return super().headline()[:1]

@@ -1,4 +1,4 @@
-"""A task: a config's protocol, composed of a splitter, methods and metrics."""
+"""The base class of the tasks. A task is a config's protocol: a splitter, methods and metrics."""
 
 from abc import abstractmethod
 from typing import Annotated, Any, ClassVar, NamedTuple, Self, get_args
@@ -10,65 +10,83 @@ from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
 from lsgc_cli.methods.base import Method, Shape
 from lsgc_cli.methods.codings import Coding
-from lsgc_cli.methods.grid import Point, Size, Spec
-from lsgc_cli.methods.preprocess import Steps, has_propagation
+from lsgc_cli.methods.grid import DictionarySize, Point, Spec
+from lsgc_cli.methods.preprocess import Preprocessing, has_propagation
 from lsgc_cli.numerics.units import mixed_units
-from lsgc_cli.protocols.columns import Columns
 from lsgc_cli.protocols.layout import Layout, Measure, Rule, Select
+from lsgc_cli.protocols.method_factory import MethodFactory
 from lsgc_cli.protocols.metrics import Metric, import_metric, resolve_metrics
 from lsgc_cli.protocols.splits import Splitter, TableRow
 from lsgc_cli.schema import Count, Grid, Section
 
 MAX_METHODS = 500
+"""The limit on a config's methods. It is a round number that stops a runaway config."""
 Folds = Annotated[int, Field(strict=True, ge=2, le=100)]
+"""The type of a config's `folds`."""
 
 
-class DictionarySizes(Section):
-    sizes: Grid[Size] = Field(default_factory=lambda: [128, 256, 512, 1024])
+class DictionarySection(Section):
+    """A config's `dictionary`: the sizes to try, and the most rows to learn the atoms from."""
+
+    sizes: Grid[DictionarySize] = Field(default_factory=lambda: [128, 256, 512, 1024])
     sample: Count = SAMPLE
 
     def count_atoms(self, size: float | None, n_rows: int) -> int | None:
-        """A size below 1 is a share of the rows that the dictionary is learnt from."""
+        """Return the number of atoms that a size stands for, given this many fitted rows.
+
+        A size below 1 is a share of the rows that the dictionary is learnt from. None stands for a
+        method without a dictionary.
+        """
         if size is None:
             return None
-        return int(size) if size >= 1 else max(2, round(size * min(n_rows, self.sample)))
+        if size >= 1:
+            return int(size)
+        return max(2, round(size * min(n_rows, self.sample)))
 
 
 class Slot(NamedTuple):
-    """A dictionary size of a method, with the grid points that can exist there."""
+    """One dictionary size of a method, with the grid points that are possible at that size."""
 
     atoms: int | float | None
+    """The size as the config gives it, which may be a share. It is None without a dictionary."""
     points: list[Point]
 
 
 class Task(Section):
-    """Its fields are the config's keys."""
+    """The protocol of an experiment. The fields of a task are the keys of its config."""
 
-    COLUMNS: ClassVar[Columns]
+    METHOD_FACTORY: ClassVar[MethodFactory]
+    """What the entries of `methods` can be."""
     METRICS: ClassVar[list[Metric]]
-    """What `metrics` can name."""
+    """The built-in metrics that the key `metrics` can name."""
     RULE: ClassVar[Rule]
+    """How the runs that make up the results table are chosen."""
     REAL_TARGET: ClassVar[bool] = False
+    """Whether the labels are read as numbers, and not as classes."""
 
-    preprocess: Steps = Field(default_factory=lambda: ["range"])
+    preprocess: Preprocessing = Field(default_factory=lambda: ["range"])
     seeds: Count = 20
     methods: dict[str, Any]
+    """Each method's keys, by its name, after `MethodFactory.resolve`."""
     save_predictions: Annotated[bool, Field(strict=True)] = False
 
     @property
     @abstractmethod
-    def splitter(self) -> Splitter: ...
+    def splitter(self) -> Splitter:
+        """The splitter that the config's keys describe."""
 
     @abstractmethod
     def notes(self, methods: list[Method], select: Select) -> list[str]:
-        """What a reader must know about how the table's figures were chosen."""
+        """Return the notes that tell a reader how the results table's figures were chosen."""
 
     @property
     def seed_noun(self) -> str:
+        """The word that notes and reports use for a seed."""
         return "seed"
 
     @property
     def runs_per_seed(self) -> int:
+        """How often each of the config's `seeds` is run. Only `repeats` makes that more than 1."""
         return 1
 
     @property
@@ -77,23 +95,25 @@ class Task(Section):
 
     @property
     def holds_out(self) -> bool:
-        """Whether it hides some rows from the methods while they are fitted."""
+        """Whether the task itself hides some rows from the methods while they are fitted."""
         return False
 
     def data_notes(self, data: Dataset) -> list[str]:
+        """Return the further notes that depend on the data."""
         return []
 
     def cautions(self, data: Dataset) -> dict[str, list[str]]:
-        """Notes without which even a plot would mislead, each with the columns that it is about."""
+        """Return the footnotes without which even a plot would mislead, each with its methods."""
         return {}
 
     def on_codes(self, spec: Spec, coding: Coding) -> Method:
-        """The method that solves this task from a coder's codes."""
+        """Return the method that solves this task from a coder's codes."""
         raise NotImplementedError
 
     @property
-    def dictionaries(self) -> DictionarySizes:
-        return getattr(self, "dictionary", None) or DictionarySizes()
+    def dictionaries(self) -> DictionarySection:
+        """The config's `dictionary`, or the defaults for a task that has no such key."""
+        return getattr(self, "dictionary", None) or DictionarySection()
 
     @field_validator("metrics", check_fields=False)
     @classmethod
@@ -101,14 +121,19 @@ class Task(Section):
         return resolve_metrics(metrics, [metric.name for metric in cls.METRICS])
 
     def scoring(self) -> list[Metric]:
-        """The metrics of every trial. The first is the one that chooses."""
-        known = {metric.name: metric for metric in self.METRICS}
-        names = getattr(self, "metrics", known)
-        return [known[name] if isinstance(name, str) else import_metric(**name) for name in names]
+        """Return the metrics of every trial, and import any of the user's. The first leads."""
+        built_in = {metric.name: metric for metric in self.METRICS}
+        # A task without the key `metrics` uses all of its built-in ones.
+        entries = getattr(self, "metrics", built_in)
+        return [
+            built_in[entry] if isinstance(entry, str) else import_metric(**entry)
+            for entry in entries
+        ]
 
     @field_validator("methods")
     @classmethod
     def _resolve_methods(cls, methods: dict[str, Any]) -> dict[str, Any]:
+        """Check each method's name and keys, and fill in its defaults."""
         if not 0 < len(methods) <= MAX_METHODS:
             raise InputError(f"give from 1 to {MAX_METHODS} methods, and not {len(methods)}")
         resolved = {}
@@ -116,13 +141,14 @@ class Task(Section):
             try:
                 if not name.strip() or not name.isprintable() or len(name) > 100:
                     raise InputError("a name needs from 1 to 100 printable characters")
-                resolved[name] = cls.COLUMNS.resolve(given)
+                resolved[name] = cls.METHOD_FACTORY.resolve(given)
             except InputError as error:
                 raise InputError(f"{name!r}: {error}") from None
         return resolved
 
     @model_validator(mode="after")
     def _queries_need_rounds(self) -> Self:
+        """Refuse a method's `query` unless the config has `active`."""
         for name, keys in self.methods.items():
             if "query" in keys and not getattr(self, "active", None):
                 raise InputError(
@@ -132,27 +158,33 @@ class Task(Section):
         return self
 
     def method(self, name: str) -> Method:
-        """This imports the user's code, if the method names any."""
+        """Build the method of this name. This imports the user's code, if the method names any."""
         defaults = Spec({}, self.preprocess, self.dictionaries.sizes)
-        return self.COLUMNS.build(self.methods[name], defaults, self.on_codes)
+        return self.METHOD_FACTORY.build(self.methods[name], defaults, self.on_codes)
 
     def import_paths(self) -> list[str]:
+        """Return the import paths of the config's estimators, strategies and metrics."""
         names = [method.get("estimator", "") for method in self.methods.values()]
         names += [keys["query"]["strategy"] for keys in self.methods.values() if "query" in keys]
-        names += [m["function"] for m in getattr(self, "metrics", ()) if isinstance(m, dict)]
+        metrics = getattr(self, "metrics", ())
+        names += [metric["function"] for metric in metrics if isinstance(metric, dict)]
         return [name for name in names if "." in name]
 
     def shapes(self, data: Dataset) -> list[Shape]:
-        """The size of each table row's trials. Refuses data that cannot give them."""
+        """Return the size of each table row's trials, or raise an InputError for unfit data."""
         n_links = 0 if data.links is None else data.links.nnz // 2
         return [shape._replace(links=n_links) for shape in self.splitter.shapes(data)]
 
     def slots(self, method: Method, shapes: list[Shape]) -> list[Slot]:
-        """A slot for each dictionary size; it has no points if the size cannot exist."""
+        """Return a method's slot for each of its dictionary sizes, or one slot if it has none."""
         sizes: list[Any] = method.spec.sizes if method.has_dictionary else [None]
         return [self.slot(method, size, shapes) for size in sizes]
 
     def slot(self, method: Method, size: float | None, shapes: list[Shape]) -> Slot:
+        """Return a method's slot at one dictionary size, or raise an InputError past any limit.
+
+        The slot has no points if some trial has fewer rows to learn from than the size has atoms.
+        """
         for shape in shapes:
             atoms = self.dictionaries.count_atoms(size, shape.rows)
             if atoms and atoms > MAX_ATOMS:
@@ -162,32 +194,42 @@ class Task(Section):
                 method.query.check(shape)
         n_rows = min(shape.fewest_rows for shape in shapes)
         atoms = self.dictionaries.count_atoms(size, n_rows)
-        exists = (atoms or 0) <= min(n_rows, self.dictionaries.sample)
-        return Slot(size, method.points(atoms) if exists else [])
+        if atoms and atoms > min(n_rows, self.dictionaries.sample):
+            return Slot(size, [])
+        return Slot(size, method.points(atoms))
 
     def advice(self, data: Dataset) -> list[str]:
-        """What to tell the user once, before the work."""
-        lists = [method.get("preprocess", self.preprocess) for method in self.methods.values()]
-        # A method with no steps, or with tf-idf, has been given the raw columns on purpose.
-        exposed = [
-            steps for steps in lists if steps and not {"standardize", "tfidf"} & {*map(str, steps)}
-        ]
-        if not exposed or not mixed_units(data.X):
+        """Return the warnings about preprocessing that the user should see before the work."""
+        step_lists = [keys.get("preprocess", self.preprocess) for keys in self.methods.values()]
+        if not any(map(_may_need_standardizing, step_lists)) or not mixed_units(data.X):
             return []
         return ["the columns' ranges differ widely; if their units do, use preprocess: standardize"]
 
     def layout(self, data: Dataset | None = None) -> Layout:
-        """Without the data, shares cannot be turned into counts."""
-        splitter, methods = self.splitter, {name: self.method(name) for name in self.methods}
-        settings, shapes = splitter.table_rows(), splitter.shapes(data) if data else []
-        pairs = zip(settings, shapes, strict=False) if splitter.counts_labels else ()
-        counts = {row[-1]: shape.labelled for row, shape in pairs}
-        shares = {size for method in methods.values() for size in method.spec.sizes if size < 1}
-        columns, about_data = list(methods.values()), self.data_notes(data) if data else []
+        """Describe the results table. This builds every method, and so imports the user's code.
+
+        Without the data, the layout lacks the counts that shares stand for, and any notes and
+        cautions that depend on the data.
+        """
+        splitter = self.splitter
+        methods = {name: self.method(name) for name in self.methods}
+        settings = splitter.table_rows()
+        label_counts: dict[str, int] = {}
+        atom_counts: dict[float, int] = {}
+        data_notes: list[str] = []
+        cautions: dict[str, list[str]] = {}
+        if data is not None:
+            shapes = splitter.shapes(data)
+            if splitter.counts_labels:
+                for row, shape in zip(settings, shapes, strict=True):
+                    label_counts[row[-1]] = shape.labelled
+            atom_counts = self._count_atoms_of_shares(methods, shapes[-1].rows)
+            data_notes = self.data_notes(data)
+            cautions = self.cautions(data) | _cautions_on_unused_links(methods, data)
         return Layout(
             setting=splitter.setting,
             conditions=splitter.conditions,
-            rows=self.table_rows(sorted(settings, key=lambda row: counts.get(row[-1], 0))),
+            rows=self.table_rows(sorted(settings, key=lambda row: label_counts.get(row[-1], 0))),
             metrics=self.measures(),
             headline=self.headline(),
             methods=self.methods,
@@ -195,31 +237,47 @@ class Task(Section):
             seeds=self.runs_per_cell,
             seed_noun=self.seed_noun,
             repeats=self.runs_per_seed,
-            counts=counts,
-            atom_counts={
-                share: self.dictionaries.count_atoms(share, shape.rows) or 0
-                for share in sorted(shares)
-                for shape in shapes[-1:]
-            },
+            counts=label_counts,
+            atom_counts=atom_counts,
             rule=self.RULE,
             select=getattr(self.dictionaries, "select", "cv"),
-            notes={rule: self.notes(columns, rule) + about_data for rule in get_args(Select)},
-            cautions=self.cautions(data) | _ignored_links(methods, data) if data else {},
+            notes={
+                select: self.notes(list(methods.values()), select) + data_notes
+                for select in get_args(Select)
+            },
+            cautions=cautions,
         )
 
+    def _count_atoms_of_shares(self, methods: dict[str, Method], n_rows: int) -> dict[float, int]:
+        """Return the number of atoms for each of the methods' dictionary sizes that is a share."""
+        shares = {size for method in methods.values() for size in method.spec.sizes if size < 1}
+        return {
+            share: self.dictionaries.count_atoms(share, n_rows) or 0 for share in sorted(shares)
+        }
+
     def measures(self) -> dict[str, Measure]:
+        """Return the description of each metric in the results table, by its name."""
         return {metric.name: metric.measure for metric in self.scoring()}
 
     def headline(self) -> list[str]:
+        """Return the metrics that the results table shows unless it is asked for another."""
         return list(self.measures())
 
     def table_rows(self, settings: list[TableRow]) -> list[tuple[str, ...]]:
-        """Each row's conditions, setting and metric, in order."""
+        """Return the results table's rows in order, each as (*conditions, setting, metric)."""
         return [(*row, metric) for row in settings for metric in self.measures()]
 
 
-def _ignored_links(methods: dict[str, Method], data: Dataset) -> dict[str, list[str]]:
-    """A caution for each column that has no use for the dataset's links."""
+def _may_need_standardizing(steps: Preprocessing) -> bool:
+    """Return whether these steps leave the columns in different units, perhaps by oversight.
+
+    A method with no steps, or with tf-idf, has been given the raw columns on purpose.
+    """
+    return bool(steps) and "standardize" not in steps and "tfidf" not in steps
+
+
+def _cautions_on_unused_links(methods: dict[str, Method], data: Dataset) -> dict[str, list[str]]:
+    """Return a caution for each method that does not use the dataset's links."""
     if data.links is None:
         return {}
     return {
@@ -230,7 +288,7 @@ def _ignored_links(methods: dict[str, Method], data: Dataset) -> dict[str, list[
 
 
 def _uses_links(method: Method) -> bool:
-    """Whether its learner, its query or the preprocessing of either reads the links."""
+    """Return whether the method, its query or the preprocessing of either reads the links."""
     query = method.query
     if query and (query.uses_classifier or has_propagation(query.preprocess)):
         return True

@@ -11,7 +11,7 @@ def test_many_steps_are_walked_in_bounded_memory_with_the_same_codes(X, monkeypa
     points, power_bytes = [{"steps": steps} for steps in range(1, 41)], 8 * 300**2
 
     def walk():
-        found = walked.of([slice(3), slice(3, 5)], points)
+        found = walked.compute([slice(3), slice(3, 5)], points)
         return {(number, point["steps"]): rows for number, point, rows in found}
 
     expected = walk()

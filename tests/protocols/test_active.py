@@ -210,7 +210,7 @@ def test_work_without_labels_is_not_repeated_in_each_round(active, lsgc, monkeyp
 
     for owner, name in [(Space, "__init__"), (Space, "place"), (Codes, "__init__")]:
         count(owner, name)
-    count(WalkedCodes, "of")
+    count(WalkedCodes, "compute")
     methods = {name: EVERY_KIND[name] for name in ("Suggest", "Walked")}
     counts = []
     for seeds, labels in [(1, [10]), (2, [15, 25])]:
