@@ -1,4 +1,4 @@
-"""What every kind of column can do."""
+"""The interface that every kind of column implements, and what numbers and dates share."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -14,14 +14,14 @@ from lsgc_cli.columns.cells import cell_text, without_gaps
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["day-first", "month-first"]
 FeatureKind = Literal["numbers", "embedding", "pixels"]
-Reading = TypeVar("Reading")
+Convention = TypeVar("Convention")
 
-_FEW_SLIPS = 5
-"""Up to so many cells that contradict the way a column was read before may be typing errors."""
-_MAX_SCORE = 10.0
+_MAX_TYPOS = 5
+"""Up to this many cells that contradict a column's earlier convention may be typing errors."""
+_MAX_Z_SCORE = 10.0
 """Standardised numbers are clipped to this many standard deviations."""
-_RICH_WEIGHT = 3.0
-"""Beside other columns, a text or a picture counts as much as this many standardised numbers."""
+_TEXT_OR_PICTURE_WEIGHT = 3.0
+"""In squared distances, a text or a picture counts as much as this many standardised numbers."""
 
 
 @dataclass(frozen=True)
@@ -29,31 +29,39 @@ class Hints:
     """What the user, or the file's format, says about how to read a table's cells."""
 
     kinds: Mapping[Any, str] = field(default_factory=dict)
-    """The columns whose kind is not to be detected."""
+    """The kind of each column for which one is given, by the column's name. Others are detected."""
     decimal: DecimalMark | None = None
+    """The decimal mark, if the user has named it."""
     presumes_point: bool = True
-    """Whether 1.234 has a decimal point if nothing else settles it. Otherwise it is refused."""
+    """Whether "1.234" has a decimal point if no other cell shows the mark. If not, it is refused.
+    """
     is_workbook: bool = False
+    """Whether the cells come from a workbook, which stores 48% as the number 0.48."""
     dates: DateOrder | None = None
+    """The order of day and month, if the user has named it."""
     folder: str = ""
-    """Where the paths of pictures start. If it is empty, they are used as they are."""
+    """The folder that paths of pictures are relative to. If it is empty, they are used unchanged.
+    """
 
 
 class Parsed(NamedTuple):
+    """The result of parsing the cells of one column."""
+
     values: pd.Series
     misfits: Array
-    """A mask of the cells that do not fit the column. Their values are gaps."""
+    """A mask of the cells that the column cannot parse. Their values are gaps."""
 
 
 @dataclass
 class Column:
     """One column of a table: its kind, and all that is needed to read its cells.
 
-    The fields say how cells are written, and are saved in a table's settings. `parse` depends on
-    nothing else, so a cell has the same value in any batch of rows. `fit` then learns what `encode`
-    needs from the values of the training rows.
+    The fields of a subclass describe how the cells are written, and are saved in a table's settings
+    unless their metadata has `"saved": False`. `parse` depends on the fields alone, so a cell has
+    the same value in any batch of rows. `fit` then learns what `encode` needs from the values of
+    the training rows.
 
-    This base class reads cells as they are, which suits words.
+    In this base class a cell is its own value, which suits categories and text.
     """
 
     kind: ClassVar[str]
@@ -61,26 +69,27 @@ class Column:
 
     @classmethod
     def infer(cls, cells: pd.Series, hints: Hints) -> Self:
-        """The column that reads these cells, which are known to be of this kind."""
+        """Return the column that reads these cells, which are known to be of this kind."""
         return cls().adapted(cells, hints)
 
     def adapted(self, cells: pd.Series, hints: Hints) -> Self:
-        """This column for the cells of another file, which may follow other conventions."""
+        """Return this column adjusted to another file, whose cells may follow other conventions."""
         return self
 
     def suits(self, cells: pd.Series, hints: Hints) -> bool:
-        """Whether most of these cells are still of this kind, and have its unit."""
+        """Return whether most of these cells still have this column's kind and unit."""
         return True
 
     def parse(self, cells: pd.Series) -> Parsed:
+        """Return the value of each cell, and a mask of the cells that do not fit."""
         return Parsed(cells, np.zeros(len(cells), bool))
 
     def problem(self, cell: Any) -> str:
-        """Why a cell does not fit and what to do, in words that can follow the cell's text."""
+        """Return why a cell does not fit and what to do, worded to follow the quoted cell."""
         raise NotImplementedError
 
     def show(self, value: Any) -> str:
-        """A value as a person would write it in this column."""
+        """Return a value as a person would write it in this column."""
         return cell_text(value)
 
     def fit(self, values: pd.Series) -> Self:
@@ -89,48 +98,58 @@ class Column:
         return self
 
     def encode(self, values: pd.Series) -> Array:
-        """Features of shape (rows, width)."""
+        """Return the features of parsed values, as an array of shape (rows, width)."""
         raise NotImplementedError
 
     def weighed(self, features: Array) -> Array:
-        """The features on a scale that gives each kind of column a fair share in distances."""
+        """Scale features so that each kind of column has a fair share in distances between rows.
+
+        The features of a text or a picture may be changed in place.
+        """
         if self.feature_kind == "numbers":
             return features
         from sklearn.preprocessing import normalize
 
         unit_rows = normalize(features, copy=False)
-        unit_rows *= np.sqrt(_RICH_WEIGHT)
+        unit_rows *= np.sqrt(_TEXT_OR_PICTURE_WEIGHT)
         return unit_rows
 
     def suffixes(self) -> list[str]:
-        """What each feature adds to the column's name."""
+        """Return the text that follows the column's name in the name of each feature."""
         return [f"_{position}" for position in range(self.width)]
 
     def describe(self) -> tuple[str, str]:
-        """The heading under which a summary lists the fitted column, and a remark on it."""
+        """Return the heading under which a summary lists the fitted column, and a remark or ""."""
         return self.kind, ""
 
     def identity(self, cells: pd.Series) -> tuple[str, pd.Series]:
-        """All that decides the features of these cells, to be hashed: a text, and one per row."""
-        return self.kind, cells if cells.dtype.kind == "f" else without_gaps(cells)
+        """Return all that determines the features of these cells, for the encoder's checksum.
+
+        The result is a text that describes the encoding, and a series with one entry for each row.
+        """
+        if cells.dtype.kind == "f":
+            return self.kind, cells
+        return self.kind, without_gaps(cells)
 
 
 @dataclass
 class Measurement(Column):
-    """A column whose values are real numbers, with NaN for a gap. A gap gets the median."""
+    """A column of real numbers, with NaN for a gap. A gap is encoded as the median."""
 
     def fit(self, values: pd.Series) -> Self:
+        """Learn the median that fills gaps, and the mean and spread that `weighed` uses."""
         from lsgc_cli.numerics.columns import moments
 
         numbers = values.to_numpy(np.float64)
         known = numbers[~np.isnan(numbers)]
-        self.width, self.n_gaps = 1, len(numbers) - len(known)
+        self.width = 1
+        self.n_gaps = len(numbers) - len(known)
         self._median = np.median(known) if len(known) else 0.0
-        # Without the outer hundredths, so that a few wild values do not set the scale.
+        imputed = np.nan_to_num(numbers, nan=self._median)
+        # Clip to the 1st and 99th percentiles, so that a few outliers do not set the scale.
         low, high = np.percentile(known if len(known) else 0, [1, 99], method="nearest")
-        core = np.nan_to_num(numbers, nan=self._median)
-        core = core.clip(low, high) if high > low else core
-        (self._mean,), (spread,) = moments(core[:, None])
+        clipped = imputed.clip(low, high) if high > low else imputed
+        (self._mean,), (spread,) = moments(clipped[:, None])
         self._spread = spread or 1.0
         return self
 
@@ -138,7 +157,7 @@ class Measurement(Column):
         return np.nan_to_num(values.to_numpy(np.float64), nan=self._median)[:, None]
 
     def weighed(self, features: Array) -> Array:
-        return ((features - self._mean) / self._spread).clip(-_MAX_SCORE, _MAX_SCORE)
+        return ((features - self._mean) / self._spread).clip(-_MAX_Z_SCORE, _MAX_Z_SCORE)
 
     def suffixes(self) -> list[str]:
         return [""]
@@ -149,16 +168,24 @@ class Measurement(Column):
         return self.kind, "1 gap filled" if self.n_gaps == 1 else f"{self.n_gaps} gaps filled"
 
 
-def prevailing(votes: Counter[Reading | None], earlier: Reading | None) -> Reading | None:
-    """Which of two readings to use, such as a decimal point or comma. None if nothing shows it.
+def prevailing_convention(
+    votes: Counter[Convention | None], earlier: Convention | None
+) -> Convention | None:
+    """Choose between two conventions, such as a decimal point and a decimal comma.
 
-    `votes` counts the cells that allow only one reading and, under None, those that allow both.
-    An `earlier` reading stands against a few slips, which must not change the other cells. It
-    gives way where a program has rewritten the file, as a spreadsheet of another country does.
+    `votes` counts the cells that allow only one convention and, under the key None, the ambiguous
+    cells that allow both. `earlier` is the convention by which the file was read before, if any.
+    The result is None if neither the cells nor `earlier` decide.
+
+    The earlier convention survives a few typing errors, which must not change the meaning of the
+    ambiguous cells. It gives way if a program has rewritten the whole file, as a spreadsheet of
+    another country does.
     """
-    decisive = {reading: n for reading, n in votes.items() if reading is not None and n}
-    best = max(decisive, key=decisive.__getitem__, default=None)
-    if earlier is None or best is None:
-        return best or earlier
-    is_overturned = votes[best] > max(votes[earlier], _FEW_SLIPS if votes[None] else 0)
-    return best if is_overturned else earlier
+    decisive = {convention: n for convention, n in votes.items() if convention is not None and n}
+    if not decisive:
+        return earlier
+    commonest = max(decisive, key=decisive.__getitem__)
+    if earlier is None:
+        return commonest
+    n_tolerated = _MAX_TYPOS if votes[None] else 0
+    return commonest if votes[commonest] > max(votes[earlier], n_tolerated) else earlier

@@ -1,4 +1,4 @@
-"""Columns whose values repeat, and have no order."""
+"""Columns of categories and of booleans, whose values repeat and have no order."""
 
 import unicodedata
 from dataclasses import dataclass
@@ -14,28 +14,32 @@ from lsgc_cli.columns.date import Date
 from lsgc_cli.columns.number import Number
 
 MAX_CATEGORIES = 50
-"""A column's most frequent values get a feature each, and the rest get none."""
-_TRUTH = {
+"""This many of a column's most frequent values get a feature each, and the rest get none."""
+_BOOLEAN_WORDS = {
     **dict.fromkeys(["true", "yes", "t", "y"], "true"),
     **dict.fromkeys(["false", "no", "f", "n"], "false"),
 }
-_TRUTH_AS_DIGITS = {"1": "true", "1.0": "true", "0": "false", "0.0": "false"}
-"""Some programs export truth so. A column of nothing but these is read as numbers."""
+"""The standard spelling of each word that means true or false, by the word in lower case."""
+_BOOLEAN_DIGITS = {"1": "true", "1.0": "true", "0": "false", "0.0": "false"}
+"""How some programs export booleans. A column of nothing but these is detected as numbers."""
 
 
 @dataclass
 class Category(Column):
-    """A feature of 0 or 1 for each frequent value. A gap is a value, and a new value has none."""
+    """A column that is one-hot encoded, with a feature of 0 or 1 for each frequent value.
+
+    A gap counts as a value. A value that `fit` did not see has 0 in every feature.
+    """
 
     kind = "category"
 
     is_declared: bool = False
-    """Whether the column's type said so, as that of a pandas Categorical does."""
+    """Whether the column's dtype says that it is a category, as a pandas Categorical's does."""
 
     def suits(self, cells: pd.Series, hints: Hints) -> bool:
-        """It does not once a column with too many values has been cleaned to numbers or dates."""
-        is_settled = self.is_declared or cells.name in hints.kinds
-        if is_settled or without_gaps(cells).nunique() <= MAX_CATEGORIES:
+        """Return True, unless a column of many values now holds numbers or dates."""
+        is_fixed = self.is_declared or cells.name in hints.kinds
+        if is_fixed or without_gaps(cells).nunique() <= MAX_CATEGORIES:
             return True
         return not (Number.find(cells) or Date.recognises(cells))
 
@@ -58,13 +62,15 @@ class Category(Column):
         return self.kind, f"the {self.width} most frequent of {self._n_values} values"
 
     def _keys(self, values: pd.Series) -> pd.Series:
+        """Return the standard spelling of each value, which is computed once per distinct value."""
         index, distinct = pd.factorize(without_gaps(values))
         return pd.Series([self._key(value) for value in distinct], dtype=TEXT).take(index)
 
     def _key(self, value: str) -> str:
-        """One spelling for all the ways to write a value."""
+        """Return one spelling for all the ways to write a value: "Dark  Red" becomes "dark red"."""
         value = " ".join(unicodedata.normalize("NFKC", value).split())
-        return value.casefold() if len(value) > 1 else value  # Letters may differ by case alone.
+        # Single letters, such as "a" and "A", may be categories that differ by case alone.
+        return value.casefold() if len(value) > 1 else value
 
 
 @dataclass
@@ -75,8 +81,11 @@ class Boolean(Category):
 
     @classmethod
     def recognises(cls, filled: pd.Series) -> bool:
-        return bool(filled.str.lower().isin(_TRUTH).all())
+        """Return whether all these cells, which are not gaps, are words like "yes" or "False"."""
+        return bool(filled.str.lower().isin(_BOOLEAN_WORDS).all())
 
     def _key(self, value: str) -> str:
         key = super()._key(value)
-        return _TRUTH.get(key.lower()) or _TRUTH_AS_DIGITS.get(key, key)
+        if key.lower() in _BOOLEAN_WORDS:
+            return _BOOLEAN_WORDS[key.lower()]
+        return _BOOLEAN_DIGITS.get(key, key)

@@ -1,4 +1,4 @@
-"""A column's cells as text, and the words that mark a gap."""
+"""Helpers that convert cells to text, normalise that text and recognise gaps."""
 
 import os
 import re
@@ -12,60 +12,69 @@ import pyarrow as pa
 from lsgc_cli.errors import InputError
 
 TEXT = "string[pyarrow]"
+"""The dtype of every column of text. Its string methods run in pyarrow, and not cell by cell."""
 GAPS = ["", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null"]
-"""What marks a gap in a column of any kind, in lower case."""
+"""The cells, in lower case, that mark a gap in a column of any kind."""
 MEASUREMENT_GAPS = [*GAPS, "none", "missing", "unknown", "-", "--", "–", "—", ".", "#div/0!"]
-"""What marks a gap among numbers or dates. Elsewhere, the added words may be meant."""
+"""The cells that mark a gap among numbers or dates. Elsewhere, "none" may be a real value."""
 STRAY_SHARE = 0.05
-"""No greater share of a column's cells than this are taken for slips."""
+"""The largest share of a column's cells that may be taken for typing errors."""
 FORMULA = r"(=.|[-+@].*(\w\(|\|))"
-"""How a text starts that a spreadsheet would run."""
+"""Matches the start of a text that a spreadsheet would run as a formula.
+
+That is "=" before anything, or one of "-+@" before a function call or a bar: "=A1", "+SUM(A1)" and
+"@cmd|x" match, but "-5" and "@anna" do not.
+"""
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff")) | {0xA0: " "}
+"""A table for `str.translate` that drops invisible characters and makes a no-break space plain."""
 JOINERS = "\u200c\u200d"
-"""Persian, Sinhala and other scripts have these invisible characters within words."""
+"""The zero-width non-joiner and joiner, which Persian, Sinhala and other scripts use in words."""
 
 
 def plain(text: str) -> str:
-    """One spelling for all Unicode forms of a name that look alike."""
+    """Return the text stripped, and in one spelling for all Unicode forms that look alike."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
     return text.strip()
 
 
 def is_printable(text: str) -> bool:
-    """As `str.isprintable`, but with the joiners and the wide spaces that some scripts need."""
+    """Return `str.isprintable`, but allow the joiners and wide spaces that some scripts need."""
     return text.isprintable() or all(
-        each.isprintable() or each in JOINERS or unicodedata.category(each) == "Zs" for each in text
+        char.isprintable() or char in JOINERS or unicodedata.category(char) == "Zs" for char in text
     )
 
 
 def folded(text: str) -> str:
+    """Return the `plain` text without letter case, for comparing names."""
     return plain(text).casefold()
 
 
 def guarded(text: str) -> str:
+    """Put an apostrophe before a text such as "=A1", which a spreadsheet would run as a formula."""
     return f"'{text}" if re.match(FORMULA, text) else text
 
 
 def unguarded(text: str) -> str:
-    """The text without the apostrophe that keeps a spreadsheet from running it."""
+    """Remove the apostrophe that `guarded` puts before a formula."""
     return text[1:] if re.match(f"'{FORMULA}", text) else text
 
 
 def as_text(column: pd.Series) -> pd.Series:
-    """Each cell as stripped text, empty where it is null. The number 3.0 becomes "3"."""
+    """Return each cell as stripped text, and "" for a null. The number 3.0 becomes "3"."""
     if not isinstance(column.dtype, pd.StringDtype):
         column = pd.Series(map(cell_text, column.tolist()), column.index, TEXT, column.name)
     return column.astype(TEXT).fillna("").str.strip()
 
 
 def as_arrow(text: pd.Series) -> pa.ChunkedArray:
-    """A column of text for pyarrow's functions, without a copy."""
+    """Return a column of text as a pyarrow array, without a copy if its dtype is `TEXT`."""
     cells = text.array if text.dtype == TEXT else text.astype(TEXT).array
     return cells.__arrow_array__().cast(pa.large_string())
 
 
 def cell_text(value: Any) -> str:
+    """Return one cell as text, and "" for a null. The number 3.0 becomes "3"."""
     if isinstance(value, str):
         return value
     if pd.isna(value) is True:
@@ -74,14 +83,14 @@ def cell_text(value: Any) -> str:
 
 
 def without_gaps(column: pd.Series, gaps: list[str] = GAPS) -> pd.Series:
-    """The cells as text, with every mark of a gap made empty."""
+    """Return the cells as stripped text, with "" in place of every mark of a gap, such as "N/A"."""
     text = as_text(column)
     return text.mask(text.str.lower().isin(gaps), "")
 
 
 def holds(column: pd.Series, kind: type | UnionType) -> bool:
-    """Whether any cell is of this type, such as a list or a date."""
-    if isinstance(column.dtype, pd.ArrowDtype):  # All its cells are of one kind.
+    """Return whether any cell is an instance of a Python type, such as `list` or `date`."""
+    if isinstance(column.dtype, pd.ArrowDtype):  # All its cells have one type.
         column = column.dropna().iloc[:1]
     elif column.dtype != object:
         return False
@@ -89,25 +98,32 @@ def holds(column: pd.Series, kind: type | UnionType) -> bool:
 
 
 def filled_sample(column: pd.Series, size: int, gaps: list[str] = GAPS) -> pd.Series:
-    """Up to so many of the cells that are not gaps, from all over the column."""
-    some = column.iloc[:: 1 + len(column) // size]
-    filled = some[(without_gaps(some, gaps) != "").to_numpy(bool)]
-    if 2 * len(filled) < len(some) < len(column):
+    """Return up to `size` cells that are not gaps, evenly spaced over the column."""
+    sample = column.iloc[:: 1 + len(column) // size]
+    filled = sample[(without_gaps(sample, gaps) != "").to_numpy(bool)]
+    if 2 * len(filled) < len(sample) < len(column):
+        # Most of the sample was gaps, so search the whole column.
         filled = column[(without_gaps(column, gaps) != "").to_numpy(bool)]
     return filled.iloc[:: 1 + len(filled) // (size + 1)]
 
 
 def paths_from(folder: str, column: pd.Series) -> pd.Series:
-    """Cells that name files, as paths that can be opened. Without a folder, they already are."""
+    """Return cells that name files as paths that can be opened, with "" for a gap.
+
+    The cells are relative to `folder`. If `folder` is empty, they are used unchanged.
+    """
     paths = without_gaps(column)
     if not folder:
         return paths
     # A path that was written on Windows has backslashes.
     paths = paths.str.replace("\\", "/", regex=False).map(unguarded)
-    return paths.map(lambda path: path and os.path.join(folder, path)).astype(TEXT)
+    return paths.map(lambda path: os.path.join(folder, path) if path else "").astype(TEXT)
 
 
 def cell_error(column: pd.Series, faulty: Any, problem: str) -> InputError:
-    """The error for the first cell that a mask marks. A row's name is its entry in the index."""
+    """Return an error that quotes the first cell in the mask `faulty`, followed by `problem`.
+
+    The message names the row by its entry in the column's index.
+    """
     row, cell = next(iter(column[faulty].items()))
     return InputError(f"row {row}, column {column.name!r}: {cell_text(cell)[:40]!r} {problem}")

@@ -1,4 +1,4 @@
-"""Telling what a column holds, if it is not numbers. `Number.find` tells those."""
+"""Detecting the kind of a column that does not hold numbers. `Number.find` detects numbers."""
 
 from collections import Counter
 from datetime import date
@@ -15,29 +15,35 @@ from lsgc_cli.columns.picture import PICTURE_SUFFIXES, Picture
 from lsgc_cli.columns.text import Text
 
 TEXT_FILE_SUFFIXES = (".txt",)
+"""The endings of the names of files that each hold one row's text."""
 
-_MOST_ROWS = 100_000
-"""A longer column is judged by a random sample of so many rows."""
+_MAX_ROWS = 100_000
+"""The kind of a longer column is detected from a random sample of this many rows."""
 _SAMPLE = 2000
-"""So many cells show whether a column holds paths or sentences."""
+"""The most cells that are tested to tell whether a column holds paths or sentences."""
 _WORDS_IN_TEXT = 3
-"""Cells of this many words, on average, are free text and not names."""
+"""Cells of at least this many words, on average, are free text and not names."""
 _FEW_CATEGORIES = 10
+"""A column with up to this many distinct values is a category as soon as one value repeats."""
 _WORD = r"[\u3040-\u9fff\u0e00-\u0e7f]|[^\s\u3040-\u9fff\u0e00-\u0e7f]+"
-"""Scripts without spaces count each character as a word."""
+"""Matches one word, which is a run of characters without spaces.
+
+In Chinese, Japanese and Thai, which do not put spaces between words, each character counts as one.
+"""
 
 
 def detect(cells: pd.Series, hints: Hints) -> Column:
+    """Return the column that reads these cells, or a `LeftOut` that says why they are not used."""
     if cells.isna().all():
         return LeftOut("empty")
     if isinstance(cells.dtype, pd.CategoricalDtype):
         return Category(is_declared=True)
     if cells.dtype.kind in "Mm":
         return Date.infer(cells, hints)
-    judged = _judged_rows(cells)
-    if Date.recognises(judged):
+    examined = _sample_rows(cells)
+    if Date.recognises(examined):
         return Date.infer(cells, hints)
-    text = without_gaps(judged)
+    text = without_gaps(examined)
     filled = text[text != ""]
     if filled.empty:
         return LeftOut("empty")
@@ -48,23 +54,33 @@ def detect(cells: pd.Series, hints: Hints) -> Column:
         picture = Picture.infer(cells, hints)
         return picture if picture.suits(sample, hints) else LeftOut("pictures not found")
     column = _kind_of_words(filled, sample)
-    return LeftOut("remarks") if column == Text() and len(filled) < len(text) / 2 else column
+    is_mostly_empty = len(filled) < len(text) / 2
+    return LeftOut("remarks") if isinstance(column, Text) and is_mostly_empty else column
 
 
-def is_dated(cells: pd.Series) -> bool:
-    """Whether a workbook's column holds dates, though some may show as a count of days."""
+def holds_workbook_dates(cells: pd.Series) -> bool:
+    """Return whether a column holds date objects, though some may show as a count of days."""
     return holds(cells, date) and Date.recognises(cells)
 
 
-def _judged_rows(cells: pd.Series) -> pd.Series:
-    """The cells or, if they are many and a sample of them has two values, that sample."""
-    if len(cells) <= _MOST_ROWS:
+def _sample_rows(cells: pd.Series) -> pd.Series:
+    """Return a random sample of a long column, or the whole column if it is short.
+
+    The whole column is also returned if the sample seems constant, since other rows may differ.
+    """
+    if len(cells) <= _MAX_ROWS:
         return cells
-    sample = cells.iloc[np.sort(np.random.default_rng(0).choice(len(cells), _MOST_ROWS, False))]
-    return sample if without_gaps(sample.iloc[:: _MOST_ROWS // _SAMPLE]).nunique() > 1 else cells
+    rows = np.random.default_rng(0).choice(len(cells), _MAX_ROWS, replace=False)
+    sample = cells.iloc[np.sort(rows)]
+    is_varied = without_gaps(sample.iloc[:: _MAX_ROWS // _SAMPLE]).nunique() > 1
+    return sample if is_varied else cells
 
 
 def _kind_of_words(filled: pd.Series, sample: pd.Series) -> Column:
+    """Tell booleans, categories, free text, identifiers and the names of text files apart.
+
+    `filled` holds the cells that are not gaps, and `sample` holds some of them, for the slow tests.
+    """
     if Boolean.recognises(filled):
         return Boolean()
     n_distinct = filled.nunique()
@@ -80,10 +96,14 @@ def _kind_of_words(filled: pd.Series, sample: pd.Series) -> Column:
 
 
 def _are_paths(sample: pd.Series, suffixes: tuple[str, ...]) -> bool:
+    """Return whether most cells end in one of these suffixes, in any letter case."""
     return bool(sample.str.lower().str.endswith(suffixes).mean() > 0.5)
 
 
 def _share_words(cells: list[str]) -> bool:
-    """Whether short cells combine a small stock of words, as products' names do and ids do not."""
+    """Return whether short cells combine a small vocabulary, as "red shirt" and "red hat" do.
+
+    The names of products do so, and identifiers do not.
+    """
     words = Counter(word for cell in cells for word in cell.split() if word.isalpha())
     return words.total() > 1.5 * len(cells) and len(words) < len(cells) / 3

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from lsgc_cli.columns.base import Column
 
 ONLY_WHERE_LABELLED = "filled almost only on labelled rows"
+"""The reason for leaving out a column that would leak the label, since unlabelled rows lack it."""
 _REMEDIES = {
     "empty": "--category takes it in",
     "constant": "--category takes it in",
@@ -15,10 +16,13 @@ _REMEDIES = {
     "text files": "only their names are here",
     "not plain": "it holds neither plain values nor lists of one length",
 }
+"""For each reason to leave a column out, the advice or explanation that the summary adds."""
 
 
 @dataclass
 class LeftOut(Column):
+    """A column that gives no features. Its kind is the reason for that, such as "identifier"."""
+
     reason: str
 
     @property

@@ -11,29 +11,36 @@ from lsgc_cli.columns.base import Column
 from lsgc_cli.columns.cells import without_gaps
 
 _WIDTH = 128
+"""The most features that a column of text gets, one for each principal axis of its tf-idf."""
 _SAMPLE = 20_000
-"""The vocabulary and its main directions are learnt from at most this many texts."""
+"""The vocabulary and the principal axes are learnt from at most this many texts."""
 _VOCABULARY = 30_000
-_WIDE_SCRIPTS = "[\u3040-\u9fff\uac00-\ud7af]"
-"""Chinese, Japanese and Korean."""
+"""The most n-grams in the vocabulary. The most frequent ones are kept."""
+_CJK = "[\u3040-\u9fff\uac00-\ud7af]"
+"""Matches one Chinese, Japanese or Korean character."""
 _SCRIPT_SAMPLE = 2000
-_USUAL_LENGTHS, _WIDE_SCRIPT_LENGTHS = (3, 5), (1, 3)
-_BLOCK_ROWS = 20_000
+"""The number of texts that are tested for those characters."""
+_USUAL_LENGTHS = (3, 5)
+"""The least and the most characters in an n-gram."""
+_CJK_LENGTHS = (1, 3)
+"""The lengths of n-grams in Chinese, Japanese and Korean, where a word has few characters."""
+_BATCH_SIZE = 20_000
+"""The number of texts that are encoded at a time, which bounds the size of the tf-idf matrix."""
 
 
 def ngram_lengths(texts: list[str]) -> tuple[int, int]:
-    """The least and the most characters in a piece of a word, as suits the texts' script."""
+    """Return the least and the most characters in an n-gram, to suit the script of these texts."""
     first = pd.Series(texts[:_SCRIPT_SAMPLE], dtype=object)
-    is_wide = first.str.contains(_WIDE_SCRIPTS).sum() > len(first) / 10
-    return _WIDE_SCRIPT_LENGTHS if is_wide else _USUAL_LENGTHS
+    is_cjk = first.str.contains(_CJK).sum() > len(first) / 10
+    return _CJK_LENGTHS if is_cjk else _USUAL_LENGTHS
 
 
 @dataclass
 class Text(Column):
-    """Text as tf-idf of pieces of words, along its main directions, in rows of unit length.
+    """A column of free text, encoded by the tf-idf of its character n-grams.
 
-    Pieces of a few characters need no knowledge of the language, and forgive typos. Where a
-    script has so many characters that one or two make a word, as Chinese has, they are shorter.
+    The tf-idf is projected on its principal axes, and each row is scaled to unit length. Character
+    n-grams need no knowledge of the language, and tolerate typing errors.
     """
 
     kind = "text"
@@ -65,15 +72,17 @@ class Text(Column):
         from sklearn.preprocessing import normalize
 
         index, distinct = pd.factorize(without_gaps(values))
-        blocks = [
-            self._tfidf.transform(distinct[start : start + _BLOCK_ROWS].tolist()) @ self._directions
-            for start in range(0, len(distinct), _BLOCK_ROWS)
+        batches = [
+            self._tfidf.transform(distinct[start : start + _BATCH_SIZE].tolist()) @ self._directions
+            for start in range(0, len(distinct), _BATCH_SIZE)
         ]
-        return normalize(np.vstack(blocks), copy=False)[index]
+        return normalize(np.vstack(batches), copy=False)[index]
 
     def describe(self) -> tuple[str, str]:
         return "text, as tf-idf", ""
 
     def identity(self, cells: pd.Series) -> tuple[str, pd.Series]:
         kind, rows = super().identity(cells)
-        return kind if self._lengths == _USUAL_LENGTHS else f"{kind}{self._lengths}", rows
+        if self._lengths == _USUAL_LENGTHS:
+            return kind, rows
+        return f"{kind}{self._lengths}", rows
