@@ -1,4 +1,4 @@
-"""The tables beside the data that a config names: links, splits and published figures."""
+"""Reading the small tables that a config names beside the data: links, splits and figures."""
 
 import logging
 from collections.abc import Sequence
@@ -19,19 +19,22 @@ log = logging.getLogger(__name__)
 def read_columns(
     path: Path, required: Sequence[str], optional: Sequence[str], allows_others: bool = False
 ) -> pd.DataFrame:
-    """The cells as text, without blank lines. The index holds each line's number.
+    """Return the named columns as text, without blank lines. The index holds each line's number.
 
-    Any other column is refused or, with `allows_others`, left out with a warning.
+    The names are in lower case, and match a header in any case. Each `required` column must be
+    present and filled. A column that is neither `required` nor `optional` is refused or, with
+    `allows_others`, left out with a warning.
     """
     no_header = InputError(f"{path}: its first line must name the columns {', '.join(required)}")
     try:
-        grid = read_grid(path, TableFormat())
+        raw = read_grid(path, TableFormat())
     except NoHeaderError:
         raise no_header from None
-    names, known = [plain(name).lower() for name in grid.header], [*required, *optional]
+    names = [plain(name).lower() for name in raw.header]
+    known = [*required, *optional]
     if not set(names) & set(known):
         raise no_header
-    # An index that pandas wrote has no name.
+    # A column without a name is ignored, since pandas writes its index so.
     if others := [name for name in names if name and name not in known]:
         if not allows_others:
             raise InputError(f"{path}: {unknown('column', others[0], known)}")
@@ -40,7 +43,7 @@ def read_columns(
         if names.count(name) > 1 or (name in required and name not in names):
             raise InputError(f"{path}: it needs one column {name!r}")
     cells = pd.DataFrame(
-        {name: as_text(grid.cells[at]) for at, name in enumerate(names) if name in known}
+        {name: as_text(raw.cells[at]) for at, name in enumerate(names) if name in known}
     )
     cells = cells[(cells != "").any(axis=1)]
     if cells.empty:
@@ -51,22 +54,30 @@ def read_columns(
 
 
 def refuse(path: Path, faulty: pd.Series, problem: str, values: pd.Series | None = None) -> None:
-    """Name the first faulty line. Its entry of `values` takes the place of {} in `problem`."""
-    if faulty.any():
-        line = faulty.idxmax()
-        problem = problem if values is None else problem.replace("{}", f"{values[line]!s:.40}")
-        raise InputError(f"{path}, line {line}: {problem}")
+    """Raise an error that names the first line in the mask `faulty`, if there is any.
+
+    If `values` is given, its entry for that line takes the place of "{}" in `problem`.
+    """
+    if not faulty.any():
+        return
+    line = faulty.idxmax()
+    if values is not None:
+        problem = problem.replace("{}", f"{values[line]!s:.40}")
+    raise InputError(f"{path}, line {line}: {problem}")
 
 
 def numbers(path: Path, column: pd.Series) -> pd.Series:
-    """With NaN for an empty cell."""
+    """Parse a column of numbers with either decimal mark. An empty cell becomes NaN."""
     values = pd.to_numeric(column.str.replace(",", "."), errors="coerce").astype(float)
     refuse(path, (column != "") & ~np.isfinite(values), f"{column.name} {{}} is no number", column)
     return values
 
 
 def positions(path: Path, column: pd.Series) -> pd.Series:
-    """Row numbers that count from 0. They are floats, since they may still be too large."""
+    """Parse a column of positions of rows, which count from 0.
+
+    They are returned as floats, since some may be too large for an integer type.
+    """
     values = numbers(path, column)
     problem = f"{column.name} {{}} is no position from 0"
     refuse(path, (values < 0) | (values % 1 != 0), problem, column)
@@ -74,5 +85,5 @@ def positions(path: Path, column: pd.Series) -> pd.Series:
 
 
 def tidy_names(column: pd.Series) -> pd.Series:
-    """Names in which 5.0, as a program may have written it, is 5."""
+    """Return names with "5" in place of "5.0" or "5,0", which a program may have written for it."""
     return column.str.replace(r"^(\d+)[.,]0*$", r"\1", regex=True)

@@ -1,17 +1,19 @@
-"""CSV, TSV and tables separated by spaces.
+"""Reading CSV, TSV and tables whose cells are separated by spaces.
 
-pyarrow reads the cells. This module finds the separator and the header, mends what pyarrow would
-misread or refuse, and names the row where that cannot be done.
+pyarrow splits the file into cells. Before that, this module finds the separator and the header, and
+repairs what pyarrow would misread or refuse. Where that cannot be done, it names the row.
+
+The *separator* is the character in the user's file. The *delimiter* is the one that pyarrow is
+given, which differs only if the separator is not ASCII.
 """
 
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,209 +21,176 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from lsgc_cli.columns.cells import folded
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.limits import check_size
-from lsgc_cli.tables.lists_of_texts import (
-    are_marked_alike,
-    end_in_labels,
-    header_warnings,
-    is_prose,
-)
-from lsgc_cli.tables.raw_table import HEAD_ROWS, RawTable, find_header, numbered
-from lsgc_cli.tables.sources import BLOCK, BYTE_ORDER_MARK, count_lines, format_of, open_text
+from lsgc_cli.tables.lists_of_texts import header_warnings
+from lsgc_cli.tables.quotes import check_swallowed_rows, to_strict_csv
+from lsgc_cli.tables.raw_table import HEAD_ROWS, RawTable, find_header, numbered_header
+from lsgc_cli.tables.separators import UNIT_SEPARATOR, choose_separator
+from lsgc_cli.tables.sources import BLOCK, BYTE_ORDER_MARK, count_lines, open_text
 
-_SEPARATORS = "\t;|, "
-"""In order of preference: a comma also occurs in names and numbers, and a space anywhere."""
-_STAND_IN = "\x1f"
-"""Takes the place of a separator beyond ASCII, which pyarrow does not accept. It is also the
-separator of a list of texts, whose lines it leaves whole."""
-_QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 _LONGEST_ROW = 2**25
-"""In bytes."""
-_MAY_BE_TEXTS = (
-    "every line is split at {!r}, which reads like punctuation; if each line is one text, give "
-    "--separator '\\t'"
-)
-_TAKEN_FOR_TEXTS = "each line is taken for one text; if it is a table, give --separator {!r}"
-_STRAY_QUOTE = "a stray quote swallows the rows after it; remove it, or quote its cell properly"
+"""The size in bytes of the blocks that pyarrow reads, and so of the longest row that is safe."""
+
+
+class _Offset(NamedTuple):
+    """How much of a file lies before some row. A row with a quoted cell may span several lines."""
+
+    n_lines: int
+    n_bytes: int
 
 
 def read_delimited(path: Path, layout: TableFormat) -> RawTable:
+    """Read a text file of separated cells, or a list of texts. Every cell is kept as text."""
     n_lines = count_lines(path)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
     with open_text(path, layout.encoding) as file:
-        lines = list(islice(file, HEAD_ROWS)) or [""]
-        if "\0" in lines[0]:
-            raise UnicodeError
-        mark = BYTE_ORDER_MARK if lines[0].startswith(BYTE_ORDER_MARK) else ""
-        lines[0] = lines[0].lstrip(BYTE_ORDER_MARK)
-        separator = layout.separator or _find_separator(lines, folded(layout.label or ""))
-        warnings = []
-        if _may_list_texts(path, lines, separator, layout):
-            may_have_labels = not layout.header and end_in_labels(lines, separator)
-            if may_have_labels or are_marked_alike(lines, separator):
-                warnings.append(_MAY_BE_TEXTS.format(separator))
-            else:
-                if any(separator in line for line in (lines[:1] if layout.header else lines)):
-                    warnings.append(_TAKEN_FOR_TEXTS.format(separator))
-                separator = _STAND_IN
-        delimiter = separator if separator.isascii() else _STAND_IN
-        content, text = bytearray(), "".join(lines)
-        while text:
-            content += text.replace(separator, delimiter).encode()
-            text = file.read(BLOCK)
-    body = _mended(path, content, delimiter)
-    del content
-    head, ends = _head(body, delimiter)
-    at = find_header(path, head, layout)
-    if at is None:
-        header, above, preamble = numbered(max(map(len, head))), 0, mark
+        lines, byte_order_mark = _first_lines(file)
+        separator, separator_warnings = choose_separator(path, lines, layout)
+        delimiter = separator if separator.isascii() else UNIT_SEPARATOR
+        content = _as_utf8("".join(lines), file, separator, delimiter)
+    content = to_strict_csv(path, content, delimiter)
+
+    head, offsets = _first_rows(content, delimiter)
+    header_at = find_header(path, head, layout)
+    if header_at is None:
+        header = numbered_header(max(map(len, head)))
+        n_above = 0
+        preamble = byte_order_mark
     else:
-        header, above = [name.replace(delimiter, separator) for name in head[at]], at + 1
-        preamble = mark + "".join(lines[: ends[at][0]])
-        if _has_row_names(header, [cells for cells in head[above:] if cells], separator):
+        header = [name.replace(delimiter, separator) for name in head[header_at]]
+        n_above = header_at + 1
+        preamble = byte_order_mark + "".join(lines[: offsets[header_at].n_lines])
+        if _has_row_names(header, [row for row in head[n_above:] if row], separator):
             header = ["", *header]
     check_size(path, n_lines * len(header))
-    # Between spaces an empty cell leaves no trace, so only the label, if last, may be missing.
-    may_lack = len(header) if separator != " " else int(layout.label in (None, "last", header[-1]))
-    rows = memoryview(body)[ends[above][1] :]
-    columns = _cells(path, rows, delimiter, len(header), may_lack, above)
+
+    body = memoryview(content)[offsets[n_above].n_bytes :]
+    max_missing = _max_missing_cells(header, separator, layout)
+    columns = _read_columns(path, body, delimiter, len(header), max_missing, n_above)
     if delimiter != separator:
         columns = [pc.replace_substring(column, delimiter, separator) for column in columns]
-    index = pd.RangeIndex(above + 1, above + 1 + len(columns[0]))
+    index = pd.RangeIndex(n_above + 1, n_above + 1 + len(columns[0]))
     cells = pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowStringArray, columns))), index)
-    if separator == _STAND_IN and not layout.separator:
+
+    if separator == UNIT_SEPARATOR and not layout.separator:
         separator = ","  # A list of texts is written back with more columns.
-    grid = RawTable(path, "text", header, cells, separator=separator, preamble=preamble)
-    grid.warnings += warnings if at is None else [*header_warnings(header), *warnings]
-    grid.warnings += _swallowed_rows(grid) if b'"' in body else []
-    return grid
+    raw = RawTable(path, "text", header, cells, separator=separator, preamble=preamble)
+    if header_at is not None:
+        raw.warnings += header_warnings(header)
+    raw.warnings += separator_warnings
+    if b'"' in content:
+        raw.warnings += check_swallowed_rows(raw)
+    return raw
 
 
-def _may_list_texts(path: Path, lines: list[str], separator: str, layout: TableFormat) -> bool:
-    """Whether each line may be one text, so that the separator that was found is punctuation."""
-    if layout.separator or separator not in ",;" or format_of(path) == ".csv":
-        return False
-    label = folded(layout.label or "label")
-    names_a_later_column = not layout.header and (label == "last" or label.isdigit())
-    return not names_a_later_column and is_prose(lines, label)
+def _first_lines(file: io.TextIOWrapper) -> tuple[list[str], str]:
+    """Read the lines that show a file's layout. Return them, and its byte-order mark or ""."""
+    lines = list(islice(file, HEAD_ROWS)) or [""]
+    if "\0" in lines[0]:
+        raise UnicodeError  # The file is binary or in UTF-16. `open_text` words the message.
+    byte_order_mark = BYTE_ORDER_MARK if lines[0].startswith(BYTE_ORDER_MARK) else ""
+    lines[0] = lines[0].lstrip(BYTE_ORDER_MARK)
+    return lines, byte_order_mark
 
 
-def _find_separator(lines: list[str], label: str) -> str:
-    fits = {each: _fit(lines, each, label) for each in _SEPARATORS}
-    best = max(fits, key=fits.__getitem__)
-    if any(fits[best]):
-        return best
-    # Most lines hold one cell. The first may still name a column that the others leave empty.
-    return "\t" if "\t" in lines[0].strip() else ","
+def _as_utf8(
+    start: str, file: io.TextIOWrapper, separator: str, delimiter: str
+) -> bytes | bytearray:
+    """Return `start` and the rest of the file in UTF-8, with the delimiter for each separator."""
+    content = bytearray()
+    text = start
+    while text:
+        content += text.replace(separator, delimiter).encode()
+        text = file.read(BLOCK)
+    return content
 
 
-def _fit(lines: list[str], separator: str, label: str) -> tuple[bool, bool, int]:
-    """How well a separator suits: it sets the label apart, is no space, and gives rows alike."""
-    rows: list[list[str]] = []
-    for line in filter(str.strip, lines):
-        with suppress(csv.Error):
-            rows += csv.reader([line.strip(" \r\n")], delimiter=separator, skipinitialspace=True)
-    widths = Counter(map(len, rows))
-    width, count = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
-    named = any(
-        label in map(folded, row) for row in rows if label and len(row) >= max(2, width - 1)
-    )
-    # Spaces also part the words of a single column of text, whose rows differ in length.
-    alike = count + widths[width - 1] >= 0.7 * len(rows)
-    table_like = alike and (
-        named or sum(any(cell[-1:].isdigit() for cell in row) for row in rows) > count / 2
-    )
-    if width < 2 or (separator == " " and not table_like):
-        return False, False, 0
-    return named, separator != " ", count
+def _first_rows(
+    content: bytes | bytearray, delimiter: str
+) -> tuple[list[list[str]], list[_Offset]]:
+    """Return the first rows as cells, and the offset of each row and of the one after the last."""
+    consumed = _Offset(0, 0)
 
-
-def _mended(path: Path, content: bytes | bytearray, separator: str) -> bytes | bytearray:
-    """The text as strict CSV: one space between cells, none around quotes, and no loose quotes.
-
-    Left alone, a cell such as `"Big" Joe` would lose its quotes.
-    """
-    if separator == " ":
-        spare = rb"^ +|(?<=\r) +| +(?=[ \r]|$)"
-        content = re.sub(rb"(?m)((?<![^ \r\n])%s)|%s" % (_QUOTED, spare), rb"\1", content)
-    if b'"' not in content:
-        return content
-    ends = re.escape(separator.encode()) + rb"\r\n"
-    proper_cells = rb'(?:(?:%s|(?! *")[^%s]*+)(?:[%s]|\Z))*+' % (_QUOTED, ends, ends)
-    padded, loose = rb"(%s) *(?![^%s])" % (_QUOTED, ends), rb'("[^"\r\n]*"[^%s]*)' % ends
-
-    def mend(found: re.Match[bytes]) -> bytes:
-        if found[4]:
-            row = len((re.sub(_QUOTED, b"x", content[: found.start(4)]) + b"x").splitlines())
-            raise InputError(f"{path}: row {row}: {_STRAY_QUOTE}")
-        cell = b'"%s"' % found[3].replace(b'"', b'""') if found[3] else found[2] or b""
-        return found[1] + cell
-
-    return re.sub(rb'(%s)(?: *(?:%s|%s|(")))?' % (proper_cells, padded, loose), mend, content)
-
-
-def _head(content: bytes | bytearray, separator: str) -> tuple[list[list[str]], list[list[int]]]:
-    """The first rows, and how many lines and bytes lie before each, and after the last."""
-    ends, position = [[0, 0]], [0, 0]
-
-    def lines() -> Iterator[str]:
+    def counted_lines() -> Iterator[str]:
+        nonlocal consumed
         source = io.BufferedReader(pa.BufferReader(content))
         for line in io.TextIOWrapper(source, "utf-8", newline=""):
-            position[:] = position[0] + 1, position[1] + len(line.encode())
+            consumed = _Offset(consumed.n_lines + 1, consumed.n_bytes + len(line.encode()))
             yield line
 
     rows = []
-    for row in islice(csv.reader(lines(), delimiter=separator), HEAD_ROWS):
+    offsets = [consumed]
+    for row in islice(csv.reader(counted_lines(), delimiter=delimiter), HEAD_ROWS):
         rows.append(row)
-        ends.append(position.copy())
-    return rows, ends
+        offsets.append(consumed)
+    return rows, offsets
 
 
 def _has_row_names(header: list[str], rows: list[list[str]], separator: str) -> bool:
-    """Whether each row starts with a name that the header does not announce, as R writes them."""
+    """Return whether each row starts with a name that has no cell in the header, as R writes it."""
+    are_one_wider = {len(row) for row in rows} == {len(header) + 1} and any(row[-1] for row in rows)
+    if not are_one_wider:
+        return False
     names = [row[0] for row in rows]
-    wider = {len(row) for row in rows} == {len(header) + 1} and any(row[-1] for row in rows)
-    distinct = len(set(names)) == len(names) and not any("." in name for name in names)
-    return wider and (names == numbered(len(rows)) or (separator in " \t" and distinct))
+    if names == numbered_header(len(rows)):
+        return True
+    are_distinct = len(set(names)) == len(names)
+    return separator in " \t" and are_distinct and not any("." in name for name in names)
 
 
-def _cells(
-    path: Path, rows: memoryview, separator: str, width: int, may_lack: int, above: int
+def _max_missing_cells(header: list[str], separator: str, layout: TableFormat) -> int:
+    """Return how many cells a row may lack at its end."""
+    if separator != " ":
+        return len(header)
+    # Between spaces an empty cell leaves no trace, so only the label, if last, may be missing.
+    return 1 if layout.label in (None, "last", header[-1]) else 0
+
+
+def _read_columns(
+    path: Path, body: memoryview, delimiter: str, width: int, max_missing: int, n_above: int
 ) -> list[pa.ChunkedArray]:
-    """The columns. Rows with too few cells, or spare empty ones, are evened and read again."""
-    evened: dict[int, str] = {}
-    faults: list[str] = []
+    """Split the rows in `body` into `width` columns of text.
 
-    def even(row: arrow_csv.InvalidRow) -> str:
-        spare = row.actual_columns - width
-        empty_cells = rf'(?:{re.escape(separator)}(?:"\s*"|[^\S{re.escape(separator)}]*))'
-        if spare < 0 and -spare <= may_lack:
-            evened[row.number - 1] = row.text + separator * -spare
-        elif spare > 0 and (found := re.search(rf"{empty_cells}{{{spare}}}\Z", row.text)):
-            evened[row.number - 1] = row.text[: found.start()]
+    A row that lacks up to `max_missing` cells is padded, and a row with spare empty cells is cut.
+    Any other row of the wrong width is refused. `n_above` is the number of the file's rows before
+    `body`, which the message needs.
+    """
+    repaired: dict[int, str] = {}  # The text of each repaired row, by its position.
+    faults: list[str] = []
+    escaped = re.escape(delimiter)
+    # A delimiter and then a cell of nothing but white space, which may be quoted.
+    empty_cell = rf'(?:{escaped}(?:"\s*"|[^\S{escaped}]*))'
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        """Keep a repaired copy of a row of the wrong width, and tell pyarrow what to do next."""
+        n_spare = row.actual_columns - width
+        if -max_missing <= n_spare < 0:
+            repaired[row.number - 1] = row.text + delimiter * -n_spare
+        elif n_spare > 0 and (spare := re.search(rf"{empty_cell}{{{n_spare}}}\Z", row.text)):
+            repaired[row.number - 1] = row.text[: spare.start()]
         else:
-            faults.append(f"row {above + row.number} has {row.actual_columns} cells")
+            faults.append(f"row {n_above + row.number} has {row.actual_columns} cells")
         return "error" if faults else "skip"
 
     def parse(content: bytes | memoryview) -> pa.Table:
-        names, size = numbered(width), _block_size(content)
+        names = numbered_header(width)
+        block_size = _block_size(content)
         return arrow_csv.read_csv(
             pa.BufferReader(content),
-            arrow_csv.ReadOptions(use_threads=False, block_size=size, column_names=names),
+            arrow_csv.ReadOptions(use_threads=False, block_size=block_size, column_names=names),
             arrow_csv.ParseOptions(
-                delimiter=separator,
+                delimiter=delimiter,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
-                invalid_row_handler=even,
+                invalid_row_handler=set_aside,
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
 
     try:
-        table = parse(rows or b"\n")
+        table = parse(body if len(body) else b"\n")
     except pa.ArrowInvalid:
         if not faults:
             raise
@@ -229,15 +198,17 @@ def _cells(
             f"{path}: {faults[0]}, the header {width}; name every column, and quote a cell that "
             "is empty or holds the separator"
         ) from None
-    if evened:
-        table = pa.concat_tables([table, parse("\n".join([*evened.values(), ""]).encode())])
-        moved = np.isin(np.arange(len(table)), list(evened))
-        table = table.take(np.argsort(np.argsort(moved, kind="stable")))
+    if repaired:
+        # Parse the repaired rows at the end of the table, and then move them to their places.
+        table = pa.concat_tables([table, parse("\n".join([*repaired.values(), ""]).encode())])
+        is_repaired = np.isin(np.arange(len(table)), list(repaired))
+        positions_in_file = np.argsort(is_repaired, kind="stable")
+        table = table.take(np.argsort(positions_in_file))
     return table.columns
 
 
 def _block_size(content: bytes | memoryview) -> int:
-    """A size of block with which none ends between CR and LF.
+    """Return a size of block with which no block ends between a CR and its LF.
 
     pyarrow drops the LF in that place, even from a quoted cell.
     """
@@ -245,22 +216,3 @@ def _block_size(content: bytes | memoryview) -> int:
     while any(content[end - 1 : end + 1] == b"\r\n" for end in range(size, len(content), size)):
         size += 1
     return size
-
-
-def _swallowed_rows(grid: RawTable) -> Iterator[str]:
-    """Refuse, or warn of, a quoted cell whose lines look like whole rows of the table."""
-    separator, width = str(grid.separator), len(grid.header)
-    for at, column in grid.cells.items() if width > 1 else ():
-        spanning = column[column.str.contains("\n", regex=False)]
-        for row, cell in spanning[spanning.str.contains(separator, regex=False)].items():
-            text = separator * at + cell + separator * (width - 1 - at)
-            parts = [line.split(separator) for line in re.split(r"\r?\n", text)]
-            if {len(part) for part in parts} != {width}:
-                continue
-            columns = ("".join(cells) for cells in zip(*parts, strict=True))
-            numeric = any(re.fullmatch(r"[-\d.,\s]*\d[-\d.,\s]*", text) for text in columns)
-            if numeric or (separator == "\t" and len(parts) > 2):
-                raise InputError(f"{grid.path}: row {row}: {_STRAY_QUOTE}")
-            if len(parts) > 2:
-                yield f"row {row}: a quoted cell spans {len(parts)} lines that look like rows"
-                return

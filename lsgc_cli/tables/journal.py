@@ -1,9 +1,12 @@
-"""The journal beside a table: each answer that was given on the page or in the terminal.
+"""The journal beside a table, which logs each answer given on the page or in the terminal.
 
-It is a file of JSON lines that only grows. A line is an answer, or an event: the `start` or the
-clean `stop` of work on a column of labels, the rows of the `data` that the table was made from, or
-the record of an `audit` whose classes are changed by the answers that follow.
-A column's name counts in any letter case, as it does in a table.
+The journal is a file of JSON lines that only grows. A line is an `Entry`, or one of these events:
+
+- `start` and `stop`: work on a column of labels has begun, or has ended cleanly.
+- `data`: the keys and labels of the rows of the input from which the table was made.
+- `audit`: the record of an audit whose classes are changed by the entries that follow.
+
+A column's name matches in any letter case, as it does in a table.
 """
 
 import json
@@ -16,28 +19,50 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.files import beside, replacing
 from lsgc_cli.result_files import FORMAT
 
-ASKED, REVIEWED, GROUPED, AUDITED = "asked", "reviewed", "grouped", "audited"
-"""The ways in which a person gives an answer."""
-UNDONE, EDITED, FROM_DATA, RESTORED = "undone", "edited", "data", "restored"
-"""An answer was taken back; found in the table or in its input; or put back after it was lost."""
+# The values of `Entry.how`. They are stored in journals, so they must not change.
+ASKED = "asked"
+"""A person answered when the row was put to them as a question."""
+REVIEWED = "reviewed"
+"""A person answered while reviewing guesses."""
+GROUPED = "grouped"
+"""A person answered from a group of similar rows."""
+AUDITED = "audited"
+"""A person answered in an audit."""
+UNDONE = "undone"
+"""An answer was taken back."""
+EDITED = "edited"
+"""The label was changed in the table itself, and not by an answer."""
+FROM_DATA = "data"
+"""The label was found in the input from which the table was made."""
+RESTORED = "restored"
+"""An answer was put back after it was lost."""
 RENAMED = "renamed"
 """The row's class was renamed, merged into another or removed."""
-LOST, DISMISSED = "lost", "dismissed"
-"""The table no longer has the label that the row had before; and the person has accepted that."""
-DELETED, DRAWN = "deleted", "drawn"
-"""The table no longer has the row; or a confirmed guess was emptied, to be asked in an audit."""
+LOST = "lost"
+"""The table no longer has the label that the row had before."""
+DISMISSED = "dismissed"
+"""The person has accepted that the label is lost."""
+DELETED = "deleted"
+"""The table no longer has the row."""
+DRAWN = "drawn"
+"""A confirmed guess was emptied, so that the row can be asked about in an audit."""
 
 
 class Entry(NamedTuple):
-    """One change to one row's label. Empty text is no label."""
+    """One change to one row's label. The names of the fields are the keys of its line of JSON."""
 
     column: str
+    """The name of the column of labels."""
     row: str
     """The row's key."""
     label: str
+    """The new label, or "" for none."""
     was: str
+    """The label before the change, or "" for none."""
     how: str
+    """What caused the change, such as `ASKED`."""
     skipped: bool = False
+    """Whether the row is marked as skipped after the change."""
 
 
 class Journal:
@@ -45,11 +70,14 @@ class Journal:
 
     Attributes
     ----------
+    path : Path
+        The journal's file, which lies beside the table.
     entries : list of Entry
+        The changes to labels in all columns, oldest first.
     data : dict or None
-        The latest event of that name.
+        The latest `data` event of any column.
     n_damaged : int
-        How many lines could not be read.
+        The number of lines that could not be read.
     """
 
     def __init__(self, table: Path) -> None:
@@ -58,46 +86,58 @@ class Journal:
         self.data: dict[str, Any] | None = None
         self._open_columns: set[str] = set()
         self._data_by_column: dict[str, dict[str, Any]] = {}
+        # For each column, its latest audit's record, and how many entries came before that.
         self._audits: dict[str, tuple[int, dict[str, Any]]] = {}
         self.n_damaged = 0
         self._lines: list[bytes] = []
-        self._n_written = self._size = 0
+        # How many of the lines the file should hold already, and their size in bytes.
+        self._n_written = 0
+        self._size = 0
 
     @classmethod
     def read(cls, table: Path) -> Self:
-        """The journal beside a table, which is empty if there is none."""
+        """Read the journal beside a table, skipping damaged lines. It is empty if it is absent."""
         journal = cls(table)
         content = journal.path.read_bytes() if journal.path.is_file() else b""
         for line in filter(bytes.strip, content.splitlines()):
             try:
-                journal._take(json.loads(line))
+                journal._apply_line(json.loads(line))
                 journal._lines.append(line + b"\n")
             except (ValueError, KeyError, TypeError):
                 journal.n_damaged += 1
-        journal._n_written, journal._size = len(journal._lines), sum(map(len, journal._lines))
+        journal._n_written = len(journal._lines)
+        journal._size = sum(map(len, journal._lines))
         return journal
 
     @property
     def is_as_on_disk(self) -> bool:
-        """Whether the file holds just the lines that were read from it or written to it."""
+        """Whether the file's size is that of the lines that were read from it or written to it."""
         return self.path.is_file() and self.path.stat().st_size == self._size
 
     def is_open(self, column: str) -> bool:
-        """Whether work on a column of labels has started, and has not stopped cleanly."""
+        """Return whether work on a column of labels has started, and has not stopped cleanly."""
         return column.casefold() in self._open_columns
 
     def data_for(self, column: str) -> dict[str, Any]:
-        """The latest `data` event of the work on a column of labels, or an empty one."""
+        """Return the latest `data` event for a column of labels, or {} if it has none."""
         return self._data_by_column.get(column.casefold(), {})
 
     def audit_since(self, column: str, n_received: int | None) -> dict[str, Any] | None:
-        """The latest record of an audit, if the work is open and the table has not received it."""
+        """Return the latest record of an audit that the table has not received, or else None.
+
+        `n_received` is how many entries the journal had when the table was last written. The record
+        counts only if entries follow it, and the work on the column is still open.
+        """
         position, record = self._audits.get(column.casefold(), (-1, None))
         is_newer = n_received is not None and n_received <= position < len(self.entries)
         return record if is_newer and self.is_open(column) else None
 
     def is_of_other_rows(self, keys: Array) -> bool:
-        """Whether none of its answers is for one of these keys, and few of its data's rows."""
+        """Return whether the journal belongs to other data than the rows with these keys.
+
+        It does if no entry is for one of the keys, and at most half of the rows are shared with its
+        `data` event. Without that event, any entry for another row is enough.
+        """
         if not {entry.row for entry in self.entries}.isdisjoint(keys):
             return False
         if not self.data:
@@ -106,7 +146,7 @@ class Journal:
         return 2 * len(rows.intersection(keys)) <= min(len(rows), len(keys))
 
     def by_row(self, column: str) -> dict[str, list[tuple[int, Entry]]]:
-        """For each key, its entries for a column of labels with their positions, oldest first."""
+        """Return each key's entries for one column, oldest first, with their positions."""
         histories: dict[str, list[tuple[int, Entry]]] = {}
         for position, entry in enumerate(self.entries):
             if entry.column.casefold() == column.casefold():
@@ -114,13 +154,15 @@ class Journal:
         return histories
 
     def add(self, entry: Entry) -> None:
-        self._add(entry._asdict())
+        """Add an entry in memory. `write` puts it on the disk."""
+        self._add_line(entry._asdict())
 
     def add_event(self, event: str, **details: Any) -> None:
-        self._add({"event": event, "format": FORMAT, **details})
+        """Add an event in memory. `write` puts it on the disk."""
+        self._add_line({"event": event, "format": FORMAT, **details})
 
     def write(self) -> None:
-        """Put the added lines on the disk. A file that was moved, cut or damaged is made afresh."""
+        """Append the added lines to the file, or rewrite a file that was moved, cut or damaged."""
         if self.is_as_on_disk:
             self._append(self.path, self._lines[self._n_written :])
         else:
@@ -129,12 +171,13 @@ class Journal:
         self._size += sum(map(len, self._lines[self._n_written :]))
         self._n_written = len(self._lines)
 
-    def _add(self, line: dict[str, Any]) -> None:
+    def _add_line(self, line: dict[str, Any]) -> None:
         line["time"] = datetime.now(UTC).isoformat(timespec="seconds")
-        self._take(line)
+        self._apply_line(line)
         self._lines.append(json.dumps(line).encode() + b"\n")
 
-    def _take(self, line: dict[str, Any]) -> None:
+    def _apply_line(self, line: dict[str, Any]) -> None:
+        """Update the state by one parsed line, or raise ValueError if its form is unknown."""
         match line:
             case {"event": "start", "column": str(column)}:
                 self._open_columns.add(column.casefold())
@@ -158,6 +201,7 @@ class Journal:
 
     @staticmethod
     def _append(path: Path, lines: list[bytes]) -> None:
+        """Append lines and flush them to the disk, so that they survive a crash."""
         if lines or not path.exists():
             with path.open("ab") as file:
                 file.write(b"".join(lines))
@@ -166,4 +210,5 @@ class Journal:
 
 
 def journal_path(table: Path) -> Path:
+    """Return the path of the journal that belongs to a table."""
     return beside(table, ".lsgc.jsonl")

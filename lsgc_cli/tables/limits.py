@@ -13,8 +13,13 @@ LIMITS = {
     "objects in a JSON array": 20_000_000,
     "cells in a sheet": 50_000_000,
 }
+"""The largest size that is accepted, by the unit that the error message names.
+
+These are round numbers that bound the memory. "values" counts a table's cells.
+"""
 
 
 def check_size(path: Path, size: int, unit: str = "values") -> None:
+    """Raise an error if `size` is over the limit for this unit, which is a key of `LIMITS`."""
     if size > LIMITS[unit]:
         raise InputError(f"{path}: over the limit of {LIMITS[unit]:,} {unit}")

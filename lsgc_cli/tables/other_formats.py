@@ -21,17 +21,18 @@ _ADVICE = {
     ".pdf .doc .docx .odt .rtf": "a document; copy its table into a spreadsheet, and save that",
     ".7z .rar .tar .tgz .zst": "an archive; unpack it first",
 }
+"""For each group of suffixes, what such a file is and how to convert it."""
 _BY_SUFFIX = {suffix: advice for suffixes, advice in _ADVICE.items() for suffix in suffixes.split()}
 _ALSO_TEXT = (".dta", ".sav", ".db")
-"""People also give these suffixes to tables of plain text."""
+"""The suffixes that people also give to tables of plain text."""
 
 
 def other_format(path: Path, suffix: str) -> str | None:
-    """What a file is and what to do with it, if its suffix is of a format that is not read."""
+    """Return what a file is and what to do with it, or None unless its format is unsupported."""
     if suffix not in _BY_SUFFIX or not path.is_file():
         return None
     if suffix in _ALSO_TEXT:
         with open_bytes(path) as file:
-            if b"\0" not in file.read(1024):
+            if b"\0" not in file.read(1024):  # A binary format would have a zero byte early on.
                 return None
     return _BY_SUFFIX[suffix]

@@ -7,81 +7,108 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 
-_HALF, _MOST, _NEARLY_ALL = 0.5, 0.8, 0.98
+_SAME_TABLE_SHARE = 0.5
+"""Two tables are versions of one table if over this share of the smaller one's rows are paired."""
+_MIN_PAIRED_SHARE = 0.8
+"""Otherwise a column is ignored only if that pairs at least this share of those rows."""
+_MIN_DISTINCT_SHARE = 0.98
+"""The share of the distinct rows that must stay distinct when one column is ignored."""
+_MIN_DISTINCT_SHARE_WITH_COUNTER = 0.5
+"""The same share for tables with a column that numbers the rows, which must then agree too."""
 
 
 def pair_by_content(
     ours: Mapping[str, Array], theirs: Mapping[str, Array], paired: Array, counters: Set[str]
 ) -> Array:
-    """For each of their rows, the position of the same row among ours, or -1.
+    """Return, for each of their rows, the position of the same row among ours, or -1.
 
-    `ours` and `theirs` hold the `cell_hashes` of the same columns, and `paired` the positions that
-    are known already. Equal rows are paired in their order. So are rows that differ in one cell, if
-    the other cells leave no doubt. `counters` number the rows, and may have been renumbered, so
-    they never vouch alone for a row that differs.
+    `ours` and `theirs` hold the `cell_hashes` of the same columns. `paired` has the form of the
+    result, and holds the pairs that are known already.
+
+    Equal rows are paired first, in their order. Then each column is ignored in turn, to pair the
+    rows that differ in that one cell, provided that the other cells identify them. `counters` names
+    the columns that number the rows. Those may have been renumbered, so an equal number alone never
+    pairs two rows that differ.
     """
     if not ours:
         return paired
-    our_sums, their_sums = np.asarray(sum(ours.values())), np.asarray(sum(theirs.values()))
-    paired, n_rows = _pair_equal(our_sums, their_sums, paired), min(len(our_sums), len(paired))
-    if np.sum(paired >= 0) == n_rows:
+    # A row's hash is the sum of its cells' hashes, so subtracting a column's hashes ignores it.
+    our_rows = np.asarray(sum(ours.values()))
+    their_rows = np.asarray(sum(theirs.values()))
+    paired = _pair_equal(our_rows, their_rows, paired)
+    max_pairs = min(len(our_rows), len(paired))
+    if np.sum(paired >= 0) == max_pairs:
         return paired
+
     content = ours.keys() - counters
-    telling = {name for name in content if _are_mostly_distinct(ours[name])}
+    identifying = {name for name in content if _are_mostly_distinct(ours[name])}
     varied = {name for name in content if _are_varied(ours[name])}
-    our_content, their_content = (
-        np.asarray(sum(hashes[name] for name in content)) for hashes in (ours, theirs)
-    )
-    for name in sorted(ours, key=lambda name: name not in counters):
-        if (n_paired := np.sum(paired >= 0)) == n_rows or not content - {name}:
+    our_content = np.asarray(sum(ours[name] for name in content))
+    their_content = np.asarray(sum(theirs[name] for name in content))
+    min_share = _MIN_DISTINCT_SHARE_WITH_COUNTER if counters else _MIN_DISTINCT_SHARE
+    counters_first = sorted(ours, key=lambda name: name not in counters)
+    for ignored in counters_first:
+        n_paired = np.sum(paired >= 0)
+        if n_paired == max_pairs or not content - {ignored}:
             continue
-        rests = our_sums - ours[name], their_sums - theirs[name]
-        if name in counters:
-            if all(map(_are_mostly_distinct, rests)):
-                paired = _pair_equal(*rests, paired)
+        our_rest = our_rows - ours[ignored]
+        their_rest = their_rows - theirs[ignored]
+        if ignored in counters:
+            if _are_mostly_distinct(our_rest) and _are_mostly_distinct(their_rest):
+                paired = _pair_equal(our_rest, their_rest, paired)
             continue
-        # Two batches of one kind share a column of ids, and are not the same rows for that.
-        is_same_table = n_paired > _HALF * n_rows or len(telling - {name}) > 1
-        has_id_and_more = telling - {name} and len(varied - {name}) > 1
+        # Two batches of different rows may share their ids, so one such column is not enough.
+        n_identifying = len(identifying - {ignored})
+        is_same_table = n_paired > _SAME_TABLE_SHARE * max_pairs or n_identifying > 1
+        has_id_and_more = n_identifying > 0 and len(varied - {ignored}) > 1
         if not (is_same_table or has_id_and_more):
             continue
-        found = _pair_equal(*rests, paired)
-        if is_same_table or np.sum(found >= 0) >= _MOST * n_rows:
-            share = _HALF if counters else _NEARLY_ALL
-            is_ours_known = _are_known_without(our_content, ours[name], share)
-            is_theirs_known = _are_known_without(their_content, theirs[name], share)
-            paired = np.where(is_theirs_known & is_ours_known[found], found, paired)
+        proposed = _pair_equal(our_rest, their_rest, paired)
+        if is_same_table or np.sum(proposed >= 0) >= _MIN_PAIRED_SHARE * max_pairs:
+            is_ours_unique = _are_unique_without(our_content, ours[ignored], min_share)
+            is_theirs_unique = _are_unique_without(their_content, theirs[ignored], min_share)
+            paired = np.where(is_theirs_unique & is_ours_unique[proposed], proposed, paired)
     return paired
 
 
-def _are_known_without(rows: Array, cells: Array, share: float) -> Array:
-    """A mask of the rows that their other cells tell from all others. Both are given as hashes.
+def _are_unique_without(rows: Array, column: Array, min_share: float) -> Array:
+    """Return a mask of the rows that differ from all others even without one column.
 
-    It is empty unless those cells tell this share of the unequal rows apart, since a new row could
-    otherwise have them in common with an old one by chance.
+    `rows` and `column` are hashes. The mask is all False unless `min_share` of the distinct rows
+    stay distinct, since a new row could otherwise equal an old one in the other cells by chance.
     """
-    rests = pd.Index(rows - cells)
-    are_telling = rests.nunique() >= share * len(pd.unique(rows))
-    return ~rests.duplicated(keep=False) & are_telling
+    rest = pd.Index(rows - column)
+    if rest.nunique() < min_share * len(pd.unique(rows)):
+        return np.zeros(len(rows), bool)
+    return ~rest.duplicated(keep=False)
 
 
 def _are_mostly_distinct(hashes: Array) -> bool:
+    """Return whether there are over half as many distinct values as rows."""
     return 2 * len(pd.unique(hashes)) > len(hashes)
 
 
 def _are_varied(hashes: Array) -> bool:
+    """Return whether no value fills over half of the rows."""
     return bool(2 * pd.Series(hashes).value_counts(sort=False).max() <= len(hashes))
 
 
 def _pair_equal(ours: Array, theirs: Array, paired: Array) -> Array:
+    """Return `paired` with the unpaired rows of equal hashes added.
+
+    Where a hash repeats, their first such row is paired with our first, and so on.
+    """
+
     def with_occurrences(hashes: Array) -> pd.MultiIndex:
         occurrences = pd.Series(hashes).groupby(hashes).cumcount()
         return pd.MultiIndex.from_arrays([hashes, occurrences])
 
-    free, open_rows = np.setdiff1d(np.arange(len(ours)), paired), np.flatnonzero(paired < 0)
-    if not (len(free) and len(open_rows)):
+    our_unpaired = np.setdiff1d(np.arange(len(ours)), paired)
+    their_unpaired = np.flatnonzero(paired < 0)
+    if not (len(our_unpaired) and len(their_unpaired)):
         return paired
-    found = with_occurrences(ours[free]).get_indexer(with_occurrences(theirs[open_rows]))
+    our_index = with_occurrences(ours[our_unpaired])
+    found = our_index.get_indexer(with_occurrences(theirs[their_unpaired]))
     paired = paired.copy()
-    paired[open_rows[found >= 0]] = free[found[found >= 0]]
+    paired[their_unpaired[found >= 0]] = our_unpaired[found[found >= 0]]
     return paired

@@ -1,4 +1,4 @@
-"""A user's file as bytes or as text, whether or not it is compressed."""
+"""Opening a user's file as bytes or as text, whether or not it is compressed."""
 
 import bz2
 import gzip
@@ -15,8 +15,10 @@ from lsgc_cli.tables.limits import check_size
 
 
 def _open_zip(path: Path) -> Any:
+    """Open the only file in a zip archive. Folders and the metadata of macOS do not count."""
     with zipfile.ZipFile(path) as archive:
-        files = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        names = archive.namelist()
+        files = [name for name in names if not name.endswith("/") and "__MACOSX" not in name]
         if len(files) != 1:
             raise InputError(f"{path} holds {len(files)} files, not one table; unpack it")
         return archive.open(files[0])
@@ -29,19 +31,20 @@ _UNPACKERS: dict[str, Callable[[Path], Any]] = {
     ".xz": lzma.open,
     ".zip": _open_zip,
 }
+"""For each suffix of a compressed file, the function that opens its content as bytes."""
 BLOCK = 2**22
-"""How many bytes or characters to read at a time."""
+"""The number of bytes or characters that are read at a time."""
 BYTE_ORDER_MARK = "\ufeff"
 
 
 def format_of(path: Path) -> str:
-    """The file's suffix in lower case, or the one before it if that only means compression."""
-    packed = path.suffix.lower() in _UNPACKERS
-    return Path(path.stem if packed else path.name).suffix.lower()
+    """Return a file's suffix in lower case, ignoring compression: ".csv" for birds.CSV.gz."""
+    is_compressed = path.suffix.lower() in _UNPACKERS
+    return Path(path.stem if is_compressed else path.name).suffix.lower()
 
 
 def inner_format(path: Path) -> str:
-    """As `format_of`, but a .zip whose name does not tell has the format of the file in it."""
+    """Return `format_of(path)` or, for a name such as birds.zip, the suffix of the file inside."""
     if format_of(path) or path.suffix.lower() != ".zip" or not path.is_file():
         return format_of(path)
     with _open_zip(path) as file:
@@ -49,7 +52,10 @@ def inner_format(path: Path) -> str:
 
 
 def unpacked_bytes(path: Path) -> bytes:
-    """The whole content of a file that may be compressed, if it is within the limit."""
+    """Return the whole content of a file that may be compressed.
+
+    A first pass measures the content, so that a file over the limit never fills the memory.
+    """
     size = 0
     with open_bytes(path) as file:
         while block := file.read(BLOCK):
@@ -60,11 +66,17 @@ def unpacked_bytes(path: Path) -> bytes:
 
 
 def open_bytes(path: Path) -> Any:
-    return _UNPACKERS.get(path.suffix.lower(), lambda plain: plain.open("rb"))(path)
+    """Open a file for reading bytes, which are unpacked if its suffix means compression."""
+    unpack = _UNPACKERS.get(path.suffix.lower())
+    return unpack(path) if unpack else path.open("rb")
 
 
 @contextmanager
 def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
+    """Open a file, which may be compressed, as text whose line endings are left unchanged.
+
+    A `UnicodeError` within the block becomes an error that tells the user to name the encoding.
+    """
     try:
         with io.TextIOWrapper(open_bytes(path), encoding or "utf-8", newline="") as file:
             yield file
@@ -78,14 +90,22 @@ def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
 
 
 def count_lines(path: Path, unit: str = "bytes") -> int:
-    """Refuses a file that is too large, without holding it in memory."""
-    unit = "bytes when unpacked" if path.suffix.lower() in _UNPACKERS else unit
+    """Return the number of line breaks in a file, and refuse one that is too large.
+
+    The file is never held in memory. `unit` names the entry of `LIMITS` for its size, unless it is
+    compressed.
+    """
+    if path.suffix.lower() in _UNPACKERS:
+        unit = "bytes when unpacked"
     check_size(path, path.stat().st_size, unit)
-    size = n_lines = 0
+    size = 0
+    n_lines = 0
     with open_bytes(path) as file:
         while block := file.read(BLOCK):
             size += len(block)
-            n_lines += block.count(b"\n") or block.count(b"\r")
+            n_newlines = block.count(b"\n")
+            # Some files end their lines in a carriage return alone.
+            n_lines += n_newlines if n_newlines else block.count(b"\r")
             check_size(path, size, unit)
             check_size(path, n_lines, "lines")
     return n_lines
@@ -93,7 +113,7 @@ def count_lines(path: Path, unit: str = "bytes") -> int:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Turns the errors that each library has for a damaged file into one."""
+    """Check that a path exists, and turn libraries' errors for a damaged file into `InputError`."""
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"{path}: no such file")
     try:
@@ -108,7 +128,7 @@ def reading(path: Path) -> Iterator[None]:
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """Puts a file's name before the errors about its rows and columns."""
+    """Put a file's name before the message of any `InputError` that is raised within the block."""
     try:
         yield
     except InputError as error:

@@ -1,4 +1,4 @@
-"""How a cell holds several labels, which are called tags."""
+"""How one cell holds several labels, which are called tags, such as "billing;urgent"."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,8 +15,9 @@ DEFAULT_SEPARATOR = ";"
 NO_TAG = "-"
 """The label of a row to which no tag applies. An empty cell means that it is not labelled yet."""
 _DASHES = (NO_TAG, "–", "—")
-"""A spreadsheet may turn the hyphen into a longer dash."""
-_LABELS_REMEMBERED = 2**16
+"""The spellings of `NO_TAG`, since a spreadsheet may turn the hyphen into a longer dash."""
+_CACHE_SIZE = 2**16
+"""The number of labels whose tags are cached."""
 
 
 @dataclass(frozen=True)
@@ -30,29 +31,33 @@ class TagFormat:
     separator: str = DEFAULT_SEPARATOR
 
     def split(self, label: str) -> tuple[str, ...]:
-        """The distinct tags in a label, however that is ordered and spaced."""
+        """Return the distinct tags of a label in order: "b; a;b" gives ("a", "b")."""
         return _split(label, self.separator)
 
     def join(self, tags: Iterable[str]) -> str:
-        """The standard label of these tags."""
+        """Return the standard label of these tags, which is `NO_TAG` if there are none."""
         return self.separator.join(_in_order(tags)) or NO_TAG
 
     def standard(self, label: str) -> str:
-        """The standard spelling of a label. One that holds only separators is blank."""
+        """Return the standard spelling of a label, or "" if it holds only separators and spaces."""
         is_blank = not label.replace(self.separator, "").strip()
         return "" if is_blank else self.join(self.split(label))
 
     def standardised(self, labels: Array, written_as: "TagFormat | None" = None) -> Array:
-        """`standard` for an array of labels, which may be `written_as` another table's are."""
+        """Return the standard spelling of each label in an array.
+
+        `written_as` is the format in which the labels are written, if they come from another table.
+        """
         index, distinct = pd.factorize(labels)
         if written_as and written_as != self:
             for name in set().union(*map(written_as.split, distinct)):
                 self.check_single(name)
-            distinct = np.array([d and self.join(written_as.split(d)) for d in distinct], object)
+            rejoined = [self.join(written_as.split(label)) if label else "" for label in distinct]
+            distinct = np.array(rejoined, object)
         return np.array([self.standard(label) for label in distinct], object)[index]
 
     def check_single(self, name: str) -> None:
-        """Refuse a name that would be read back as several tags, or as none."""
+        """Raise an error if a tag's name would be read back as several tags, or as none."""
         if self.split(name) != (name,):
             raise InputError(
                 f"{name!r} cannot be a tag, since {self.separator!r} parts tags, and {NO_TAG!r} "
@@ -60,13 +65,13 @@ class TagFormat:
             )
 
     def indicators(self, labels: Array, names: Sequence[str]) -> Array:
-        """Which label has which of these tags, as a boolean array of shape (labels, names)."""
+        """Return booleans of shape (labels, names) that say which label has which tag."""
         index, distinct = pd.factorize(labels)
         rows = [[name in tags for name in names] for tags in map(self.split, distinct)]
         return np.array(rows, bool).reshape(len(distinct), len(names))[index]
 
 
-@lru_cache(_LABELS_REMEMBERED)
+@lru_cache(_CACHE_SIZE)
 def _split(label: str, separator: str) -> tuple[str, ...]:
     # In a spreadsheet, people also put each tag on a line of its own.
     parts = label.replace("\n", separator).split(separator)
@@ -74,5 +79,8 @@ def _split(label: str, separator: str) -> tuple[str, ...]:
 
 
 def _in_order(tags: Iterable[str]) -> tuple[str, ...]:
-    """The order ignores letter case, so it survives a spreadsheet that capitalises a cell."""
+    """Return the distinct tags in alphabetical order.
+
+    The order ignores letter case, so it survives a spreadsheet that capitalises a cell.
+    """
     return tuple(sorted(set(tags), key=lambda tag: (tag.casefold(), tag)))

@@ -10,10 +10,13 @@ from collections import Counter
 from collections.abc import Iterable
 
 _RELATIONSHIP = re.compile(rb"""\sType=["'][^"']*/(\w+)["']""")
+"""Matches the attribute `Type=".../image"` in a .rels file, and captures the kind of part."""
 _SHAPE = re.compile(rb"<(?:\w+:)?(?:sp|cxnSp)[\s>]")
+"""Matches the opening tag of a shape or a connecting line in a drawing, such as `<xdr:sp>`."""
 _EXTENSION = re.compile(r"(.+) extension is not supported")
+"""Matches openpyxl's warning that it drops an extension, and captures the extension's name."""
 _REMOVAL = re.compile(r"removed|discarded|dropped|ignored|treated as an error")
-"""How openpyxl's other warnings say that something is gone."""
+"""Matches the words by which openpyxl's other warnings say that something is gone."""
 
 _PLAIN_NAMES = {
     "shape": "text boxes and shapes",
@@ -41,25 +44,29 @@ _PLAIN_NAMES = {
     "timeline": "timelines",
 }
 """A user's words for kinds of part and of extension. Any other kind goes by its own name."""
-_NOT_MISSED = re.compile(
+_NOT_REPORTED = re.compile(
     r"calcChain|sharedStrings|printerSettings|thumbnail|person|drawing|vmlDrawing|Unknown"
     r"|Ignored Error|chart(Color)?Style|diagram(?!Data)\w+|activeX\w+|\w+(Cache|Props)"
 )
-"""Kinds that a spreadsheet makes again, or that only serve another kind which is named."""
+"""Matches the kinds that a spreadsheet rebuilds, or that only serve a kind which is reported."""
 
 
 def losses(before: bytes, after: bytes, warnings: Iterable[str]) -> list[str]:
-    """What the workbook `after` lacks of `before`, given the warnings of openpyxl on the way."""
-    contents = _contents(before)
-    kinds, remarks = list(contents - _contents(after)), []
+    """Return phrases that say what the saved workbook `after` lacks of the original, `before`.
+
+    `warnings` holds the messages of the warnings that openpyxl gave while it loaded and saved.
+    """
+    parts_before = _count_parts(before)
+    kinds = list(parts_before - _count_parts(after))
+    remarks = []
     for warning in warnings:
         if extension := _EXTENSION.match(warning):
             kinds.append(extension[1])
         elif _REMOVAL.search(warning):
             remarks.append(" ".join(warning.split()).rstrip("."))
-    names = {_PLAIN_NAMES.get(kind, kind) for kind in kinds if not _NOT_MISSED.fullmatch(kind)}
+    names = {_PLAIN_NAMES.get(kind, kind) for kind in kinds if not _NOT_REPORTED.fullmatch(kind)}
     found = [f"these are left out: {', '.join(sorted(names))}"] if names else []
-    if contents["chart"]:
+    if parts_before["chart"]:
         found.append("charts may lose their style")
     if remarks:
         others = f", and {len(remarks) - 1} more such" if len(remarks) > 1 else ""
@@ -67,8 +74,8 @@ def losses(before: bytes, after: bytes, warnings: Iterable[str]) -> list[str]:
     return found
 
 
-def _contents(workbook: bytes) -> Counter[str]:
-    """How many parts of each kind a workbook refers to, and how many shapes it draws."""
+def _count_parts(workbook: bytes) -> Counter[str]:
+    """Count the parts of each kind that a workbook refers to, and the shapes that it draws."""
     kinds: Counter[str] = Counter()
     with zipfile.ZipFile(io.BytesIO(workbook)) as archive:
         for name in archive.namelist():

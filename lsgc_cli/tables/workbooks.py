@@ -12,29 +12,45 @@ from lsgc_cli.errors import InputError, unknown
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.limits import check_size
 from lsgc_cli.tables.lists_of_texts import header_warnings
-from lsgc_cli.tables.raw_table import HEAD_ROWS, RawTable, find_header, numbered
+from lsgc_cli.tables.raw_table import HEAD_ROWS, RawTable, find_header, numbered_header
 from lsgc_cli.tables.sources import unpacked_bytes
 
-_XLS_START, _ARCHIVE_START = b"\xd0\xcf\x11\xe0", b"PK\x03\x04"
+_XLS_START = b"\xd0\xcf\x11\xe0"
+"""The first bytes of an .xls file."""
+_ARCHIVE_START = b"PK\x03\x04"
+"""The first bytes of a zip archive, which .xlsx and .ods files are."""
 
 
 def read_workbook(path: Path, layout: TableFormat) -> RawTable:
+    """Read the sheet that `layout` names, or else the first visible one. Cells keep their types."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     content = _unpacked(path)
     with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
-        sheets = [s for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-        visible = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible]
-        sheet = layout.sheet or (visible or book.sheet_names)[0]
+        visible = [
+            metadata.name
+            for metadata in book.sheets_metadata
+            if metadata.typ == SheetTypeEnum.WorkSheet
+            and metadata.visible == SheetVisibleEnum.Visible
+        ]
+        sheet = layout.sheet
+        if not sheet:
+            sheet = visible[0] if visible else book.sheet_names[0]
         if sheet not in book.sheet_names:
             raise InputError(f"{path}: {unknown('sheet', sheet, book.sheet_names)}")
-        n_skipped, rows = _rows(path, content, book, sheet)
-        others = [name for name in book.sheet_names if name != sheet]
+        n_skipped, rows = _read_rows(path, content, book, sheet)
+        other_sheets = [name for name in book.sheet_names if name != sheet]
+
     head = [list(map(cell_text, row)) for row in rows[:HEAD_ROWS]]
-    at = find_header(Path(f"{path}, sheet {sheet!r}"), head, layout)
-    header, above = (numbered(len(rows[0])), 0) if at is None else (head[at], at + 1)
-    index = range(n_skipped + above + 1, n_skipped + len(rows) + 1)
-    cells = pd.DataFrame(rows[above:], index, range(len(header)), dtype=object)
+    header_at = find_header(Path(f"{path}, sheet {sheet!r}"), head, layout)
+    if header_at is None:
+        header = numbered_header(len(rows[0]))
+        n_above = 0
+    else:
+        header = head[header_at]
+        n_above = header_at + 1
+    index = range(n_skipped + n_above + 1, n_skipped + len(rows) + 1)
+    cells = pd.DataFrame(rows[n_above:], index, range(len(header)), dtype=object)
     cells = cells.mask(cells == "", None).infer_objects()
     return RawTable(
         path,
@@ -42,15 +58,18 @@ def read_workbook(path: Path, layout: TableFormat) -> RawTable:
         header,
         cells,
         sheet=sheet,
-        other_sheets=others,
-        header_row=0 if at is None else n_skipped + above,
+        other_sheets=other_sheets,
+        header_row=0 if header_at is None else n_skipped + n_above,
         content=content,
-        warnings=[] if at is None else header_warnings(header),
+        warnings=[] if header_at is None else header_warnings(header),
     )
 
 
-def _rows(path: Path, content: bytes, book: Any, name: str) -> tuple[int, list[list[Any]]]:
-    """The number of empty rows above a sheet's first value, and the rows from there on."""
+def _read_rows(path: Path, content: bytes, book: Any, name: str) -> tuple[int, list[list[Any]]]:
+    """Return the number of empty rows above a sheet's first value, and the rows from there on.
+
+    Empty columns on the left are kept, so that each column has its position in the sheet.
+    """
     from lsgc_cli.tables.sheet_size import cells_in_sheet
 
     if content.startswith(_ARCHIVE_START):
@@ -67,10 +86,10 @@ def _rows(path: Path, content: bytes, book: Any, name: str) -> tuple[int, list[l
 
 
 def _unpacked(path: Path) -> bytes:
-    """The file in memory, if it is within the limits.
+    """Return the workbook's bytes, if they are within the limits. An archive is rebuilt unpacked.
 
-    Python unpacks an archive, since calamine refuses one whose two records of a part's time
-    differ, which Excel and pandas accept.
+    Python does the unpacking, because calamine refuses an archive whose two records of a part's
+    time differ, though Excel and pandas accept it.
     """
     content = unpacked_bytes(path)
     # An .xls file keeps its theme in an archive, so the whole file can pass for one.

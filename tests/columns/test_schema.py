@@ -144,7 +144,7 @@ def test_only_a_workbook_stores_percentages_as_fractions():
         (["10,13", "12,87"], ["10,900", "13,090"], 10.9),
     ],
 )
-def test_a_later_file_is_refused_if_its_marks_are_new_and_in_doubt(cells, later, value):
+def test_a_later_file_is_refused_if_its_marks_are_new_and_ambiguous(cells, later, value):
     known = infer_schema({"a": pd.Series(cells)}, Hints()).schema.columns
     if value is None:
         with pytest.raises(InputError, match=later[0]):

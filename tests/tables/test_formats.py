@@ -68,13 +68,13 @@ def test_an_empty_object_goes_into_parquet_as_text(lsgc):
 
 def test_a_label_inside_an_object_that_is_not_used_draws_a_warning():
     rows = [{"x": n, "meta": {"label": ["owl"]}, "meta.label": "owl" * n} for n in (1, 0)]
-    doubts = Table(saved("t.json", json.dumps(rows)), TableFormat(label="meta.label")).warnings()
-    assert "1 label(s) inside objects, as in row 2" in doubts[0]
+    warnings = Table(saved("t.json", json.dumps(rows)), TableFormat(label="meta.label")).warnings()
+    assert "1 label(s) inside objects, as in row 2" in warnings[0]
 
 
 def test_nested_json_values_stay_as_they_are():
-    grid = read_grid(saved("t.json", '[{"a": {"b": 1}, "c": [1, 2]}]'), TableFormat())
-    assert grid.cells.loc[1].tolist() == [{"b": 1}, [1, 2]]
+    raw = read_grid(saved("t.json", '[{"a": {"b": 1}, "c": [1, 2]}]'), TableFormat())
+    assert raw.cells.loc[1].tolist() == [{"b": 1}, [1, 2]]
 
 
 @pytest.mark.parametrize(

@@ -118,7 +118,7 @@ def test_options_settle_what_is_ambiguous(load):
     assert (data.X.tolist(), data.classes) == ([[1.234], [2]], ["-1", "é"])
 
 
-def test_doubtful_labels_draw_a_warning(load, caplog):
+def test_suspicious_labels_draw_a_warning(load, caplog):
     assert len(load("a,kind\n1,owl\n2,Owl\n3,1\n4,1.0\n5,NA\n").classes) == 5
     for warning in (
         "'Owl' and 'owl' count as two",
@@ -265,7 +265,7 @@ def test_unicode_forms_of_a_label_are_one_class(load):
         (["<=50K."] * 5 + [">50K.", "a", "A", "-1", "1"], {}, ""),
     ],
 )
-def test_only_doubtful_labels_draw_a_warning(load, caplog, labels, layout, warning):
+def test_only_suspicious_labels_draw_a_warning(load, caplog, labels, layout, warning):
     load("a,kind\n" + "".join(f"0.5,{label}\n" for label in labels), **layout)
     assert warning in caplog.text and bool(warning) == bool(caplog.text)
 

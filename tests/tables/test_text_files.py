@@ -51,17 +51,17 @@ def saved(lines, name="t.txt"):
     ],
 )
 def test_each_line_of_a_list_is_one_text(texts):
-    grid = read_grid(saved(texts), TableFormat(header=False))
-    assert grid.cells.to_numpy().tolist() == [[text] for text in texts]
-    assert len(grid.warnings) == any("," in text for text in texts[:HEAD_ROWS])
-    grid = read_grid(saved(texts), TableFormat())
-    assert grid.header == texts[:1] and "--no-header" in grid.warnings[0]
+    raw = read_grid(saved(texts), TableFormat(header=False))
+    assert raw.cells.to_numpy().tolist() == [[text] for text in texts]
+    assert len(raw.warnings) == any("," in text for text in texts[:HEAD_ROWS])
+    raw = read_grid(saved(texts), TableFormat())
+    assert raw.header == texts[:1] and "--no-header" in raw.warnings[0]
 
 
 @pytest.mark.parametrize("name", ["text", "Customer comment", "review_body"])
 def test_a_short_name_over_texts_draws_no_warning(name):
-    grid = read_grid(saved([name, *PLAIN, *PUNCTUATED]), TableFormat())
-    assert (grid.header, len(grid.cells), grid.warnings) == ([name], 6, [])
+    raw = read_grid(saved([name, *PLAIN, *PUNCTUATED]), TableFormat())
+    assert (raw.header, len(raw.cells), raw.warnings) == ([name], 6, [])
 
 
 @pytest.mark.parametrize("output", ["out.txt", "out.csv", "out.xlsx"])
@@ -76,10 +76,10 @@ def test_a_list_of_texts_reads_back_with_its_labels(output):
 
 def test_lines_that_all_have_one_comma_name_the_flag_that_keeps_them_whole():
     texts = [f"{text}, as I told you" for text in PLAIN]
-    grid = read_grid(saved(texts), TableFormat(header=False))
-    assert len(grid.header) == 2 and r"--separator '\t'" in grid.warnings[0]
-    grid = read_grid(saved(texts), TableFormat(header=False, separator=r"\t"))
-    assert grid.cells[0].tolist() == texts
+    raw = read_grid(saved(texts), TableFormat(header=False))
+    assert len(raw.header) == 2 and r"--separator '\t'" in raw.warnings[0]
+    raw = read_grid(saved(texts), TableFormat(header=False, separator=r"\t"))
+    assert raw.cells[0].tolist() == texts
 
 
 @pytest.mark.parametrize("separator", [",", ", ", "; ", "\t"])
