@@ -14,7 +14,9 @@ from lsgc_cli.columns.cells import cell_text, without_gaps
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["day-first", "month-first"]
 FeatureKind = Literal["numbers", "embedding", "pixels"]
+"""What a column's features are, which tells the models how to treat them."""
 Convention = TypeVar("Convention")
+"""One of two ways to write a cell: a `DecimalMark` or a `DateOrder`."""
 
 _MAX_TYPOS = 5
 """Up to this many cells that contradict a column's earlier convention may be typing errors."""

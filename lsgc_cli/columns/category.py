@@ -44,6 +44,7 @@ class Category(Column):
         return not (Number.find(cells) or Date.recognises(cells))
 
     def fit(self, values: pd.Series) -> Self:
+        """Choose the most frequent values, and break ties by alphabetical order."""
         counts = self._keys(values).value_counts().sort_index()
         frequent = counts.sort_values(ascending=False, kind="stable").index[:MAX_CATEGORIES]
         self._n_values, self._frequent = len(counts), frequent.sort_values()

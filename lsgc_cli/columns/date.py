@@ -123,6 +123,7 @@ class Date(Measurement):
         return replace(column, spelling=column._commonest_format(cells))
 
     def suits(self, cells: pd.Series, hints: Hints) -> bool:
+        """Return whether at least half of a sample still parses as dates, in whichever order."""
         sample = filled_sample(cells, _SAMPLE, MEASUREMENT_GAPS)
         column = self.adapted(sample, hints)
         column.order = column.order or "day-first"

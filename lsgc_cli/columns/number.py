@@ -50,7 +50,7 @@ class Number(Measurement):
     after: str = ""
     """The currency or unit after the digits, with any space, such as " kg".
 
-    A cell may leave it out, unless it sets the scale as "k" or "%" does.
+    A cell may leave it out, unless that makes its scale unclear, as "0.35" is among percentages.
     """
     abbreviated: bool = False
     """Whether cells may end in one of the `MULTIPLIERS`, which is then applied."""
@@ -148,6 +148,7 @@ class Number(Measurement):
         return bool(digits.str.contains(usual, regex=False).all())
 
     def suits(self, cells: pd.Series, hints: Hints) -> bool:
+        """Return whether at least half of a sample still parses, with either decimal mark."""
         if cells.dtype.kind in "iuf":
             return not self._unit_sets_scale
         written = WrittenNumbers(filled_sample(cells, _SAMPLE))

@@ -80,6 +80,7 @@ class Picture(Column):
         return self
 
     def encode(self, values: pd.Series) -> Array:
+        """Read the pictures on several threads, and return float32 of shape (rows, width)."""
         from lsgc_cli.columns.picture_files import read_ahead
 
         paths = values.tolist()

@@ -47,6 +47,7 @@ class Text(Column):
     feature_kind = "embedding"
 
     def fit(self, values: pd.Series) -> Self:
+        """Learn the vocabulary and the principal axes from a sample of the texts."""
         # Imported here, so that a table is read, or refused, without waiting for scikit-learn.
         from sklearn.feature_extraction.text import TfidfVectorizer
 

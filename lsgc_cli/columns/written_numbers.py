@@ -63,6 +63,7 @@ _PARTS = (
 """Splits a cell into named groups. It is in the syntax of RE2, which pyarrow uses."""
 _TRIAL_CELLS = 200
 """A cast that fails is slow, so it is tried on this many cells first."""
+# The empty and the null cell, in the type that `as_arrow` returns.
 _EMPTY = pa.scalar("", pa.large_string())
 _NULL = pa.scalar(None, pa.large_string())
 

@@ -16,10 +16,13 @@ from lsgc_cli.tables.raw_table import RawTable
 from lsgc_cli.tables.sources import BYTE_ORDER_MARK, count_lines, open_text
 
 JSON_LINES = (".jsonl", ".ndjson")
+"""The suffixes of the files that have an object on each line."""
 JSON = (".json", *JSON_LINES)
+"""The suffixes of all JSON files."""
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 r"""Matches the start of the escape for half a character, such as "\ud83d", the first of 😀."""
 _TABLE_FORMS = 'a table is an array of objects, as in [{"text": "..."}], or an object on each line'
+"""The advice that ends the errors about a file's structure."""
 
 
 def read_json(path: Path, suffix: str, encoding: str | None) -> RawTable:

@@ -15,6 +15,7 @@ Separator = Annotated[
 """One character. A backslash followed by "t" stands for a tab, which is hard to type in a shell."""
 
 LabelKind = Literal["classes", "numbers", "tags"]
+"""The kinds of target that a column of labels can hold."""
 
 
 def _checked_tag_separator(text: str) -> str:
@@ -28,6 +29,7 @@ def _checked_tag_separator(text: str) -> str:
 
 
 TagSeparator = Annotated[str, AfterValidator(_checked_tag_separator)]
+"""The text between two tags in a cell, such as ";"."""
 
 
 class TableFormat(Section):

@@ -23,6 +23,7 @@ _ADVICE = {
 }
 """For each group of suffixes, what such a file is and how to convert it."""
 _BY_SUFFIX = {suffix: advice for suffixes, advice in _ADVICE.items() for suffix in suffixes.split()}
+"""The same advice for each single suffix."""
 _ALSO_TEXT = (".dta", ".sav", ".db")
 """The suffixes that people also give to tables of plain text."""
 

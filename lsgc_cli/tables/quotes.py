@@ -17,6 +17,7 @@ _SPARE_SPACES = rb"^ +|(?<=\r) +| +(?=[ \r]|$)"
 _NUMBERS_ONLY = re.compile(r"[-\d.,\s]*\d[-\d.,\s]*")
 """Matches text that has a digit, and nothing else but signs, marks and spaces."""
 _STRAY_QUOTE = "a stray quote swallows the rows after it; remove it, or quote its cell properly"
+"""The end of the error message, after the row's number."""
 
 
 def to_strict_csv(path: Path, content: bytes | bytearray, separator: str) -> bytes | bytearray:

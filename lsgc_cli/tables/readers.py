@@ -12,19 +12,17 @@ from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.other_formats import other_format
 from lsgc_cli.tables.parquet_files import read_parquet
 from lsgc_cli.tables.raw_table import RawTable
-from lsgc_cli.tables.sources import (
-    format_of,
-    inner_format,
-    reading,
-)
+from lsgc_cli.tables.sources import format_of, inner_format, reading
 from lsgc_cli.tables.workbooks import read_workbook
 
 ARRAYS = (".npz", ".mat")
 """The suffixes of the files that hold arrays, which `lsgc_cli.datasets` reads."""
 _PARQUET = (".parquet", ".pq")
+"""The suffixes of Parquet files."""
 _PARQUET_CODECS = (".snappy", ".zstd", ".zst", ".brotli", ".lz4")
 """The suffixes, as in x.parquet.snappy, that tell how a Parquet file's columns are compressed."""
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+"""The suffixes of the workbooks that calamine reads."""
 _TABLES = (".csv", ".tsv", ".tab", ".arff", *JSON, *_PARQUET, *_WORKBOOKS)
 """The suffixes that always mean a table."""
 

@@ -28,7 +28,9 @@ _MAY_BE_TEXTS = (
     "every line is split at {!r}, which reads like punctuation; if each line is one text, give "
     "--separator '\\t'"
 )
+"""The warning for a file that is split into columns, but may be a list of texts."""
 _TAKEN_FOR_TEXTS = "each line is taken for one text; if it is a table, give --separator {!r}"
+"""The warning for a file that is taken for a list of texts, but may be a table."""
 
 
 class _Score(NamedTuple):

@@ -97,6 +97,7 @@ class _Extent:
 
     @classmethod
     def of(cls, part: IO[bytes]) -> Self:
+        """Measure the sheet whose XML is in this open file."""
         extent = cls()
         parser = expat.ParserCreate()
         parser.StartElementHandler = extent._visit

@@ -35,6 +35,7 @@ _UNPACKERS: dict[str, Callable[[Path], Any]] = {
 BLOCK = 2**22
 """The number of bytes or characters that are read at a time."""
 BYTE_ORDER_MARK = "\ufeff"
+"""The invisible character with which some programs start a text file."""
 
 
 def format_of(path: Path) -> str:

@@ -387,6 +387,7 @@ class Table:
         return [self.own.confidence, self._other_record(str(self.first.filled)).confidence]
 
     def _hints(self) -> Hints:
+        """Return what the layout and the file's format say about how to parse the cells."""
         return Hints(
             self.named_kinds,
             self.layout.decimal,

@@ -12,6 +12,7 @@ from lsgc_cli.columns.cells import plain
 from lsgc_cli.errors import InputError
 
 DEFAULT_SEPARATOR = ";"
+"""The text between two tags, unless the user gives --tag-separator."""
 NO_TAG = "-"
 """The label of a row to which no tag applies. An empty cell means that it is not labelled yet."""
 _DASHES = (NO_TAG, "–", "—")
