@@ -1,4 +1,4 @@
-"""What an audit's answers show.
+"""Computing an audit's figures from its answers.
 
 The figures come from the record of the draw and the answers alone, so nothing that is done to the
 rest of the table can move them.
@@ -15,35 +15,39 @@ from lsgc_cli.errors import InputError, first_few
 from lsgc_cli.tables.sources import naming
 from lsgc_cli.tables.spelling import spelling_key
 from lsgc_cli.worksheet import sampling
-from lsgc_cli.worksheet.classes import seldom_found
+from lsgc_cli.worksheet.classes_fit import seldom_found_warnings
+from lsgc_cli.worksheet.named_labels import MAX_NAMES_SHOWN
 from lsgc_cli.worksheet.settings import AuditRecord
 from lsgc_cli.worksheet.sheet import Worksheet
-from lsgc_cli.worksheet.target import Target, count_names, with_names_changed
+from lsgc_cli.worksheet.target import Target, count_names, replace_names
 
-_UNKNOWN = "\0deleted"
-"""Stands for the answer of a row that is gone, and equals no guess."""
-_ANSWERS_NAMED = 5
+_DELETED = "\0deleted"
+"""The stand-in for the answer of a drawn row that was deleted. It equals no guess."""
 
 
 @dataclass(frozen=True)
 class AuditReport:
+    """An audit's figures, with what a person should know about them."""
+
     figures: pd.DataFrame
-    """As `lsgc_cli.audit` gives them."""
+    """The estimates and their intervals, in the form that `lsgc_cli.audit` returns."""
     n_checked: int
+    """How many of the drawn rows have an answer."""
     has_ended: bool
-    """Whether it speaks of guesses that have since been replaced."""
+    """Whether the audited guesses have been replaced since."""
     notes: list[str]
     warnings: list[str]
 
     def name_of(self, quantity: str, name: object) -> str:
-        """A line of the figures, in words."""
-        if quantity == "error" and "mean" in self.figures["quantity"].to_numpy():
+        """Return the title of a line of `figures`, given its `quantity` and its `class`."""
+        are_numbers = "mean" in self.figures["quantity"].to_numpy()
+        if quantity == "error" and are_numbers:
             return "mean absolute error"
         return f"{quantity} of {name}" if isinstance(name, str) else quantity
 
 
 def unanswered(sheet: Worksheet) -> Array:
-    """The drawn rows that have no answer, in the order of the draw."""
+    """Return the positions of the drawn rows that have no answer yet, in the order of the draw."""
     record = sheet.record
     rows = np.flatnonzero(record.audit)
     rows = rows[(record.given[rows] == "") & ~sheet.keeper.is_deleted[rows]]
@@ -51,82 +55,104 @@ def unanswered(sheet: Worksheet) -> Array:
 
 
 def report(sheet: Worksheet, per_class: bool = False) -> AuditReport:
-    """Of the audit under way or, if there is none, of the last that ended."""
+    """Return the report of the audit under way or, if there is none, of the last that ended.
+
+    `per_class` adds the recall and the precision of each class or tag. Raise an `InputError` if
+    there is no audit, or if it has no answer yet.
+    """
     path = sheet.table.path
     with sheet.keeper.lock, naming(path):
-        if not (audit := sheet.keeper.live_audit() or sheet.keeper.audit):
+        audit = sheet.keeper.current_audit() or sheet.keeper.audit
+        if not audit:
             raise InputError(f"it holds no audit; start one with `lsgc audit {path} -n 100 -o OUT`")
-        answers = _answers(sheet, audit)
-    n_blank, n_gone = int(np.sum(answers == "")), int(np.sum(answers == _UNKNOWN))
-    if not (n_checked := len(answers) - n_blank - n_gone):
+        written = _answers(sheet, audit)
+    n_blank = int(np.sum(written == ""))
+    n_deleted = int(np.sum(written == _DELETED))
+    n_checked = len(written) - n_blank - n_deleted
+    if not n_checked:
         raise InputError(
-            f"{path}: none of the {len(answers)} rows numbered in {sheet.table.own.names.audit} "
+            f"{path}: none of the {len(written)} rows numbered in {sheet.table.own.names.audit} "
             f"has an answer in the column {sheet.table.label!r}"
         )
     target = sheet.target
     if per_class and not target.has_names:
         raise InputError("--per-class is for classes and tags, and these labels are numbers")
-    if n_gone and not target.has_names:
-        raise InputError(f"{path}: {n_gone} drawn row(s) have been deleted; put them back")
-    respelt = _with_known_spellings(answers, audit, target) if target.has_names else answers
-    figures = _figures(sheet, audit, respelt, per_class)
-    notes = list(_notes(sheet, audit, figures["estimate"].iloc[0], n_checked))
+    if n_deleted and not target.has_names:
+        raise InputError(f"{path}: {n_deleted} drawn row(s) have been deleted; put them back")
+    answers = _respell_answers(written, audit, target) if target.has_names else written
+    figures = _figures(target, audit, answers, per_class)
+
+    notes = []
+    if target.tags:
+        notes.append("A guess counts as wrong unless its whole set of tags is right.")
+    notes += _scope_notes(audit)
+    if not audit.has_ended:
+        notes += _sample_size_notes(target, audit, figures["estimate"].iloc[0], n_checked)
     if per_class:
         notes.append("Recall and precision are of the guesses alone.")
-    if n_respelt := np.sum(respelt != answers):
+    n_respelt = np.sum(answers != written)
+    if n_respelt:
         notes.append(
             f"{n_respelt} answer(s) differ from a {target.noun} only in spelling, and count as it "
             "here."
         )
-    warnings = list(_warnings(audit, n_blank, n_gone))
-    if target.tags:
-        notes.insert(0, "A guess counts as wrong unless its whole set of tags is right.")
+
+    warnings = list(_sample_warnings(audit, n_blank, n_deleted))
     if target.has_names:
-        warnings += _new_names(audit, respelt, target)
+        warnings += _new_name_warnings(audit, answers, target)
     if target.kind == "classes" and not per_class:
-        counts = dict.fromkeys({*audit.given, *respelt} - {"", _UNKNOWN}, 0) | audit.guesses
-        warnings += seldom_found(counts, are_ours=not audit.made_in)
-    return AuditReport(figures, n_checked, audit.answers is not None, notes, warnings)
+        classes = {*audit.given, *answers} - {"", _DELETED}
+        guess_counts = dict.fromkeys(classes, 0) | audit.guesses
+        warnings += seldom_found_warnings(guess_counts, made_by_lsgc=not audit.made_in)
+    return AuditReport(figures, n_checked, audit.has_ended, notes, warnings)
 
 
 def _answers(sheet: Worksheet, audit: AuditRecord) -> Array:
-    """For each drawn row its answer, empty text if it has none, or `_UNKNOWN` if it is gone."""
+    """Return each drawn row's answer. It is empty if there is none, and may be `_DELETED`."""
     if audit.answers is not None:
-        return np.array([audit.answers.get(key, _UNKNOWN) for key in audit.drawn], object)
-    rows = sampling.positions(audit, sheet.table)
+        return np.array([audit.answers.get(key, _DELETED) for key in audit.drawn], object)
+    rows = sampling.drawn_positions(audit, sheet.table)
     answers = sheet.record.given[rows]
-    answers[(rows < 0) | sheet.keeper.is_deleted[rows]] = _UNKNOWN
+    answers[(rows < 0) | sheet.keeper.is_deleted[rows]] = _DELETED
     return answers
 
 
-def _with_known_spellings(answers: Array, audit: AuditRecord, target: Target) -> Array:
-    """A spreadsheet capitalises what is typed, and Cat is no error where the guess was cat."""
+def _respell_answers(answers: Array, audit: AuditRecord, target: Target) -> Array:
+    """Give each name in the answers the spelling that the audit knows, if only that differs.
+
+    A spreadsheet capitalises what is typed, and "Cat" is no error where the guess was "cat".
+    """
     known = count_names(target, [*audit.guesses, *audit.given])
     spellings = {spelling_key(name): name for name in sorted(known)}
-    new = count_names(target, answers).keys() - known.keys()
-    changes = {name: spellings.get(spelling_key(name), name) for name in new}
-    return with_names_changed(target, answers, changes)
+    new_names = count_names(target, answers).keys() - known.keys()
+    changes = {name: spellings.get(spelling_key(name), name) for name in new_names}
+    return replace_names(target, answers, changes)
 
 
-def _figures(sheet: Worksheet, audit: AuditRecord, answers: Array, per_class: bool) -> pd.DataFrame:
-    """A deleted row counts as wrong, and the intervals also allow that it was right."""
-    guesses, is_gone = np.array(list(audit.drawn.values()), object), answers == _UNKNOWN
-    figures = sheet.target.audit(guesses, answers, audit.guesses, audit.given, per_class)
-    if not is_gone.any():
+def _figures(target: Target, audit: AuditRecord, answers: Array, per_class: bool) -> pd.DataFrame:
+    """Return `AuditReport.figures`.
+
+    A deleted row counts as wrong, but the intervals also allow that it was right.
+    """
+    guesses = np.array(list(audit.drawn.values()), object)
+    figures = target.audit(guesses, answers, audit.guesses, audit.given, per_class)
+    is_deleted = answers == _DELETED
+    if not is_deleted.any():
         return figures
-    hopeful = np.where(is_gone, guesses, answers)
-    other = sheet.target.audit(guesses, hopeful, audit.guesses, audit.given, per_class)
-    figures = figures[figures["class"] != _UNKNOWN].reset_index(drop=True)
-    ends = {
-        "low": np.fmin(figures["low"], other["low"]),
-        "high": np.fmax(figures["high"], other["high"]),
-    }
-    return figures.assign(**ends)
+    answers_if_right = np.where(is_deleted, guesses, answers)
+    if_right = target.audit(guesses, answers_if_right, audit.guesses, audit.given, per_class)
+    figures = figures[figures["class"] != _DELETED].reset_index(drop=True)
+    return figures.assign(
+        low=np.fmin(figures["low"], if_right["low"]),
+        high=np.fmax(figures["high"], if_right["high"]),
+    )
 
 
-def _notes(sheet: Worksheet, audit: AuditRecord, error: float, n_checked: int) -> Iterator[str]:
-    n_guesses, n_given = sum(audit.guesses.values()), sum(audit.given.values())
-    if audit.answers is not None:
+def _scope_notes(audit: AuditRecord) -> Iterator[str]:
+    """Yield notes that say which rows and which guesses the figures speak for."""
+    n_guesses = sum(audit.guesses.values())
+    n_given = sum(audit.given.values())
+    if audit.has_ended:
         yield "These figures are of the earlier guesses, which have since been replaced."
     source = f" in {audit.made_in!r}" if audit.made_in else ""
     others = f" and the {n_given:,} that had been labelled" if n_given else ""
@@ -134,40 +160,45 @@ def _notes(sheet: Worksheet, audit: AuditRecord, error: float, n_checked: int) -
         f"The error is that of the {n_guesses:,} guesses{source} as they were when drawn. The "
         f"other figures are of those rows{others}."
     )
-    if audit.answers is not None:
-        return
-    more = sheet.target.checks_to_halve(error, n_checked)
-    if n_checked + more <= n_guesses:
-        yield f"About {more:,} more checks would halve the error's interval."
+
+
+def _sample_size_notes(
+    target: Target, audit: AuditRecord, error: float, n_checked: int
+) -> Iterator[str]:
+    """Yield a note on how many more answers would halve the error's interval, if any are left."""
+    n_guesses = sum(audit.guesses.values())
+    n_more = target.checks_to_halve(error, n_checked)
+    if n_checked + n_more <= n_guesses:
+        yield f"About {n_more:,} more checks would halve the error's interval."
     elif n_checked < n_guesses:
         yield f"To halve the error's interval, check the other {n_guesses - n_checked:,}."
 
 
-def _new_names(audit: AuditRecord, answers: Array, target: Target) -> Iterator[str]:
-    """A warning of the names that were not guessed, given or named, since they may be slips."""
-    known = {*count_names(target, [*audit.guesses, *audit.given]), *target.offered, _UNKNOWN}
-    new = [
-        f"{name!r} (number {at})"
-        for at, answer in enumerate(answers, 1)
-        for name in target.names_in(answer)
-        if name not in known
-    ]
+def _new_name_warnings(audit: AuditRecord, answers: Array, target: Target) -> Iterator[str]:
+    """Yield a warning about names that were not guessed, given or declared, and may be slips."""
+    known = {*count_names(target, [*audit.guesses, *audit.given]), *target.offered, _DELETED}
+    new = []
+    for number, answer in enumerate(answers, 1):
+        for name in target.names_in(answer):
+            if name not in known:
+                new.append(f"{name!r} (number {number})")
     if new:
         yield (
             f"{len(new)} answer(s) are new {target.kind}, and count as errors; mend any slip: "
-            f"{first_few(new, _ANSWERS_NAMED)}"
+            f"{first_few(new, MAX_NAMES_SHOWN)}"
         )
 
 
-def _warnings(audit: AuditRecord, n_blank: int, n_gone: int) -> Iterator[str]:
+def _sample_warnings(audit: AuditRecord, n_blank: int, n_deleted: int) -> Iterator[str]:
+    """Yield warnings about whatever may keep the answers from being a fair sample."""
     if n_blank:
         yield (
             f"{n_blank} of the {len(audit.drawn)} drawn rows are blank and were left out. Skipping "
             "the hard ones makes the error look too low, so answer them all before you quote it"
         )
-    if n_gone:
+    if n_deleted:
         yield (
-            f"{n_gone} of the {len(audit.drawn)} drawn rows have been deleted. They count as "
+            f"{n_deleted} of the {len(audit.drawn)} drawn rows have been deleted. They count as "
             "wrong, and the intervals allow that they were right; put them back for exact figures"
         )
     if audit.is_inferred:

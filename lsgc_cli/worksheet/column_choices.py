@@ -1,4 +1,4 @@
-"""How each of a table's columns was taken, and the settings that take one in another way."""
+"""Listing how each of a table's columns was taken, and finding the settings that change that."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -10,51 +10,57 @@ from lsgc_cli.worksheet.resolving import COLUMN_KEYS
 from lsgc_cli.worksheet.sheet import Worksheet
 
 LEFT_OUT = "ignore"
-"""The setting that leaves a column out. The other `COLUMN_KEYS` each name a kind."""
+"""The setting that leaves a column out. The other `COLUMN_KEYS` each name a kind of column."""
 
 
-class Taken(NamedTuple):
+class ColumnUse(NamedTuple):
+    """How one column is used. The page gets these fields by name."""
+
     name: str
     kind: str
     """A kind of column, or `LEFT_OUT`."""
     remark: str
-    """How it is encoded, or why it is left out."""
+    """How the column is encoded, or why it is left out."""
 
 
-def how_taken(sheet: Worksheet) -> Iterator[Taken]:
-    """Each column but the labels and lsgc's own, in the table's order."""
+def how_taken(sheet: Worksheet) -> Iterator[ColumnUse]:
+    """Yield the use of each column but the labels and lsgc's own, in the table's order."""
     fitted = fitted_columns(sheet.encoder)
     ignored = set(sheet.table.columns_named(sheet.settings.ignore))
     for name in sheet.table.content_columns:
         column = fitted.get(name)
+        first_item = fitted.get(f"{name}[0]")  # A column of lists is split by position.
         if name in ignored:
-            yield Taken(name, LEFT_OUT, "as you asked")
+            yield ColumnUse(name, LEFT_OUT, "as you asked")
         elif name in sheet.counters:
-            yield Taken(name, LEFT_OUT, "it counts the rows")
+            yield ColumnUse(name, LEFT_OUT, "it counts the rows")
         elif isinstance(column, LeftOut):
-            yield Taken(name, LEFT_OUT, column.reason)
+            yield ColumnUse(name, LEFT_OUT, column.reason)
         elif column:
             heading, remark = column.describe()
             details = [heading.partition(", ")[2], remark]
-            yield Taken(name, column.kind, "; ".join(filter(None, details)))
-        elif first_item := fitted.get(f"{name}[0]"):
-            yield Taken(name, first_item.kind, "a list, with a column for each position")
+            yield ColumnUse(name, column.kind, "; ".join(filter(None, details)))
+        elif first_item:
+            yield ColumnUse(name, first_item.kind, "a list, with a column for each position")
         else:
-            yield Taken(name, LEFT_OUT, "a table that is learnt from lacks it")
+            yield ColumnUse(name, LEFT_OUT, "a table that is learnt from lacks it")
 
 
 def settings_for(sheet: Worksheet, kinds: dict[str, str]) -> dict[str, Any]:
-    """The settings under which some columns are of other kinds, and the rest stay as they are."""
+    """Return the changes to the settings that give some columns other kinds.
+
+    `kinds` maps each of those columns to one of the `COLUMN_KEYS`. The rest stay as they are.
+    """
     for name, kind in kinds.items():
         if name not in sheet.table.content_columns:
             raise unknown("column", name, sheet.table.content_columns)
         if kind not in COLUMN_KEYS:
             raise InputError(f"a column cannot be taken as {kind!r}")
-    settings = {}
+    changes = {}
     for key in COLUMN_KEYS:
-        named = sheet.table.columns_named(getattr(sheet.settings, key))
-        kept = [name for name in named if name not in kinds]
-        wanted = [*kept, *(name for name, kind in kinds.items() if kind == key)]
-        if wanted != named:
-            settings[key] = wanted
-    return settings
+        current = sheet.table.columns_named(getattr(sheet.settings, key))
+        kept = [name for name in current if name not in kinds]
+        added = [name for name, kind in kinds.items() if kind == key]
+        if kept + added != current:
+            changes[key] = kept + added
+    return changes

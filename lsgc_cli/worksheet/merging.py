@@ -1,9 +1,7 @@
 """Joining the labels that several people gave in copies of one table."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -13,108 +11,110 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import first_few
 from lsgc_cli.files import refuse_overwriting
-from lsgc_cli.labelling.audit.agreement import krippendorff_alpha
 from lsgc_cli.tables import writers
 from lsgc_cli.tables.draft import RowChanges
 from lsgc_cli.tables.keys import numbered
 from lsgc_cli.tables.matching import comparable_cells, rows_to_add, shared_columns
-from lsgc_cli.worksheet.copies import in_one_spelling, places_of
-from lsgc_cli.worksheet.keeper import Answer
+from lsgc_cli.worksheet.answers import Answer
+from lsgc_cli.worksheet.copies import align_rows, unify_spelling
 from lsgc_cli.worksheet.output import Output
 from lsgc_cli.worksheet.sheet import Worksheet
-from lsgc_cli.worksheet.target import Target, count_names
+from lsgc_cli.worksheet.votes import (
+    agreement_alpha,
+    collect_votes,
+    count_confusions,
+    describe_disputes,
+    open_disputes,
+)
 
-_PAIRS_NAMED = _COLUMNS_NAMED = 5
-_BETWEEN_VOTES = "; "
+# Both keep the printed report short, and were set by judgement.
+_MAX_CONFUSIONS_SHOWN = 5
+"""The most pairs of classes, or tags, that are reported as confused."""
+_MAX_COLUMNS_SHOWN = 5
+"""The most columns that the warning about other differing columns names."""
 
 
 @dataclass(frozen=True)
 class Agreement:
+    """How far the copies of a table agree on their labels."""
+
     n_labels: list[int]
-    """In each copy."""
+    """The number of labels in each copy."""
     n_labelled: int
-    """The rows that anyone labelled."""
+    """The number of rows that anyone labelled."""
     n_shared: int
-    """The rows that two or more labelled."""
+    """The number of rows that two or more people labelled."""
     n_disputed: int
+    """The number of rows whose labels differ between the copies."""
     n_unsettled: int
-    """The disputed rows, with those that an earlier merge left open."""
+    """The number of rows that are disputed now, or that an earlier merge left disputed."""
     alpha: float
+    """Krippendorff's alpha, or NaN if it is undefined."""
     confusions: list[tuple[tuple[str, ...], int]]
-    """What people disagreed on most often, with the number of rows: pairs of classes, or tags."""
+    """The most disputed pairs of classes, or single tags, each with its number of rows."""
 
 
 def merge(sheets: Sequence[Worksheet], path: Path) -> tuple[Agreement, list[str]]:
-    """Write the first copy with everyone's labels. Returns their agreement, and messages.
+    """Write the first copy to `path` with everyone's labels. Return their agreement, and messages.
 
-    Rows that only later copies have are added, if someone labelled them.
+    A row gets the label on which all its votes agree. A disputed row is left blank, and is numbered
+    to be labelled next. Rows that only later copies have are added, if someone labelled them.
     """
     first = sheets[0]
     refuse_overwriting(path, [sheet.table.path for sheet in sheets])
-    places, extra = places_of(sheets)
-    spelt, notes = in_one_spelling(sheets)
-    votes, target = _votes(sheets, places, spelt), first.target
-    votes = votes[~_are_overruled(votes, sheets, places)]
-    by_row = votes.groupby("row")
-    is_disputed = by_row["value"].nunique() > 1
-    who_said = _who_said(votes, is_disputed.index[is_disputed], _open_disputes(sheets, places))
-    labels = by_row["label"].first()
-    labels = labels.mask(labels.index.isin(who_said.index), "")
-    messages = notes + _settle(first, labels, who_said, by_row["is_drawn"].any())
-    messages += Output(first, path).save(**_added_rows(sheets, extra, labels, who_said, path))
-    if extra:
-        messages.append(f"added {len(extra)} labelled row(s) that {first.table.path} lacks")
-    for sheet, rows in zip(sheets[1:], places[1:], strict=True):
-        if count := np.sum(rows < 0):
+    positions, added = align_rows(sheets)
+    labels_by_copy, messages = unify_spelling(sheets)
+    votes = collect_votes(sheets, positions, labels_by_copy)
+    votes_by_row = votes.groupby("row")
+    is_disputed = votes_by_row["value"].nunique() > 1
+    disputed = is_disputed.index[is_disputed]
+    disputes = describe_disputes(votes, disputed, open_disputes(sheets, positions))
+    labels = votes_by_row["label"].first()
+    labels = labels.mask(labels.index.isin(disputes.index), "")
+
+    messages += _update_first_copy(first, labels, disputes, votes_by_row["is_drawn"].any())
+    output = Output(first, path)
+    messages += output.save(**_arguments_to_add_rows(sheets, added, labels, disputes, path))
+    if added:
+        messages.append(f"added {len(added)} labelled row(s) that {first.table.path} lacks")
+    for sheet, rows in zip(sheets[1:], positions[1:], strict=True):
+        count = np.sum(rows < 0)
+        if count:
             messages.append(f"left out {count} unlabelled row(s) that only {sheet.table.path} has")
-    messages += _other_columns(sheets, places, path)
-    confusions = Counter(
-        confusion
-        for _, row in votes[votes["row"].map(is_disputed).astype(bool)].groupby("row")
-        for confusion in _confusions(set(row["label"]), target)
-    )
+    messages += _other_column_warnings(sheets, positions, path)
+
+    confusions = count_confusions(votes, disputed, first.target)
     agreement = Agreement(
-        [int(np.sum(sheet.table.labels != "")) for sheet in sheets],
-        len(labels),
-        int(np.sum(by_row.size() > 1)),
-        int(is_disputed.sum()),
-        len(who_said),
-        _alpha(votes, target),
-        confusions.most_common(_PAIRS_NAMED),
+        n_labels=[int(np.sum(sheet.table.labels != "")) for sheet in sheets],
+        n_labelled=len(labels),
+        n_shared=int(np.sum(votes_by_row.size() > 1)),
+        n_disputed=len(disputed),
+        n_unsettled=len(disputes),
+        alpha=agreement_alpha(votes, first.target),
+        confusions=confusions.most_common(_MAX_CONFUSIONS_SHOWN),
     )
     return agreement, messages
 
 
-def _confusions(labels: set[str], target: Target) -> Iterable[tuple[str, ...]]:
-    """What one row's labels disagree on: each tag that some of them lack, or each two classes."""
-    if target.tags:
-        counts = count_names(target, labels)
-        return [(tag,) for tag in sorted(counts) if counts[tag] < len(labels)]
-    return combinations(sorted(labels), 2) if target.has_names else ()
-
-
-def _alpha(votes: pd.DataFrame, target: Target) -> float:
-    """Two sets of tags differ by the number of tags that only one of them has."""
-    rows, values = votes["row"].to_numpy(), votes["value"].to_numpy()
-    if target.tags:
-        indicators = target.tags.indicators(values, list(count_names(target, values)))
-        return krippendorff_alpha(rows, indicators, are_numbers=True)
-    return krippendorff_alpha(rows, values, are_numbers=not target.has_names)
-
-
-def _settle(
-    first: Worksheet, labels: pd.Series, who_said: pd.Series, is_drawn: pd.Series
+def _update_first_copy(
+    first: Worksheet, labels: pd.Series, disputes: pd.Series, is_drawn: pd.Series
 ) -> list[str]:
-    """Give the first copy's rows their labels and votes. All three series are indexed by row."""
-    own, disputes = labels[labels.index < len(first)], who_said[who_said.index < len(first)]
-    changed = own[own.to_numpy(object) != first.record.given[own.index]]
+    """Give the first copy's own rows their merged labels and their votes, and return messages.
+
+    The three series are indexed by the row's position in the merged table. `is_drawn` says whether
+    any vote for the row was an answer in an audit.
+    """
+    own_labels = labels[labels.index < len(first)]
+    own_disputes = disputes[disputes.index < len(first)]
+    changed = own_labels[own_labels.to_numpy(object) != first.record.given[own_labels.index]]
     first.keeper.adopt_labels([Answer(int(row), label) for row, label in changed.items()])
-    has_new_votes = (disputes.to_numpy(object) != first.record.votes[disputes.index]).any()
-    adds_disputed_rows = len(disputes) < len(who_said)
+    has_new_votes = (own_disputes.to_numpy(object) != first.record.votes[own_disputes.index]).any()
+    adds_disputed_rows = len(own_disputes) < len(disputes)
     if has_new_votes or adds_disputed_rows:
-        first.keeper.number(disputes.index.to_numpy(int), disputes.tolist())
-    outside = changed.index[~is_drawn[changed.index].to_numpy(bool)]
-    if not (n_withheld := first.keeper.withhold_confirmed(outside.to_numpy(int))):
+        first.keeper.number(own_disputes.index.to_numpy(int), own_disputes.tolist())
+    labelled_outside_audit = changed.index[~is_drawn[changed.index].to_numpy(bool)]
+    n_withheld = first.keeper.withhold_confirmed(labelled_outside_audit.to_numpy(int))
+    if not n_withheld:
         return []
     return [
         f"{n_withheld} row(s) of the audit were labelled outside it, perhaps with the guess in "
@@ -122,105 +122,65 @@ def _settle(
     ]
 
 
-def _other_columns(sheets: Sequence[Worksheet], places: list[Array], path: Path) -> list[str]:
-    """A warning for each other column in which a later copy differs, or is known to have labels."""
-    first, names = sheets[0].table, set[str]()
-    for sheet, rows in zip(sheets[1:], places[1:], strict=True):
-        shared = shared_columns(first, sheet.table)
-        names |= {shared.get(name, name) for name in sheet.table.label_columns}
-        names |= {*shared.values()} & {*first.label_columns}
-        is_shared = (rows >= 0) & (rows < len(first.cells))
-        ours, theirs = comparable_cells(first, sheet.table)
-        names |= {n for n in ours if (ours[n][rows[is_shared]] != theirs[n][is_shared]).any()}
-    if not (names := names - {first.label}):
+def _arguments_to_add_rows(
+    sheets: Sequence[Worksheet],
+    added: list[tuple[Worksheet, int]],
+    labels: pd.Series,
+    disputes: pd.Series,
+    path: Path,
+) -> dict[str, Any]:
+    """Return the keyword arguments with which `Output.save` appends the `added` rows."""
+    if not added:
+        return {}
+    first = sheets[0].table
+    n_own_rows = len(first.cells)
+    parts = []
+    for sheet in sheets[1:]:
+        rows = [row for owner, row in added if owner is sheet]
+        if rows:
+            written = writers.cells_for(sheet.table, path)
+            part = rows_to_add(first, sheet.table, written, np.array(rows))
+            parts.append(part.assign(**{first.key_column: sheet.table.keys[rows]}))
+    # The index is the position in the merged table, on which the series below are aligned.
+    cells = pd.concat(parts).set_axis(n_own_rows + np.arange(len(added)))
+    cells[first.key_column] = numbered(cells[first.key_column].to_numpy(object), first.keys)
+    cells[first.label] = labels
+    more_columns = {}
+    is_added = disputes.index >= n_own_rows
+    if is_added.any():
+        names = first.own.names
+        cells[names.votes] = disputes
+        cells[names.next] = pd.Series(1 + np.arange(len(disputes)), disputes.index, object)
+        if is_added.all():
+            # None of the first copy's rows is disputed, so it may lack these two columns.
+            more_columns = dict.fromkeys([names.next, names.votes], [None] * n_own_rows)
+    return {"rows": RowChanges([], cells.replace("", None)), "more_columns": more_columns}
+
+
+def _other_column_warnings(
+    sheets: Sequence[Worksheet], positions: list[Array], path: Path
+) -> list[str]:
+    """Return a warning that names the other columns in which a later copy may differ, if any.
+
+    Those are the columns in which some cell does differ, and those that are known to hold labels.
+    """
+    first = sheets[0].table
+    names: set[str] = set()
+    for sheet, rows in zip(sheets[1:], positions[1:], strict=True):
+        our_name_for = shared_columns(first, sheet.table)
+        names |= {our_name_for.get(name, name) for name in sheet.table.label_columns}
+        names |= set(our_name_for.values()) & set(first.label_columns)
+        is_in_first = (rows >= 0) & (rows < len(first.cells))
+        our_hashes, their_hashes = comparable_cells(first, sheet.table)
+        for name, hashes in our_hashes.items():
+            if (hashes[rows[is_in_first]] != their_hashes[name][is_in_first]).any():
+                names.add(name)
+    names.discard(first.label)
+    if not names:
         return []
-    listed = first_few([repr(name) for name in sorted(names)], _COLUMNS_NAMED)
+    listed = first_few([repr(name) for name in sorted(names)], _MAX_COLUMNS_SHOWN)
     return [
         f"warning: the copies may differ in {listed}, where the output is as {first.path}. To join "
         f"another column of labels, merge again with that --label, and with {path} in place of "
         f"{first.path}"
     ]
-
-
-def _votes(sheets: Sequence[Worksheet], places: list[Array], spelt: list[Array]) -> pd.DataFrame:
-    """Every label with its row, its value and the name of its copy.
-
-    It also says whether the label answers an audit there, and whether it settles a dispute.
-    """
-    frames, are_numbers = [], sheets[0].target.kind == "numbers"
-    for sheet, rows, labels, name in zip(sheets, places, spelt, _names(sheets), strict=True):
-        cells = {"row": rows, "label": labels, "name": name, "is_drawn": sheet.record.audit > 0}
-        cells["settles"] = sheet.record.votes != ""
-        cells["value"] = sheet.target.values(sheet.table.labels) if are_numbers else labels
-        frames.append(pd.DataFrame(cells)[labels != ""])
-    return pd.concat(frames, ignore_index=True)
-
-
-def _are_overruled(votes: pd.DataFrame, sheets: Sequence[Worksheet], places: list[Array]) -> Array:
-    """A mask of the votes that someone has had in view already, and decided against.
-
-    A vote that settles the dispute another way is a new one.
-    """
-    overruled = set()
-    for sheet, rows in zip(sheets, places, strict=True):
-        record = sheet.record
-        for at in np.flatnonzero((record.votes != "") & (record.given != "")):
-            seen, upheld = record.votes[at].split(_BETWEEN_VOTES), f": {record.given[at]}"
-            overruled |= {(rows[at], text) for text in seen if not text.endswith(upheld)}
-    cast = zip(votes["row"], votes["name"] + ": " + votes["label"], strict=True)
-    return np.array([vote in overruled for vote in cast], bool) & ~votes["settles"]
-
-
-def _open_disputes(sheets: Sequence[Worksheet], places: list[Array]) -> dict[int, str]:
-    """By row, the votes of earlier merges that nobody has settled with those votes in view."""
-    disputes, settled = {}, set()
-    for sheet, rows in zip(sheets, places, strict=True):
-        for at in np.flatnonzero((sheet.record.votes != "") & (rows >= 0)):
-            disputes[int(rows[at])] = sheet.record.votes[at]
-            if sheet.record.given[at]:
-                settled.add(int(rows[at]))
-    return {row: text for row, text in disputes.items() if row not in settled}
-
-
-def _who_said(votes: pd.DataFrame, disputed: pd.Index, earlier: dict[int, str]) -> pd.Series:
-    """The votes as text, by row, for the rows that are in dispute now or still."""
-    said = {row: text.split(_BETWEEN_VOTES) for row, text in earlier.items()}
-    for vote in votes[votes["row"].isin([*disputed, *earlier])].itertuples():
-        said.setdefault(vote.row, []).append(f"{vote.name}: {vote.label}")
-    rows = pd.Index(sorted(said), dtype=int)
-    return pd.Series([_BETWEEN_VOTES.join(dict.fromkeys(said[row])) for row in rows], rows, object)
-
-
-def _names(sheets: Sequence[Worksheet]) -> list[str]:
-    """The files' names or, if two are alike, their paths."""
-    names = [sheet.table.path.name for sheet in sheets]
-    return names if len(set(names)) == len(names) else [str(each.table.path) for each in sheets]
-
-
-def _added_rows(
-    sheets: Sequence[Worksheet],
-    extra: list[tuple[Worksheet, int]],
-    labels: pd.Series,
-    who_said: pd.Series,
-    path: Path,
-) -> dict[str, Any]:
-    """The arguments with which `Output.save` adds the rows that the first copy lacks."""
-    if not extra:
-        return {}
-    first, parts = sheets[0].table, []
-    for sheet in sheets[1:]:
-        if rows := [at for owner, at in extra if owner is sheet]:
-            written = writers.cells_for(sheet.table, path)
-            cells = rows_to_add(first, sheet.table, written, np.array(rows))
-            parts.append(cells.assign(**{first.key_column: sheet.table.keys[rows]}))
-    added = pd.concat(parts).set_axis(len(first.cells) + np.arange(len(extra)))
-    added[first.key_column] = numbered(added[first.key_column].to_numpy(object), first.keys)
-    added[first.label] = labels
-    more_columns = {}
-    if (who_said.index >= len(first.cells)).any():
-        names = first.own.names
-        added[names.votes] = who_said
-        added[names.next] = pd.Series(1 + np.arange(len(who_said)), who_said.index, object)
-        if not (who_said.index < len(first.cells)).any():
-            more_columns = dict.fromkeys([names.next, names.votes], [None] * len(first.cells))
-    return {"rows": RowChanges([], added.replace("", None)), "more_columns": more_columns}

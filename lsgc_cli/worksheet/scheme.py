@@ -1,4 +1,8 @@
-"""What the labels are, as a person changes that while the work is open: their kind and classes."""
+"""Changing the labelling scheme while the work is open: the kind of label, and its classes.
+
+Whatever is said of classes here also holds for tags. A *declared* class is one that the setting
+`classes` lists, on a line of the form "name" or "name: description".
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,24 +10,32 @@ from collections.abc import Sequence
 from lsgc_cli.columns.cells import plain
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.plausibility import near_miss
-from lsgc_cli.worksheet.names import DESCRIBED
+from lsgc_cli.worksheet.named_labels import DESCRIPTION_MARK
 from lsgc_cli.worksheet.sheet import Worksheet
 from lsgc_cli.worksheet.target import NeedsConfirmation, count_names
 
-_KEYS = "1234567890"
-_MANY_CLASSES = 20
-"""Among more classes, keys for an arbitrary few would be pressed more often by mistake than not.
-A tag's key gives no answer by itself, so tags have no such limit."""
+_SHORTCUTS = "1234567890"
+"""The keyboard shortcuts for classes, in the order in which they are given out."""
+_MAX_CLASSES_FOR_SHORTCUTS = 20
+"""Among more classes than this, none gets a new shortcut. The number was set by judgement.
+
+Shortcuts for an arbitrary few of many classes would mostly be pressed by mistake. A tag's shortcut
+gives no answer by itself, so tags have no such limit.
+"""
 
 
 def is_undecided(sheet: Worksheet) -> bool:
-    """Whether no flag, label or guess says what kind of thing a label is."""
+    """Return whether no flag, label or guess says yet what kind of thing a label is."""
     return not (sheet.settings.take_as or sheet.keeper.has_any_label)
 
 
 def declare(sheet: Worksheet, kind: str, lines: Sequence[str]) -> None:
-    """Say whether labels are classes, tags or numbers. `lines` are as for `--classes`."""
-    lines = list(dict.fromkeys(filter(None, map(plain, lines))))
+    """Set the kind of label to "classes", "tags" or "numbers", and declare the classes on `lines`.
+
+    Raise an `InputError` if the table's guesses or labels do not allow that kind.
+    """
+    tidied = [plain(line) for line in lines]
+    lines = list(dict.fromkeys(line for line in tidied if line))
     keeper = sheet.keeper
     with keeper.lock:
         if kind != sheet.target.kind and (keeper.is_filled or keeper.audit):
@@ -34,110 +46,139 @@ def declare(sheet: Worksheet, kind: str, lines: Sequence[str]) -> None:
             sheet.amend(take_as=kind, classes=[], balanced=False)
             return
         for line in lines:
-            keeper.check_text(line.partition(DESCRIBED)[0])
-        balanced = {"balanced": False} if kind == "tags" else {}
-        sheet.amend(take_as=kind, classes=lines, **balanced)
+            keeper.check_text(line.partition(DESCRIPTION_MARK)[0])
+        if kind == "tags":
+            sheet.amend(take_as=kind, classes=lines, balanced=False)
+        else:
+            sheet.amend(take_as=kind, classes=lines)
 
 
 def add_class(sheet: Worksheet, name: str) -> int:
-    """Name a class or a tag that has no label yet. From then on, the others count as named too.
+    """Declare a class that has no label yet, and with it all the classes that are known so far.
 
-    Returns the number by which to undo it.
+    Return the number to pass to `LabelKeeper.undo`.
     """
     name = plain(name)
     with sheet.keeper.lock:
-        known, target = sheet.keeper.known(), sheet.target
+        known = sheet.keeper.known()
+        target = sheet.target
         if not target.has_names:
             raise InputError("the labels are numbers, which have no classes")
         if not name or name in known:
             raise InputError(f"a new {target.noun} needs a name that no other has")
         sheet.keeper.check_name(name)
-        _check_nameable(name)
-        unnamed = [other for other in known if other not in sheet.target.offered]
-        lines = sheet.settings.classes
-        sheet.amend(take_as=target.kind, classes=[*lines, *unnamed, name])
-        return sheet.keeper.allow_undo(lambda: sheet.amend(classes=lines))
+        _check_declarable(name)
+        undeclared = [other for other in known if other not in target.offered]
+        old_lines = sheet.settings.classes
+        sheet.amend(take_as=target.kind, classes=[*old_lines, *undeclared, name])
+        return sheet.keeper.register_undo(lambda: sheet.amend(classes=old_lines))
 
 
 def replace_class(sheet: Worksheet, old: str, new: str, is_meant: bool = True) -> int:
-    """As `LabelKeeper.replace_class`. The class's place among the named and its key go with it.
+    """Rename a class, merge it into another or, if `new` is empty, remove it.
 
-    Unless it `is_meant`, a new name that is nearly another class's is queried.
+    The labels change as `LabelKeeper.replace_class` describes. A renamed class also keeps its
+    declaration and its shortcut. Unless the person has said that the change is meant, a new name
+    that is very like another class's raises `NeedsConfirmation`.
+
+    Return the number to pass to `LabelKeeper.undo`.
     """
     new = plain(new)
     with sheet.keeper.lock:
-        lines, keys = sheet.settings.classes, class_keys(sheet)
-        is_renamed = new not in ("", *sheet.keeper.known())
-        names_before, rounds = list(sheet.target.offered), sheet.history.rounds
-        others = [name for name in sheet.keeper.known() if name != old]
-        if is_renamed and not is_meant and (twin := near_miss(new, others)):
-            raise NeedsConfirmation(
-                f"{new!r} would be a {sheet.target.noun} of its own, beside {twin!r}", twin
-            )
-
-        def restore() -> None:
-            later_keys = {
-                n: key for n, key in sheet.history.keys.items() if key not in keys.values()
-            }
-            sheet.remember(keys=later_keys | keys, rounds=rounds)
-            sheet.amend(classes=lines)
-
-        new_lines = [line for line in lines if not _names(line, old)]
-        if is_renamed or (new and old in names_before and new not in names_before):
-            new_lines = [_renamed(line, old, new) for line in lines]
-        if is_renamed and old in names_before and old not in _label_counts(sheet):
-            _check_nameable(new)
-        change = sheet.keeper.replace_class(old, new, restore)
-        if is_renamed:
-            sheet.remember(keys={new if name == old else name: key for name, key in keys.items()})
+        old_lines = sheet.settings.classes
+        old_shortcuts = class_keys(sheet)
+        old_rounds = sheet.history.rounds
+        declared = sheet.target.offered
+        is_rename = new not in ("", *sheet.keeper.known())
+        if is_rename and not is_meant:
+            _refuse_near_miss(sheet, old, new)
+        if is_rename and old in declared and old not in _label_counts(sheet):
+            _check_declarable(new)
+        # A declared class that is merged into an undeclared one hands its line on.
+        if is_rename or (new and old in declared and new not in declared):
+            new_lines = [_rename_in_line(line, old, new) for line in old_lines]
         else:
-            sheet.remember(rounds=[])  # Errors among other classes are no measure for these.
+            new_lines = [line for line in old_lines if not _declares(line, old)]
+
+        def restore_settings() -> None:
+            later_shortcuts = {
+                name: digit
+                for name, digit in sheet.history.keys.items()
+                if digit not in old_shortcuts.values()
+            }
+            sheet.remember(keys=later_shortcuts | old_shortcuts, rounds=old_rounds)
+            sheet.amend(classes=old_lines)
+
+        change = sheet.keeper.replace_class(old, new, restore_settings)
+        if is_rename:
+            sheet.remember(
+                keys={new if name == old else name: digit for name, digit in old_shortcuts.items()}
+            )
+        else:
+            sheet.remember(rounds=[])  # Errors among the earlier classes are not comparable.
         sheet.amend(take_as=sheet.target.kind, classes=new_lines)
         return change
 
 
 def class_keys(sheet: Worksheet) -> dict[str, str]:
-    """The digit that picks each of up to ten classes. A class keeps its key as long as it exists.
+    """Return the digit that picks each of up to ten classes, and remember those in the history.
 
-    A class that is called by a digit gets that digit. Where names start with digits, no other
-    class gets a new key, since that might be the start of the next new name.
+    A class keeps its digit for as long as it exists. Free digits go first to the declared classes,
+    and then to the commonest. But if any name starts with a digit, a digit goes only to the class
+    of that very name, since a person who presses one might be starting to type a new name.
     """
     with sheet.keeper.lock:
         known = sheet.keeper.known()
-        keys = {name: key for name, key in sheet.history.keys.items() if name in known}
-        free = [key for key in _KEYS if key not in keys.values()]
-        keyless = [name for name in known if name not in keys]
-        if any(name[0] in _KEYS for name in known):
-            keys |= {name: name for name in keyless if name in free}
-        elif free and keyless and (sheet.target.tags or len(known) <= _MANY_CLASSES):
+        shortcuts = {name: digit for name, digit in sheet.history.keys.items() if name in known}
+        free = [digit for digit in _SHORTCUTS if digit not in shortcuts.values()]
+        lacking = [name for name in known if name not in shortcuts]
+        if any(name[0] in _SHORTCUTS for name in known):
+            shortcuts |= {name: name for name in lacking if name in free}
+        elif free and lacking and (sheet.target.tags or len(known) <= _MAX_CLASSES_FOR_SHORTCUTS):
             commonest = [name for name, _ in _label_counts(sheet).most_common()]
-            in_order = dict.fromkeys([*sheet.target.offered, *commonest, *keyless])
-            keys |= dict(zip((name for name in in_order if name in keyless), free, strict=False))
-        if keys != sheet.history.keys:
-            sheet.remember(keys=keys)
-        return keys
+            by_priority = dict.fromkeys([*sheet.target.offered, *commonest, *lacking])
+            waiting = [name for name in by_priority if name in lacking]
+            shortcuts |= dict(zip(waiting, free, strict=False))
+        if shortcuts != sheet.history.keys:
+            sheet.remember(keys=shortcuts)
+        return shortcuts
 
 
 def _label_counts(sheet: Worksheet) -> Counter[str]:
     return count_names(sheet.target, sheet.labels())
 
 
-def _check_nameable(name: str) -> None:
-    if DESCRIBED in name:
-        raise InputError(
-            f"{DESCRIBED!r} starts a description, unless some row has that whole label. Give "
-            f"{name!r} to a row first, or leave out the space"
+def _refuse_near_miss(sheet: Worksheet, old: str, new: str) -> None:
+    """Raise `NeedsConfirmation` if the new name for `old` may be a misspelling of another class."""
+    similar = near_miss(new, [name for name in sheet.keeper.known() if name != old])
+    if similar:
+        raise NeedsConfirmation(
+            f"{new!r} would be a {sheet.target.noun} of its own, beside {similar!r}", similar
         )
 
 
-def _names(line: str, name: str) -> bool:
-    return name in (plain(line), plain(line.partition(DESCRIBED)[0]))
+def _check_declarable(name: str) -> None:
+    """Raise an `InputError` if a name that no row has would be read as "name: description"."""
+    if DESCRIPTION_MARK in name:
+        raise InputError(
+            f"{DESCRIPTION_MARK!r} starts a description, unless some row has that whole label. "
+            f"Give {name!r} to a row first, or leave out the space"
+        )
 
 
-def _renamed(line: str, old: str, new: str) -> str:
-    """A line that names the old class keeps its description, if the new name leaves that clear."""
-    if not _names(line, old):
+def _declares(line: str, name: str) -> bool:
+    """Return whether a line declares this name, with or without a description."""
+    return name in (plain(line), plain(line.partition(DESCRIPTION_MARK)[0]))
+
+
+def _rename_in_line(line: str, old: str, new: str) -> str:
+    """Return the line with the new name, if it declares the old one.
+
+    Its description stays, unless the new name contains the mark that starts a description.
+    """
+    if not _declares(line, old):
         return line
-    if plain(line) == old or DESCRIBED in new:
+    if plain(line) == old or DESCRIPTION_MARK in new:
         return new
-    return f"{new}{DESCRIBED}{line.partition(DESCRIBED)[2]}"
+    description = line.partition(DESCRIPTION_MARK)[2]
+    return f"{new}{DESCRIPTION_MARK}{description}"

@@ -4,75 +4,85 @@ from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
-from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.columns.cells import STRAY_SHARE
 from lsgc_cli.columns.schema import Schema
 from lsgc_cli.errors import InputError
 from lsgc_cli.files import digest_of
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.sources import naming
 from lsgc_cli.tables.spelling import respellings
-from lsgc_cli.tables.table import Table
+from lsgc_cli.worksheet.encoded_tables import EncodedTables
 from lsgc_cli.worksheet.keeper import LabelKeeper
-from lsgc_cli.worksheet.leaks import leave_out_leaks
-from lsgc_cli.worksheet.resolving import Resolved
-from lsgc_cli.worksheet.settings import FILE_KEYS, Saved, Settings
-from lsgc_cli.worksheet.target import Findings, Fit
+from lsgc_cli.worksheet.leaky_columns import leave_out_leaky_columns
+from lsgc_cli.worksheet.resolving import ResolvedSettings, resolve_settings
+from lsgc_cli.worksheet.table_reading import read_tables
+from lsgc_cli.worksheet.table_warnings import (
+    changed_guess_notes,
+    interval_column_warnings,
+    labelled_twice_warnings,
+)
+from lsgc_cli.worksheet.target import Findings, Fit, Target
 from lsgc_cli.worksheet.target_kind import find_target
 
 if TYPE_CHECKING:
-    from lsgc_cli.encoding.table import Encoded, TableEncoder
-    from lsgc_cli.labelling.representation.space import Space
     from lsgc_cli.labelling.suggestion.suggester import Suggester
 
-_NOT_CLASSES = "if the subfolders are not classes, give --no-folder-labels"
-_EXCERPT = 50
-"""So many characters of a text show which row is meant."""
-_MANY_CHANGES = 10
-"""Fewer changed guesses than this are never taken for an accident."""
+_SUBFOLDER_HINT = "if the subfolders are not classes, give --no-folder-labels"
+"""The advice for a folder whose subfolders were taken as labels, perhaps wrongly."""
+_MISTYPED_NAME_SIMILARITY = 0.8
+"""The `difflib` ratio from which `--label` may be a slip for a column. It was set by judgement."""
 
 
-class Worksheet:
-    """Rows are given by position. Those of a table to learn from follow the table's own.
+class Worksheet(EncodedTables):
+    """The labelling of one table: its settings, its labels, and the steps of learning from them.
+
+    Rows are given by position. The table's own rows come first, and `len` counts those. They are
+    followed by the rows of the *extra tables*, which are learnt from but never changed.
 
     Parameters
     ----------
-    flags : dict
+    path : Path
+        A table's file, or a folder of pictures or texts.
+    flags : dict or None
         The `Settings` that the user gave, which override saved ones.
     use_saved : bool
         Whether to use the settings that were saved beside the tables.
-    label_optional, refill : bool
-        As for `Table`.
+    label_optional : bool
+        Whether the column of labels may be absent, which leaves every row without a label.
+    refill : bool
+        Whether the user takes the table for one that lsgc filled, as `--refill` implies.
     learns : bool
         Whether anything will be learnt. If not, as in an audit, no feature's cell is refused, and
-        the tables to learn from are not read.
+        the extra tables are not read.
     uses_labels : bool
-        If not, as in finding groups, labels that are not tags count as classes, which any can be.
+        Whether the labels matter. If not, as in finding groups, labels that are not tags are taken
+        as classes, since any text is a valid class.
 
     Attributes
     ----------
-    table : Table
     digest : str
-        Of its file, from before it was read.
-    tables : list of Table
-        The table, followed by those that it learns from.
-    counters : list of str
-        The columns that are left out because they only count the rows.
+        The digest of the table's file from before it was read. It is empty for a folder.
+    settings : Settings
+        The flags, combined with the saved settings.
+    saved : SettingsFile
+        The settings file as it was read.
+    history : History
+        What is known of the table's past, with all that `remember` has added since.
+    target : Target
+        The kind of label.
     keeper : LabelKeeper
         The owner of the table's labels.
-    target : Target
-        What kind of thing a label is.
     notes : list of str
-        How the table was taken.
-    doubts : list of str
-        What reads well in the tables, but is probably not meant.
+        Messages on how the table was taken. Some begin with "warning:".
+    warnings : list of str
+        Messages on input that can be read, but is probably not meant.
+
+    The attributes and methods that concern the features are those of `EncodedTables`.
     """
 
     def __init__(
@@ -88,184 +98,120 @@ class Worksheet:
     ) -> None:
         self.digest = digest_of(path) if path.is_file() else ""
         self._flags = flags or {}
-        resolved = Resolved.of(path, self._flags, use_saved)
-        self.settings, self.saved, self.history = (
-            resolved.settings,
-            resolved.saved,
-            resolved.saved.history,
-        )
-        self.tables, self.counters = _read_tables(path, resolved, label_optional, refill, learns)
-        self.table = table = self.tables[0]
+        resolved = resolve_settings(path, self._flags, use_saved)
+        self.settings = resolved.settings
+        self.saved = resolved.saved
+        self.history = resolved.saved.history
+        tables, counters = read_tables(path, resolved, label_optional, refill, learns)
         if learns and uses_labels:
-            leave_out_leaks(self.tables)
-        labels = np.concatenate([each.labels for each in self.tables])
-        lent_columns = resolved.teachers[0].saved.schema.columns if resolved.teachers else {}
-        saved_column = (lent_columns | self.saved.schema.columns).get(table.label)
-        settings = self.settings
-        if not (uses_labels or table.tags):
-            settings = settings.model_copy(update={"take_as": "classes"})
-        with naming(path):
-            self.target, notes = find_target(self.tables, settings, labels, saved_column)
-        self._lent = self._lent_labels()
-        self.keeper = LabelKeeper(table, self.target, self.settings, self._lent, self.history.audit)
-        labels = self.labels()
-        self.notes = [*resolved.notes, *self._changes(), *notes]
-        self.warnings = [
-            f"{each.path}: {doubt}" for each in self.tables for doubt in each.warnings()
-        ]
-        self.warnings += [f"{path}: {doubt}" for doubt in self.target.warnings(labels)]
-        self.warnings += [f"{path}: {doubt}" for doubt in self.keeper.warnings]
-        self.warnings += _labelled_twice(self.tables)
-        own = table.own
-        theirs = {own.names.low, own.names.high} & {*own.present} - {*own.bounds}
-        if theirs and self.target.kind == "numbers":
-            self.warnings.append(
-                f"{path}: {min(theirs)} is yours; rename it to get whole intervals"
-            )
-        asked = any(each.own.names.next in each.cells for each in self.tables)
-        asked |= any(each.saved.history.chosen for each in resolved.teachers)
-        if asked or own.confirmed.any() or own.corrected.any():
+            leave_out_leaky_columns(tables)
+        super().__init__(tables, counters, self.settings.seed)
+        self.target, target_notes = self._find_first_target(resolved, uses_labels)
+        self._extra_labels = self._read_extra_labels()
+        self.keeper = LabelKeeper(
+            self.table, self.target, self.settings, self._extra_labels, self.history.audit
+        )
+        change_notes = [note for table in tables for note in changed_guess_notes(table)]
+        self.notes = [*resolved.notes, *change_notes, *target_notes]
+        self.warnings = list(self._input_warnings())
+        if self._has_chosen_labels(resolved):
             self.remember(chosen=True)
-
-    @property
-    def record(self) -> Record:
-        """The table's labels as they stand now. Only the keeper changes them."""
-        return self.keeper.record
 
     def __len__(self) -> int:
         return len(self.record.given)
 
+    # Labels and settings.
+
+    @property
+    def record(self) -> Record:
+        """The table's labels and guesses as they stand now. Only the keeper changes them."""
+        return self.keeper.record
+
     def labels(self, record: Record | None = None) -> Array:
-        """A person's labels, on the rows of all tables. No guess is among them."""
-        return np.concatenate([(record or self.record).given, self._lent])
+        """Return a person's labels for the rows of all tables. No guess is among them.
 
-    def _lent_labels(self) -> Array:
-        """The labels of the tables that are learnt from, with this table's mark between tags."""
-        lent, tags = [np.zeros(0, object)], self.target.tags
-        for table in self.tables[1:]:
-            with naming(table.path):
-                lent.append(tags.standardised(table.labels, table.tags) if tags else table.labels)
-        return np.concatenate(lent)
+        Here and in other methods, `record` may be a snapshot to use in place of the current one.
+        """
+        return np.concatenate([(record or self.record).given, self._extra_labels])
 
-    def learnt_labels(self, record: Record | None = None) -> Array:
-        """As `labels`, without those of pictures that cannot be read."""
+    def training_labels(self, record: Record | None = None) -> Array:
+        """Return `labels`, with blanks for the rows whose picture cannot be read."""
         return np.where(self.unreadable, "", self.labels(record))
 
+    @property
+    def schema(self) -> Schema:
+        """The schema to save: that of the features, and of any labels whose format is fixed."""
+        columns = {
+            name: column
+            for name, column in self.saved.schema.columns.items()
+            if name in self.saved.other_labels
+        }
+        columns |= self.table.schema.columns
+        if self.target.column:
+            columns[self.table.label] = self.target.column
+        return Schema(columns)
+
     def remember(self, **changes: Any) -> None:
+        """Set some fields of `history`, which is saved with the output."""
         with self.keeper.lock:
             self.history = self.history.model_copy(update=changes)
 
     def amend(self, **changes: Any) -> None:
-        """Change settings while the work is open. Those of columns count from the next opening."""
+        """Change some settings while the work is open, and find the target anew.
+
+        Settings of columns take effect only when the table is next opened. A flag that set one of
+        these settings is remembered as overruled.
+        """
         with self.keeper.lock:
             settings = self.settings.model_copy(update=changes)
             target, _ = find_target(self.tables, settings, self.labels(), self.target.column)
-            flags = {key: self._flags[key] for key in changes if key in self._flags}
-            self.remember(overruled=flags | self.history.overruled)
+            overruled = {key: self._flags[key] for key in changes if key in self._flags}
+            self.remember(overruled=overruled | self.history.overruled)
             if target.kind != self.target.kind:
                 self.remember(rounds=[])
-            self.settings, self.target = settings, target
-            self._lent = self._lent_labels()
+            self.settings = settings
+            self.target = target
+            self._extra_labels = self._read_extra_labels()
             self.keeper.set_target(target)
 
-    @cached_property
-    def features(self) -> pd.DataFrame:
-        """The columns to encode. The index names rows: "12", "12 of old.csv" or "cats/a.png"."""
-        frames = []
-        for each in self.tables:
-            names = pd.Index(each.cells["path"]) if each.is_folder else each.cells.index
-            names = names if each is self.table else names.astype(str) + f" of {each.path.name}"
-            frames.append(each.features.set_axis(names))
-        return pd.concat(frames) if frames[1:] else frames[0]
-
-    @cached_property
-    def encoder(self) -> "TableEncoder":
-        from lsgc_cli.encoding.table import encoder_for
-
-        with naming(self.table.path):
-            return encoder_for(self.table, self.features)
-
-    @cached_property
-    def _encoded(self) -> "Encoded":
-        """The features of all rows. This is slow with pictures or a pretrained model."""
-        encoder = self.encoder
-        with naming(self.table.path):
-            encoded = encoder.encode_values(self.features)
-            if len(self.features) - len(encoded.unreadable) < 2:
-                encoded.complete()
-        return encoded
-
-    @cached_property
-    def unreadable(self) -> Array:
-        """A mask of the rows, of all tables, whose picture cannot be read.
-
-        Their labels stay, but are not learnt from, and they are neither guessed nor suggested.
-        """
-        return np.isin(np.arange(len(self.features)), list(self._encoded.unreadable))
-
-    @property
-    def schema(self) -> Schema:
-        """How the table's features are read, and its labels if that is fixed."""
-        labels = {self.table.label: self.target.column} if self.target.column else {}
-        others = {
-            n: c for n, c in self.saved.schema.columns.items() if n in self.saved.other_labels
-        }
-        return Schema(others | self.table.schema.columns | labels)
-
-    def columns_taken(self) -> str:
-        """How each column was encoded, what was left out, and which pictures cannot be read."""
-        from lsgc_cli.encoding.table import column_summary
-
-        # The rows are encoded first, since the summary counts the texts that a model cut.
-        unreadable = self._encoded.unreadable
-        lines = [column_summary(self.encoder, self.counters)]
-        lines += [f"warning: {warning}:" for warning in self.picture_warnings()]
-        return "\n".join([*lines, *(f"  {error}" for error in unreadable.values())])
-
-    def describe(self, row: int) -> str:
-        """A row's name, with its picture's file or the start of its text."""
-        name, schema = self.features.index[row], self.encoder.schema_
-        ends = np.cumsum([len(each.cells) for each in self.tables])
-        if self.tables[np.searchsorted(ends, row, "right")].is_folder:
-            return str(name)
-        for column in [*schema.names("image"), *schema.names("text")]:
-            shown = schema.columns[column].show(self.features[column].iloc[row])
-            if text := " ".join(shown.split()):
-                return f"row {name} ({text[:_EXCERPT]}{'…' if len(text) > _EXCERPT else ''})"
-        return f"row {name}"
+    # Learning and filling.
 
     def check_labels(self) -> None:
-        """Refuse, before the slow work, labels from which nothing can be filled."""
+        """Raise an `InputError` if nothing can be filled from the labels, before any slow work."""
         try:
             self.target.check(self.labels())
         except InputError as error:
-            hint = f"; {_NOT_CLASSES}" if self.table.is_folder and any(self.table.labels) else ""
+            hint = f"; {_SUBFOLDER_HINT}" if self.table.is_folder and any(self.table.labels) else ""
             raise InputError(
                 f"{self.table.path}: column {self.table.label!r}: {error}{hint}"
             ) from None
 
     def fit(self, record: Record | None = None) -> Fit:
-        """Learn from a person's labels. One thread at a time may do this."""
-        space, labels = self.space, self.learnt_labels(record)
+        """Learn from a person's labels. Only one thread at a time may call this."""
+        space = self.space
+        labels = self.training_labels(record)
         with naming(self.table.path):
             return self.target.fit(space, self.encoder, labels)
 
     def can_guess(self) -> Array:
-        """A mask of the table's rows that have no label, and something to go by."""
+        """Return a mask of the table's rows that lack a label, are readable and are not deleted."""
         return (self.record.given == "") & ~self.unreadable[: len(self)] & ~self.keeper.is_deleted
 
     def fill(self, fit: Fit, refill: bool = False) -> None:
-        """As `LabelKeeper.fill`. A row that had a label when the fit was made gets no guess."""
-        has_guess = (fit.labels == "") & ~self.unreadable
-        self.keeper.fill(fit, has_guess[: len(self)], refill)
+        """Put the fit's guesses in the blanks, as `LabelKeeper.fill` describes.
+
+        A row that had a label when the fit was made gets no guess.
+        """
+        self.keeper.fill(fit, self._guessed_by(fit), refill)
 
     def adopt_guesses(self, column: str) -> tuple[str, list[str]]:
-        """Take a column's labels, which were made elsewhere, for the guesses.
+        """Take the labels in a user's column, which were made elsewhere, as the guesses to audit.
 
-        Returns its name, and notes. An audit of that column, if one is under way, just goes on.
+        Return the column's name as the table spells it, and notes on labels that were respelt. If
+        an audit of that column is under way, it just goes on.
         """
         name, written = self.table.labels_in(column, self.target.tags)
-        is_own = name == self.table.label
+        is_label_column = name == self.table.label
         if name == self.keeper.audited_column:
             return name, []
         with naming(self.table.path):
@@ -274,87 +220,41 @@ class Worksheet:
                     "it holds an audit already. Leave out --guesses to add to that, or start from "
                     "a table without one"
                 )
-            if is_own and (self.record.guess != "").any():
+            if is_label_column and (self.record.guess != "").any():
                 raise InputError(
                     f"its column {name!r} holds both guesses and a person's labels; leave out "
                     "--guesses to audit those guesses"
                 )
-            given = np.zeros(0, object) if is_own else self.labels()
-            self.target, _ = find_target(
-                self.tables, self.settings, np.append(given, written), None
-            )
-            guesses = self.target.spelt_beside(given[given != ""], written, self.target)
+            given = np.zeros(0, object) if is_label_column else self.labels()
+            all_labels = np.append(given, written)
+            self.target, _ = find_target(self.tables, self.settings, all_labels, None)
+            guesses = self.target.match_spelling(given[given != ""], written, self.target)
         self.keeper.adopt_guesses(guesses, name, self.target)
-        if not is_own and name not in self.settings.ignore:  # Guesses are never a feature.
-            self.settings = self.settings.model_copy(
-                update={"ignore": [*self.settings.ignore, name]}
-            )
+        if not is_label_column and name not in self.settings.ignore:
+            ignore = [*self.settings.ignore, name]  # Guesses are never a feature.
+            self.settings = self.settings.model_copy(update={"ignore": ignore})
         return name, [f"column {name!r}: {note}" for note in respellings(written, guesses)]
 
-    def nothing_blank(self) -> Iterator[str]:
-        """A warning if a person seems to have labelled every row, with the likely cause."""
-        if (self.table.labels != "").all():
-            remedy = "if a word such as NA marks none, name it with --blank"
-            if self.table.is_folder:
-                remedy = _NOT_CLASSES
-            yield f"warning: no label was blank; {remedy}"
-
-    def findings(self, fit: Fit, record: Record | None = None) -> Findings:
-        """How far the table's guesses can be trusted, or those of another record of it."""
-        record = record or self.record
-        found = fit.findings(record, self.history.chosen, self.describe)
-        if not (column := self.keeper.audited_column):
-            return found
-        unfilled = replace(record, shown=np.zeros(len(self), bool))
-        ours = fit.findings(unfilled, self.history.chosen, self.describe)
-        caution = f"The guesses came from {column!r}, so only their audit tells their error."
-        return replace(ours, counts=found.counts, statements=[caution, *ours.statements])
-
-    def note_error(self, fit: Fit, step: int = 1) -> None:
-        """Add the fit's estimated error to the history, which keeps one for every `step` labels."""
-        blank = np.flatnonzero(((fit.labels == "") & ~self.unreadable)[: len(self)])
-        if fit.expected_errors is None or not len(blank):
-            return
-        n_labels = int(np.sum(fit.labels != ""))
-        rounds = [pair for pair in self.history.rounds if pair[0] < n_labels]
-        if len(rounds) > 1 and rounds[-1][0] - rounds[-2][0] < step:
-            rounds.pop()
-        error = float(f"{fit.expected_errors[blank].mean():.4g}")
-        self.remember(rounds=[*rounds, (n_labels, error)])
-
     def choose(self, count: int, fit: Fit, record: Record | None = None) -> Array:
-        """Up to so many of the table's rows to label next: disputed ones, then the most telling."""
-        record, labelled = record or self.record, self.labels(record) != ""
-        skipped, among = np.zeros((2, len(labelled)), bool)
-        skipped[: len(self)] = record.skipped
-        among[: len(self)] = ~(self.unreadable[: len(self)] | self.keeper.is_deleted) & (
-            record.audit == 0
-        )
-        is_open = (among & ~labelled & ~skipped)[: len(self)]
+        """Return up to `count` of the table's rows to label next, best first.
+
+        Rows that are in dispute after a merge come first, and then the most informative ones.
+        """
+        record = record or self.record
+        n_own = len(self)
+        is_labelled = self.labels(record) != ""
+        is_skipped = np.zeros(len(is_labelled), bool)
+        is_skipped[:n_own] = record.skipped
+        is_eligible = np.zeros(len(is_labelled), bool)
+        is_unusable = self.unreadable[:n_own] | self.keeper.is_deleted
+        is_eligible[:n_own] = ~is_unusable & (record.audit == 0)
+        is_open = (is_eligible & ~is_labelled & ~is_skipped)[:n_own]
         disputed = np.flatnonzero(is_open & (record.votes != ""))[:count]
-        labelled[disputed] = True
+        is_labelled[disputed] = True  # They will be, so the other rows should differ from them.
         others = self._suggester.choose(
-            count - len(disputed), labelled, fit.uncertainty, skipped, among
+            count - len(disputed), is_labelled, fit.uncertainty, is_skipped, is_eligible
         )
         return np.concatenate([disputed, others])
-
-    @cached_property
-    def space(self) -> "Space":
-        """All that is learnt without labels."""
-        from lsgc_cli.labelling.representation.estimator import make_space
-
-        block = self._encoded.block
-        with naming(self.table.path):
-            if len(block) < 2:
-                raise InputError("there is only one row")
-            unreadable = self.unreadable if self.unreadable.any() else None
-            return make_space(block, self.settings.seed, set_aside=unreadable)
-
-    def picture_warnings(self) -> list[str]:
-        """A warning, if some pictures cannot be read."""
-        if not (count := self.unreadable.sum()):
-            return []
-        return [f"{count} picture(s) cannot be read, and are neither guessed nor learnt from"]
 
     @cached_property
     def _suggester(self) -> "Suggester":
@@ -362,82 +262,108 @@ class Worksheet:
 
         return Suggester(self.space, self.settings.seed)
 
+    def _guessed_by(self, fit: Fit) -> Array:
+        """Return a mask of the table's readable rows that had no label when the fit was made."""
+        return ((fit.labels == "") & ~self.unreadable)[: len(self)]
+
+    # What the user is told.
+
+    def findings(self, fit: Fit, record: Record | None = None) -> Findings:
+        """Report how far the table's guesses can be trusted, and which labels are suspects."""
+        record = record or self.record
+        findings = fit.findings(record, self.history.chosen, self.describe)
+        column = self.keeper.audited_column
+        if not column:
+            return findings
+        # The model did not make these guesses, so it counts them but does not judge them.
+        unfilled = replace(record, shown=np.zeros(len(self), bool))
+        of_labels = fit.findings(unfilled, self.history.chosen, self.describe)
+        origin = f"The guesses came from {column!r}, so only their audit tells their error."
+        statements = [origin, *of_labels.statements]
+        return replace(of_labels, counts=findings.counts, statements=statements)
+
+    def note_error(self, fit: Fit, step: int = 1) -> None:
+        """Add the fit's estimated error to `history.rounds`.
+
+        Rounds with as many labels or more are dropped. So is the last round if it has fewer than
+        `step` labels more than the one before, which keeps about one round for every `step` labels.
+        """
+        blank = np.flatnonzero(self._guessed_by(fit))
+        if fit.expected_errors is None or not len(blank):
+            return
+        n_labels = int(np.sum(fit.labels != ""))
+        rounds = [(size, error) for size, error in self.history.rounds if size < n_labels]
+        if len(rounds) > 1 and rounds[-1][0] - rounds[-2][0] < step:
+            rounds.pop()
+        error = float(f"{fit.expected_errors[blank].mean():.4g}")
+        self.remember(rounds=[*rounds, (n_labels, error)])
+
+    def nothing_blank(self) -> Iterator[str]:
+        """Yield a warning with the likely cause, if every row of the table came with a label."""
+        if (self.table.labels != "").all():
+            if self.table.is_folder:
+                remedy = _SUBFOLDER_HINT
+            else:
+                remedy = "if a word such as NA marks none, name it with --blank"
+            yield f"warning: no label was blank; {remedy}"
+
     def new_column(self) -> Iterator[str]:
-        """A mistyped name would silently make a feature of the real labels."""
+        """Yield a note if the column of labels is new to the table.
+
+        The note names any similar column, since a mistyped `--label` would otherwise silently make
+        a feature of the real labels.
+        """
         table = self.table
         if table.label not in table.cells and len(self.tables) == 1:
             names = {name.casefold(): name for name in table.cells}
-            similar = get_close_matches(table.label.casefold(), names, 1, cutoff=0.8)
-            doubt = f"; did you mean --label {names[similar[0]]!r}?" if similar else ""
-            yield f"added the column {table.label!r} for the labels{doubt}"
+            similar = get_close_matches(
+                table.label.casefold(), names, 1, cutoff=_MISTYPED_NAME_SIMILARITY
+            )
+            hint = f"; did you mean --label {names[similar[0]]!r}?" if similar else ""
+            yield f"added the column {table.label!r} for the labels{hint}"
 
-    def _changes(self) -> Iterator[str]:
-        """What a person has done to the guesses, and whether a program may have done it."""
+    # The steps of opening.
+
+    def _find_first_target(
+        self, resolved: ResolvedSettings, uses_labels: bool
+    ) -> tuple[Target, list[str]]:
+        """Return the result of `find_target` for the labels as they were read."""
+        labels = np.concatenate([table.labels for table in self.tables])
+        saved_columns = self.saved.schema.columns
+        if resolved.extra_tables:
+            saved_columns = resolved.extra_tables[0].saved.schema.columns | saved_columns
+        settings = self.settings
+        if not (uses_labels or self.table.tags):
+            settings = settings.model_copy(update={"take_as": "classes"})
+        with naming(self.table.path):
+            return find_target(self.tables, settings, labels, saved_columns.get(self.table.label))
+
+    def _read_extra_labels(self) -> Array:
+        """Return the labels of all extra tables, with this table's separator between any tags."""
+        tags = self.target.tags
+        parts = [np.zeros(0, object)]
+        for table in self.tables[1:]:
+            with naming(table.path):
+                parts.append(tags.standardised(table.labels, table.tags) if tags else table.labels)
+        return np.concatenate(parts)
+
+    def _input_warnings(self) -> Iterator[str]:
+        """Yield the `warnings`, each of which names the file that it is about."""
         for table in self.tables:
-            own, guess = table.own, table.own.record.guess
-            changed, n_confirmed = own.confirmed | own.corrected, own.confirmed.sum()
-            if not changed.any():
-                continue
-            yield (
-                f"{table.path}: {n_confirmed} guess(es) were confirmed and {own.corrected.sum()} "
-                "corrected; these count as your labels"
-            )
-            shares = pd.Series(own.corrected[guess != ""]).groupby(guess[guess != ""])
-            renamed = shares.all() & (shares.size() >= _MANY_CHANGES)
-            if changed.sum() > max(_MANY_CHANGES, np.sum(guess != "") / 2):
-                cause = (
-                    f"rounded or emptied {own.confidence}" if n_confirmed else "changed the labels"
-                )
-                yield (
-                    f"warning: that is most of the guesses. If you did not check them, a program "
-                    f"may have {cause}, and lsgc would learn from its own guesses"
-                )
-            elif renamed.any():
-                yield (
-                    f"warning: every guess of {renamed.idxmax()!r} was changed. If you renamed "
-                    f"that class, rename it in {own.names.guess} too, or lsgc learns from its own "
-                    "guesses"
-                )
+            for warning in table.warnings():
+                yield f"{table.path}: {warning}"
+        for warning in [*self.target.warnings(self.labels()), *self.keeper.warnings]:
+            yield f"{self.table.path}: {warning}"
+        yield from labelled_twice_warnings(self.tables)
+        if self.target.kind == "numbers":
+            yield from interval_column_warnings(self.table)
 
-
-def _labelled_twice(tables: list[Table]) -> Iterator[str]:
-    """Such a row vouches for itself when it is held out, so the validated error is too low."""
-    keyed = [each for each in tables if each.key_column in each.cells]
-    for one, other in combinations(keyed, 2):
-        if count := len({*one.keys[one.labels != ""]} & {*other.keys[other.labels != ""]}):
-            yield (
-                f"{count} row(s) are labelled in both {one.path} and {other.path}, and count "
-                "twice. If those are rounds of one table, use only the later"
-            )
-
-
-def _read_tables(
-    path: Path, resolved: Resolved, label_optional: bool, refill: bool, learns: bool
-) -> tuple[list[Table], list[str]]:
-    """The table and any that it learns from, and the columns that only count their rows."""
-    settings, tolerance = resolved.settings, STRAY_SHARE if learns else 1
-
-    def read(path: Path, layout: Settings, saved: Saved, **how: Any) -> Table:
-        return Table(path, layout, optional=resolved.optional, parse=False, **saved.past, **how)
-
-    if not (resolved.teachers and learns):
-        optional = label_optional or bool(resolved.teachers)
-        table = read(path, settings, resolved.saved, label_optional=optional, refill=refill)
-        table.parse_features(resolved.saved.schema, tolerance=tolerance)
-        return [table], table.drop_counters()
-    teachers: list[Table] = []
-    for teacher, file_format in zip(resolved.teachers, settings.learn_from_format, strict=True):
-        layout = settings.model_copy(update={key: getattr(file_format, key) for key in FILE_KEYS})
-        if separator := teacher.saved.values.get("tag_separator"):
-            layout = layout.model_copy(update={"tag_separator": separator})
-        like = teachers[0] if teachers else None
-        teachers.append(
-            read(teacher.path, layout, teacher.saved, label_optional=label_optional, like=like)
+    def _has_chosen_labels(self, resolved: ResolvedSettings) -> bool:
+        """Return whether the tables show that rows were suggested, or that guesses were checked."""
+        own = self.table.own
+        return bool(
+            any(table.own.names.next in table.cells for table in self.tables)
+            or any(extra.saved.history.chosen for extra in resolved.extra_tables)
+            or own.confirmed.any()
+            or own.corrected.any()
         )
-    first, *others = teachers
-    table = read(path, settings, resolved.saved, label_optional=True, like=first, refill=refill)
-    first.parse_features(resolved.teachers[0].saved.schema, beside=table, tolerance=tolerance)
-    counters = first.drop_counters()
-    for each in (table, *others):
-        each.parse_features(tolerance=tolerance)
-    return [table, *teachers], counters

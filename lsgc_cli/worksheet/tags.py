@@ -1,4 +1,4 @@
-"""Labels that are sets of tags."""
+"""The target for labels that are sets of tags."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -14,22 +14,33 @@ from lsgc_cli.labelling.tags.limits import MAX_TAGS, check_tags
 from lsgc_cli.tables.plausibility import name_warnings
 from lsgc_cli.tables.spelling import unified
 from lsgc_cli.tables.tags import NO_TAG, TagFormat
-from lsgc_cli.worksheet.names import NamedLabels, described_names, query_new_name, unnamed
+from lsgc_cli.worksheet.named_labels import (
+    NamedTarget,
+    confirmation_for_name,
+    model_classes,
+    parse_declared_names,
+    undeclared_name_warnings,
+)
 from lsgc_cli.worksheet.settings import Settings
 from lsgc_cli.worksheet.tags_fit import TagsFit
-from lsgc_cli.worksheet.target import NeedsConfirmation, Target, count_names, with_names_changed
+from lsgc_cli.worksheet.target import NeedsConfirmation, Target, count_names, replace_names
 
 if TYPE_CHECKING:
     from lsgc_cli.encoding import TableEncoder
     from lsgc_cli.labelling.representation.space import Space
 
 _BETWEEN_WORDS = re.compile(r"[\s,]+")
+"""Matches spaces and commas, which a person may put between tags in place of the separator."""
 
 
-class TagTarget(NamedLabels):
-    """The `Target` whose labels each hold any number of names."""
+class TagTarget(NamedTarget):
+    """The `Target` whose labels each hold any number of names.
 
-    kind, noun = "tags", "tag"
+    `tags` says how a label is split into its tags. The other arguments are as for `ClassTarget`.
+    """
+
+    kind = "tags"
+    noun = "tag"
 
     def __init__(
         self, settings: Settings, tags: TagFormat, labels: Array, embeds_text: bool
@@ -40,8 +51,8 @@ class TagTarget(NamedLabels):
         if NO_TAG in settings.blank:
             raise InputError(f"among tags, {NO_TAG!r} means that none applies, so it is no --blank")
         given = count_names(self, labels)
-        self._described = described_names(settings.classes, given)
-        self.offered = list(self._described)
+        self._descriptions = parse_declared_names(settings.classes, given)
+        self.offered = list(self._descriptions)
         for name in self.offered:
             tags.check_single(name)
         check_tags(len(labels), len({*given, *self.offered}))
@@ -53,9 +64,47 @@ class TagTarget(NamedLabels):
     def label_of(self, names: Iterable[str]) -> str:
         return self.tags.join(names)
 
+    def match_spelling(self, known: Array, labels: Array, their_target: Target) -> Array:
+        their_names = list(count_names(their_target, labels).elements())
+        our_names = [*count_names(self, known).elements(), *self.offered]
+        respelt = unified(np.array(our_names, object), np.array(their_names, object))
+        changes = dict(zip(their_names, respelt, strict=True))
+        return replace_names(self, self.tags.standardised(labels, their_target.tags), changes)
+
+    def respell(self, answer: str, known: list[str]) -> str:
+        return self.tags.standard(answer)
+
+    def why_invalid(self, answer: str, known: list[str]) -> str | None:
+        if len({*known, *self.names_in(answer)}) > MAX_TAGS:
+            return f"there can be at most {MAX_TAGS} tags"
+        return None
+
+    def confirmation_for(self, answer: str, known: list[str]) -> NeedsConfirmation | None:
+        """Return the exception for the first tag that looks like a slip, or None if none does.
+
+        Its alternative, if it has one, is the whole label with that one tag corrected.
+        """
+        names = self.names_in(answer)
+        for name in names:
+            if name not in known and _is_list_of_tags(name, known):
+                return NeedsConfirmation(
+                    f"{name!r} would be one new tag; put {self.tags.separator!r} between tags"
+                )
+            confirmation = confirmation_for_name(name, known, self)
+            if confirmation is None:
+                continue
+            if confirmation.alternative:
+                others = [other for other in names if other != name]
+                corrected = self.label_of([*others, confirmation.alternative])
+                return NeedsConfirmation(str(confirmation), corrected)
+            return confirmation
+        return None
+
     def warnings(self, labels: Array) -> Iterator[str]:
         counts = count_names(self, labels)
-        return unnamed(counts, self) if self.offered else name_warnings(counts, "tag", "tags")
+        if self.offered:
+            return undeclared_name_warnings(counts, self)
+        return name_warnings(counts, "tag", "tags")
 
     def check(self, labels: Array) -> None:
         if not self._can_learn(labels):
@@ -68,45 +117,12 @@ class TagTarget(NamedLabels):
 
         names = sorted({*count_names(self, labels), *self.offered})
         if not self._can_learn(labels):
-            return TagsFit(labels, names, self.tags, None)
-        texts = [self._described.get(name) or name.replace("_", " ") for name in names]
-        model = LSGCTagger(classes=dict(enumerate(texts)) if self.offered else None)
+            return TagsFit(labels, names, self, None)
+        model = LSGCTagger(classes=model_classes(names, self._descriptions))
         indicators = self.tags.indicators(labels, names).astype(np.int8)
         indicators[labels == ""] = -1
         model.share(space, encoder).relabel(indicators)
-        return TagsFit(labels, names, self.tags, model)
-
-    def respelt(self, answer: str, known: list[str]) -> str:
-        return self.tags.standard(answer)
-
-    def fault_of(self, answer: str, known: list[str]) -> str | None:
-        if len({*known, *self.names_in(answer)}) > MAX_TAGS:
-            return f"there can be at most {MAX_TAGS} tags"
-        return None
-
-    def query(self, answer: str, known: list[str]) -> NeedsConfirmation | None:
-        """It is about the first doubtful tag, and offers the whole label with that one mended."""
-        names = self.names_in(answer)
-        for name in names:
-            words = _BETWEEN_WORDS.split(name)
-            are_tags = all(word in known or word.startswith("#") for word in words)
-            if len(words) > 1 and are_tags and name not in known:
-                return NeedsConfirmation(
-                    f"{name!r} would be one new tag; put {self.tags.separator!r} between tags"
-                )
-            if query := query_new_name(name, known, self):
-                others = [other for other in names if other != name]
-                return NeedsConfirmation(
-                    str(query), query.alternative and self.label_of([*others, query.alternative])
-                )
-        return None
-
-    def spelt_beside(self, known: Array, labels: Array, theirs: Target) -> Array:
-        their_names = list(count_names(theirs, labels).elements())
-        our_names = [*count_names(self, known).elements(), *self.offered]
-        spelt = unified(np.array(our_names, object), np.array(their_names, object))
-        changes = dict(zip(their_names, spelt, strict=True))
-        return with_names_changed(self, self.tags.standardised(labels, theirs.tags), changes)
+        return TagsFit(labels, names, self, model)
 
     def audit(
         self,
@@ -116,16 +132,22 @@ class TagTarget(NamedLabels):
         given: dict[str, int],
         per_class: bool,
     ) -> pd.DataFrame:
-        is_checked = answers != ""
-        checked, found = (
-            [self.names_in(label) for label in labels[is_checked]] for labels in (drawn, answers)
-        )
-        all_guesses, all_given = (
-            TagCounts(sum(tally.values()), count_names(self, tally)) for tally in (guesses, given)
-        )
-        all_given.of_tag.update(dict.fromkeys(self.offered, 0))  # A named tag always gets a line.
-        return audit_tags(checked, found, all_guesses, all_given, per_class)
+        is_answered = answers != ""
+        guessed_sets = [self.names_in(label) for label in drawn[is_answered]]
+        answered_sets = [self.names_in(label) for label in answers[is_answered]]
+        guess_counts = TagCounts(sum(guesses.values()), count_names(self, guesses))
+        given_counts = TagCounts(sum(given.values()), count_names(self, given))
+        # Adding zeros gives each declared tag a line in the figures, even if no row has it.
+        given_counts.of_tag.update(dict.fromkeys(self.offered, 0))
+        return audit_tags(guessed_sets, answered_sets, guess_counts, given_counts, per_class)
 
     def _can_learn(self, labels: Array) -> bool:
-        sets = {self.names_in(label) for label in set(labels) if label}
-        return len(sets) > 1 or self._names_are_evidence
+        """Return whether two labels differ in their tags, or declared names can stand in."""
+        distinct_sets = {self.names_in(label) for label in set(labels) if label}
+        return len(distinct_sets) > 1 or self._names_are_evidence
+
+
+def _is_list_of_tags(name: str, known: list[str]) -> bool:
+    """Return whether a name consists of several known tags, or of shortcuts such as "#1"."""
+    words = _BETWEEN_WORDS.split(name)
+    return len(words) > 1 and all(word in known or word.startswith("#") for word in words)

@@ -1,4 +1,4 @@
-"""Which of a table's columns tell most about the labels, so that those can be shown first."""
+"""Ranking a table's columns by how much they tell about the labels, to show the best ones first."""
 
 from functools import cached_property
 
@@ -8,61 +8,85 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.worksheet.sheet import Worksheet
 
-_JUDGED_ROWS = 2000
-_QUANTILES, _COMMON_VALUES = 6, 20
-"""A measurement is cut into so many levels. Of other values, so many each have their own."""
+# These numbers affect only the order of columns on the page. They were set by judgement.
+_MAX_SAMPLED_ROWS = 2000
+"""The most rows from which the ranking is computed."""
+_N_QUANTILE_BINS = 6
+"""Numbers and dates are cut into this many bins of equal frequency."""
+_N_VALUE_BINS = 20
+"""In any other column, this many of the commonest values each have a bin of their own."""
 
 
 class TellingColumns:
-    """Ranks `columns`: texts, then other features by their information, then those left out."""
+    """A ranking of some of a worksheet's `columns`.
+
+    Texts come first. The other features follow, by their mutual information with the labels or the
+    groups. Pictures and the columns that are not features come last.
+
+    Attributes
+    ----------
+    texts : list of str
+        Those of the columns that are features of free text.
+    """
 
     def __init__(self, sheet: Worksheet, columns: list[str]) -> None:
-        self._sheet, self._columns = sheet, columns
-        self._rows = np.arange(len(sheet))[:: 1 + len(sheet) // _JUDGED_ROWS]
-        self._kinds = {name: each.kind for name, each in sheet.encoder.schema_.used.items()}
+        self._sheet = sheet
+        self._columns = columns
+        self._sample = np.arange(len(sheet))[:: 1 + len(sheet) // _MAX_SAMPLED_ROWS]
+        self._kinds = {name: column.kind for name, column in sheet.encoder.schema_.used.items()}
         self.texts = [name for name in columns if self._kinds.get(name) == "text"]
 
     def for_labels(self, labels: Array) -> list[str]:
-        """`labels` has each row's label or guess, or empty text. Both count alike."""
-        labels = labels[self._rows]
+        """Rank the columns, given each row's label or guess, or an empty string for neither."""
+        labels = labels[self._sample]
         is_known = labels != ""
-        values = pd.Series(self._sheet.target.values(labels[is_known]))
-        return self._ranked(is_known, _levels(values, self._sheet.target.kind == "numbers"))
+        target = self._sheet.target
+        values = pd.Series(target.values(labels[is_known]))
+        return self._rank(is_known, _discretise(values, is_continuous=target.kind == "numbers"))
 
     def for_groups(self, groups: Array) -> list[str]:
-        """`groups` numbers each row's group."""
-        return self._ranked(np.ones(len(self._rows), bool), groups[self._rows])
+        """Rank the columns, given the number of each row's group."""
+        return self._rank(np.ones(len(self._sample), bool), groups[self._sample])
 
-    def _ranked(self, is_known: Array, outcome: Array) -> list[str]:
+    def _rank(self, is_known: Array, outcome: Array) -> list[str]:
+        """Rank the columns. `outcome` has a bin for each sampled row in the mask `is_known`."""
         scores = dict.fromkeys(self._columns, -np.inf) | dict.fromkeys(self.texts, np.inf)
-        for name, levels in self._levels.items():
-            scores[name] = _information(levels[is_known], outcome) if len(outcome) else 0
+        for name, bins in self._bins_by_column.items():
+            scores[name] = _mutual_information(bins[is_known], outcome) if len(outcome) else 0
         return sorted(scores, key=lambda name: -scores[name])
 
     @cached_property
-    def _levels(self) -> dict[str, Array]:
-        features = self._sheet.table.features
-        return {
-            name: _levels(features[name].iloc[self._rows], kind in ("number", "date"))
-            for name in self._columns
-            if (kind := self._kinds.get(name)) not in (None, "text", "image")
-        }
+    def _bins_by_column(self) -> dict[str, Array]:
+        """The bins of the sampled rows, for each feature that is neither text nor a picture."""
+        bins = {}
+        for name in self._columns:
+            kind = self._kinds.get(name)
+            if kind not in (None, "text", "image"):
+                values = self._sheet.table.features[name].iloc[self._sample]
+                bins[name] = _discretise(values, is_continuous=kind in ("number", "date"))
+        return bins
 
 
-def _levels(values: pd.Series, is_measured: bool) -> Array:
-    """A small whole number for each value. Gaps and rare values get 0."""
-    if is_measured:
-        return np.ceil(values.rank(pct=True).fillna(0).to_numpy() * _QUANTILES).astype(int)
-    return values.value_counts().index[:_COMMON_VALUES].get_indexer(pd.Index(values)) + 1
+def _discretise(values: pd.Series, is_continuous: bool) -> Array:
+    """Return each value's bin, counted from 1. Missing and rare values share the bin 0."""
+    if is_continuous:
+        return np.ceil(values.rank(pct=True).fillna(0).to_numpy() * _N_QUANTILE_BINS).astype(int)
+    commonest = values.value_counts().index[:_N_VALUE_BINS]
+    return commonest.get_indexer(pd.Index(values)) + 1
 
 
-def _information(levels: Array, outcome: Array) -> float:
-    """The mutual information of two arrays of levels, less what chance alone would give."""
-    counts = np.zeros((levels.max() + 1, outcome.max() + 1))
-    np.add.at(counts, (levels, outcome), 1)
-    joint = counts / len(levels)
-    of_levels, of_outcome = joint.sum(axis=1), joint.sum(axis=0)
+def _mutual_information(x: Array, y: Array) -> float:
+    """Return the mutual information of two arrays of bins, in nats, less its bias.
+
+    The bias is what independent arrays would show by chance: the degrees of freedom of their
+    contingency table, divided by twice the number of rows.
+    """
+    counts = np.zeros((x.max() + 1, y.max() + 1))
+    np.add.at(counts, (x, y), 1)
+    joint = counts / len(x)
+    x_marginal = joint.sum(axis=1)
+    y_marginal = joint.sum(axis=0)
     is_seen = joint > 0
-    ratios = joint[is_seen] / np.outer(of_levels, of_outcome)[is_seen]
-    freedom = (np.count_nonzero(of_levels) - 1) * (np.count_nonzero(of_outcome) - 1)
-    return float(joint[is_seen] @ np.log(ratios) - freedom / (2 * len(levels)))
+    ratios = joint[is_seen] / np.outer(x_marginal, y_marginal)[is_seen]
+    degrees_of_freedom = (np.count_nonzero(x_marginal) - 1) * (np.count_nonzero(y_marginal) - 1)
+    return float(joint[is_seen] @ np.log(ratios) - degrees_of_freedom / (2 * len(x)))

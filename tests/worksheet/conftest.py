@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lsgc_cli.worksheet import edits
-from lsgc_cli.worksheet.keeper import Answer
+from lsgc_cli.worksheet import external_edits
+from lsgc_cli.worksheet.answers import Answer
 from lsgc_cli.worksheet.output import Output
 from lsgc_cli.worksheet.replacing import claimed
 from lsgc_cli.worksheet.resuming import open_work
@@ -58,7 +58,7 @@ class Page:
 @pytest.fixture
 def page(monkeypatch):
     """Give a function that starts a `Page`."""
-    monkeypatch.setattr(edits, "_QUIET_SECONDS", 0.02)
+    monkeypatch.setattr(external_edits, "_QUIET_SECONDS", 0.02)
     pages = []
 
     def start(*arguments, **flags):

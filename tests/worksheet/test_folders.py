@@ -74,8 +74,8 @@ def test_folders_for_training_and_testing_draw_a_warning(photos):
     assert not Worksheet(Path("photos")).warnings
     for part in ("train", "test"):
         shutil.copytree("photos", f"split/{part}")
-    (doubt,) = Worksheet(Path("split")).warnings
-    assert "'test' and 'train'" in doubt and "'dark' and 'light'" in doubt
+    (warning,) = Worksheet(Path("split")).warnings
+    assert "'test' and 'train'" in warning and "'dark' and 'light'" in warning
 
 
 def test_a_folder_on_another_drive_gets_absolute_paths(photos, lsgc, read, monkeypatch):

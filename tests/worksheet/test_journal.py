@@ -13,7 +13,7 @@ from PIL import Image
 
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables import writers
-from lsgc_cli.worksheet.keeper import Conflict
+from lsgc_cli.worksheet.answers import Conflict
 from lsgc_cli.worksheet.sheet import Worksheet
 
 pytestmark = pytest.mark.extra

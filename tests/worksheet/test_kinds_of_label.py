@@ -55,7 +55,7 @@ def test_a_typed_unit_is_queried_and_gets_on_no_guess(
 def test_an_answer_that_was_only_tried_changes_nothing(write):
     write(lambda x: f"{10 * x:.1f}")
     sheet = Worksheet(Path("a.csv"))
-    assert sheet.target.fault_of("25q", ["1.0"]) is None
+    assert sheet.target.why_invalid("25q", ["1.0"]) is None
     assert sheet.target.figure_text(25) == "25.0"
 
 
@@ -87,7 +87,7 @@ def test_the_unit_of_the_labels_stays_when_most_later_ones_lack_it(write, lsgc, 
         (lambda x: f"2024-0{1 + int(x)}-01", "classes", ""),
     ],
 )
-def test_amounts_are_numbers_and_in_doubt_a_line_names_the_flag(write, spell, kind, note):
+def test_amounts_are_numbers_and_if_unclear_a_line_names_the_flag(write, spell, kind, note):
     write(spell)
     sheet = Worksheet(Path("a.csv"))
     assert sheet.target.kind == kind

@@ -82,9 +82,9 @@ def test_a_slip_is_a_gap_and_changes_no_other_cell(first, read):
 def test_a_file_that_a_program_of_another_country_rewrote_is_followed(first, read):
     sold = [f"{13 + n % 9}.02.1970" for n in range(31)]
     edit(read, lambda table: table.assign(sold=sold, weight=[f"{n}.5 kg" for n in range(31)]))
-    doubts = " ".join(Worksheet(Path("filled.csv")).warnings)
+    warnings = " ".join(Worksheet(Path("filled.csv")).warnings)
     assert second_row("filled.csv") == [44, 1.5]
-    assert "decimal mark is '.', and not ','" in doubts and "'sold' is day-first" in doubts
+    assert "decimal mark is '.', and not ','" in warnings and "'sold' is day-first" in warnings
 
 
 def test_a_column_that_was_replaced_is_read_afresh(first, read):
@@ -105,7 +105,7 @@ def test_a_damaged_schema_is_named(first, lsgc):
     assert "schema.order" in error and "--no-settings" in error
 
 
-def test_an_audit_needs_no_settings_to_pass_over_doubtful_dates(first, read, lsgc):
+def test_an_audit_needs_no_settings_to_pass_over_ambiguous_dates(first, read, lsgc):
     table = read("filled.csv").assign(sold="01/02/1970")
     table.to_csv("alone.csv", index=False)
     assert "drew 1 " in lsgc("audit", "alone.csv", "-o", "audit.csv").stderr

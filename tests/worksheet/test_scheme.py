@@ -102,7 +102,9 @@ def test_classes_that_look_like_numbers_stay_classes_once_declared(unlabelled, p
         ("2", "30,5", "30,5"),
     ],
 )
-def test_a_number_gets_the_others_mark_unless_in_doubt(unlabelled, page, known, answer, kept):
+def test_a_number_gets_the_others_mark_unless_that_is_ambiguous(
+    unlabelled, page, known, answer, kept
+):
     work = page()
     scheme.declare(work.sheet, "numbers", [])
     work.give({0: known})

@@ -11,14 +11,16 @@ from sklearn.metrics import mutual_info_score
 
 from lsgc_cli.worksheet.row_content import RowContent
 from lsgc_cli.worksheet.sheet import Worksheet
-from lsgc_cli.worksheet.telling import _information
+from lsgc_cli.worksheet.telling import _mutual_information
 
 
 def test_information_is_scikit_learns_less_that_of_chance(rng):
     outcome = rng.integers(0, 3, 500)
     levels = outcome + rng.integers(0, 4, 500)
-    assert _information(levels, outcome) == pytest.approx(mutual_info_score(levels, outcome) - 0.01)
-    by_chance = [_information(rng.integers(0, 12, 500), outcome) for _ in range(100)]
+    assert _mutual_information(levels, outcome) == pytest.approx(
+        mutual_info_score(levels, outcome) - 0.01
+    )
+    by_chance = [_mutual_information(rng.integers(0, 12, 500), outcome) for _ in range(100)]
     assert abs(np.mean(by_chance)) < 0.003
 
 

@@ -11,7 +11,7 @@ from pyarrow import parquet
 from lsgc_cli.cli import main
 from lsgc_cli.errors import InputError
 from lsgc_cli.worksheet import scheme
-from lsgc_cli.worksheet.keeper import Answer
+from lsgc_cli.worksheet.answers import Answer
 from lsgc_cli.worksheet.sheet import Worksheet
 from lsgc_cli.worksheet.target import NeedsConfirmation
 
