@@ -1,4 +1,4 @@
-"""What a worker does: run one batch of units, and store each as it finishes."""
+"""What a worker does: run one batch of units, and store each unit as it finishes."""
 
 import errno
 import logging
@@ -24,14 +24,42 @@ from lsgc_cli.methods.user_code import UserCode, describe, noticing_unfollowed
 from lsgc_cli.protocols.shared import SharedWork
 from lsgc_cli.protocols.solver import Scored, Solver
 
+# These two keep a unit's file small, and were set by judgement.
+_MAX_WARNINGS = 3
+"""The most warnings that are stored with a unit."""
+_MAX_WARNING_LENGTH = 200
+"""The most characters that are kept of a warning."""
+
 _loaded: dict[tuple[str, bool], Dataset] = {}
+"""The dataset that this process loaded last, by its checksum and whether its target is numeric."""
 _latest = threading.local()
-"""The worker's last job and draw, and their shared work: its next batch may be of the same."""
+"""The job and draw of this worker's last batch, and their `SharedWork`, for the next to reuse."""
 
 
 @dataclass(frozen=True)
 class Job:
-    """Frozen config and code, and absolute paths: all that another process needs to run units."""
+    """Everything that another process needs to run an experiment's units.
+
+    The config and the user's code are frozen at planning, and the paths are absolute. A queued
+    SLURM task unpickles this class, so its module, name and fields must not change.
+
+    Attributes
+    ----------
+    values : dict
+        The config as plain values, with paths relative to `folder`.
+    checksum : str
+        The data's checksum at planning.
+    folder : Path
+        The experiment's folder of results.
+    data_dir : Path
+        The folder of downloaded datasets.
+    code : UserCode
+        The user's own modules, as they were at planning.
+    identities : dict
+        For each method, what identified its code at planning, such as its version.
+    splitter : dict
+        What identified the splits at planning.
+    """
 
     values: dict[str, Any]
     checksum: str
@@ -42,6 +70,7 @@ class Job:
     splitter: dict[str, Any]
 
     def method(self, config: Config, name: str) -> Method:
+        """Build a method. Raise an error if its code or the splits changed since planning."""
         method = config.task.method(name)
         if method.recorded_identity() != self.identities[name]:
             raise InputError("its installed code changed after this work was planned")
@@ -50,6 +79,7 @@ class Job:
         return method
 
     def load(self, config: Config) -> Dataset:
+        """Return the data, loading it if need be. Raise an error if it changed since planning."""
         key = (self.checksum, config.task.REAL_TARGET)
         if key not in _loaded:
             logging.disable(logging.WARNING)  # The user saw the data's warnings at planning.
@@ -65,35 +95,40 @@ class Job:
 
 
 def run_batch(job: Job, units: list[Unit]) -> None:
-    """Run units that share a draw. A failure is recorded, and stops no other unit."""
-    config, store = Config.parse(job.values, job.folder), Store(job.folder)
+    """Compute and store units that share a draw. A failure is stored, and stops no other unit."""
+    config = Config.parse(job.values, job.folder)
+    store = Store(job.folder)
     job.code.activate()
-    shared = _shared_work(job, units[0].draw, store)
+    draw = units[0].draw
+    shared = _shared_work(job, draw, store)
 
     @cache
     def make_solver(atoms: float | None) -> Solver:
-        return Solver(config.task, job.load(config), units[0].draw, atoms, shared)
+        return Solver(config.task, job.load(config), draw, atoms, shared)
 
-    def run(part: list[Unit]) -> None:
-        solver, method = make_solver(part[0].atoms), job.method(config, part[0].method)
-        wanted = [(unit.seed, unit.row) for unit in part]
+    def run_piece(piece: list[Unit]) -> None:
+        solver = make_solver(piece[0].atoms)
+        method = job.method(config, piece[0].method)
+        trials = [(unit.seed, unit.row) for unit in piece]
         with warnings.catch_warnings(record=True) as caught, noticing_unfollowed() as unfollowed:
-            # scikit-learn suspects a real target where each class has one label.
+            # Where each class has one label, scikit-learn warns that the target may be numeric.
             warnings.filterwarnings("ignore", "The number of unique classes")
-            found, times = shared.timing(lambda: solver.solve(method, wanted))
-        common = {
-            "seconds": round(times.own / len(part), 5),
+            outcomes, times = shared.timing(lambda: solver.solve(method, trials))
+        messages = [*unfollowed, *sorted(set(map(_describe_warning, caught)))]
+        diagnostics = {
+            "seconds": round(times.own / len(piece), 5),
             "shared": {digest(name)[:12]: round(spent, 4) for name, spent in times.shared.items()},
-            "warnings": [*unfollowed, *sorted(set(map(_describe_warning, caught)))][:3],
+            "warnings": messages[:_MAX_WARNINGS],
         }
-        for unit in part:
-            _save(store, unit, found[unit.seed, unit.row], common)
+        for unit in piece:
+            _save(store, unit, outcomes[unit.seed, unit.row], diagnostics)
 
-    for part in pieces(units):
-        _attempt(part, run, store)
+    for piece in pieces(units):
+        _attempt(piece, run_piece, store)
 
 
 def _shared_work(job: Job, draw: int | None, store: Store) -> SharedWork:
+    """Return the cache of what a draw's methods share, reusing the last batch's if it fits."""
     if getattr(_latest, "scope", None) != (job, draw):
         _latest.scope = (job, draw)
         _latest.shared = SharedWork(
@@ -102,23 +137,39 @@ def _shared_work(job: Job, draw: int | None, store: Store) -> SharedWork:
     return _latest.shared
 
 
-def _save(store: Store, unit: Unit, outcomes: list[Scored], common: dict[str, Any]) -> None:
-    if outcomes and (names := outcomes[0].predictions):
-        arrays = {name: np.array([o.predictions[name] for o in outcomes]) for name in names}
+def _save(store: Store, unit: Unit, outcomes: list[Scored], diagnostics: dict[str, Any]) -> None:
+    """Store a finished unit: its runs, its times and warnings, and any predictions.
+
+    A unit has several outcomes if it keeps several grid points, as a sweep does. The predictions
+    are written first, because the unit counts as done once its own file exists.
+    """
+    if outcomes and outcomes[0].predictions:
+        arrays = {
+            name: np.array([outcome.predictions[name] for outcome in outcomes])
+            for name in outcomes[0].predictions
+        }
         store.save_predictions(unit.key, arrays)
-    rows = [run | {"outcome": number} for number, o in enumerate(outcomes) for run in o.runs]
-    bought = {"bought": outcomes[0].bought} if outcomes and outcomes[0].bought else {}
-    store.save_unit(unit.key, common | {"rows": rows} | bought)
+    runs = [
+        run | {"outcome": number} for number, outcome in enumerate(outcomes) for run in outcome.runs
+    ]
+    content = diagnostics | {"rows": runs}
+    if outcomes and outcomes[0].bought:
+        content["bought"] = outcomes[0].bought
+    store.save_unit(unit.key, content)
 
 
 def _describe_warning(caught: warnings.WarningMessage) -> str:
+    """Return a method's warning as one short line."""
     if issubclass(caught.category, ConvergenceWarning):
         return "its solver stopped before it converged"
-    return str(caught.message).strip().partition("\n")[0][:200]
+    return str(caught.message).strip().partition("\n")[0][:_MAX_WARNING_LENGTH]
 
 
 def _attempt(units: list[Unit], run: Callable[[list[Unit]], None], store: Store) -> None:
-    """Run a method's units together and, if that fails, one by one to find which."""
+    """Run the unfinished units together. If that fails, run them one by one to find which fail.
+
+    A full disk is not a unit's failure, so that error is raised and not stored.
+    """
     units = [unit for unit in units if not store.unit(unit.key)]
     try:
         if units:

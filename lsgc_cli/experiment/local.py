@@ -9,7 +9,10 @@ from joblib.externals.loky import BrokenProcessPool
 from lsgc_cli.experiment.batch import Job, run_batch
 from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit, batches, pieces
-from lsgc_cli.experiment.workers import Worker, Workers
+from lsgc_cli.experiment.workers import WorkerProcess, Workers
+
+_TICK_SECONDS = 0.5
+"""The longest wait between two updates of the progress bar."""
 
 
 def execute(
@@ -19,28 +22,36 @@ def execute(
     tick: Callable[[], None] = lambda: None,
     source: Workers | None = None,
 ) -> None:
-    """Run the units on `jobs` workers of one thread each, and call `tick` twice a second."""
+    """Compute and store the units on up to `jobs` worker processes of one thread each.
+
+    `tick` is called at least twice a second. The workers come from `source` and return to it, or
+    are started for this call alone if it is None. A worker that dies is replaced.
+    """
     if source is None:
         with Workers() as source:
             return execute(job, units, jobs, tick, source)
-    store, waiting = Store(job.folder), deque(batches(units, jobs))
+    store = Store(job.folder)
+    waiting = deque(batches(units, jobs))
     store.discard("failed", (unit.key for unit in units))
     workers = source.take(min(jobs, len(waiting)))
+    # For each batch in flight: the index of its worker, and its units.
     running: dict[Future[None], tuple[int, list[Unit]]] = {}
     try:
         while waiting or running:
-            busy = {number for number, _ in running.values()}
-            for number in [n for n in range(len(workers)) if n not in busy][: len(waiting)]:
+            busy = {index for index, _ in running.values()}
+            idle = [index for index in range(len(workers)) if index not in busy]
+            for index in idle[: len(waiting)]:
                 batch = waiting.popleft()
-                running[_submit(workers[number], job, batch)] = (number, batch)
-            for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
-                number, batch = running.pop(future)
+                running[_submit(workers[index], job, batch)] = (index, batch)
+            for future in wait(running, timeout=_TICK_SECONDS, return_when=FIRST_COMPLETED).done:
+                index, batch = running.pop(future)
                 try:
                     future.result()
                 except BrokenProcessPool:
-                    workers[number].shutdown(kill_workers=True)
-                    (workers[number],) = source.take(1)
-                    waiting.extend(_after_death(batch, store))
+                    workers[index].shutdown(kill_workers=True)
+                    (workers[index],) = source.take(1)
+                    if rest := _fail_interrupted_piece(batch, store):
+                        waiting.append(rest)
             tick()
     except BaseException:
         for worker in workers:
@@ -49,8 +60,8 @@ def execute(
     source.give_back(workers)
 
 
-def _submit(worker: Worker, job: Job, batch: list[Unit]) -> Future[None]:
-    """A worker that died while idle fails its next batch like any other death."""
+def _submit(worker: WorkerProcess, job: Job, batch: list[Unit]) -> Future[None]:
+    """Give a batch to a worker. If it died while idle, the future fails as if it had died later."""
     try:
         return worker.submit(run_batch, job, batch)
     except BrokenProcessPool as error:
@@ -59,11 +70,18 @@ def _submit(worker: Worker, job: Job, batch: list[Unit]) -> Future[None]:
         return future
 
 
-def _after_death(batch: list[Unit], store: Store) -> list[list[Unit]]:
-    """Fail the method that was in flight, and return what remains of the batch."""
+def _fail_interrupted_piece(batch: list[Unit], store: Store) -> list[Unit]:
+    """Mark as failed the units that a dead worker was computing, and return those it never began.
+
+    A worker takes a batch's `pieces` in order, so it died in the first that is not finished.
+    """
     keys = [unit.key for unit in batch]
     settled = store.done(keys) | store.failures(keys).keys()
-    parts = [left for part in pieces(batch) if (left := [u for u in part if u.key not in settled])]
-    for unit in parts[0] if parts else ():
+    remainders = [[unit for unit in piece if unit.key not in settled] for piece in pieces(batch)]
+    unfinished = [piece for piece in remainders if piece]
+    if not unfinished:
+        return []
+    interrupted, *not_begun = unfinished
+    for unit in interrupted:
         store.save_failure(unit.key, "its worker was killed, perhaps for lack of memory")
-    return [[unit for part in parts[1:] for unit in part]] if len(parts) > 1 else []
+    return [unit for piece in not_begun for unit in piece]

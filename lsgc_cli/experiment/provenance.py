@@ -1,4 +1,4 @@
-"""What produced a result. It names no user, host or path."""
+"""Describing the software and hardware behind a result, without naming a user, host or path."""
 
 import json
 import platform
@@ -11,9 +11,11 @@ from typing import Any
 from threadpoolctl import threadpool_info
 
 _PACKAGES = ("lsgc", "numpy", "scipy", "scikit-learn", "numba", "pandas")
+"""The packages whose versions are recorded."""
 
 
 def environment() -> dict[str, Any]:
+    """Return the versions, commit, processor and BLAS kernels, for provenance.json."""
     versions = {name: metadata.version(name) for name in _PACKAGES}
     return {
         "versions": {"python": platform.python_version(), **versions},
@@ -24,7 +26,10 @@ def environment() -> dict[str, Any]:
 
 
 def _commit() -> str | None:
-    """The checkout's commit, or the one that pip installed from a git URL."""
+    """Return the checkout's commit, or the one that pip installed from a git URL, or None.
+
+    "-dirty" is added if the package's files have uncommitted changes.
+    """
     root = Path(__file__).parents[2]
     if (root / ".git").exists():
         with suppress(OSError, subprocess.CalledProcessError):
@@ -40,7 +45,10 @@ def _git(root: Path, *arguments: str) -> str:
 
 
 def _blas() -> str:
-    """The matrix kernels. Others round differently, which can tip k-means to other atoms."""
+    """Return the loaded BLAS libraries, each with the architecture of its kernels.
+
+    Other kernels round differently, which can lead k-means to other atoms.
+    """
     libraries = [info for info in threadpool_info() if info["user_api"] == "blas"]
     kernels = {f"{info['internal_api']} {info.get('architecture', '')}" for info in libraries}
     return ", ".join(sorted(kernel.strip() for kernel in kernels))

@@ -13,13 +13,16 @@ from lsgc_cli.schema import Section
 from lsgc_cli.tables.config_tables import numbers, read_columns, refuse, tidy_names
 
 _NAMES_SHOWN = 5
+"""The most datasets that a warning names."""
 log = logging.getLogger(__name__)
 
 
 class Published(Section):
+    """The `published` section. A config may give the path alone in its place."""
+
     path: Path
     note: str = ""
-    """What a reader must know to compare them, such as that their features differ."""
+    """What a reader must know to compare the figures, such as that their features differ."""
 
     @model_validator(mode="before")
     @classmethod
@@ -27,7 +30,10 @@ class Published(Section):
         return value if isinstance(value, dict) else {"path": value}
 
     def added_to(self, layout: Layout, dataset_names: Collection[str]) -> Layout:
-        """The layout with the figures of this dataset and of the layout's metrics."""
+        """Return the layout with the file's figures for its dataset, settings and metrics.
+
+        A line is for this dataset if its `dataset` is empty or among `dataset_names`.
+        """
         path = self.path
         cells = read_columns(path, ["method", "setting", "metric", "mean"], ["std", "dataset"])
         cells = cells.reindex(columns=[*cells.columns.union(["std", "dataset"])], fill_value="")
@@ -50,13 +56,18 @@ class Published(Section):
 
 
 def _warn_of_other_names(path: Path, written: set[str], dataset_names: Collection[str]) -> None:
-    """Lines for other datasets are passed over, but a slip in a name must not go unnoticed."""
-    others, ours = sorted(written - {*dataset_names}), " or ".join(dict.fromkeys(dataset_names))
-    alike = [name for name in others if name.casefold() in map(str.casefold, dataset_names)]
-    if alike or (others and len(others) == len(written)):
+    """Warn if the dataset names `written` in the file look misspelt.
+
+    Lines for other datasets are normally skipped in silence. A slip is likely, though, if a name
+    differs from ours only in case, or if none of the names is ours.
+    """
+    others = sorted(written - set(dataset_names))
+    other_case = [name for name in others if name.casefold() in map(str.casefold, dataset_names)]
+    none_is_ours = bool(others) and len(others) == len(written)
+    if other_case or none_is_ours:
         log.warning(
             "%s: the lines for the dataset %s are not shown, since this one is called %s",
             path,
-            first_few(alike or others, _NAMES_SHOWN),
-            ours,
+            first_few(other_case or others, _NAMES_SHOWN),
+            " or ".join(dict.fromkeys(dataset_names)),
         )

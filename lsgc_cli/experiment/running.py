@@ -1,4 +1,4 @@
-"""Computing an experiment here and now, and telling how it went."""
+"""Computing an experiment on this machine with a progress bar, and describing what went wrong."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -12,6 +12,9 @@ from lsgc_cli.experiment.local import execute
 from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit
 from lsgc_cli.experiment.workers import Workers, usable_cores
+
+_MAX_WARNINGS_SHOWN = 20
+"""The most warnings of methods that one experiment shows. It was set by judgement."""
 
 
 def begin_families(experiments: list[Experiment]) -> None:
@@ -28,10 +31,13 @@ def compute(
     workers: Workers,
     hide_bar: bool | None = None,
 ) -> None:
-    """If it is interrupted, the result files still get all that was finished."""
-    store, title = experiment.store, experiment.plan.config.title
+    """Compute the units on `jobs` workers, or on one for each usable core if that is None.
+
+    If the work is interrupted, the result files still get every unit that was finished.
+    """
+    store = experiment.store
     try:
-        with progress(title, store, units, hide_bar) as tick:
+        with progress(experiment.plan.config.title, store, units, hide_bar) as tick:
             execute(experiment.job, units, jobs or usable_cores(), tick, workers)
     except BaseException:
         with suppress(OSError):
@@ -40,12 +46,19 @@ def compute(
 
 
 def describe_warnings(store: Store, units: list[Unit]) -> list[str]:
-    stored = ((unit.method, store.unit(unit.key) or {}) for unit in units)
-    warned = {(method, text) for method, unit in stored for text in unit.get("warnings", ())}
-    return [f"{method}: {text}" for method, text in sorted(warned)[:20]]
+    """Return a line for each distinct warning that a method gave while it computed these units."""
+    warned: set[tuple[str, str]] = set()
+    for unit in units:
+        stored = store.unit(unit.key) or {}
+        warned.update((unit.method, text) for text in stored.get("warnings", ()))
+    return [f"{method}: {text}" for method, text in sorted(warned)[:_MAX_WARNINGS_SHOWN]]
 
 
 def describe_failures(units: list[Unit], causes: Mapping[str, str]) -> Iterator[str]:
+    """Yield a line for each method, dictionary size and cause of failure, with the seeds affected.
+
+    `causes` maps the key of each failed unit to its cause.
+    """
     seeds = defaultdict(list)
     for unit in units:
         if unit.key in causes:
@@ -59,21 +72,22 @@ def describe_failures(units: list[Unit], causes: Mapping[str, str]) -> Iterator[
 def progress(
     name: str, store: Store, units: list[Unit], hide: bool | None = None
 ) -> Iterator[Callable[[], None]]:
-    """A bar weighted by the units' costs. Yields the function that updates it from the store.
+    """Show a progress bar, and yield the function that updates it from the store.
 
-    By default it shows only on a terminal.
+    The bar weights each unit by its cost. If `hide` is None, it appears only on a terminal.
     """
-    left = {unit.key: unit.cost for unit in units}
-    count, total = len(left), sum(left.values())
+    pending = {unit.key: unit.cost for unit in units}
+    count = len(pending)
+    total = sum(pending.values())
     style = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
     quiet = hide if units else True
     with tqdm(desc=name, total=total, bar_format=style, smoothing=0, disable=quiet) as bar:
 
         def tick() -> None:
             if not bar.disable:
-                for key in store.done(left) | store.failures(left).keys():
-                    del left[key]
-                bar.n = total - sum(left.values())
-                bar.set_postfix_str(f"{count - len(left)}/{count} units")
+                for key in store.done(pending) | store.failures(pending).keys():
+                    del pending[key]
+                bar.n = total - sum(pending.values())
+                bar.set_postfix_str(f"{count - len(pending)}/{count} units")
 
         yield tick

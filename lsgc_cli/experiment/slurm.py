@@ -1,6 +1,7 @@
 """Running units as SLURM array jobs.
 
-What is done comes from the store, and what is queued from ``squeue``, so accounting is not needed.
+The store says which units are done, and ``squeue`` says which are queued, so the cluster needs no
+accounting database. Each submission leaves a file in store/slurm, which lists each task's units.
 """
 
 import io
@@ -28,12 +29,15 @@ from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit, pack
 from lsgc_cli.files import locked
 
+# These three were set by judgement, and not tuned.
 _MAX_TIMEOUTS = 20
-"""How often a task may reach its time limit and requeue."""
+"""How many times a task may reach its time limit and requeue."""
 _LONGEST_PAUSE = 30
-"""Seconds between two looks at the queue, at most. Looking less often spares the controller."""
+"""The most seconds between two polls of the queue. Polling less often spares the controller."""
 _PATIENCE = 900
-"""Seconds for which a wait outlasts a silent controller: enough for it to restart."""
+"""For how many seconds `wait` retries when ``squeue`` fails: enough for a controller to restart."""
+_UNSAFE_IN_LOG_PATH = re.compile(r"""[%\\'"\n]""")
+"""Matches a percent sign, backslash, quote or line break, which a log's path must not have."""
 
 
 class SlurmError(OSError):
@@ -41,7 +45,10 @@ class SlurmError(OSError):
 
 
 class Placement(NamedTuple):
-    """The array task that was given a unit, and its state in SLURM: None once it has left."""
+    """The id of the array task that was given a unit, and the task's state, such as "PENDING".
+
+    The state is None once the task has left the queue.
+    """
 
     task: str
     state: str | None
@@ -49,90 +56,106 @@ class Placement(NamedTuple):
 
 @dataclass(frozen=True)
 class _ArrayTask:
+    """What one task of a job array runs.
+
+    submitit pickles this at submission and unpickles it on the node, perhaps after lsgc has been
+    upgraded. So its module, name and fields must not change.
+    """
+
     job: Job
     units: list[Unit]
     cpus: int
 
     def __call__(self) -> None:
-        signal.signal(signal.SIGTERM, _leave_if_ended)
+        signal.signal(signal.SIGTERM, _exit_if_job_ended)
         store = Store(self.job.folder)
         execute(self.job, store.missing(self.units), self.cpus)
         # This lists the store, which on NFS refreshes what `collect` sees of other nodes' work.
         missing = store.missing(self.units)
         # Other combinations of a `vary` may have waited for these units.
-        siblings = family.members(above := self.job.folder.parent) or ()
+        family_folder = self.job.folder.parent
+        siblings = family.members(family_folder) or ()
         collect(self.job.folder)
         for name in siblings:
-            catch_up(above / name)
+            catch_up(family_folder / name)
         if missing:
             raise RuntimeError(f"{len(missing)} units failed; see `lsgc status`")
 
     def checkpoint(self) -> Any:
-        """Lets submitit requeue the task. The store already holds all that it has done."""
+        """Tell submitit to requeue the task as it is. The store already holds its finished work."""
         from submitit.helpers import DelayedSubmission
 
         return DelayedSubmission(self)
 
 
-def _leave_if_ended(*_: object) -> None:
-    """SIGTERM also warns of preemption, and a task that left then would not be requeued."""
+def _exit_if_job_ended(*_: object) -> None:
+    """Handle SIGTERM by exiting, but only if SLURM has ended the task.
+
+    SIGTERM also warns of preemption, and a task that exited then would not be requeued.
+    """
     from submitit import JobEnvironment
 
-    # By array and index: one task's SLURM_JOB_ID is the array's, which would list its siblings.
+    # submitit's id is ARRAY_INDEX. SLURM_JOB_ID would not do: for one of the tasks it equals the
+    # array's id, and squeue would list all the tasks.
     with suppress(SlurmError):
         if _squeue("--format=%T", f"--jobs={JobEnvironment().job_id}") == ["COMPLETING"]:
             sys.exit(128 + signal.SIGTERM)
 
 
 def is_available() -> bool:
+    """Return whether SLURM's commands are on the PATH."""
     return all(shutil.which(name) for name in ("sbatch", "srun", "squeue", "scontrol"))
 
 
-def _ask(*command: str) -> str:
-    # A user's SQUEUE_* variables would filter the answer, and queued work would look lost.
-    plain = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
-    answer = subprocess.run(command, capture_output=True, text=True, check=False, env=plain)
-    if answer.returncode:
-        raise SlurmError(f"{command[0]} failed: {' '.join(answer.stderr.split())}")
-    return answer.stdout
+def _output_of(*command: str) -> str:
+    """Run one of SLURM's commands and return its output, or raise a SlurmError."""
+    # A user's SQUEUE_* variables would filter the output, and queued work would look lost.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
+    process = subprocess.run(command, capture_output=True, text=True, check=False, env=env)
+    if process.returncode:
+        raise SlurmError(f"{command[0]} failed: {' '.join(process.stderr.split())}")
+    return process.stdout
 
 
 def _squeue(*arguments: str) -> list[str]:
-    return _ask("squeue", "--all", "--array", "--noheader", *arguments).splitlines()
+    return _output_of("squeue", "--all", "--array", "--noheader", *arguments).splitlines()
 
 
 def plan_tasks(units: list[Unit], resources: Slurm) -> list[list[Unit]]:
-    """Tasks of similar cost, no more than the config and the cluster's array limits allow."""
-    settings = _ask("scontrol", "show", "config") if units and is_available() else ""
+    """Divide the units into tasks of similar cost, within `max_tasks` and the cluster's limits."""
+    settings = _output_of("scontrol", "show", "config") if units and is_available() else ""
     limits = re.findall(r"(?:MaxArraySize|max_array_tasks)\s*=\s*(\d+)", settings, re.IGNORECASE)
     n_tasks = min(resources.max_tasks, len(units), *map(int, limits))
     return [task for task in pack(units, max(1, n_tasks)) if task]
 
 
 def placements(store: Store) -> dict[str, Placement]:
-    """The latest task for each unit that was ever submitted, by the unit's key."""
-    records = [record for name in store.names("slurm") if (record := store.read(f"slurm/{name}"))]
+    """Return the latest task of each unit that was ever submitted, by the unit's key."""
+    stored = (store.read(f"slurm/{name}") for name in store.names("slurm"))
+    submissions = [submission for submission in stored if submission]
     states: dict[str, str] = {}
-    if records and is_available():
+    if submissions and is_available():
         # Job ids are reused, and stores travel between clusters; each submission's name is unique.
-        names = ",".join(record["name"] for record in records)
+        names = ",".join(submission["name"] for submission in submissions)
         states = dict(line.split() for line in _squeue("--format=%j/%i %T", f"--name={names}"))
-    return {
-        key: Placement(task, states.get(f"{record['name']}/{task}"))
-        for record in sorted(records, key=lambda record: record["number"])
-        for task, keys in record["tasks"].items()
-        for key in keys
-    }
+    latest = {}
+    for submission in sorted(submissions, key=lambda submission: submission["number"]):
+        for task, keys in submission["tasks"].items():
+            state = states.get(f"{submission['name']}/{task}")
+            latest.update(dict.fromkeys(keys, Placement(task, state)))
+    return latest
 
 
 def unqueued(units: list[Unit], store: Store) -> list[Unit]:
+    """Return the units that belong to no task that is still queued or running."""
     queued = {key for key, placement in placements(store).items() if placement.state}
     return [unit for unit in units if unit.key not in queued]
 
 
 def wait(units: list[Unit], store: Store, tick: Callable[[], None]) -> None:
     """Return once none of the units is in the queue, and call `tick` meanwhile."""
-    pause, silent_since = 1.0, None
+    pause = 1.0
+    silent_since = None  # When squeue began to fail.
     while True:
         try:
             if len(unqueued(units, store)) == len(units):
@@ -150,35 +173,22 @@ def wait(units: list[Unit], store: Store, tick: Callable[[], None]) -> None:
 
 
 def one_at_a_time(store: Store) -> AbstractContextManager[None]:
-    """Keep two submissions from both finding the same work unqueued."""
+    """Return a lock that keeps two submissions from both queueing the same missing units."""
     return locked(store.folder / "slurm" / "submit.lock")
 
 
 def submit(job: Job, tasks: list[list[Unit]], resources: Slurm) -> str:
-    """Queue one array, and return its job id."""
+    """Queue one job array, with a task for each list of units, and return the job's id."""
     import submitit
 
-    store, name = Store(job.folder), f"lsgc-{uuid.uuid4().hex[:12]}"
+    store = Store(job.folder)
+    name = f"lsgc-{uuid.uuid4().hex[:12]}"
     logs = store.folder / "slurm" / "logs"
-    if re.search(r"""[%\\'"\n]""", str(logs)):
+    if _UNSAFE_IN_LOG_PATH.search(str(logs)):
         raise InputError(f"SLURM cannot log under {job.folder}: its path has %, \\ or a quote")
-    # sbatch reads a backslash as an escape, even within the quotes that submitit adds.
-    options = {key: text.replace("\\", "\\\\") for key, text in sbatch.options(resources).items()}
-    # Where a site's variable sets the limit, the script's does not apply. A short one then makes
-    # submitit count every requeue as a timeout, so that a task which cannot advance does end.
-    minutes = int(options.pop("time", 5))
-    flags = {key: True for key, text in options.items() if text == "true"}
     executor = submitit.SlurmExecutor(logs, max_num_timeout=_MAX_TIMEOUTS)
     executor.update_parameters(
-        job_name=name,
-        time=minutes,
-        wckey=None,
-        stderr_to_stdout=True,
-        setup=resources.setup,
-        array_parallelism=len(tasks),
-        additional_parameters={"requeue": True} | options | flags,
-        # From sbatch, srun inherits --export=NONE and --ntasks but, since 22.05, not the CPUs.
-        srun_args=["--export=ALL", "--ntasks=1", f"--cpus-per-task={resources.cpus}"],
+        job_name=name, array_parallelism=len(tasks), **_submitit_parameters(resources)
     )
     store.discard("failed", (unit.key for task in tasks for unit in task))
     array = [_ArrayTask(job, task, resources.cpus) for task in tasks]
@@ -189,6 +199,28 @@ def submit(job: Job, tasks: list[list[Unit]], resources: Slurm) -> str:
     except submitit.core.utils.FailedJobError as error:
         reason = " ".join(str(error).split())
         raise InputError(f"SLURM refused the job; check the slurm settings. {reason}") from error
-    keys = {one.job_id: [u.key for u in task] for one, task in zip(queued, tasks, strict=True)}
+    keys = {
+        task.job_id: [unit.key for unit in units] for task, units in zip(queued, tasks, strict=True)
+    }
     store.write(f"slurm/{name}", {"name": name, "number": len(store.names("slurm")), "tasks": keys})
     return str(queued[0].job_id).partition("_")[0]
+
+
+def _submitit_parameters(resources: Slurm) -> dict[str, Any]:
+    """Translate a config's `slurm` section into parameters of submitit's executor."""
+    # sbatch reads a backslash as an escape, even within the quotes that submitit adds.
+    options = {key: text.replace("\\", "\\\\") for key, text in sbatch.options(resources).items()}
+    # "time" is absent where a site's variable sets the limit, which then overrides the script's.
+    # A short limit in the script makes submitit count every requeue as a timeout, so that a task
+    # which cannot advance does end.
+    minutes = int(options.pop("time", 5))
+    flags = {key: True for key, text in options.items() if text == "true"}
+    return {
+        "time": minutes,
+        "wckey": None,
+        "stderr_to_stdout": True,
+        "setup": resources.setup,
+        "additional_parameters": {"requeue": True} | options | flags,
+        # From sbatch, srun inherits --export=NONE and --ntasks but, since 22.05, not the CPUs.
+        "srun_args": ["--export=ALL", "--ntasks=1", f"--cpus-per-task={resources.cpus}"],
+    }

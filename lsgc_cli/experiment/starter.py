@@ -1,23 +1,32 @@
-"""Configs to start from: the shipped ones, and one that fits a user's file."""
+"""Configs for ``lsgc init``: the shipped ones, and one that is made to fit a user's file.
+
+The numerical libraries are imported inside the functions, so that copying the shipped configs is
+quick. The grids and sizes here are starting points for the user to edit. They were set by
+judgement, and not tuned.
+"""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lsgc_cli.errors import InputError
 
+if TYPE_CHECKING:
+    from lsgc_cli.datasets.dataset import Dataset, DatasetSpec
+
 _STEPS = [1, 2, 3, 5, 8, 11, 15]
+"""The grid of the walk's steps."""
 _HOLDOUT = 0.3
-"""The share of the groups to test on, since rows of a known group would be too easy."""
+"""The share of a table's groups to test on. Rows of a group seen in training would be too easy."""
 
 
 def shipped_folder() -> Path:
-    """A wheel has the configs inside the package, and a checkout beside it."""
+    """Return the folder of shipped configs: inside the package in a wheel, and else beside it."""
     package = Path(__file__).parents[1]
     return package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
 
 
 def shipped() -> dict[str, str]:
-    """The text of each shipped config, table and module, by its path within the folder."""
+    """Return the text of each shipped config, table and module, by its path within the folder."""
     folder = shipped_folder()
     paths = sorted(path for path in folder.rglob("*") if path.suffix in (".yaml", ".csv", ".py"))
     return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in paths}
@@ -26,47 +35,36 @@ def shipped() -> dict[str, str]:
 def fitting(
     path: Path, layout: dict[str, Any], task: str, folder: Path
 ) -> tuple[dict[str, str], str]:
-    """A config for `folder` that suits the file, by its name; and how each column was taken."""
+    """Make a config that suits the data at `path`, and check that it can be planned.
+
+    `layout` holds further keys of the config's `dataset`, such as `label`. The config is meant to
+    be saved in `folder`. Return {file name: YAML text}, and a description of how each of the
+    table's columns was read.
+    """
     from lsgc_cli import yaml_file
-    from lsgc_cli.datasets.dataset import Dataset, DatasetSpec, from_users_tables, read_tables, warn
+    from lsgc_cli.datasets.dataset import DatasetSpec, warn
     from lsgc_cli.encoding.table import column_summary
     from lsgc_cli.experiment.config import Config
     from lsgc_cli.experiment.plan import make_plan
     from lsgc_cli.numerics.units import mixed_units
-    from lsgc_cli.protocols.splits import class_counts
     from lsgc_cli.schema import validate
-    from lsgc_cli.tables.readers import is_table
-    from lsgc_cli.tables.sources import format_of
-    from lsgc_cli.tables.table import Table
 
     dataset = {"path": path, **layout}
-    spec, counters = validate(DatasetSpec, dataset), []
-    if is_table(path, spec):
-        if task == "clustering" and not any(Table(path, spec, label_optional=True).labels):
-            raise InputError(
-                f"{path} has no labels to score clusters against; name their column with --label. "
-                "To find groups without labels, use `lsgc group`"
-            )
-        tables = read_tables([path, *filter(None, [spec.test])], spec)
-        if counters := tables[0].drop_counters():
-            dataset["ignore"] = [*spec.ignore, *counters]
-        data = from_users_tables(tables, real_target=task == "regression")
-    else:
-        data = spec.load(folder, real_target=task == "regression")
-    stem = path.resolve().name if path.is_dir() else path.stem
-    stem = stem.removesuffix(format_of(path))
-    name = stem if task == "classification" else f"{stem}-{task}"
+    spec = validate(DatasetSpec, dataset)
+    data, counters = _load(path, spec, task, folder)
+    if counters:
+        dataset["ignore"] = [*spec.ignore, *counters]
+    name = _config_name(path, task)
     try:
         n_train = len(data.X) - data.n_test
-        train = Dataset(data.X[:n_train], data.y[:n_train], data.classes)
-        counts = {"": int(train.labelled.sum())} if data.classes is None else class_counts(train)
+        counts = _count_labels(data, n_train)
         values = {
             "name": name,
             "task": task,
             "dataset": dataset,
             "preprocess": "standardize" if mixed_units(data.X) else "range",
             "seeds": 10,
-            **_protocol(task, n_train, data.X.shape[1], list(counts.values())),
+            **_task_keys(task, n_train, data.X.shape[1], list(counts.values())),
         }
         if spec.group and not spec.test:
             values["holdout"] = _HOLDOUT
@@ -81,21 +79,60 @@ def fitting(
     return {f"{name}.yaml": yaml_file.dump(config.resolved(folder))}, summary
 
 
-def _protocol(task: str, n_rows: int, n_features: int, counts: list[int]) -> dict[str, Any]:
-    def up_to(most: int, *choices: int) -> list[int]:
-        return [choice for choice in choices if choice <= most] or [max(1, most)]
+def _load(path: Path, spec: "DatasetSpec", task: str, folder: Path) -> tuple["Dataset", list[str]]:
+    """Return the data, and the names of any columns left out because they only count the rows."""
+    from lsgc_cli.datasets.dataset import from_users_tables, read_tables
+    from lsgc_cli.tables.readers import is_table
+    from lsgc_cli.tables.table import Table
 
+    if not is_table(path, spec):
+        return spec.load(folder, real_target=task == "regression"), []
+    if task == "clustering" and not any(Table(path, spec, label_optional=True).labels):
+        raise InputError(
+            f"{path} has no labels to score clusters against; name their column with --label. "
+            "To find groups without labels, use `lsgc group`"
+        )
+    tables = read_tables([path, spec.test] if spec.test else [path], spec)
+    counters = tables[0].drop_counters()
+    return from_users_tables(tables, real_target=task == "regression"), counters
+
+
+def _config_name(path: Path, task: str) -> str:
+    """Return "birds" for birds.csv, or "birds-regression" for any task but classification."""
+    from lsgc_cli.tables.sources import format_of
+
+    stem = path.resolve().name if path.is_dir() else path.stem
+    stem = stem.removesuffix(format_of(path))
+    return stem if task == "classification" else f"{stem}-{task}"
+
+
+def _count_labels(data: "Dataset", n_train: int) -> dict[str, int]:
+    """Count each class's labels in the first `n_train` rows. A numeric target has one count."""
+    from lsgc_cli.datasets.dataset import Dataset
+    from lsgc_cli.protocols.splits import class_counts
+
+    train = Dataset(data.X[:n_train], data.y[:n_train], data.classes)
+    return {"": int(train.labelled.sum())} if data.classes is None else class_counts(train)
+
+
+def _up_to(limit: int, *choices: int) -> list[int]:
+    """Return the choices that do not exceed the limit. If none fits, return the limit or 1."""
+    return [choice for choice in choices if choice <= limit] or [max(1, limit)]
+
+
+def _task_keys(task: str, n_rows: int, n_features: int, counts: list[int]) -> dict[str, Any]:
+    """Return a task's settings and methods, scaled to the data. `counts` is per class."""
     if task == "embedding":
         return {
             "labels_per_class": max(3, min(30, min(counts) // 2)),
-            "dimensions": up_to(n_features, 1, 2, 5, 10, 20),
+            "dimensions": _up_to(n_features, 1, 2, 5, 10, 20),
             "methods": {
                 "PCA": {"coder": "pca"},
                 "LDA": {"coder": "lda", "shrinkage": [0.01, 0.1, 0.5, 0.9]},
                 "SDCR-DAGE": {"coder": "sdcr", "alpha": [10, 100, 1000], "cut": [0.02, 0.05, 0.2]},
             },
         }
-    dictionary = {"sizes": up_to(max(4, n_rows // 3), 32, 128, 512)[-2:]}
+    dictionary = {"sizes": _up_to(max(4, n_rows // 3), 32, 128, 512)[-2:]}
     if task == "clustering":
         return {
             "clusters": [len(counts)],
@@ -114,11 +151,12 @@ def _protocol(task: str, n_rows: int, n_features: int, counts: list[int]) -> dic
         "LSGC+LLC": {"coder": "llc", "neighbors": [3, 5, 7], "steps": _STEPS},
     }
     if task == "regression":
-        labels = up_to(max(2, counts[0] // 2), 20, 50, 100, 200)
-        methods |= {"auto": {"coder": "auto"}} if labels[0] > 2 else {}
+        labels = _up_to(max(2, counts[0] // 2), 20, 50, 100, 200)
+        if labels[0] > 2:
+            methods["auto"] = {"coder": "auto"}
         return {"labels": labels, "dictionary": dictionary, "methods": methods}
     return {
-        "labels_per_class": up_to(min(counts) * 2 // 3, 2, 5, 10, 20)[-3:],
+        "labels_per_class": _up_to(min(counts) * 2 // 3, 2, 5, 10, 20)[-3:],
         "dictionary": dictionary,
         "methods": {
             **methods,

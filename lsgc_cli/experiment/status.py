@@ -1,4 +1,4 @@
-"""The state of each planned unit."""
+"""Finding the state of each planned unit, for ``lsgc status``."""
 
 from collections import defaultdict
 
@@ -7,15 +7,18 @@ from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit
 
 STATES = ("done", "running", "queued", "failed", "missing")
+"""The states of a unit, in the order in which they are shown."""
 
 
 def survey(units: list[Unit], store: Store) -> tuple[dict[str, list[Unit]], list[str]]:
-    """The units in each state, and the SLURM tasks that ended without finishing theirs."""
+    """Return the units in each state, and the SLURM tasks that ended with units still missing."""
     # SLURM is asked first, so that a task which ends meanwhile is seen as done and not as lost.
     placements = slurm.placements(store)
     keys = [unit.key for unit in units]
-    done, failed = store.done(keys), store.failures(keys)
-    states, lost = defaultdict(list), set()
+    done = store.done(keys)
+    failed = store.failures(keys)
+    states = defaultdict(list)
+    lost = set()
     for unit in units:
         placement = placements.get(unit.key)
         if unit.key in done:
@@ -26,6 +29,7 @@ def survey(units: list[Unit], store: Store) -> tuple[dict[str, list[Unit]], list
             state = "running" if placement.state in ("RUNNING", "COMPLETING") else "queued"
         else:
             state = "missing"
-            lost |= {placement.task} if placement else set()
+            if placement:
+                lost.add(placement.task)
         states[state].append(unit)
     return {state: states[state] for state in STATES}, sorted(lost)

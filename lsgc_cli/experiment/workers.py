@@ -1,4 +1,8 @@
-"""Worker processes of one thread each. This module imports nothing slow, not even numpy."""
+"""Starting worker processes of one thread each.
+
+This module imports nothing slow, not even numpy, because `Workers.with_head_start` must limit the
+libraries' threads before they load.
+"""
 
 import multiprocessing
 import os
@@ -9,65 +13,80 @@ from typing import Any, Self
 from lsgc_cli.experiment import lifeline
 from lsgc_cli.startup import preload
 
-Worker = Any
-"""A pool of one process, so that its death costs no other worker's batch."""
+WorkerProcess = Any
+"""A loky executor with one process. A death breaks a whole executor, so each worker has its own."""
 
 _FILES_PER_WORKER = 8
-"""The descriptors that this process holds for each worker: seven, and one to spare."""
+"""The file descriptors that this process holds for each worker: seven, and one to spare."""
 _OTHER_FILES = 64
-"""The descriptors left for all else."""
+"""The file descriptors that are left for everything else. It was set by judgement."""
 
 
 class Workers(AbstractContextManager["Workers"]):
-    """Where workers come from. Leaving its context ends those that nobody took."""
+    """A supply of worker processes, which keeps idle ones for reuse.
+
+    Leaving the context ends the idle workers. Those that were taken and not given back are the
+    taker's to end.
+    """
 
     def __init__(self) -> None:
-        self._spare: list[Worker] = []
+        self._idle: list[WorkerProcess] = []
 
     @classmethod
     def with_head_start(cls, jobs: int | None) -> Self:
-        """Import the libraries, and fork this process, so that workers need not import them too.
+        """Import the libraries once, then fork the first workers, which inherit those imports.
 
-        A copy is safe only on Linux, and only of a process that has computed nothing yet. Later
-        workers, and all those of any other process, start afresh.
+        Forking is safe only on Linux, and only in a process that has computed nothing yet.
+        Otherwise nothing is forked. Workers that are started later are always fresh interpreters.
         """
         workers = cls()
         if sys.platform == "linux" and "numpy" not in sys.modules:
             preload("lsgc_cli.experiment.batch", lifeline.ONE_THREAD)
-            count = _make_room(min(jobs or usable_cores(), usable_cores()))
-            workers._spare = [_worker(multiprocessing.get_context("fork")) for _ in range(count)]
-            for worker in workers._spare:
-                worker.submit(int)  # A pool forks when it is first given work.
+            count = _fit_to_file_limit(min(jobs or usable_cores(), usable_cores()))
+            workers._idle = [_worker(multiprocessing.get_context("fork")) for _ in range(count)]
+            for worker in workers._idle:
+                worker.submit(int)  # An executor forks when it is first given work.
         return workers
 
-    def take(self, count: int) -> list[Worker]:
-        """That many, or as many as the limit on open files admits. The caller ends them."""
-        return [self._spare.pop() if self._spare else _worker() for _ in range(_make_room(count))]
+    def take(self, count: int) -> list[WorkerProcess]:
+        """Return `count` workers, or as many as the limit on open files allows.
 
-    def give_back(self, workers: list[Worker]) -> None:
+        The caller must end them or give them back.
+        """
+        count = _fit_to_file_limit(count)
+        return [self._idle.pop() if self._idle else _worker() for _ in range(count)]
+
+    def give_back(self, workers: list[WorkerProcess]) -> None:
         """Keep idle workers for the next experiment."""
-        self._spare += workers
+        self._idle += workers
 
     def __exit__(self, *error: object) -> None:
-        while self._spare:
-            self._spare.pop().shutdown(kill_workers=True)
+        while self._idle:
+            self._idle.pop().shutdown(kill_workers=True)
 
 
 def usable_cores() -> int:
+    """Return the number of cores that this process may use, within any affinity or quota."""
     import joblib
 
     return joblib.cpu_count()
 
 
-def _worker(context: Any = None) -> Worker:
+def _worker(context: Any = None) -> WorkerProcess:
+    """Create a worker. Without a multiprocessing `context`, it will be a fresh interpreter."""
     from joblib.externals.loky import ProcessPoolExecutor
 
-    start = {"initializer": lifeline.follow, "initargs": (os.getpid(),), "env": lifeline.ONE_THREAD}
-    return ProcessPoolExecutor(max_workers=1, context=context, **start)
+    return ProcessPoolExecutor(
+        max_workers=1,
+        context=context,
+        initializer=lifeline.initialise_worker,
+        initargs=(os.getpid(),),
+        env=lifeline.ONE_THREAD,
+    )
 
 
-def _make_room(n_workers: int) -> int:
-    """Raise the limit on open files as far as the workers need, and return how many it admits."""
+def _fit_to_file_limit(n_workers: int) -> int:
+    """Raise the soft limit on open files as far as the workers need, and return how many fit."""
     if sys.platform == "win32":
         return n_workers
     import resource

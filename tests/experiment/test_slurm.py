@@ -281,7 +281,7 @@ def test_options_that_would_break_the_job_are_refused(settings, cause, config, l
 
 def test_an_array_is_no_longer_than_max_array_size(config, lsgc, monkeypatch):
     monkeypatch.setattr(slurm, "is_available", lambda: True)
-    monkeypatch.setattr(slurm, "_ask", lambda *_: "MaxArraySize            = 2\n")
+    monkeypatch.setattr(slurm, "_output_of", lambda *_: "MaxArraySize            = 2\n")
     assert "2 array tasks" in lsgc("submit", config(), "--dry-run").stdout
 
 
