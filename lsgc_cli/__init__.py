@@ -1,6 +1,14 @@
 """Learning from few labels by feature coding.
 
-The estimators load on first use, so that ``lsgc --help`` need not import scikit-learn or numba.
+The exported names load on first use, so that ``lsgc --help`` need not import scikit-learn or numba.
+
+docs/development.md describes the subpackages. The modules at this level are:
+
+- `api` and `estimators` hold the exported names.
+- `figures` draws the paper's figures.
+- `schema` and `yaml_file` read and validate configs and settings.
+- `result_files` defines the format of an experiment's CSV files.
+- `arrays`, `errors`, `files`, `progress`, `startup` and `threads` are small shared helpers.
 """
 
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""Type names shared by the whole package."""
+"""Type aliases shared by the whole package."""
 
 from typing import Any, TypeAlias
 
@@ -9,3 +9,4 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
 """A two-dimensional array, dense or CSR."""
 Seed: TypeAlias = int | np.random.RandomState | None
+"""Any value that scikit-learn accepts as `random_state`."""

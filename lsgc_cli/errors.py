@@ -1,4 +1,4 @@
-"""The error for a user's mistake, and telling a lack of memory from a bug."""
+"""The exception for a user's mistake, and helpers that word error messages."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -9,36 +9,55 @@ _FAILED_ALLOCATION = re.compile(
     r"|can't start new thread",
     re.IGNORECASE,
 )
-"""How scipy's compiled code, PyTorch and Python's threads word it, in a RuntimeError."""
+"""Matches the RuntimeErrors by which scipy, PyTorch and Python's threads report a lack of memory.
+
+Examples are "std::bad_alloc" and "can't allocate memory".
+"""
+_MAX_CHOICES_SHOWN = 20
+"""The most valid names that a message lists, so that it stays readable."""
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause and the remedy; the CLI prints it and exits 2."""
+    """The user's input is at fault.
+
+    The message names the cause and the remedy. A command prints it and exits with status 2.
+    """
 
 
 def is_out_of_memory(error: BaseException) -> bool:
+    """Return whether the error reports a lack of memory, as opposed to a bug."""
     if isinstance(error, RuntimeError):
         return bool(_FAILED_ALLOCATION.search(str(error)))
     return isinstance(error, MemoryError)
 
 
 def cause_of(error: BaseException) -> str:
-    """What went wrong, in a few words."""
+    """Return a few words on what went wrong, for use in a message."""
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return "out of memory" if is_out_of_memory(error) else str(error) or type(error).__name__
+    if is_out_of_memory(error):
+        return "out of memory"
+    return str(error) or type(error).__name__
 
 
 def first_few(names: Sequence[str], most: int) -> str:
-    """A list for a message, which ends in an ellipsis if there are more than so many."""
+    """Join the first `most` names with commas, and add an ellipsis if any are left out."""
     return ", ".join(names[:most]) + (", …" if len(names) > most else "")
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
-    """The error for a name that is not among `choices`, with the nearest one if any is near."""
+    """Return the error for a name that is not among `choices`.
+
+    The message suggests the closest choice if one is close, and otherwise lists the choices. `kind`
+    is the noun for what was named, such as "method".
+    """
     choices = list(choices)
-    folded = {choice.casefold(): choice for choice in choices}
-    near = get_close_matches(str(name).casefold(), folded, n=1)
-    listed = ", ".join(choices[:20]) + (", ..." if len(choices) > 20 else "")
-    remedy = f"did you mean {folded[near[0]]!r}?" if near else f"choose from {listed}"
+    by_folded_case = {choice.casefold(): choice for choice in choices}
+    closest = get_close_matches(str(name).casefold(), by_folded_case, n=1)
+    if closest:
+        remedy = f"did you mean {by_folded_case[closest[0]]!r}?"
+    else:
+        remedy = "choose from " + ", ".join(choices[:_MAX_CHOICES_SHOWN])
+        if len(choices) > _MAX_CHOICES_SHOWN:
+            remedy += ", ..."
     return InputError(f"unknown {kind} {name!r}; {remedy}")

@@ -1,4 +1,4 @@
-"""Writing files that others may be reading or writing at the same time."""
+"""Helpers for paths, and for writing files that other processes may be using at the same time."""
 
 import errno
 import hashlib
@@ -18,7 +18,9 @@ from lsgc_cli.errors import InputError
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path, which takes the place of `path` if the block succeeds.
 
-    So nobody ever sees half a file. A failure to write is reported under the name `path`.
+    The replacement is atomic, so no reader ever sees half a file. Missing folders are created, a
+    symbolic link is followed, and an existing file's permissions are kept. A failure to write is
+    reported under the name `path`, and not the temporary one.
     """
     target = Path(os.path.realpath(path))
     temporary = target.parent / f".{uuid.uuid4().hex}.tmp"
@@ -33,7 +35,7 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.replace(target)
     except OSError as error:
         if error.filename and Path(error.filename) not in (temporary, target, *target.parents):
-            raise  # It concerns another file, which the block was reading.
+            raise  # The error concerns another file, which the block was reading.
         cause = f"cannot be written: {error.strerror or error}"
         raise OSError(error.errno, cause, str(path)) from error
     finally:
@@ -42,7 +44,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def refuse_overwriting(output: Path, inputs: Iterable[Path | None]) -> None:
-    """Refuse an output that is one of the inputs, however it is spelt or linked."""
+    """Raise an error if the output is one of the inputs, however its path is spelt or linked."""
     # The writer creates missing folders, so `new/../a.csv` is `a.csv` even if `new` is absent.
     target = Path(os.path.realpath(output))
     for path in inputs:
@@ -53,26 +55,28 @@ def refuse_overwriting(output: Path, inputs: Iterable[Path | None]) -> None:
 
 
 def beside(path: Path, ending: str) -> Path:
-    """The file whose name is that of this file or folder with an ending added."""
-    path = path if path.name not in ("", "..") else path.resolve()
+    """Return the path next to a file or folder whose name is that of `path` plus `ending`."""
+    if path.name in ("", ".."):
+        path = path.resolve()
     return path.with_name(path.name + ending)
 
 
-def numbered_names(stem: str, mark: str, ending: str = "") -> Iterator[str]:
-    """The names to try in turn until one is free, such as a.png, a-2.png and a-3.png."""
+def numbered_names(stem: str, separator: str, ending: str = "") -> Iterator[str]:
+    """Yield names to try in turn until one is free, such as a.png, a-2.png and a-3.png."""
     yield stem + ending
-    yield from (f"{stem}{mark}{number}{ending}" for number in count(2))
+    yield from (f"{stem}{separator}{number}{ending}" for number in count(2))
 
 
 def digest_of(path: Path) -> str:
+    """Return the SHA-256 checksum of a file's content, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def relative_path(path: Path, start: Path = Path()) -> Path:
-    """The path from the folder `start` or, if there is none, the absolute one.
+    """Return `path` relative to the folder `start`.
 
-    There is none between two drives on Windows.
+    On Windows no relative path leads from one drive to another. The absolute path is returned then.
     """
     try:
         return Path(os.path.relpath(path, start))
@@ -81,16 +85,19 @@ def relative_path(path: Path, start: Path = Path()) -> Path:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a UTF-8 file atomically, without translating line ends."""
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")
 
 
 @contextmanager
 def locked(path: Path, seconds: float = 120) -> Iterator[None]:
-    """Hold the lock file `path`, or raise TimeoutError if another holds it for `seconds` more.
+    """Hold the lock file `path` during the block.
+
+    Raise TimeoutError if another process still holds the lock after a wait of `seconds`.
 
     Where the file system has no flock, as Lustre may not, the file's existence is the lock. Only
-    there can a killed process leave it held, and then only against other machines.
+    there can a killed process leave the lock held, and then only against other machines.
     """
     from filelock import FileLock, Timeout
 

@@ -7,15 +7,15 @@ from importlib import import_module
 
 
 def preload(module: str, settings: dict[str, str] | None = None) -> None:
-    """Import a module, and keep the garbage collector off all that exists by then.
+    """Import a module with the garbage collector off, then exempt all objects from collection.
 
-    The libraries make many lasting objects. The collector would search them again and again,
-    while they load and when the process exits. `settings` are environment variables that hold
-    while they load.
+    The numerical libraries create many long-lived objects. The collector would otherwise scan them
+    again and again, during the import and when the process exits. `settings` are environment
+    variables that are set during the import only.
     """
     if module in sys.modules:
         return
-    environment = os.environ.copy()
+    original_environment = os.environ.copy()
     os.environ.update(settings or {})
     gc.disable()
     try:
@@ -25,4 +25,4 @@ def preload(module: str, settings: dict[str, str] | None = None) -> None:
         gc.enable()
         for name in settings or {}:
             del os.environ[name]
-        os.environ.update(environment)
+        os.environ.update(original_environment)

@@ -1,4 +1,4 @@
-"""Work on other threads, whose results are taken in order."""
+"""An ordered `map` over a pool of threads, with bounded look-ahead."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +15,11 @@ def map_ahead(
     threads: ThreadPoolExecutor,
     most_pending: int,
 ) -> Iterator[Result]:
-    """Like `map`, with up to so many items in the threads' hands. It shuts the threads down."""
+    """Yield `work(item)` for each item in order, computing ahead on the threads.
+
+    At most `most_pending` items are submitted and not yet yielded, which bounds the memory used.
+    The pool is shut down when the iteration ends.
+    """
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:

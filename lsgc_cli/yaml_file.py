@@ -1,4 +1,4 @@
-"""YAML as people mean it, within limits.
+"""Reading and writing YAML, with limits on its size.
 
 Scalars follow YAML 1.2, so that ``1e-3`` is a number while ``12:00:00`` and ``no`` are text.
 Keys are always text, and may not repeat.
@@ -12,12 +12,16 @@ import yaml
 
 from lsgc_cli.errors import InputError
 
+# These limits stop a damaged file from exhausting memory or the stack. They were set by judgement.
 MAX_CHARACTERS = 200_000
+"""The default limit on a file's length."""
 MAX_DEPTH = 20
+"""The most levels of nesting."""
 MAX_NODES = 100_000
-"""Counted with every alias expanded."""
+"""The default limit on the number of values, counted with every alias expanded."""
 
 _TAG = "tag:yaml.org,2002:"
+"""The prefix of YAML's standard type tags."""
 _SCALARS = {
     "null": r"~|null|Null|NULL|",
     "bool": r"true|True|TRUE|false|False|FALSE",
@@ -25,9 +29,12 @@ _SCALARS = {
     "float": r"[-+]?(\.[0-9]+|[0-9]+\.?[0-9]*)([eE][-+]?[0-9]+)?",
     "merge": r"<<",
 }
+"""For each type, the pattern of the unquoted scalars that have it. Any other scalar is text."""
 
 
 class _Loader(yaml.SafeLoader):
+    """A loader that limits nesting, and has `_SCALARS` in place of PyYAML's YAML 1.1 rules."""
+
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
     depth = 0
 
@@ -41,7 +48,7 @@ class _Loader(yaml.SafeLoader):
 
 
 class _Dumper(yaml.SafeDumper):
-    """Quotes text that either YAML 1.1 or `_Loader` would read as something else."""
+    """A dumper that quotes any text that YAML 1.1 or `_Loader` would read as another type."""
 
     def ignore_aliases(self, data: Any) -> bool:
         return True
@@ -50,28 +57,25 @@ class _Dumper(yaml.SafeDumper):
 for _name, _pattern in _SCALARS.items():
     _Loader.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), None)
     _Dumper.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), None)
+# PyYAML's own constructor would read 010 as an octal number.
 _Loader.add_constructor(_TAG + "int", lambda _, node: int(node.value))
 
 
-def _check(root: yaml.Node, as_text: bool, most_nodes: int) -> None:
-    """Walk the tree as aliases expand it: refuse repeated keys, cycles and explosions."""
-    pending, count = [(root, 1)], 0
+def _prepare_tree(root: yaml.Node, as_text: bool, most_nodes: int) -> None:
+    """Check a parsed tree, and tag its keys as text. With `as_text`, tag every scalar as text.
+
+    An alias is visited each time that it is used. So aliases that form a cycle, or that expand to
+    a huge tree, run into the limits and are refused.
+    """
+    pending = [(root, 1)]
+    count = 0
     while pending:
         node, depth = pending.pop()
         if as_text and isinstance(node, yaml.ScalarNode):
             node.tag = _TAG + "str"
         children = node.value if isinstance(node, yaml.SequenceNode) else []
         if isinstance(node, yaml.MappingNode):
-            seen = set()
-            for key, _ in node.value:
-                line = key.start_mark.line + 1
-                if not isinstance(key, yaml.ScalarNode):
-                    raise InputError(f"line {line}: a key must be plain text")
-                if key.value in seen:
-                    raise InputError(f"line {line}: the key {key.value!r} is given twice")
-                seen.add(key.value)
-                if key.tag != _TAG + "merge":
-                    key.tag = _TAG + "str"
+            _prepare_keys(node)
             children = [value for _, value in node.value]
         count += len(children)
         if count > most_nodes or depth > MAX_DEPTH:
@@ -79,14 +83,31 @@ def _check(root: yaml.Node, as_text: bool, most_nodes: int) -> None:
         pending += [(child, depth + 1) for child in children]
 
 
+def _prepare_keys(mapping: yaml.MappingNode) -> None:
+    """Tag a mapping's keys as text. Raise an error if one is repeated or is not a scalar."""
+    seen = set()
+    for key, _ in mapping.value:
+        line = key.start_mark.line + 1
+        if not isinstance(key, yaml.ScalarNode):
+            raise InputError(f"line {line}: a key must be plain text")
+        if key.value in seen:
+            raise InputError(f"line {line}: the key {key.value!r} is given twice")
+        seen.add(key.value)
+        if key.tag != _TAG + "merge":
+            key.tag = _TAG + "str"
+
+
 def parse(text: str, as_text: bool = False, most_nodes: int = MAX_NODES) -> Any:
-    """Plain values or, with `as_text`, the same tree with every scalar as it was typed."""
+    """Parse YAML into plain Python values, or raise an InputError of one line.
+
+    With `as_text`, every scalar stays the string that the user wrote, so 010 gives "010".
+    """
     try:
         loader = _Loader(text)
         root = loader.get_single_node()
         if root is None:
             return None
-        _check(root, as_text, most_nodes)
+        _prepare_tree(root, as_text, most_nodes)
         return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -96,6 +117,7 @@ def parse(text: str, as_text: bool = False, most_nodes: int = MAX_NODES) -> Any:
 
 
 def read(path: Path, most_characters: int = MAX_CHARACTERS) -> str:
+    """Return the text of a UTF-8 file. The message of an error leaves the path to the caller."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(most_characters + 1)
@@ -109,6 +131,7 @@ def read(path: Path, most_characters: int = MAX_CHARACTERS) -> str:
 
 
 def dump(values: Any) -> str:
+    """Return plain values as YAML that `parse` reads back, with the keys in their given order."""
     return yaml.dump(
         values,
         Dumper=_Dumper,

@@ -1,4 +1,4 @@
-"""What can be told of a table's columns from their recorded keys."""
+"""Interpreting the config keys that the layout records for each column of a results table."""
 
 import json
 from numbers import Real
@@ -9,39 +9,54 @@ import pandas as pd
 from lsgc_cli.protocols.layout import Layout
 
 Keys = dict[str, Any]
+"""One method's keys from the config, in which every hyperparameter has a list of values."""
 
 
-def family(keys: Keys) -> str:
-    """The coder or estimator that a column names."""
+def coder_or_estimator(keys: Keys) -> str:
+    """Return the name of the coder or estimator that a method runs."""
     return keys.get("coder") or keys["estimator"]
 
 
 def grids(keys: Keys) -> dict[str, list[Any]]:
-    """The values that each of a column's parameters may take."""
+    """Return the grid of values of each of a method's hyperparameters."""
     own = {key: v for key, v in keys.items() if isinstance(v, list) and key != "preprocess"}
     return keys.get("params", {}) | own
 
 
 def base_of(layout: Layout, name: str) -> str | None:
-    """The column with the same coder and query, and no steps; of several, the name's own ending."""
-    methods = layout.methods
-    if "steps" not in methods[name]:
+    """Return the column that is this method without the walk, such as LLC for LSGC+LLC, if any.
+
+    That column has the same coder and query, and no `steps`. Among several, the one whose name ends
+    this method's name is preferred.
+    """
+    own = layout.methods[name]
+    if "steps" not in own:
         return None
-    alike = [other for other, keys in methods.items() if family(keys) == family(methods[name])]
-    alike = [other for other in alike if methods[other].get("query") == methods[name].get("query")]
-    plain = [other for other in alike if "steps" not in methods[other]]
-    return max(plain, key=name.endswith, default=None)
+    candidates = [
+        other
+        for other, keys in layout.methods.items()
+        if coder_or_estimator(keys) == coder_or_estimator(own)
+        and keys.get("query") == own.get("query")
+        and "steps" not in keys
+    ]
+    return max(candidates, key=name.endswith, default=None)
 
 
 def values_of(layout: Layout, runs: pd.DataFrame, key: str) -> pd.Series:
-    """The value that a parameter has in each run; None or NaN where it has none."""
-    # In clustering, each row of the table has other data, so a share is no one count.
+    """Return the value of a hyperparameter in each run, or None or NaN where it has none.
+
+    A dictionary size that is a share of the rows is turned into a number of atoms.
+    """
+    # In clustering, each row of the table has other data, so a share gives no single number.
     counts = {} if layout.rule == "point" else layout.atom_counts
     runs = runs.assign(atoms=runs["atoms"].map(lambda size: counts.get(size, size)))
-    found = {text: json.loads(text).get(key) for text in runs["params"].unique()}
-    values = pd.Series([found[text] for text in runs["params"]], runs.index, object)
-    return values.where(values.notna(), runs[key]) if key in ("steps", "atoms") else values
+    parsed = {text: json.loads(text).get(key) for text in runs["params"].unique()}
+    values = pd.Series([parsed[text] for text in runs["params"]], index=runs.index, dtype=object)
+    if key in ("steps", "atoms"):  # These usually have a column of their own, outside `params`.
+        return values.where(values.notna(), runs[key])
+    return values
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and value == value
+    """Return whether a value is a real number, and neither a boolean nor NaN."""
+    return isinstance(value, Real) and not isinstance(value, bool) and not pd.isna(value)

@@ -1,4 +1,4 @@
-"""Noticing that a grid may be too short."""
+"""Noticing that a grid of hyperparameter values may be too short."""
 
 from collections import defaultdict
 
@@ -9,27 +9,29 @@ from lsgc_cli.report.columns import grids, is_number, values_of
 from lsgc_cli.report.results import Results
 
 
-def note(results: Results) -> list[str]:
-    """A note of the cells in which most seeds chose the largest value of a grid, if any."""
+def advice(results: Results) -> list[str]:
+    """Return one remark that names each grid whose largest value most seeds chose, or no remark."""
     chosen = results.chosen[results.chosen["setting"] != AVERAGE]
     if results.layout.rule != "point":
         chosen = chosen.dropna(subset="cv_score")  # Without validation, nothing was chosen.
-    found = defaultdict(list)
+    methods_by_end = defaultdict(list)
     for name, runs in chosen.groupby("method", sort=False):
-        for key, largest in _largest(results, name).items():
-            rows = [runs[column] for column in results.row_keys[:-1]]
-            at_end = (values_of(results.layout, runs, key) == largest).groupby(rows).mean() > 0.5
-            if at_end.any():
-                part = "" if at_end.all() else f" ({at_end.sum()} of {len(at_end)} rows)"
-                found[f"{key} {largest:g}"].append(name + part)
-    if not found:
+        rows = [runs[column] for column in (*results.layout.conditions, "setting")]
+        for key, largest in _largest_values(results, name).items():
+            chose_largest = values_of(results.layout, runs, key) == largest
+            row_at_end = chose_largest.groupby(rows).mean() > 0.5
+            if row_at_end.any():
+                where = f" ({row_at_end.sum()} of {len(row_at_end)} rows)"
+                text = name if row_at_end.all() else name + where
+                methods_by_end[f"{key} {largest:g}"].append(text)
+    if not methods_by_end:
         return []
-    ends = "; ".join(f"{end} for {', '.join(names)}" for end, names in found.items())
+    ends = "; ".join(f"{end} for {', '.join(names)}" for end, names in methods_by_end.items())
     return [f"A grid's largest value was mostly chosen, so a longer grid may do better: {ends}."]
 
 
-def _largest(results: Results, name: str) -> dict[str, float]:
-    """The largest value of each of a column's grids of numbers."""
+def _largest_values(results: Results, name: str) -> dict[str, float]:
+    """Return the largest value in each of a method's grids of numbers, dictionary sizes too."""
     tried = grids(results.layout.methods[name])
     runs = results.runs[results.runs["method"] == name]
     sizes = values_of(results.layout, runs, "atoms").dropna()

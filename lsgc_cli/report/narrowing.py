@@ -6,56 +6,76 @@ from dataclasses import replace
 from typing import Any
 
 from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.report.results import Results, key_among
+from lsgc_cli.report.key_names import require_key
+from lsgc_cli.report.results import Results
+from lsgc_cli.report.view import setting_of
+
+_Values = dict[str, list[str]]
+"""Some values, as text, of each of some keys."""
 
 
 def narrowed(experiments: list[Results], conditions: Iterable[str]) -> list[Results]:
-    """A key that is given twice, or with commas between values, keeps each of its values."""
-    offers = [_offered(results) for results in experiments]
-    wanted: dict[str, list[str]] = {}
+    """Return the experiments that meet the ``KEY=VALUE`` conditions, with only such cells in view.
+
+    A key that is given twice, or with commas between values, keeps each of those values.
+    """
+    available = [_available_values(results) for results in experiments]
+    wanted: _Values = {}
     for condition in conditions:
-        name, equals, text = (part.strip() for part in condition.partition("="))
-        if not equals:
-            raise InputError(f"--where {condition:.60}: write KEY=VALUE")
-        key = key_among(name, [key for offer in offers for key in offer])
-        offered = list(dict.fromkeys(value for offer in offers for value in offer.get(key, ())))
-        for value in [text] if text in offered else text.split(","):
-            found = [each for each in offered if is_same_value(each, value.strip())]
-            if not found:
-                raise unknown(f"value of {name}", value.strip(), offered)
-            wanted.setdefault(key, []).extend(found)
+        key, values = _parse_condition(condition, available)
+        wanted.setdefault(key, []).extend(values)
     kept = [
-        _showing(results, wanted)
-        for results, offer in zip(experiments, offers, strict=True)
-        if all(set(values) & set(offer.get(key, ())) for key, values in wanted.items())
+        _showing_only(results, wanted)
+        for results, own in zip(experiments, available, strict=True)
+        if all(set(values) & set(own.get(key, ())) for key, values in wanted.items())
     ]
     if not kept:
         raise InputError("no experiment has all that was asked for")
     return kept
 
 
+def _parse_condition(condition: str, available: list[_Values]) -> tuple[str, list[str]]:
+    """Return the key that a condition names, and its values as the experiments spell them."""
+    name, equals, text = (part.strip() for part in condition.partition("="))
+    if not equals:
+        raise InputError(f"--where {condition:.60}: write KEY=VALUE")
+    key = require_key(name, [key for own in available for key in own])
+    choices = list(dict.fromkeys(value for own in available for value in own.get(key, ())))
+    typed_values = [text] if text in choices else [part.strip() for part in text.split(",")]
+    values = []
+    for typed in typed_values:
+        matches = [choice for choice in choices if is_same_value(choice, typed)]
+        if not matches:
+            raise unknown(f"value of {name}", typed, choices)
+        values += matches
+    return key, values
+
+
 def is_same_value(value: Any, typed: str) -> bool:
-    """Numbers count as equal however they are written."""
+    """Return whether the user's text means this value. "0.10" and 0.1 count as the same."""
     with suppress(ValueError):
         if float(value) == float(typed):
             return True
     return str(value) == typed
 
 
-def _offered(results: Results) -> dict[str, list[str]]:
-    """The values of each key that tells one cell from another."""
+def _available_values(results: Results) -> _Values:
+    """Return an experiment's values of each key that a condition may name."""
     conditions = enumerate(results.layout.conditions)
     return {
-        **{key: [str(value)] for key, value in results.keys.items()},
-        **{key: [row[place] for row in results.rows] for place, key in conditions},
+        **{key: [str(value)] for key, value in results.identifiers.items()},
+        **{key: [row[index] for row in results.rows] for index, key in conditions},
         "method": results.columns,
-        "setting": [row[-2] for row in results.rows],
+        "setting": [setting_of(row) for row in results.rows],
         "metric": results.metrics if results.view.metrics else list(results.measures),
     }
 
 
-def _showing(results: Results, wanted: dict[str, list[str]]) -> Results:
+def _showing_only(results: Results, wanted: _Values) -> Results:
+    """Return the experiment with only the wanted metrics, methods and rows in view."""
     fields = {"metric": "metrics", "method": "columns", "setting": "settings"}
-    chosen = {field: tuple(dict.fromkeys(wanted[k])) for k, field in fields.items() if k in wanted}
-    of_rows = {key: wanted[key] for key in results.layout.conditions if key in wanted}
-    return replace(results, view=results.view._replace(**chosen), row_values=of_rows)
+    changes = {
+        field: tuple(dict.fromkeys(wanted[key])) for key, field in fields.items() if key in wanted
+    }
+    row_values = {key: wanted[key] for key in results.layout.conditions if key in wanted}
+    return replace(results, view=results.view._replace(**changes), row_values=row_values)

@@ -1,4 +1,7 @@
-"""Published figures: the LSGC paper's Tables II to VIII, and those that a config names."""
+"""Published figures: the LSGC paper's Tables II to VIII, and those that a config cites.
+
+paper.csv holds the paper's figures, with a line for each cell.
+"""
 
 from functools import cache
 from pathlib import Path
@@ -8,73 +11,81 @@ import pandas as pd
 from lsgc_cli.protocols.selection import AVERAGE
 from lsgc_cli.report.columns import Keys
 from lsgc_cli.report.results import Results
+from lsgc_cli.report.view import metric_of, setting_of
 
 MARK = "(published)"
+"""What follows a method's name where its figures are others' and not ours."""
 _DEPARTURES = {"label_noise": "label noise", "holdout": "held-out rows"}
+"""The config keys that the paper's protocol lacks, each with the words that a note uses."""
 _CODERS = {"OR": "raw", "Kmeans": "raw", "NCUT": "raw", "SP": "sc", "RSP": "rsc"}
+"""The coder of each of the paper's columns, where it is not the column's name in lower case."""
 
 
 @cache
-def _figures() -> pd.DataFrame:
+def _all_figures() -> pd.DataFrame:
     return pd.read_csv(Path(__file__).with_name("paper.csv"), dtype={"setting": str})
 
 
 def _table_for(results: Results) -> pd.DataFrame:
-    """The paper's figures for the same dataset, task and kind of row."""
-    figures = _figures()
-    alike = (figures["dataset"] == str(results.config["dataset"])) & (
-        figures["task"] == results.config["task"]
-    )
-    return figures[alike & (results.layout.setting in ("labels per class", "clusters"))]
+    """Return the paper's figures for the experiment's dataset, task and kind of setting."""
+    figures = _all_figures()
+    if results.layout.setting not in ("labels per class", "clusters"):
+        return figures[:0]
+    same_dataset = figures["dataset"] == str(results.config["dataset"])
+    return figures[same_dataset & (figures["task"] == results.config["task"])]
 
 
 def _has_the_papers_coder(name: str, keys: Keys) -> bool:
-    """Whether a column with one of the paper's names also has that column's coder."""
+    """Return whether a column has the coder, walk and clusterer that its name has in the paper."""
     base = name.removeprefix("LSGC+")
     return (
         keys.get("coder") == _CODERS.get(base, base.lower())
-        and ("steps" in keys) == (base != name)
+        and ("steps" in keys) == name.startswith("LSGC+")
         and (keys.get("clusterer") == ["ncut"]) == (name == "NCUT")
     )
 
 
-def published(results: Results) -> pd.DataFrame:
-    """The paper's rows whose dataset, task, method and setting are those of the results."""
-    figures, layout = _table_for(results), results.layout
+def matching_figures(results: Results) -> pd.DataFrame:
+    """Return the paper's figures whose dataset, task, method and setting the experiment has."""
+    figures = _table_for(results)
+    layout = results.layout
     methods = [name for name, keys in layout.methods.items() if _has_the_papers_coder(name, keys)]
-    settings = {row[-2] for row in layout.rows}
+    settings = {setting_of(row) for row in layout.rows}
     return figures[figures["method"].isin(methods) & figures["setting"].isin(settings)]
 
 
 def is_reproduced_by(results: Results) -> bool:
-    """Whether the experiment has all of one of the paper's tables, no more, and its protocol."""
-    whole, layout = _table_for(results), results.layout
+    """Return whether the experiment has exactly the cells and the protocol of a paper's table."""
+    table = _table_for(results)
+    layout = results.layout
     return (
-        set(layout.methods) == set(whole["method"])
-        and {row[-2] for row in layout.rows} - {AVERAGE} == set(whole["setting"])
-        and len(published(results)) == len(whole)
+        set(layout.methods) == set(table["method"])
+        and {setting_of(row) for row in layout.rows} - {AVERAGE} == set(table["setting"])
+        and len(matching_figures(results)) == len(table)
         and not departures(results)
     )
 
 
 def departures(results: Results) -> list[str]:
-    """How the experiment's trials differ from the paper's, so that no difference can be claimed."""
+    """Return the ways in which the trials differ from the paper's. Any rules out a comparison."""
     return [words for key, words in _DEPARTURES.items() if results.config.get(key)]
 
 
 def comparison(results: Results) -> pd.DataFrame:
-    """The summary's cells that the paper has too, with its figure and our difference from it."""
-    figures = published(results)[["table", "method", "setting", "metric", "value"]]
+    """Return the summary's cells that the paper also has.
+
+    The further columns are the paper's `table`, its figure `paper`, and our `difference` from that.
+    """
+    figures = matching_figures(results)[["table", "method", "setting", "metric", "value"]]
     cells = results.summary.merge(figures.rename(columns={"value": "paper"}))
     return cells.assign(difference=cells["mean"] - cells["paper"])
 
 
 def cited(results: Results) -> pd.DataFrame:
-    """The figures in view that the config's `published` has. Each method's name is marked."""
+    """Return the config's `published` figures for the rows in view, with MARK after each method."""
     columns = ["method", "setting", "metric", "mean", "std"]
     cells = pd.DataFrame(results.layout.published, columns=columns).astype({"std": float})
-    shown = {row[-2:] for row in results.rows}
-    cells = cells.loc[
-        [pair in shown for pair in zip(cells["setting"], cells["metric"], strict=True)]
-    ]
+    in_view = {(setting_of(row), metric_of(row)) for row in results.rows}
+    is_in_view = [pair in in_view for pair in zip(cells["setting"], cells["metric"], strict=True)]
+    cells = cells.loc[is_in_view]
     return cells.assign(method=[f"{name} {MARK}" for name in cells["method"]])

@@ -1,4 +1,4 @@
-"""One experiment's table of means."""
+"""Building one experiment's table of means, optionally beside published figures."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,84 +9,117 @@ import pandas as pd
 from lsgc_cli.protocols.layout import Measure
 from lsgc_cli.protocols.selection import AVERAGE
 from lsgc_cli.report import grid_ends, paper, timings
-from lsgc_cli.report.cells import Cell, ResultTable, counted, number
+from lsgc_cli.report.cells import Cell, ResultTable, best_of, capitalised, counted, format_figure
 from lsgc_cli.report.results import Results
+from lsgc_cli.report.view import metric_of, setting_of
+
+Summary = dict[str, Any]
+"""One line of an experiment's summary: a cell's method, row, mean, std, seeds and steps."""
 
 
 @dataclass(frozen=True)
 class Detail:
-    """How much a table says of each cell."""
+    """How much a table shows."""
 
     std: bool = False
+    """Whether a cell has the standard deviation over seeds."""
     steps: bool = True
+    """Whether a cell has the number of steps that was most often chosen."""
     paper: bool = False
+    """Whether published figures are added."""
     digits: int | None = None
+    """The number of decimals, or None for the default of `format_figure`."""
 
 
 def build_all(results: Results, detail: Detail) -> list[ResultTable]:
-    """A table of the metrics in view that runs have, and one of times if they are in view."""
-    means = [build(results, detail)] if results.rows else []
-    return means + ([timings.build(results, detail.digits)] if results.shows_seconds else [])
+    """Return the table of means and the table of times, each only if it is in view."""
+    tables = []
+    if results.rows:
+        tables.append(build(results, detail))
+    if results.shows_seconds:
+        tables.append(timings.build(results, detail.digits))
+    return tables
 
 
 def build(results: Results, detail: Detail | None = None) -> ResultTable:
-    layout, detail = results.layout, detail or Detail()
-    metrics = list(dict.fromkeys(row[-1] for row in results.rows))
-    labels = [*layout.conditions, layout.setting, *(["metric"] if len(metrics) > 1 else [])]
-    compared = paper.comparison(results) if detail.paper else results.summary[:0]
-    if len(compared):
-        labels.append("source")
-    cited = paper.cited(results) if detail.paper else results.summary[:0]
+    """Return the table of means, with a row for each setting and a column for each method.
+
+    With `detail.paper`, the LSGC paper's figures are added as rows below ours, and the figures that
+    the config cites as further columns.
+    """
+    detail = detail or Detail()
+    layout = results.layout
+    metrics = list(dict.fromkeys(metric_of(row) for row in results.rows))
+    no_cells = results.summary[:0]
+    compared = paper.comparison(results) if detail.paper else no_cells
+    cited = paper.cited(results) if detail.paper else no_cells
+    has_paper_rows = len(compared) > 0
     cited_names = list(dict.fromkeys(cited["method"]))
-    table = ResultTable("", [*labels, *results.columns, *cited_names], len(labels))
-    table.title, table.caption = _titles(results, metrics, beside_paper=len(compared) > 0)
-    ours, theirs = (_by_row(frame, results.row_keys) for frame in (results.summary, compared))
-    others = _by_row(cited, ["setting", "metric"])
-    for key in results.rows:
-        names = [Cell(text) for text in key[:-1]]
-        names += [Cell(layout.metrics[key[-1]].label)] if len(metrics) > 1 else []
-        figures = _figures(results, ours.get(key, {}), key[-1], detail)
-        found = others.get(key[-2:], {})
-        measure = layout.metrics[key[-1]]
+
+    headings = [*layout.conditions, layout.setting]
+    if len(metrics) > 1:
+        headings.append("metric")
+    if has_paper_rows:
+        headings.append("source")
+    title, caption = _title_and_caption(results, metrics, has_paper_rows)
+    header = [*headings, *results.columns, *cited_names]
+    table = ResultTable(title, header, n_labels=len(headings), caption=caption)
+
+    our_cells = _by_row_and_method(results.summary, results.row_keys)
+    paper_cells = _by_row_and_method(compared, results.row_keys)
+    cited_cells = _by_row_and_method(cited, ["setting", "metric"])
+    for row in results.rows:
+        measure = layout.metrics[metric_of(row)]
+        names = [Cell(text) for text in row[:-1]]
+        if len(metrics) > 1:
+            names.append(Cell(measure.label))
+        figures = _our_figures(results, our_cells.get(row, {}), measure, detail)
+        cited_here = cited_cells.get((setting_of(row), metric_of(row)), {})
         figures += [
-            cell_of(found[n], measure, detail) if n in found else Cell() for n in cited_names
+            cell_of(cited_here[name], measure, detail) if name in cited_here else Cell()
+            for name in cited_names
         ]
-        rows = table.footer if key[-2] == AVERAGE else table.rows
+        section = table.footer if setting_of(row) == AVERAGE else table.rows
         if any(cell.figure for cell in figures):
-            rows.append([*names, *([Cell("ours")] if len(compared) else []), *figures])
-        if key in theirs:
-            added = _paper_rows(results, names, theirs[key], detail.digits)
-            rows += [row + [Cell()] * len(cited_names) for row in added]
-    table.notes = notes_of(results, detail) + _verdict(results, compared)
-    table.advice = grid_ends.note(results)
-    if detail.paper and not (len(compared) or len(cited)):
+            source = [Cell("ours")] if has_paper_rows else []
+            section.append([*names, *source, *figures])
+        if row in paper_cells:
+            for line in _paper_rows(results, paper_cells[row], measure, detail.digits):
+                section.append([*names, *line, *[Cell()] * len(cited_names)])
+
+    table.notes = notes_of(results, detail) + _paper_verdict(results, compared)
+    table.advice = grid_ends.advice(results)
+    if detail.paper and not has_paper_rows and not cited_names:
         table.advice.append(f"{results.title}: no published figure matches; a config can name some")
     return table
 
 
-def _by_row(cells: pd.DataFrame, keys: list[str]) -> dict[Any, dict[str, Any]]:
+def _by_row_and_method(cells: pd.DataFrame, row_keys: list[str]) -> dict[Any, dict[str, Summary]]:
     return {
-        key: {cell["method"]: cell for cell in group.to_dict("records")}
-        for key, group in cells.groupby(keys)
+        row: {cell["method"]: cell for cell in group.to_dict("records")}
+        for row, group in cells.groupby(row_keys)
     }
 
 
-def _titles(results: Results, metrics: list[str], beside_paper: bool) -> tuple[str, str]:
-    """The title, which names the folder, and the caption, which names the dataset."""
+def _title_and_caption(results: Results, metrics: list[str], beside_paper: bool) -> tuple[str, str]:
+    """Return the title, which names the folder, and the caption, which names the dataset."""
     what = " and ".join(results.layout.metrics[metric].label for metric in metrics)
     state = "INCOMPLETE " if results.unfinished else ""
     how = f"mean of {counted(results.layout.seeds, results.layout.seed_noun)}"
-    where = ", ".join(filter(None, [results.dataset_name, results.conditions]))
-    caption = f"{state}{what[0].upper()}{what[1:]} on {where}, {how}"
-    if (is_whole := paper.is_reproduced_by(results)) or beside_paper:
-        numeral = paper.published(results)["table"].iloc[0]
-        how += f", {'laid out as' if is_whole else 'beside'} the paper's Table {numeral}"
+    where = ", ".join(filter(None, [results.dataset_name, results.varied_in_words]))
+    caption = f"{state}{capitalised(what)} on {where}, {how}"
+    is_reproduction = paper.is_reproduced_by(results)
+    if is_reproduction or beside_paper:
+        numeral = paper.matching_figures(results)["table"].iloc[0]
+        how += f", {'laid out as' if is_reproduction else 'beside'} the paper's Table {numeral}"
     return f"{state}{results.title}: {what}, {how}", caption
 
 
-def _figures(results: Results, cells: dict[str, Any], metric: str, detail: Detail) -> list[Cell]:
-    measure = results.layout.metrics[metric]
-    whole = [cell["mean"] for name, cell in cells.items() if name not in results.unfinished]
+def _our_figures(
+    results: Results, cells: dict[str, Summary], measure: Measure, detail: Detail
+) -> list[Cell]:
+    """Return one row's cell for each method in view. Only a finished one can be marked best."""
+    finished = [cell["mean"] for name, cell in cells.items() if name not in results.unfinished]
     figures = []
     for name in results.columns:
         if name not in cells:
@@ -94,50 +127,54 @@ def _figures(results: Results, cells: dict[str, Any], metric: str, detail: Detai
         elif name in results.unfinished:
             figures.append(cell_of(cells[name], measure, detail, of_seeds=results.layout.seeds))
         else:
-            figures.append(cell_of(cells[name], measure, detail, rivals=whole))
+            figures.append(cell_of(cells[name], measure, detail, rivals=finished))
     return figures
 
 
 def cell_of(
-    cell: dict[str, Any],
+    summary: Summary,
     measure: Measure,
     detail: Detail,
     rivals: Sequence[float] = (),
     of_seeds: int = 0,
 ) -> Cell:
-    """A row of the summary. It is marked if it looks the same as the best of `rivals`.
+    """Format one line of a summary as a cell, such as "2.64 ± 0.81 (8)".
 
-    `of_seeds` is how many seeds an unfinished cell should have.
+    `rivals` are the means that compete for the mark of the best, this cell's own included. The cell
+    is marked if it prints the same as the best of them. For an unfinished cell, `of_seeds` is the
+    number of seeds that it should have, which adds a count such as "[3/20]".
     """
 
     def show(value: float) -> str:
-        return number(value, measure, detail.digits)
+        return format_figure(value, measure, detail.digits)
 
-    suffix = f" ± {show(cell['std'])}" if detail.std and pd.notna(cell["std"]) else ""
-    if detail.steps and pd.notna(cell.get("steps")):
-        suffix += f" ({cell['steps']:.0f})"
+    suffix = f" ± {show(summary['std'])}" if detail.std and pd.notna(summary["std"]) else ""
+    if detail.steps and pd.notna(summary.get("steps")):
+        suffix += f" ({summary['steps']:.0f})"
     if of_seeds:
-        suffix += f" [{cell['seeds']:.0f}/{of_seeds}]"
-    best = show((min if measure.lower_is_better else max)(rivals)) if len(rivals) else None
-    return Cell(show(cell["mean"]), suffix, show(cell["mean"]) == best)
+        suffix += f" [{summary['seeds']:.0f}/{of_seeds}]"
+    figure = show(summary["mean"])
+    is_best = len(rivals) > 0 and figure == show(best_of(rivals, measure))
+    return Cell(figure, suffix, is_best)
 
 
 def _paper_rows(
-    results: Results, names: list[Cell], cells: dict[str, Any], digits: int | None
+    results: Results, cells: dict[str, Summary], measure: Measure, digits: int | None
 ) -> list[list[Cell]]:
+    """Return the paper's figures for one row and, if comparable, our differences from them."""
+
     def show(name: str, source: str) -> Cell:
         if name not in cells:
             return Cell()
-        measure = results.layout.metrics[cells[name]["metric"]]
-        return Cell(number(cells[name][source], measure, digits, signed=source == "difference"))
+        signed = source == "difference"
+        return Cell(format_figure(cells[name][source], measure, digits, signed))
 
-    return [
-        [*names, Cell(source), *(show(name, source) for name in results.columns)]
-        for source in (["paper"] if paper.departures(results) else ["paper", "difference"])
-    ]
+    sources = ["paper"] if paper.departures(results) else ["paper", "difference"]
+    return [[Cell(source), *(show(name, source) for name in results.columns)] for source in sources]
 
 
 def notes_of(results: Results, detail: Detail) -> list[str]:
+    """Return the footnotes that explain the table's notation, and then the experiment's own."""
     notes = []
     if results.unfinished:
         notes.append(
@@ -150,29 +187,41 @@ def notes_of(results: Results, detail: Detail) -> list[str]:
         notes.append(f"± is the standard deviation over {results.layout.seed_noun}s.")
     for metric in results.metrics:
         measure = results.measures[metric]
-        if measure.needs and (lacking := [n for n in results.columns if results.lacks(n, metric)]):
+        if lacking := [name for name in results.columns if results.lacks(name, metric)]:
             notes.append(f"{measure.label} is blank without {measure.needs}: {', '.join(lacking)}.")
-    if detail.paper and len(paper.cited(results)):
-        notes.append(f"Figures marked {paper.MARK} are others', and never count as the best.")
-        notes += ["They do not follow the varied keys."] * bool(results.conditions)
-        notes += filter(None, [results.layout.published_note])
-    if detail.paper and (unlike := paper.departures(results)) and len(paper.comparison(results)):
-        notes.append(f"The paper's figures are without {' or '.join(unlike)}, and not comparable.")
+    if detail.paper:
+        notes += _notes_on_published(results)
     return notes + results.notes
 
 
-def _verdict(results: Results, compared: pd.DataFrame) -> list[str]:
-    notes: list[str] = []
+def _notes_on_published(results: Results) -> list[str]:
+    """Return the footnotes on how far published figures can be compared with ours."""
+    notes = []
+    if len(paper.cited(results)):
+        notes.append(f"Figures marked {paper.MARK} are others', and never count as the best.")
+        if results.varied_in_words:
+            notes.append("They do not follow the varied keys.")
+        if results.layout.published_note:
+            notes.append(results.layout.published_note)
+    departures = " or ".join(paper.departures(results))
+    if departures and len(paper.comparison(results)):
+        notes.append(f"The paper's figures are without {departures}, and not comparable.")
+    return notes
+
+
+def _paper_verdict(results: Results, compared: pd.DataFrame) -> list[str]:
+    """Return a note for each metric that sums up our differences from the paper's figures."""
     if compared.empty or paper.departures(results):
-        return notes
+        return []
+    notes = []
     for metric, cells in compared.groupby("metric", sort=False):
         measure = results.layout.metrics[metric]
         means = cells.groupby("method", sort=False)["difference"].mean()
-        gaps = cells["difference"] * (1 if measure.lower_is_better else -1)
+        worse_by = cells["difference"] if measure.lower_is_better else -cells["difference"]
         notes.append(
             f"Ours less the paper's {measure.label}, mean over rows: "
             + ", ".join(f"{method} {mean:+.2f}" for method, mean in means.items())
-            + f". Of {len(cells)} cells, {(gaps < -1).sum()} are over 1 point better and "
-            f"{(gaps > 1).sum()} over 1 point worse."
+            + f". Of {len(cells)} cells, {(worse_by < -1).sum()} are over 1 point better and "
+            f"{(worse_by > 1).sum()} over 1 point worse."
         )
     return notes

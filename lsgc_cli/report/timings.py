@@ -1,8 +1,8 @@
-"""The processor time of each column."""
+"""The processor time of each column of a results table."""
 
 import pandas as pd
 
-from lsgc_cli.report.cells import Cell, ResultTable, best_marked, counted, number
+from lsgc_cli.report.cells import Cell, ResultTable, best_marked, counted, format_figure
 from lsgc_cli.report.results import Results
 from lsgc_cli.report.view import SECONDS
 
@@ -11,44 +11,63 @@ MEANING = (
     "A time covers all of a column's seeds, rows, dictionary sizes and grid points, and the "
     "shared work that it needs, as if it ran alone."
 )
-OLDER = (
+"""The footnote that defines a time."""
+FORMAT_1_TIME = (
     "an older time, which includes compilation and whatever shared work the column happened to "
     "need first"
 )
+"""How footnotes describe a time that was measured in format 1."""
 
 
 def seconds(results: Results) -> pd.DataFrame:
-    """For each finished column in view: its `own`, `shared` and `total` seconds.
+    """Return the `own`, `shared` and `total` seconds of each finished column in view.
 
-    For an older time, the shared work is NaN, and some of it may be in the column's own.
+    Format 1 did not time shared work apart. For a time from then, `shared` is NaN, and some of that
+    work may be in `own`.
     """
-    record = results.provenance
+    provenance = results.provenance
     names = [name for name in results.columns if name not in results.unfinished]
-    older = record.get("seconds_include_shared", names)
-    own = pd.Series(record["seconds_by_method"], dtype=float).reindex(names)
-    shared = pd.Series(record.get("shared_seconds_by_method", {}), dtype=float).reindex(names)
-    shared = shared.fillna(0).mask(shared.index.isin(older))
+    from_format_1 = provenance.get("seconds_include_shared", names)
+    own = pd.Series(provenance["seconds_by_method"], dtype=float).reindex(names)
+    shared = pd.Series(provenance.get("shared_seconds_by_method", {}), dtype=float).reindex(names)
+    shared = shared.fillna(0).mask(shared.index.isin(from_format_1))
     return pd.DataFrame({"own": own, "shared": shared, "total": own + shared.fillna(0)})
 
 
+def has_format_1_times(results: Results) -> bool:
+    """Return whether the time of any finished column in view was measured in format 1."""
+    return bool(seconds(results)["shared"].isna().any())
+
+
 def decimals(totals: pd.Series | pd.DataFrame) -> int:
-    """Times vary too much between runs to deserve more."""
+    """Return 1, or 2 if some time is under a second. Times vary too much to deserve more."""
     return 1 if (totals >= 1).all(axis=None) else 2
 
 
 def build(results: Results, digits: int | None = None) -> ResultTable:
-    times, state = seconds(results), "INCOMPLETE " if results.unfinished else ""
-    is_older = times["shared"].isna()
-    digits = decimals(times["total"]) if digits is None else digits
-    what = f"for {counted(results.layout.seeds, results.layout.seed_noun)}"
-    table = ResultTable(f"{state}{results.title}: {_MEASURE.label} {what}", ["time"], 1, marked="")
-    table.caption = f"{state}Processor seconds on {results.dataset_name}, {what}"
-    table.header += results.columns
-    if not is_older.all():
-        for label, part in (("own work", "own"), ("shared work", "shared")):
-            known = times.loc[~is_older, part]
-            cells = {name: Cell(number(spent, _MEASURE, digits)) for name, spent in known.items()}
-            table.rows.append([Cell(label), *(cells.get(n, Cell()) for n in results.columns)])
+    """Return the table of each column's own, shared and total time, with `digits` decimals."""
+    times = seconds(results)
+    is_format_1 = times["shared"].isna()
+    if digits is None:
+        digits = decimals(times["total"])
+    state = "INCOMPLETE " if results.unfinished else ""
+    scope = f"for {counted(results.layout.seeds, results.layout.seed_noun)}"
+    table = ResultTable(
+        title=f"{state}{results.title}: {_MEASURE.label} {scope}",
+        header=["time", *results.columns],
+        n_labels=1,
+        marked="",
+        caption=f"{state}Processor seconds on {results.dataset_name}, {scope}",
+    )
+
+    def show(spent: float) -> str:
+        return format_figure(spent, _MEASURE, digits)
+
+    if not is_format_1.all():
+        for heading, part in (("own work", "own"), ("shared work", "shared")):
+            known = times.loc[~is_format_1, part]
+            cells = {name: Cell(show(spent)) for name, spent in known.items()}
+            table.rows.append([Cell(heading), *(cells.get(n, Cell()) for n in results.columns)])
         table.notes += [
             MEANING,
             "Shared work is preprocessing, dictionaries and neighbour graphs. Done once for all "
@@ -56,13 +75,14 @@ def build(results: Results, digits: int | None = None) -> ResultTable:
             "out.",
         ]
     totals = {
-        name: Cell(number(spent, _MEASURE, digits), " †" * bool(is_older[name]))
+        name: Cell(show(spent), " †" if is_format_1[name] else "")
         for name, spent in times["total"].items()
     }
-    if is_older.any():
-        table.notes.append(f"† marks {OLDER}. Running with --force measures it again.")
+    if is_format_1.any():  # Such times are not comparable, so none is marked as the fastest.
+        table.notes.append(f"† marks {FORMAT_1_TIME}. Running with --force measures it again.")
     elif totals:
-        best = best_marked(list(times["total"]), _MEASURE, digits)
-        totals, table.marked = dict(zip(totals, best, strict=True)), "the fastest"
+        marked = best_marked(list(times["total"]), _MEASURE, digits)
+        totals = dict(zip(totals, marked, strict=True))
+        table.marked = "the fastest"
     table.rows.append([Cell("total"), *(totals.get(n, Cell("missing")) for n in results.columns)])
     return table

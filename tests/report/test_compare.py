@@ -78,7 +78,7 @@ def test_a_table_of_equal_methods_seldom_has_any_mark(invent, rng):
         trial = results.showing(results.view)
         runs["value"] = rng.normal(size=9)[shared] + rng.normal(size=len(runs))
         best = runs.groupby("method")["value"].mean().idxmin()
-        marked.append(paired.tested(trial, best, is_given=False)["differs"].any())
+        marked.append(paired.tested_differences(trial, best, is_given=False)["differs"].any())
     assert np.mean(marked) <= 0.05
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from lsgc_cli import figures
-from lsgc_cli.report import lines
+from lsgc_cli.report import line_styles, lines
 from lsgc_cli.report.results import Results
 from lsgc_cli.report.view import View
 
@@ -50,7 +50,7 @@ def test_a_band_reaches_one_deviation_and_time_is_an_axis(invent):
 
 
 def test_no_two_columns_look_alike_in_grey(root):
-    looks = lines.looks([Results.read(root / "results/reference/coil20")]).values()
+    looks = line_styles.styles_for([Results.read(root / "results/reference/coil20")]).values()
     assert len({(look["marker"], look["markerfacecolor"]) for look in looks}) == 9
 
 
