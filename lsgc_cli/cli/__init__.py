@@ -1,108 +1,74 @@
-"""The ``lsgc`` command. Each command parses, calls and prints, and imports only when it runs."""
+"""The ``lsgc`` command. Each subcommand parses its flags, calls the library and prints.
 
-import errno
-import io
+A subcommand imports the numerical libraries inside its function, so that ``--help`` stays quick.
+
+The subcommands are in these modules:
+
+- `init`, `run`, `cluster` (submit and status) and `data` set up and run experiments.
+- `table`, `compare`, `plot`, `report` and `figure` show results.
+- `web`, `suggest`, `label`, `audit`, `merge` and `group` label a user's table.
+
+They share the following:
+
+- `help_layout` groups flags and commands under headings in ``--help``, and adds examples.
+- `failures` turns an error into one line and an exit status.
+- `terminal` prints messages and handles signals.
+- `options` has the general flags, and `table_options` has those that describe a user's table.
+- `reading` reads stored results, and `printing` renders them as tables.
+- `progress` reports on an experiment before and after it is computed.
+- `findings` prints what a worksheet has found, such as its estimated error or an audit.
+- `ask` asks for labels in the terminal, and `row_view` shows each row there.
+"""
+
 import logging
-import sys
-import traceback
-from collections.abc import Callable
-from functools import wraps
-from pathlib import Path
-from typing import Any
 
 import click
 
 from lsgc_cli.cli import (
     audit,
     cluster,
-    export,
+    compare,
+    data,
     figure,
     group,
+    init,
     label,
     merge,
+    plot,
+    report,
     run,
-    setup,
-    show,
     suggest,
+    table,
     web,
 )
-from lsgc_cli.errors import InputError, is_out_of_memory
+from lsgc_cli.cli.failures import FailureReportingGroup
 
 
-class _Commands(click.Group):
-    """Turns what goes wrong into a short message and an exit status."""
-
-    def main(self, *args: Any, **kwargs: Any) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            # A character that the output's encoding lacks is escaped, as it is on stderr.
-            sys.stdout.reconfigure(errors="backslashreplace")
-        return super().main(*args, **kwargs)
-
-    def add_command(self, cmd: click.Command, name: str | None = None) -> None:
-        if cmd.callback:
-            cmd.callback = _reporting_lack_of_memory(cmd.callback)
-        super().add_command(cmd, name)
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except InputError as error:
-            click.echo(f"error: {error}", err=True)
-            sys.exit(2)
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            where = f"{error.filename}: " if error.filename else ""
-            click.echo(f"error: {where}{error.strerror or error}", err=True)
-            bad_path = PermissionError | NotADirectoryError | IsADirectoryError | FileExistsError
-            sys.exit(2 if isinstance(error, bad_path) else 1)
-        except KeyboardInterrupt:
-            click.echo("\ninterrupted; finished work is kept", err=True)
-            sys.exit(130)
-
-
-def _reporting_lack_of_memory(callback: Callable[..., Any]) -> Callable[..., Any]:
-    """Wrap a command, since only it knows the files that were too much."""
-
-    @wraps(callback)
-    def run(**values: Any) -> Any:
-        try:
-            return callback(**values)
-        except Exception as error:
-            if not is_out_of_memory(error):
-                raise
-            traceback.clear_frames(error.__traceback__)  # Frees memory to report with.
-            detail = str(error).partition("\n")[0]
-            cause = f"out of memory ({detail:.100})" if detail else "out of memory"
-            raise OSError(errno.ENOMEM, cause, ", ".join(map(str, _given_files()))) from error
-
-    return run
-
-
-def _given_files() -> list[Path]:
-    """The paths among the running command's arguments."""
-    ctx = click.get_current_context()
-    names = [param.name for param in ctx.command.params if isinstance(param, click.Argument)]
-    values = [value for name, value in ctx.params.items() if name in names]
-    flat = [one for value in values for one in (value if isinstance(value, tuple) else [value])]
-    return [value for value in flat if isinstance(value, Path)]
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=FailureReportingGroup,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    examples={
+        "Write the shipped configs, to start with experiments.": "lsgc init",
+        "Label the rows of your own table in a browser.": "lsgc web tickets.csv -o labelled.csv",
+    },
+)
 @click.version_option(package_name="lsgc")
 def main() -> None:
     """Learn from few labels by feature coding: Local Similarities, Global Coding.
 
-    Start with `lsgc init`, then `lsgc run configs/quickstart.yaml`.
+    For a first experiment, run `lsgc init` and then `lsgc run configs/quickstart.yaml`. For the
+    arguments and flags of a command, run `lsgc COMMAND --help`.
     """
     logging.basicConfig(format="warning: %(message)s")
 
 
-for _command in (
-    *(run.run, cluster.submit, cluster.status),
-    *(show.table, show.compare, figure.plot, show.report, figure.figure),
-    *(suggest.suggest, label.label, audit.audit, merge.merge, group.group, web.web),
-    *(setup.data, setup.init),
-):
-    main.add_command(_command)
-setup.data.add_command(export.export)
+main.add_section(
+    "Running experiments", [init.init, run.run, cluster.submit, cluster.status, data.data]
+)
+main.add_section(
+    "Showing results", [table.table, compare.compare, plot.plot, report.report, figure.figure]
+)
+main.add_section(
+    "Labelling your data",
+    [web.web, suggest.suggest, label.label, audit.audit, merge.merge, group.group],
+)

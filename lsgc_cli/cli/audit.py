@@ -1,29 +1,65 @@
-"""``lsgc audit``."""
+"""``lsgc audit``, which measures the error of guesses on a random sample of them."""
 
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from lsgc_cli.cli import options, table_options
-from lsgc_cli.cli.options import say
+from lsgc_cli.cli.help_layout import Command, Heading
+from lsgc_cli.cli.terminal import say
 
-_USUAL_COUNT = 100
+if TYPE_CHECKING:
+    from lsgc_cli.worksheet.sheet import Worksheet
+
+_DEFAULT_COUNT = 100
+"""The number of guesses drawn without ``-n``. It is a round number, set by judgement."""
 
 
-@click.command()
-@click.argument("path", type=options.PATH, metavar="FILLED")
-@click.option("-o", "--output", type=options.FILE, help="Draw guesses, and write this table.")
-@click.option("-n", "count", type=click.IntRange(1), help=f"How many. [default: {_USUAL_COUNT}]")
-@click.option("--ask", is_flag=True, help="Ask for the answers here, one at a time.")
-@click.option(
-    "--guesses", metavar="COLUMN", help="Audit this column's labels, which were made elsewhere."
+@click.command(
+    cls=Command,
+    examples={
+        "Draw 100 guesses, to answer them in a spreadsheet.": (
+            "lsgc audit filled.xlsx -n 100 -o audit.xlsx"
+        ),
+        "Once they are answered, print the error and the figures of each class.": (
+            "lsgc audit audit.xlsx --per-class"
+        ),
+    },
 )
-@click.option("--per-class", is_flag=True, help="Add each class's or tag's recall and precision.")
+@click.argument("path", type=options.PATH, metavar="FILLED")
+@Heading.OUTPUT.option(
+    "-o",
+    "--output",
+    type=options.FILE,
+    help="Draw a sample of the guesses, and write the table to this file. Without it, the figures "
+    "of an answered sample are printed.",
+)
+@Heading.QUESTIONS.option(
+    "-n",
+    "count",
+    type=click.IntRange(1),
+    metavar="N",
+    help=f"Draw this many guesses. [default: {_DEFAULT_COUNT}]",
+)
+@Heading.QUESTIONS.option(
+    "--ask",
+    is_flag=True,
+    help="Ask for the answers in the terminal, one row at a time, and then print the figures.",
+)
+@Heading.QUESTIONS.option(
+    "--guesses",
+    metavar="COLUMN",
+    help="Audit the guesses in this column, which were made elsewhere, such as by rules or a "
+    "language model. FILLED can then be any table.",
+)
+@Heading.OUTPUT.option(
+    "--per-class", is_flag=True, help="Also print the recall and precision of each class or tag."
+)
 @options.table_style
 @table_options.table_format
-@table_options.take_as
+@table_options.label_kind
 @table_options.seed
 def audit(
     path: Path,
@@ -35,18 +71,19 @@ def audit(
     style: str,
     **flags: Any,
 ) -> None:
-    """Measure the error of a filled table, by checking a random sample of its guesses.
+    """Measure the error of the guesses on a random sample of them.
 
-    With -o, this draws the sample, numbers its rows in a column `label_audit`, and empties their
-    labels. Answer them all and save. Given that file without -o, it prints the error and each
-    class's share, with 95% intervals. A second draw adds to the first.
+    FILLED is a table that `lsgc label` or `lsgc web` has filled. An audit has two steps.
 
-    With --guesses, it audits labels that rules or a language model have put in any table.
+    First, with -o, the command draws the sample, numbers its rows in a column `label_audit`, and
+    empties their labels. Answer all of them, and save the file. A second draw adds to the first.
+
+    Then give that file as FILLED, without -o. The command prints the error and each class's share
+    of the rows, with 95% intervals.
     """
     from lsgc_cli.cli.ask import Interview
-    from lsgc_cli.cli.findings import print_audit, say_how_to_write_tags
-    from lsgc_cli.tables.sources import naming
-    from lsgc_cli.worksheet import auditing, sampling
+    from lsgc_cli.cli.findings import print_audit
+    from lsgc_cli.worksheet import auditing
     from lsgc_cli.worksheet.output import Output
     from lsgc_cli.worksheet.replacing import claimed
 
@@ -59,30 +96,61 @@ def audit(
     if output is None:
         print_audit(auditing.report(sheet, per_class), sheet, style)
         return
+
     if ask:
         click.get_current_context().with_resource(claimed(output))
-    made_in, notes = sheet.adopt_guesses(guesses) if guesses else (None, [])
-    for note in notes:
-        say(note)
+    guess_column = None
+    if guesses:
+        guess_column, notes = sheet.adopt_guesses(guesses)
+        for note in notes:
+            say(note)
     destination = Output(sheet, output, is_claimed=ask)
-    if count or not (ask and len(auditing.unanswered(sheet))):
-        n_labels = sheet.keeper.n_labels
-        with naming(path):
-            drawn = sheet.keeper.draw(count or _USUAL_COUNT, made_in)
-        say(f"drew {len(drawn)} of the {(sheet.record.guess != '').sum():,} guesses at random")
-        if n_confirmed := n_labels - sheet.keeper.n_labels:
-            say(f"{n_confirmed} of them {sampling.ASKED_ANEW}")
+    # Without -n, --ask finishes a sample that has unanswered rows, and draws no more.
+    is_resuming = ask and not count and len(auditing.unanswered(sheet)) > 0
+    if not is_resuming:
+        _draw_sample(sheet, path, count or _DEFAULT_COUNT, guess_column)
+
     if ask:
-        Interview(sheet, destination, None).check(auditing.unanswered(sheet).tolist())
+        Interview(sheet, destination, None).ask_rows(auditing.unanswered(sheet).tolist())
         if (sheet.record.given[sheet.record.audit > 0] != "").any():
             print_audit(auditing.report(sheet, per_class), sheet, style)
-        return
-    for message in [*destination.save(), f"wrote {output}"]:
-        say(message)
-    names, record = sheet.table.own.names, sheet.keeper.audit
-    if output.suffix.lower() != ".xlsx":
-        source = record.made_in if record and record.made_in != sheet.table.label else None
-        columns = f"columns {names.guess} and {source}" if source else f"column {names.guess}"
+    else:
+        for message in [*destination.save(), f"wrote {output}"]:
+            say(message)
+        _say_how_to_answer(sheet, output)
+
+
+def _draw_sample(sheet: "Worksheet", path: Path, count: int, guess_column: str | None) -> None:
+    """Draw up to `count` guesses for the audit, and say how many were drawn.
+
+    `path` is the table's file, for errors. `guess_column` names the column that the guesses came
+    from, if lsgc did not make them.
+    """
+    from lsgc_cli.tables.sources import naming
+    from lsgc_cli.worksheet import sampling
+
+    n_labels_before = sheet.keeper.n_labels
+    with naming(path):
+        drawn = sheet.keeper.draw(count, guess_column)
+    say(f"drew {len(drawn)} of the {(sheet.record.guess != '').sum():,} guesses at random")
+    # A drawn guess that a person had already confirmed loses its label, to be asked again.
+    n_confirmed = n_labels_before - sheet.keeper.n_labels
+    if n_confirmed:
+        say(f"{n_confirmed} of them {sampling.ASKED_ANEW}")
+
+
+def _say_how_to_answer(sheet: "Worksheet", output: Path) -> None:
+    """Tell the user how to answer the sample in a spreadsheet, and what to run then."""
+    from lsgc_cli.cli.findings import say_how_to_write_tags
+    from lsgc_cli.worksheet import auditing
+
+    names = sheet.table.own.names
+    if output.suffix.lower() != ".xlsx":  # A workbook is written with the guesses hidden.
+        guess_column = sheet.keeper.audit.made_in if sheet.keeper.audit else None
+        if guess_column and guess_column != sheet.table.label:
+            columns = f"columns {names.guess} and {guess_column}"
+        else:
+            columns = f"column {names.guess}"
         say(f"Hide the {columns} before you answer: a guess that you see sways you.")
     say_how_to_write_tags(sheet)
     say(

@@ -1,4 +1,4 @@
-"""``lsgc merge``."""
+"""``lsgc merge``, which joins the labels from several copies of a table."""
 
 import math
 import shlex
@@ -8,56 +8,69 @@ from typing import Any
 import click
 
 from lsgc_cli.cli import options, table_options
-from lsgc_cli.cli.options import say
+from lsgc_cli.cli.help_layout import Command
+from lsgc_cli.cli.terminal import say
 
 
-@click.command()
+@click.command(
+    cls=Command,
+    examples={
+        "Join the labels of two people, and see how far they agree.": (
+            "lsgc merge ana.xlsx ben.xlsx -o merged.xlsx"
+        ),
+    },
+)
 @click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="A B...")
-@options.output
+@options.table_output
 @table_options.table_format
-@table_options.take_as
+@table_options.label_kind
 def merge(paths: tuple[Path, ...], output: Path, **flags: Any) -> None:
-    """Join the labels that people gave in copies of one table, and say how far they agree.
+    """Join the labels that people gave in copies of one table.
 
-    A row gets the label on which all who labelled it agree. The others are left blank and
-    numbered in `label_next`, and `label_votes` shows who said what. Guesses are never merged.
+    A, B and any further files are the copies. The command prints how far they agree.
+
+    A row gets a label if all who labelled it agree. A disputed row is left blank and numbered in
+    the column `label_next`, and `label_votes` shows who said what. Guesses are never merged.
     """
     from lsgc_cli.cli.row_view import printable
     from lsgc_cli.worksheet import copies, merging
 
     if len(paths) < 2:
         raise click.UsageError("name two or more copies of a table")
-    keys = table_options.setting_keys(flags)
-    use_saved = keys.pop("settings", True)
-    sheets = copies.open_copies(paths, keys, use_saved)
+    settings, use_saved = table_options.settings_from_flags(flags)
+    sheets = copies.open_copies(paths, settings, use_saved)
     for sheet in sheets:
-        table_options.say_how_taken(sheet)
-    found, messages = merging.merge(sheets, output)
-    counts = ", ".join(f"{n:,} in {path}" for path, n in zip(paths, found.n_labels, strict=True))
-    click.echo(f"Labels: {counts}.")
+        table_options.say_reading_notes(sheet)
+    agreement, messages = merging.merge(sheets, output)
+
+    counts = [f"{n:,} in {path}" for path, n in zip(paths, agreement.n_labels, strict=True)]
+    click.echo(f"Labels: {', '.join(counts)}.")
     click.echo(
-        f"Overlap: {found.n_shared:,} of {found.n_labelled:,} rows were labelled more than once."
+        f"Overlap: {agreement.n_shared:,} of {agreement.n_labelled:,} rows were labelled more than "
+        "once."
     )
-    if found.n_shared:
-        n_agreed = found.n_shared - found.n_disputed
-        click.echo(f"Agreement: {n_agreed / found.n_shared:.1%}, on {n_agreed:,} of those rows.")
-        alpha = (
-            "undefined, as all those labels are equal"
-            if math.isnan(found.alpha)
-            else f"{found.alpha:.3f}"
-        )
-        click.echo(f"Krippendorff's alpha: {alpha}.")
-        say("Labels that the table had before it was copied count as agreed, and raise both.")
-    if found.confusions:
+    if agreement.n_shared:
+        _print_agreement(agreement.n_shared, agreement.n_disputed, agreement.alpha)
+    if agreement.confusions:
         click.echo("Most often disputed:" if sheets[0].target.tags else "Most often confused:")
-    for names_confused, count in found.confusions:
-        click.echo(f"{count:8}  {printable(' and '.join(names_confused))}")
+    for confused_names, count in agreement.confusions:
+        click.echo(f"{count:8}  {printable(' and '.join(confused_names))}")
+
     for message in [*messages, f"wrote {output}"]:
         say(message)
-    if found.n_unsettled:
-        names, written = sheets[0].table.own.names, shlex.quote(str(output))
+    if agreement.n_unsettled:
+        names = sheets[0].table.own.names
         say(
-            f"Next: settle the {found.n_unsettled} rows numbered in {names.next}, whose votes are "
-            f"in {names.votes}. Type their labels into the table, or run `lsgc web {written} -o "
-            "OUT`, which asks about them first."
+            f"Next: settle the {agreement.n_unsettled} rows numbered in {names.next}, whose votes "
+            f"are in {names.votes}. Type their labels into the table, or run `lsgc web "
+            f"{shlex.quote(str(output))} -o OUT`, which asks about them first."
         )
+
+
+def _print_agreement(n_shared: int, n_disputed: int, alpha: float) -> None:
+    """Print the agreement and Krippendorff's alpha on the rows that several people labelled."""
+    n_agreed = n_shared - n_disputed
+    click.echo(f"Agreement: {n_agreed / n_shared:.1%}, on {n_agreed:,} of those rows.")
+    alpha_text = "undefined, as all those labels are equal" if math.isnan(alpha) else f"{alpha:.3f}"
+    click.echo(f"Krippendorff's alpha: {alpha_text}.")
+    say("Labels that the table had before it was copied count as agreed, and raise both.")

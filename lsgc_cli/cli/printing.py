@@ -1,38 +1,61 @@
-"""The options that say how tables are printed."""
+"""Rendering tables of results, and the flags that say how."""
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from lsgc_cli.cli import options
+from lsgc_cli.cli.help_layout import Heading
 from lsgc_cli.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from lsgc_cli.report.cells import ResultTable
 
-digits = click.option("--digits", type=click.IntRange(0, 8), help="How many decimals to show.")
-layout = options.together(
+_LATEX_LABEL = re.compile(r"[\w:.+/-]+", re.ASCII)
+"""Matches a label that needs no escaping in LaTeX, such as "tab:main"."""
+_INCOMPLETE = "INCOMPLETE "
+"""The start of the title of a table that lacks some results. A user's caption keeps it."""
+
+digits = Heading.CELLS.option(
+    "--digits",
+    type=click.IntRange(0, 8),
+    metavar="N",
+    help="Show this many decimals. [default: 2, or more for small figures such as an RMSE]",
+)
+format_options = options.together(
     options.table_style,
-    click.option("--caption", help="Plain text, in place of the title."),
-    click.option("--notes/--no-notes", default=True, help="Show the notes below a table."),
-    click.option("--label", help="LaTeX: the label, such as tab:main."),
-    click.option(
+    Heading.FORMAT.option("--caption", help="Use this plain text in place of the table's title."),
+    Heading.FORMAT.option(
+        "--notes/--no-notes",
+        default=True,
+        show_default=True,
+        help="Show or hide the notes below a table.",
+    ),
+    Heading.LATEX.option("--label", help=r"Give the table this \label, such as tab:main."),
+    Heading.LATEX.option(
         "--latex",
-        "forms",
+        "latex_forms",
         nargs=2,
         multiple=True,
         metavar="NAME FORM",
-        help="LaTeX: write FORM, unescaped, for this name or word of the caption.",
+        help="Write the LaTeX code FORM, unescaped, in place of a name in the table or a word of "
+        "the caption. Repeat it for several names.",
     ),
-    click.option(
+    Heading.LATEX.option(
         "--width",
         type=click.FloatRange(100, 10_000),
         metavar="POINTS",
-        help=r"LaTeX: the \textwidth to fit. [default: 469, a two-column article]",
+        help=r"Fit the table to this \textwidth. [default: 469, as in a two-column article]",
     ),
 )
-LAYOUT_KEYS = ("style", "caption", "notes", "label", "forms", "width")
+"""The flags whose values `render` takes."""
+
+
+def pop_format_flags(flags: dict[str, Any]) -> dict[str, Any]:
+    """Remove the values of `format_options` from a command's flags, and return them."""
+    names = ("style", "caption", "notes", "label", "latex_forms", "width")
+    return {name: flags.pop(name) for name in names}
 
 
 def render(
@@ -41,36 +64,45 @@ def render(
     caption: str | None = None,
     notes: bool = True,
     label: str | None = None,
-    forms: tuple[tuple[str, str], ...] = (),
+    latex_forms: tuple[tuple[str, str], ...] = (),
     width: float | None = None,
 ) -> str:
+    """Return the tables as one text, after setting their captions, labels and notes in place.
+
+    The other arguments are the values of `format_options`. If there are several tables, their
+    LaTeX labels are numbered from 1.
+    """
     from lsgc_cli.report import formats, latex
 
-    if style != "latex" and (label or forms or width):
+    if style != "latex" and (label or latex_forms or width):
         raise InputError("--label, --latex and --width need --format latex")
-    if label and not re.fullmatch(r"[\w:.+/-]+", label, re.ASCII):
+    if label and not _LATEX_LABEL.fullmatch(label):
         raise InputError("--label takes letters, digits and any of : . + / - _")
     if caption and len(tables) > 1:
         raise InputError(f"--caption is for one table, and there are {len(tables)}")
     for number, table in enumerate(tables, 1):
         table.has_notes = notes
         if caption:
-            state = "INCOMPLETE " * table.title.startswith("INCOMPLETE ")
-            table.title = table.caption = state + " ".join(caption.split())
+            prefix = _INCOMPLETE if table.title.startswith(_INCOMPLETE) else ""
+            table.title = prefix + " ".join(caption.split())
+            table.caption = table.title
         if label:
             table.label = label if len(tables) == 1 else f"{label}-{number}"
-    _check_names(dict(forms), tables)
-    page = latex.Page(width or latex.Page.width, dict(forms))
+    _check_latex_names(dict(latex_forms), tables)
+    if style == "latex":
+        page = latex.Page(width or latex.Page.width, dict(latex_forms))
+        return "\n".join(latex.to_latex(table, page) for table in tables)
     writers = {"text": formats.to_text, "csv": formats.to_csv, "markdown": formats.to_markdown}
-    return "\n".join(
-        latex.to_latex(table, page) if style == "latex" else writers[style](table)
-        for table in tables
-    )
+    return "\n".join(writers[style](table) for table in tables)
 
 
-def _check_names(forms: dict[str, str], tables: list["ResultTable"]) -> None:
+def _check_latex_names(latex_forms: dict[str, str], tables: list["ResultTable"]) -> None:
+    """Raise an error if a name given to ``--latex`` is in no table's headings or caption."""
     names = [name for table in tables for name in (*table.groups, *table.header)]
-    names += [cell.figure for t in tables for row in t.rows for cell in row[: t.n_labels]]
-    for name in forms:
-        if not name or not (name in names or any(name in table.caption for table in tables)):
+    for table in tables:
+        for row in table.rows:
+            names += [cell.figure for cell in row[: table.n_labels]]  # The row's headings.
+    for name in latex_forms:
+        is_present = name in names or any(name in table.caption for table in tables)
+        if not name or not is_present:
             raise unknown("name for --latex", name, dict.fromkeys(names))

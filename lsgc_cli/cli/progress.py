@@ -1,8 +1,8 @@
-"""Telling the user about planned, running and failed work."""
+"""Telling the user about an experiment's planned, finished and failed work."""
 
 import click
 
-from lsgc_cli.cli.options import say
+from lsgc_cli.cli.terminal import say
 from lsgc_cli.experiment.experiment import Experiment
 from lsgc_cli.experiment.running import describe_failures, describe_warnings
 from lsgc_cli.experiment.units import Unit, total_cost
@@ -11,14 +11,21 @@ from lsgc_cli.report.results import Results
 from lsgc_cli.report.table import build
 
 
-def introduce(
+def print_plan(
     experiment: Experiment, selected: list[Unit], todo: list[Unit], dry_run: bool
 ) -> None:
-    """Say what will be computed. In a dry run that is the output, and goes method by method."""
+    """Say what will be computed.
+
+    `selected` are the units that ``--only`` and ``--shard`` leave, and `todo` are those of them
+    that are to be computed. In a dry run the plan is the command's result, so it goes to standard
+    output and has a line for each method.
+    """
     click.echo(_describe_plan(experiment, selected, todo), err=not dry_run)
-    for method in dict.fromkeys(unit.method for unit in selected) if dry_run else ():
-        total, left = (sum(unit.method == method for unit in units) for units in (selected, todo))
-        click.echo(f"  {method}: {left} of {total} units to compute")
+    if dry_run:
+        for method in dict.fromkeys(unit.method for unit in selected):
+            n_selected = sum(unit.method == method for unit in selected)
+            n_todo = sum(unit.method == method for unit in todo)
+            click.echo(f"  {method}: {n_todo} of {n_selected} units to compute")
     if experiment.columns:
         say(experiment.columns)
     for advice in experiment.advice:
@@ -26,10 +33,18 @@ def introduce(
 
 
 def conclude(experiment: Experiment, units: list[Unit]) -> bool:
-    """Write the result files, print the table and any failures, and return whether all is done."""
-    store, missing, found = experiment.store, experiment.store.missing(units), experiment.end()
-    results = Results(store.experiment, found.config, found.layout, found.runs, found.provenance)
-    click.echo(to_text(table := build(results)))
+    """Write the result files, and print the table and any failures.
+
+    Return whether all of `units` have finished.
+    """
+    store = experiment.store
+    missing = store.missing(units)
+    collected = experiment.end()
+    results = Results(
+        store.experiment, collected.config, collected.layout, collected.runs, collected.provenance
+    )
+    table = build(results)
+    click.echo(to_text(table))
     for advice in table.advice:
         say(f"note: {advice}")
     for text in describe_warnings(store, units):
@@ -42,20 +57,21 @@ def conclude(experiment: Experiment, units: list[Unit]) -> bool:
 
 
 def _describe_plan(experiment: Experiment, selected: list[Unit], todo: list[Unit]) -> str:
+    """Return one line with the numbers of units, and the estimated cost of those in `todo`."""
     plan = experiment.plan
     n_borrowed = len(experiment.borrowed)
-    part = f", {n_borrowed} shared with an earlier combination" if n_borrowed else ""
-    part += f", {len(selected)} selected" if len(selected) + n_borrowed < len(plan.units) else ""
-    text = (
-        f"{plan.config.title}: {len(plan.units)} units{part}; {len(selected) - len(todo)} stored, "
-        f"{len(todo)} to compute"
-    )
+    text = f"{plan.config.title}: {len(plan.units)} units"
+    if n_borrowed:
+        text += f", {n_borrowed} shared with an earlier combination"
+    if len(selected) + n_borrowed < len(plan.units):
+        text += f", {len(selected)} selected"
+    text += f"; {len(selected) - len(todo)} stored, {len(todo)} to compute"
     if todo:
         minutes = total_cost(todo) / 60
-        effort = (
-            f"roughly {minutes:.0f} core-minutes" if minutes >= 1.5 else "a core-minute or less"
-        )
-        text += f", {effort}"
+        if minutes >= 1.5:  # From here on, it rounds to a plural.
+            text += f", roughly {minutes:.0f} core-minutes"
+        else:
+            text += ", a core-minute or less"
     if plan.skipped:
         text += f"; {plan.skipped} grid points cannot exist and are skipped"
     return text

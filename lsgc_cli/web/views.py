@@ -1,4 +1,4 @@
-"""What the page's views can ask of a session, as plain data."""
+"""Answering the page's requests from a running session, with JSON data."""
 
 import threading
 import uuid
@@ -9,7 +9,7 @@ import pandas as pd
 from lsgc_cli.encoding.table import advice
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.journal import ASKED, AUDITED
-from lsgc_cli.web.cards import Cards, Plain
+from lsgc_cli.web.cards import Cards, Json
 from lsgc_cli.worksheet import auditing, scheme
 from lsgc_cli.worksheet.column_choices import how_taken
 from lsgc_cli.worksheet.groups import Groups, find_groups
@@ -21,168 +21,213 @@ from lsgc_cli.worksheet.target import Fit, count_names
 from lsgc_cli.worksheet.telling import TellingColumns
 from lsgc_cli.worksheet.worker import Worker
 
-PAGE = 60
-"""The rows that are shown together."""
+# All of these were set by judgement, and not tuned.
+ROWS_PER_PAGE = 60
+"""The number of rows on one page of a list."""
 MOST_COLUMNS = 30
-"""Of a table, so many are shown in a list."""
-_LISTED = 100 * PAGE
-"""The order of so many rows is sent at once, so that a tab can keep it while the fit moves on."""
-_SENT_AHEAD, _AUDIT_SENT_AHEAD = 6, 30
-_LIKELY, _TYPICAL, _RECENT, _NEAREST = 9, 8, 5, 4
-_BESIDE_TEXT = 3
-"""Texts with more other features than this are shown as a table."""
-_EXAMPLES, _LONGEST_EXAMPLE = 3, 40
+"""The most columns of a table that a list shows."""
+_ROW_NUMBERS_SENT = 100 * ROWS_PER_PAGE
+"""The most row numbers sent with a list, so that a tab can keep its order while the fit changes."""
+_QUESTIONS_SENT = 6
+"""The number of cards sent to the Label view at once, so that the next one needs no request."""
+_AUDIT_QUESTIONS_SENT = 30
+"""The same number in an audit, whose questions do not depend on the fit."""
+_LIKELY_ANSWERS = 9
+"""The most likely answers that are sent with a row."""
+_TYPICAL_ROWS = 8
+"""The number of typical rows that are shown for a group."""
+_RECENT_ANSWERS = 5
+"""The number of last answers that are shown below a question."""
+_NEAREST_ROWS = 4
+"""The number of nearest labelled rows that are shown beside an opened row."""
+_MOST_FEATURES_BESIDE_TEXT = 3
+"""Rows with text are listed as lines if they have at most this many other features."""
+_EXAMPLES_PER_COLUMN = 3
+"""The number of values that the Setup view shows for a column."""
+_LONGEST_EXAMPLE = 40
+"""The most characters of each of those values."""
 
 
 class Views:
-    """It shows, and leaves all rules to the session. Its methods may be called from any thread.
+    """The data for each of the page's views, and the actions that a person can take there.
 
-    `notes` are what opening the work had to say. `run` tells this opening from any other.
+    All rules are left to the session and its worksheet. The methods may be called from any thread.
+    `notes` are the messages from opening the worksheet.
+
+    Attributes
+    ----------
+    session : Session
+    cards : Cards
+    run_id : str
+        A random id for this session, by which requests from tabs of an earlier one are recognised.
     """
 
     def __init__(self, session: Session, notes: list[str]) -> None:
-        self.session, self._notes = session, notes
-        self._sheet, self._keeper = session.sheet, session.keeper
-        self.run = uuid.uuid4().hex[:8]
+        self.session = session
+        self._opening_notes = notes
+        self._sheet = session.sheet
+        self._keeper = session.keeper
+        self.run_id = uuid.uuid4().hex[:8]
         self.cards = Cards(self._sheet)
-        self._telling = TellingColumns(self._sheet, self.cards.content.columns)
-        self._keys = pd.Index(self._sheet.table.keys)
-        self._grouping = threading.Lock()
-        self._groups: dict[int | None, Groups] = {}
-        self._shrinker = Worker(self._shrink_pictures)
+        self._column_ranker = TellingColumns(self._sheet, self.cards.content.columns)
+        self._row_keys = pd.Index(self._sheet.table.keys)
+        self._grouping_lock = threading.Lock()
+        self._groups_by_count: dict[int | None, Groups] = {}
+        self._thumbnail_worker = Worker(self._cache_thumbnails)
 
     def close(self) -> None:
-        self._shrinker.stop(waits=False)
+        self._thumbnail_worker.stop(waits=False)
         self.session.close()
 
-    # What is shown.
+    # What the views show.
 
-    def state(self) -> Plain:
-        """What every view needs. The page asks for it again and again."""
-        sheet, session, keeper = self._sheet, self.session, self._keeper
+    def state(self) -> Json:
+        """Return the state that every view needs, for which the page polls."""
+        sheet = self._sheet
+        session = self.session
+        keeper = self._keeper
         with keeper.lock:
-            target, notices = sheet.target, self._notices()
+            target = sheet.target
+            messages = self._session_messages()
             return {
-                "run": self.run,
+                "run": self.run_id,
                 "output": session.output.path.name,
                 "kind": target.kind,
                 "noun": target.noun,
-                "separator": target.tags and target.tags.separator,
-                "undecided": scheme.is_undecided(sheet),
-                "named": bool(target.offered),
+                "separator": target.tags.separator if target.tags else None,
+                "undecided": scheme.is_undecided(sheet),  # The kind of label is yet to be chosen.
+                "named": bool(target.offered),  # The user has listed the classes beforehand.
                 "layout": self._layout,
                 "column": sheet.table.label,
                 "rows": len(sheet),
                 "labels": keeper.n_labels,
+                # The changes so far, and how many are in the journal, the output and the fit.
                 "changes": keeper.n_changes,
                 "safe": keeper.n_safe,
                 "saved": session.n_saved,
                 "fitted": session.n_fitted,
                 "fitting": session.is_fitting,
-                "problem": session.problem,
-                "missing": len(keeper.missing),
+                "problem": session.problem,  # Why saving fails, if it does.
+                "missing": len(keeper.missing),  # Earlier answers that are gone from the output.
                 "to_audit": len(auditing.unanswered(sheet)),
-                "messages": [text for text in notices if text.startswith("warning")],
-                "notices": self._with_doubts(notices),
+                "messages": [text for text in messages if text.startswith("warning")],
+                "notices": self._notices(messages),
                 "classes": keeper.known() if target.has_names else [],
+                # Pairs of a class and the digit that picks it.
                 "keys": list(scheme.class_keys(sheet).items()) if target.has_names else [],
             }
 
-    def questions(self, audit: bool) -> Plain:
-        """The rows to ask about next, and the last answered. In an audit, none tells of a guess."""
-        sheet, card = self._sheet, self.cards.card
+    def questions(self, audit: bool) -> Json:
+        """Return the `cards` to ask about next, how many rows are `left`, and the `recent` answers.
+
+        With `audit`, the rows are those of the audit, and no card has likely answers.
+        """
+        sheet = self._sheet
         with self._keeper.lock:
-            recent = [
-                card(row, "small") for row in last_answered(sheet, self._keys, _RECENT, audit)
-            ]
+            recent_rows = last_answered(sheet, self._row_keys, _RECENT_ANSWERS, audit)
+            recent = [self.cards.card(row, "small") for row in recent_rows]
             if audit:
                 rows = auditing.unanswered(sheet).tolist()
-                cards = [card(row, "large") for row in rows[:_AUDIT_SENT_AHEAD]]
+                cards = [self.cards.card(row, "large") for row in rows[:_AUDIT_QUESTIONS_SENT]]
                 return {"cards": cards, "left": len(rows), "recent": recent}
-            is_open = sheet.can_guess() & ~sheet.record.skipped & (sheet.record.audit == 0)
-            rows = [row for row in self.session.queue if is_open[row]]
-            left = int(is_open.sum()) if self.session.is_fitting else len(rows)
+            can_ask = sheet.can_guess() & ~sheet.record.skipped & (sheet.record.audit == 0)
+            rows = [row for row in self.session.queue if can_ask[row]]
+            # A fit under way will refill the queue, so an empty queue is not yet the end.
+            n_left = int(can_ask.sum()) if self.session.is_fitting else len(rows)
             cards = [
-                card(row, "large") | {"likely": self._fit.likely(row, _LIKELY)}
-                for row in rows[:_SENT_AHEAD]
+                self.cards.card(row, "large") | {"likely": self._fit.likely(row, _LIKELY_ANSWERS)}
+                for row in rows[:_QUESTIONS_SENT]
             ]
-        self._shrinker.wake()
-        return {"cards": cards, "left": left, "recent": recent}
+        self._thumbnail_worker.wake()
+        return {"cards": cards, "left": n_left, "recent": recent}
 
-    def groups(self, count: int | None) -> Plain:
-        with self._grouping:
-            if count not in self._groups:
-                self._groups[count] = find_groups(self._sheet, count, _TYPICAL)
-        found, is_drawn = self._groups[count], self._sheet.record.audit > 0
-        columns = self._first_of(self._telling.for_groups(found.numbers))
-        groups = [
-            {
-                "size": group.size,
-                "traits": group.traits,
-                "cards": [
-                    self.cards.card(row, "small", columns)
-                    for row in group.typical
-                    if not is_drawn[row]
-                ],
-            }
-            for group in found.groups
-        ]
+    def groups(self, count: int | None) -> Json:
+        """Return `count` groups, or a number that suits the data, with their typical rows.
+
+        Rows that were drawn for an audit are left out, since those must be answered blind.
+        """
+        with self._grouping_lock:
+            if count not in self._groups_by_count:
+                self._groups_by_count[count] = find_groups(self._sheet, count, _TYPICAL_ROWS)
+        grouping = self._groups_by_count[count]
+        is_drawn = self._sheet.record.audit > 0
+        columns = self._columns_to_list(self._column_ranker.for_groups(grouping.numbers))
+        groups = []
+        for group in grouping.groups:
+            rows = [row for row in group.typical if not is_drawn[row]]
+            cards = [self.cards.card(row, "small", columns) for row in rows]
+            groups.append({"size": group.size, "traits": group.traits, "cards": cards})
         return {
             "groups": groups,
-            "clear": found.is_clear,
+            "clear": grouping.is_clear,
             "columns": columns,
-            "coarser": found.coarser,
-            "finer": found.finer,
+            "coarser": grouping.coarser,
+            "finer": grouping.finer,
         }
 
-    def review(self, show: ListName, name: str, search: str, start: int) -> Plain:
-        """A page of a list, and the `rows` from there on. `listed_cards` gives later pages."""
+    def review(self, show: ListName, name: str, search: str, start: int) -> Json:
+        """Return one page of the list `show`, from the position `start`.
+
+        `name` narrows the list to a class or, in the list "like", is the class to resemble. Only
+        rows with all the words of `search` are kept. The reply has the page's `cards`, and the
+        numbers of the `rows` from there on, for which `listed_cards` gives later pages.
+        """
         n_fitted = self.session.n_fitted
         listing = Listing(self._sheet, self._fit)
         rows = listing.rows(show, name)
         if search.strip():
             rows = rows[self.cards.content.matching(search)[rows]]
-        columns = self._first_of(self._telling.for_labels(listing.record.labels))
-        listed = rows[start : start + _LISTED].tolist()
-        cards = [self._listed_card(listing, row, "small", columns) for row in listed[:PAGE]]
+        columns = self._columns_to_list(self._column_ranker.for_labels(listing.record.labels))
+        sent_rows = rows[start : start + _ROW_NUMBERS_SENT].tolist()
+        page_rows = sent_rows[:ROWS_PER_PAGE]
         return {
-            "cards": cards,
+            "cards": [self._card_with_guess(listing, row, "small", columns) for row in page_rows],
             "total": len(rows),
-            "page": PAGE,
-            "rows": listed,
+            "page": ROWS_PER_PAGE,
+            "rows": sent_rows,
             "fitted": n_fitted,
             "columns": columns,
         }
 
-    def listed_cards(self, rows: list[int], columns: list[str]) -> Plain:
+    def listed_cards(self, rows: list[int], columns: list[str]) -> Json:
+        """Return the current cards of some rows, for a list that shows these columns."""
         listing = Listing(self._sheet, self._fit)
-        return {"cards": [self._listed_card(listing, row, "small", columns) for row in rows]}
+        return {"cards": [self._card_with_guess(listing, row, "small", columns) for row in rows]}
 
-    def row(self, row: int) -> Plain:
-        """A whole row, the labelled rows that are most like it, and its columns by their worth."""
+    def row(self, row: int) -> Json:
+        """Return a whole row, its nearest labelled rows, and the columns, most informative first.
+
+        `drawn` says that the row is in an audit, and so comes without a guess or neighbours.
+        """
         listing = Listing(self._sheet, self._fit)
-        card = self._listed_card(listing, row, "whole")
-        card["likely"] = self._fit.likely(row, _LIKELY) if card["guess"] else []
+        card = self._card_with_guess(listing, row, "whole")
+        card["likely"] = self._fit.likely(row, _LIKELY_ANSWERS) if card["guess"] else []
+        neighbours = listing.nearest_labelled(row, _NEAREST_ROWS)
         return {
             "card": card,
             "drawn": bool(listing.record.audit[row]),
-            "nearest": [
-                self.cards.card(r, "whole") for r in listing.nearest_labelled(row, _NEAREST)
-            ],
-            "columns": self._telling.for_labels(listing.record.labels),
+            "nearest": [self.cards.card(neighbour, "whole") for neighbour in neighbours],
+            "columns": self._column_ranker.for_labels(listing.record.labels),
         }
 
-    def classes(self) -> Plain:
-        """Each class or tag with its numbers of labels, in all tables, and of guesses."""
-        record, target = Listing(self._sheet, self._fit).record, self._sheet.target
+    def classes(self) -> Json:
+        """Return each class or tag with its numbers of labels, in all tables, and of guesses."""
+        record = Listing(self._sheet, self._fit).record
+        target = self._sheet.target
         given = count_names(target, self._sheet.labels(record))
         guessed = count_names(target, record.guess[record.guessed])
         return {"classes": [[name, given[name], guessed[name]] for name in self._keeper.known()]}
 
-    def setup(self) -> Plain:
+    def setup(self) -> Json:
+        """Return how each column was taken, and the classes that were `named` beforehand.
+
+        `is_fixed` says that the kind of label can no longer change, and `pixels` counts the columns
+        that are drawn as a picture.
+        """
         sheet = self._sheet
         columns = [
-            each._asdict() | {"examples": self._examples(each.name)} for each in how_taken(sheet)
+            column._asdict() | {"examples": self._example_values(column.name)}
+            for column in how_taken(sheet)
         ]
         return {
             "named": sheet.settings.classes,
@@ -192,58 +237,74 @@ class Views:
             "advice": advice(sheet.encoder),
         }
 
-    # What a person does. A reply with a `change` has the number by which it can be undone.
+    # What a person does. Where a reply has a `change`, that is the number to pass to `undo`.
 
     def answer(
-        self, answers: list[Answer], how: str | None, is_meant: bool, partly: bool = False
-    ) -> Plain:
-        """With `partly`, rows that have changed meanwhile are `refused`, and the others are kept.
+        self, answers: list[Answer], how: str | None, is_confirmed: bool, partly: bool = False
+    ) -> Json:
+        """Record answers as one change, and return the new state.
 
-        A program that does not say `how` it came by its answers is taken to have seen no guess.
+        `how` says for the journal how they were given. A client that passes None is taken to have
+        seen no guess. Unless `is_confirmed`, a label that looks like a slip raises
+        `NeedsConfirmation`. A row that has changed meanwhile raises a `Conflict`. With `partly`,
+        such rows are listed under `refused` instead, provided that some other row can be kept.
         """
         if how is None:
             drawn = auditing.unanswered(self._sheet)
             how = AUDITED if any(answer.row in drawn for answer in answers) else ASKED
-        with self._keeper.lock:  # The reply does not wait for the snapshots that this sets off.
+        # The saver and the fitter wake at once and need this lock for their snapshots. Holding it
+        # until the reply is built keeps the reply from waiting for them.
+        with self._keeper.lock:
             refused = self._keeper.conflicts(answers, how) if partly else {}
-            others = [answer for answer in answers if answer.row not in refused]
-            change = self.session.answer(others or answers, how, is_meant)
+            accepted = [answer for answer in answers if answer.row not in refused]
+            # If every row is refused, passing them all on raises the conflict.
+            change = self.session.answer(accepted if accepted else answers, how, is_confirmed)
             return self.state() | {"change": change, "refused": list(refused.items())}
 
-    def undo(self, change: int) -> Plain:
-        target = self._sheet.target
+    def undo(self, change: int) -> Json:
+        """Take back a change. If that alters the classes, wait for the fit and the output."""
+        target_before = self._sheet.target
         self._keeper.undo(change)
-        if self._sheet.target is not target:
+        if self._sheet.target is not target_before:
             self.session.catch_up()
         return self.state()
 
-    def settle_missing(self, restore: bool) -> Plain:
+    def settle_missing(self, restore: bool) -> Json:
+        """Restore the earlier answers that are gone from the output, or leave them out for good."""
         self._keeper.settle_missing(restore)
         return self.state()
 
-    def declare(self, kind: str, classes: list[str]) -> Plain:
+    def declare_kind(self, kind: str, classes: list[str]) -> Json:
+        """Set the labels to be classes, tags or numbers. `classes` are as for ``--classes``."""
         scheme.declare(self._sheet, kind, classes)
         self.session.catch_up()
         return self.state()
 
-    def add_class(self, name: str) -> Plain:
+    def add_class(self, name: str) -> Json:
         change = scheme.add_class(self._sheet, name)
         self.session.catch_up()
         return self.state() | {"change": change}
 
-    def replace_class(self, old: str, new: str, meant: bool = True) -> Plain:
+    def replace_class(self, old: str, new: str, meant: bool = True) -> Json:
+        """Rename a class, merge it into the class `new`, or remove it if `new` is empty.
+
+        Unless `meant`, a name that is nearly another class's raises `NeedsConfirmation`.
+        """
         change = scheme.replace_class(self._sheet, old, new, meant)
         self.session.catch_up()
         return self.state() | {"change": change}
 
-    def fill(self) -> Plain:
+    def fill(self) -> Json:
+        """Write the newest guesses to the output, which ends any audit."""
         return {"message": f"Filled in {self.session.fill():,} rows."}
 
-    def draw(self, count: int) -> Plain:
+    def draw(self, count: int) -> Json:
+        """Draw `count` guesses, to start an audit or to add to the one under way."""
         self.session.draw(count)
         return {}
 
-    def sort(self) -> Plain:
+    def sort(self) -> Json:
+        """Copy the rows' files into a folder for each class, beside the output."""
         path = self.session.output.path
         folder = path.with_name(f"{path.stem}-sorted")
         messages = self.session.sort(SortedFolder(self._sheet, folder))
@@ -259,25 +320,35 @@ class Views:
         """How a list shows its rows: as "pictures", "texts" or a "table"."""
         if self._sheet.table.picture_columns or self.cards.content.pixels:
             return "pictures"
-        n_texts, n_features = len(self._telling.texts), len(self._sheet.encoder.schema_.used)
-        return "texts" if n_texts and n_features - n_texts <= _BESIDE_TEXT else "table"
+        n_texts = len(self._column_ranker.texts)
+        n_others = len(self._sheet.encoder.schema_.used) - n_texts
+        return "texts" if n_texts and n_others <= _MOST_FEATURES_BESIDE_TEXT else "table"
 
-    def _shrink_pictures(self) -> None:
-        """Decode Review's first page of files while the person labels, so that it opens at once."""
+    def _cache_thumbnails(self) -> None:
+        """Decode the pictures of Review's first page beforehand, so that it opens at once."""
         if self._sheet.table.picture_columns:
-            for row in Listing(self._sheet, self._fit).rows("guesses")[:PAGE].tolist():
+            for row in Listing(self._sheet, self._fit).rows("guesses")[:ROWS_PER_PAGE].tolist():
                 self.cards.picture(row, 0, "small")
 
-    def _first_of(self, columns: list[str]) -> list[str]:
-        """Those of the ranked columns that a list has room for."""
-        most = {"pictures": 0, "texts": len(self._telling.texts) + _BESIDE_TEXT}
+    def _columns_to_list(self, ranked: list[str]) -> list[str]:
+        """Return as many of the ranked columns as a list has room for in this layout."""
+        room = {
+            "pictures": 0,
+            "texts": len(self._column_ranker.texts) + _MOST_FEATURES_BESIDE_TEXT,
+            "table": MOST_COLUMNS,
+        }
         if self._sheet.table.lists_files:
-            columns = [name for name in columns if name != "path"]
-        return columns[: min(MOST_COLUMNS, most.get(self._layout, MOST_COLUMNS))]
+            ranked = [name for name in ranked if name != "path"]
+        return ranked[: min(MOST_COLUMNS, room[self._layout])]
 
-    def _listed_card(
+    def _card_with_guess(
         self, listing: Listing, row: int, size: str, columns: list[str] | None = None
-    ) -> Plain:
+    ) -> Json:
+        """Return the card of a row of the worksheet's own table, with what the model makes of it.
+
+        `doubted` marks a suspect. The `remark` names a suspect's likelier label, or else gives the
+        confidence or the interval of the guess.
+        """
         if not 0 <= row < len(self._sheet):
             raise InputError(f"there is no row {row}")
         card = self.cards.card(row, size, columns)
@@ -289,23 +360,32 @@ class Views:
             "far": listing.is_far(row),
         }
 
-    def _examples(self, column: str) -> list[str]:
-        first_rows = range(min(len(self._sheet), PAGE))
-        cells = (self.cards.content.cell(row, column)[:_LONGEST_EXAMPLE] for row in first_rows)
-        return list(dict.fromkeys(filter(None, cells)))[:_EXAMPLES]
+    def _example_values(self, column: str) -> list[str]:
+        """Return a few different, non-empty cells from the first rows of a column."""
+        first_rows = range(min(len(self._sheet), ROWS_PER_PAGE))
+        cells = [self.cards.content.cell(row, column)[:_LONGEST_EXAMPLE] for row in first_rows]
+        distinct = dict.fromkeys(cell for cell in cells if cell)
+        return list(distinct)[:_EXAMPLES_PER_COLUMN]
 
-    def _notices(self) -> list[str]:
-        """Warnings, and where files were kept that would have been replaced."""
-        session, table = self.session, self._sheet.table
-        doubts = [*table.journalled.notes, *table.journalled.other_notes, *self._keeper.warnings]
-        notices = [text for text in self._notes if text.startswith("warning")]
-        notices += [f"warning: {table.path}: {doubt}" for doubt in doubts]
-        notices += session.messages
-        return [*notices, f"warning: {session.fit_problem}"] if session.fit_problem else notices
+    def _session_messages(self) -> list[str]:
+        """Return the warnings from opening, saving and fitting, and where backups were kept."""
+        session = self.session
+        table = self._sheet.table
+        warnings = [*table.journalled.notes, *table.journalled.other_notes, *self._keeper.warnings]
+        messages = [text for text in self._opening_notes if text.startswith("warning")]
+        messages += [f"warning: {table.path}: {warning}" for warning in warnings]
+        messages += session.messages
+        if session.fit_problem:
+            messages.append(f"warning: {session.fit_problem}")
+        return messages
 
-    def _with_doubts(self, notices: list[str]) -> list[str]:
-        """All that the page says until it is dismissed, beginning with how the table was read."""
-        warnings = [note for note in self._sheet.notes if note.startswith("warning")]
-        at_first = [*warnings, *self._sheet.warnings]
-        texts = [text.removeprefix("warning: ") for text in notices]
-        return [text.removeprefix("warning: ") for text in at_first if text not in texts] + texts
+    def _notices(self, session_messages: list[str]) -> list[str]:
+        """Return the texts that the page shows until they are dismissed.
+
+        The warnings from reading the table come first, and then the session's messages.
+        """
+        from_reading = [note for note in self._sheet.notes if note.startswith("warning")]
+        from_reading += self._sheet.warnings
+        from_session = [text.removeprefix("warning: ") for text in session_messages]
+        not_repeated = [text for text in from_reading if text not in from_session]
+        return [text.removeprefix("warning: ") for text in not_repeated] + from_session
