@@ -1,47 +1,69 @@
-// One row's content, and what is known of its label.
+// Showing one row: its pictures and cells, and its label or guess.
 
-import { el, theirs } from "./dom.js";
-import { spaced } from "./offers.js";
+import { el, userText } from "./dom.js";
+import { displayLabel } from "./offers.js";
 import { server } from "./server.js";
 
-const LONG = 40;
-const SENTENCE = /\S \S+ \S/;
-const COARSE = 100;
+// These two were set by judgement, and not tuned.
+// A cell of more characters than this is shown as a paragraph.
+const LONGEST_SHORT_CELL = 40;
+// A picture that is narrower than this many pixels is enlarged without smoothing.
+const LEAST_SMOOTH_WIDTH = 100;
+// Matches text of at least three words.
+const THREE_WORDS = /\S \S+ \S/;
 
-export const pictureAddress = (card, at, size) =>
-  `/picture/${card.row}/${at}/${size}?run=${server.state.run}`;
+// Return the address of a row's picture, where `size` is "small" or "large". It names the run, so
+// that the browser's cache cannot show a picture from a run that numbered the rows differently.
+export function pictureAddress(card, index, size) {
+  return `/picture/${card.row}/${index}/${size}?run=${server.state.run}`;
+}
 
-export const picture = (card, at, size) => el("img", {
-  src: pictureAddress(card, at, size),
-  alt: card.title,
-  draggable: "false",
-  onload: ({ target }) => target.classList.toggle("coarse", target.naturalWidth < COARSE),
-});
+export function picture(card, index, size) {
+  return el("img", {
+    src: pictureAddress(card, index, size),
+    alt: card.title,
+    draggable: "false",
+    onload: ({ target }) =>
+      target.classList.toggle("coarse", target.naturalWidth < LEAST_SMOOTH_WIDTH),
+  });
+}
 
-// All that the card has: pictures, then texts, and then short cells.
-export function content(card) {
-  const { cells } = card, isAmongTexts = server.state.layout === "texts";
-  const isText = ([, text]) => text.length > LONG || cells.length === 1 || (isAmongTexts && SENTENCE.test(text));
+// Return all of a card's content: first its pictures, then its texts, and then its short cells.
+export function rowContent(card) {
+  const { cells } = card;
+  function isParagraph([, text]) {
+    if (text.length > LONGEST_SHORT_CELL || cells.length === 1) return true;
+    return server.state.layout === "texts" && THREE_WORDS.test(text);
+  }
+  const paragraph = ([name, text]) =>
+    el("div", { class: "text" }, cells.length > 1 && userText(name, "small"), userText(text, "p"));
+  const shortCell = ([name, text]) =>
+    el("div", {}, userText(name, "dt"), userText(text || "–", "dd"));
   return el("div", { class: "content" },
-    Array.from({ length: card.pictures }, (_, at) => picture(card, at, "large")),
-    cells.filter(isText).map(([name, text]) =>
-      el("div", { class: "text" }, cells.length > 1 && theirs(name, "small"), theirs(text, "p"))),
-    el("dl", {}, cells.filter((cell) => !isText(cell)).map(([name, text]) =>
-      el("div", {}, theirs(name, "dt"), theirs(text || "–", "dd")))),
+    Array.from({ length: card.pictures }, (_, index) => picture(card, index, "large")),
+    cells.filter(isParagraph).map(paragraph),
+    el("dl", {}, cells.filter((cell) => !isParagraph(cell)).map(shortCell)),
     card.more > 0 && el("p", { class: "quiet" }, `and ${card.more} more columns`));
 }
 
-// The row's label or else its guess, and remarks on that.
-export function verdict(card) {
-  const remarks = [card.remark, card.far && "far from every label", card.skipped && !card.label && "skipped"];
-  return el("div", { class: "verdict" },
-    card.label ? el("b", { class: "given" }, theirs(spaced(card.label))) : card.guess && theirs(spaced(card.guess), "b"),
-    theirs(remarks.filter(Boolean).join(" · "), "small"));
+// Return the row's label or else its guess, with remarks such as the confidence.
+export function labelSummary(card) {
+  let label = null;
+  if (card.label) label = el("b", { class: "given" }, userText(displayLabel(card.label)));
+  else if (card.guess) label = userText(displayLabel(card.guess), "b");
+  const remarks = [];
+  if (card.remark) remarks.push(card.remark);
+  if (card.far) remarks.push("far from every label");
+  if (card.skipped && !card.label) remarks.push("skipped");
+  return el("div", { class: "verdict" }, label, userText(remarks.join(" · "), "small"));
 }
 
-// The same, for a screen reader.
-export function described(card) {
-  const label = card.label ? `labelled ${card.label}` : card.guess && `guessed ${card.guess}`;
-  const start = server.state.layout === "texts" && card.values[0];
-  return [card.title, start, label, card.remark].filter(Boolean).join(", ");
+// Return one line that describes a listed row to a screen reader.
+export function spokenSummary(card) {
+  const parts = [card.title];
+  if (server.state.layout === "texts") parts.push(card.values[0]);
+  if (card.label) parts.push(`labelled ${card.label}`);
+  else if (card.guess) parts.push(`guessed ${card.guess}`);
+  parts.push(card.remark);
+  return parts.filter(Boolean).join(", ");
 }

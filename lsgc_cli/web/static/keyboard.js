@@ -1,37 +1,59 @@
 // What a key press means, whatever the keyboard's layout or input method.
 
-export const isInField = (event) =>
-  event.target.matches("input:not([type=checkbox], [type=radio]), textarea, select");
+// The `keyCode` of a key press that belongs to an input method, such as one for Japanese.
+const INPUT_METHOD_KEY_CODE = 229;
+// The share of a region's height that PageUp and PageDown scroll. The rest stays in view.
+const PAGE_SCROLL = 0.85;
 
-export const isModified = (event) => event.altKey || event.ctrlKey || event.metaKey;
-
-// Safari ends a composition before it sends the Enter that ended it, which then has this code.
-export const isComposing = (event) => event.isComposing || event.keyCode === 229;
-
-// Whether the key writes a character. AltGr and a Mac's Option do so with a modifier.
-export const isCharacter = (event) =>
-  event.key.length === 1 && !event.metaKey && (!event.ctrlKey || event.altKey);
-
-export const isUndo = (event) =>
-  (event.ctrlKey || event.metaKey) && !event.shiftKey && !event.repeat && shortcutOf(event) === "z";
-
-// The key's name. On a layout without Latin letters, a letter is known by its place.
-export function shortcutOf(event) {
-  if (event.code === "Slash" && event.key === ".") return "/";
-  if (/^[ -~]$/.test(event.key)) return event.key.toLowerCase();
-  return /^Key.$/.test(event.code) ? event.code.slice(3).toLowerCase() : event.key;
+// Return whether the key was pressed in a control that has its own use for letters.
+export function isInField(event) {
+  return event.target.matches("input:not([type=checkbox], [type=radio]), textarea, select");
 }
 
-// The number of the view that Alt and a digit ask for. In a field, Option+3 may type "#" instead.
+export function isModified(event) {
+  return event.altKey || event.ctrlKey || event.metaKey;
+}
+
+// Return whether the key belongs to an input method's composition. Safari ends the composition
+// before it sends the Enter that ended it, which is then known only by its code.
+export function isComposing(event) {
+  return event.isComposing || event.keyCode === INPUT_METHOD_KEY_CODE;
+}
+
+// Return whether the key writes a character. AltGr and a Mac's Option do so with a modifier.
+export function isCharacter(event) {
+  return event.key.length === 1 && !event.metaKey && (!event.ctrlKey || event.altKey);
+}
+
+// Return whether the key is a fresh press of Ctrl+Z, or of Command+Z on a Mac.
+export function isUndo(event) {
+  const isCommand = (event.ctrlKey || event.metaKey) && !event.shiftKey;
+  return isCommand && !event.repeat && shortcutOf(event) === "z";
+}
+
+// Return the key's name for looking up a shortcut, with a letter in lower case. On a layout without
+// Latin letters, a key counts as the one in the same place on an English keyboard.
+export function shortcutOf(event) {
+  if (event.code === "Slash" && event.key === ".") return "/";  // As on a Russian layout.
+  const isPrintableAscii = /^[ -~]$/.test(event.key);
+  if (isPrintableAscii) return event.key.toLowerCase();
+  const isInLetterPlace = /^Key.$/.test(event.code);
+  return isInLetterPlace ? event.code.slice("Key".length).toLowerCase() : event.key;
+}
+
+// Return the number of the view that Alt and a digit ask for, or null. On a Mac, Option+3 may type
+// "#". That is left alone in a field, and elsewhere the key is known by its place.
 export function viewNumberOf(event) {
   if (!event.altKey) return null;
   if (/^\d$/.test(event.key)) return Number(event.key);
-  return /^Digit/.test(event.code) && !isInField(event) ? Number(event.code.slice(5)) : null;
+  const isInDigitPlace = /^Digit/.test(event.code);
+  return isInDigitPlace && !isInField(event) ? Number(event.code.slice("Digit".length)) : null;
 }
 
-// PageUp and PageDown scroll a region, though the focus is in a field beside it.
-export function scrollsWith(event, region) {
+// Scroll a region if the key is PageUp or PageDown, and return whether it was. This works while the
+// focus stays in a field beside the region.
+export function scrollOnPageKey(event, region) {
   const direction = { PageUp: -1, PageDown: 1 }[event.key];
-  if (direction) region.scrollBy(0, direction * 0.85 * region.clientHeight);
+  if (direction) region.scrollBy(0, direction * PAGE_SCROLL * region.clientHeight);
   return Boolean(direction);
 }

@@ -1,183 +1,251 @@
-// The view that asks about one row at a time. In an audit, it has no guess to show.
+// The Label view, which asks about one row at a time. It also asks an audit's questions, for which
+// it shows no likely answers.
 
-import { content, picture, pictureAddress, verdict } from "./content.js";
+import { labelSummary, picture, pictureAddress, rowContent } from "./content.js";
 import { openRow } from "./detail.js";
-import { button, counted, el, empty, fill, key, link, scroller, setText, theirs, waiting } from "./dom.js";
-import { isModified, scrollsWith } from "./keyboard.js";
+import {
+  button, counted, el, emptyState, keyCap, link, loadingState, scrollRegion, setChildren, setText,
+  userText,
+} from "./dom.js";
+import { isModified, scrollOnPageKey } from "./keyboard.js";
 import { isKnown, shortened } from "./offers.js";
-import { Changes, call, complain, server, settled } from "./server.js";
-import { labelBox } from "./tags.js";
+import { ChangeHistory, allChangesSent, request, server, showError } from "./server.js";
+import { makeLabelBox } from "./tags.js";
 
+// The number of upcoming rows whose pictures are fetched beforehand. It was set by judgement.
 const PICTURES_AHEAD = 3;
 
-// An answered row in little: its picture, its label, and its longest text or else its title.
-function brief(card) {
+// Return an answered row in small: its picture, its label, and its longest text or else its title.
+function miniature(card) {
   const texts = server.state.layout === "texts" ? card.cells.map(([, text]) => text) : [];
   const [longest] = texts.toSorted((a, b) => b.length - a.length);
   return [
     card.pictures > 0 && picture(card, 0, "small"),
-    el("div", {}, verdict({ ...card, label: shortened(card.label) }), theirs(longest || card.title, "small")),
+    el("div", {},
+      labelSummary({ ...card, label: shortened(card.label) }),
+      userText(longest || card.title, "small")),
   ];
 }
 
-export function labelView(main, isAudit = false) {
-  // The next cards are here before they are needed, so that a key shows one at once.
-  let current = null, ahead = [], left = null, asked = 0, fitted = -1, isOver = false;
-  const passed = new Map();  // The cards that have had their turn, by row.
-  let putOff = [];  // In an audit, the cards skipped since the last answer. Nothing records those.
-  const changes = new Changes(isAudit ? "audit" : "label"), options = { audit: isAudit, how: "asked" };
-  const stage = scroller("The row", "stage"), title = el("h2", { dir: "auto", "aria-live": "polite" });
-  const recent = el("div", { class: "recent", role: "group", "aria-label": "Your last answers" });
-  const hint = el("p", { class: "quiet hint" }), progress = el("p", { class: "audit" });
-  stage.ariaLive = "polite";
-  const box = labelBox(give, { listed: true, isReady, retract: () => undo({ quietly: true }) });
+// Return the advice that is shown below the box, outside an audit, as texts and links.
+function adviceParts() {
+  const { kind, classes, keys, to_audit } = server.state;
+  if (to_audit) {
+    return [link("#audit", `${counted(to_audit, "row")} of the audit`), " still to answer."];
+  }
+  if (kind === "numbers") return [];
+  if (!classes.length) {
+    return ["Name what you see, or start from ", link("#groups", "the groups"), "."];
+  }
+  if (kind === "tags") {
+    return ["A key, a click or a typed name turns a tag on or off. Enter then moves on."];
+  }
+  if (!keys.length) return ["Type to find a class, or use ↓ and Enter."];
+  return ["To type a name that starts with a digit, press space first."];
+}
 
+export function labelView(main, { isAudit = false } = {}) {
+  let current = null;  // The card in view.
+  let upcoming = [];  // The next cards, fetched beforehand so that a key can show one at once.
+  let nLeft = null;  // The number of rows left to ask about, or null while that is unknown.
+  const passed = new Map();  // The cards that were answered or skipped here, by row.
+  let postponed = [];  // In an audit, the cards skipped since the last answer, and not saved.
+  let latestRequest = 0;  // Counts the requests, so that a reply to an earlier one is ignored.
+  let fittedSeen = -1;  // The server's `fitted` at the last update.
+  let hasLeft = false;
+  const changes = new ChangeHistory(isAudit ? "audit" : "label");
+  const answerOptions = { audit: isAudit, how: "asked" };
+
+  const stage = scrollRegion("The row", "stage");
+  stage.ariaLive = "polite";
+  const title = el("h2", { dir: "auto", "aria-live": "polite" });
+  const recent = el("div", { class: "recent", role: "group", "aria-label": "Your last answers" });
+  const hint = el("p", { class: "quiet hint" });
+  const auditProgress = el("p", { class: "audit" });
+  const box = makeLabelBox(give, { listed: true, isReady, retract: () => undo({ quietly: true }) });
+
+  // Show a card as the question or, for null, the reason why there is none.
   function show(card) {
     current = card;
     setText(title, card?.title ?? "");
-    box.start();
-    box.offer(card?.likely);
-    fill(stage, card ? content(card) : withoutQuestion());
+    box.startFrom();
+    box.setLikely(card?.likely);
+    setChildren(stage, card ? rowContent(card) : whyNoQuestion());
     stage.scrollTop = 0;
-    box.node.classList.toggle("idle", !card && left === 0);
+    box.node.classList.toggle("idle", !card && nLeft === 0);
   }
 
-  function withoutQuestion() {
-    const result = link("#result", "See the result", { class: "primary" });
-    if (left === null || (left > 0 && !isAudit)) return waiting("Choosing the next row");
-    if (!isAudit) return empty("Nothing is left to ask", "Every row is labelled, skipped or a copy. ", result);
-    if (!left) return empty(recent.children.length ? "The sample is checked" : "No row is waiting for an audit", result);
-    return empty(`${counted(left, "row still needs", "rows still need")} an answer`,
+  // Return what is shown in place of a question: a wait, the end, or an audit's skipped rows.
+  function whyNoQuestion() {
+    if (nLeft === null || (nLeft > 0 && !isAudit)) return loadingState("Choosing the next row");
+    const resultLink = link("#result", "See the result", { class: "primary" });
+    if (!isAudit) {
+      const reason = "Every row is labelled, skipped or a copy. ";
+      return emptyState("Nothing is left to ask", reason, resultLink);
+    }
+    if (!nLeft) {
+      const hasAnswers = recent.children.length > 0;
+      const heading = hasAnswers ? "The sample is checked" : "No row is waiting for an audit";
+      return emptyState(heading, resultLink);
+    }
+    return emptyState(`${counted(nLeft, "row still needs", "rows still need")} an answer`,
       "Leaving out the hard ones makes the error look too low. ",
       button("Ask again", askAgain, { class: "primary" }));
   }
 
   function askAgain() {
     passed.clear();
-    putOff = [];
+    postponed = [];
     box.input.focus();
     refresh();
   }
 
+  // Show the next card, unless the view has already moved on from this one.
   function advanceFrom(card) {
     if (current !== card) return;
-    if (!ahead.length) left = null;
-    show(ahead.shift() ?? null);
+    if (!upcoming.length) nLeft = null;
+    show(upcoming.shift() ?? null);
   }
 
-  function goBack(card) {
+  // Ask about a card again. The one in view becomes the next.
+  function goBackTo(card) {
     passed.delete(card.row);
-    if (current && current.row !== card.row) ahead.unshift(current);
+    if (current && current.row !== card.row) upcoming.unshift(current);
     show(card);
   }
 
-  // A row stays in view while an answer to it may still be queried, but takes no second one.
+  // Return whether an answer can be given. A row stays in view while the server may still question
+  // its answer, but it takes no second one meanwhile.
   function isReady() {
     return Boolean(current) && !passed.has(current.row) && !server.lost;
   }
 
-  // With null for a label, the row is skipped.
-  async function give(label, meant = false) {
+  // Give the row in view a label, or skip it if the label is null. After a known class the next row
+  // is shown at once, and after anything else only when the server has accepted it.
+  async function give(label, isConfirmed = false) {
     const card = current;
     passed.set(card.row, card);
     if (label === null || isKnown(label)) advanceFrom(card);
     try {
-      putOff = isAudit && label === null ? [...putOff, card] : [];
-      if (!putOff.length) await changes.answer([card], () => label, { ...options, meant });
+      if (isAudit && label === null) {
+        postponed.push(card);
+      } else {
+        postponed = [];
+        await changes.answer([card], () => label, { ...answerOptions, meant: isConfirmed });
+      }
       if (passed.has(card.row)) advanceFrom(card);  // Otherwise it has been undone meanwhile.
     } catch (error) {
-      goBack(card);
+      goBackTo(card);
       throw error;
     } finally {
       refresh();
     }
   }
 
-  // The row comes back before the server replies, since the next key is meant for it.
-  async function undo(how) {
-    if (putOff.length) return goBack(putOff.pop());
-    const row = changes.last?.wasOpen ? changes.last.rows[0] : null, card = passed.get(row);
-    if (card) goBack(card);
+  function skip() {
+    if (isReady()) give(null).catch(showError);
+  }
+
+  // Take back the last answer or skip. If that leaves its row unanswered, ask about it again. The
+  // row comes back before the server replies, since the next key is meant for it.
+  async function undo(options) {
+    if (postponed.length) {
+      goBackTo(postponed.pop());
+      return;
+    }
+    const row = changes.last?.wasUnanswered ? changes.last.rows[0] : null;
+    const card = passed.get(row);
+    if (card) goBackTo(card);
     try {
-      await changes.undo(how);
-      if (row !== null && !card) goBack((await call(`row/${row}`)).card);
+      await changes.undo(options);
+      if (row !== null && !card) {
+        // The answer is from before this view was built, so its card must be fetched.
+        const reply = await request(`row/${row}`);
+        goBackTo(reply.card);
+      }
     } catch (error) {
-      complain(error);
+      showError(error);
     }
     await refresh();
   }
 
+  // Fetch the upcoming questions and the last answers. The card in view stays.
   async function refresh() {
-    const mine = ++asked;
-    await settled();
-    if (mine !== asked || isOver) return;
-    const found = await call(isAudit ? "questions?audit" : "questions").catch(complain);
-    if (!found || mine !== asked || isOver || server.unsent) return;
-    showRecent(found.recent);
-    const hasChanged = left !== found.left;
-    ({ left } = found);
-    ahead = found.cards.filter((card) => card.row !== current?.row && !passed.has(card.row));
-    if (!current && (ahead.length || hasChanged)) show(ahead.shift() ?? null);
-    else if (current && !box.isStarted && !current.likely?.some(([, chance]) => chance)) {
-      current.likely = found.cards.find((card) => card.row === current.row)?.likely;
-      if (box.at < 0) box.offer(current.likely);
-    }
+    const thisRequest = ++latestRequest;
+    const isObsolete = () => thisRequest !== latestRequest || hasLeft;
+    await allChangesSent();
+    if (isObsolete()) return;
+    const reply = await request(isAudit ? "questions?audit" : "questions").catch(showError);
+    if (!reply || isObsolete() || server.unsent) return;
+    showRecent(reply.recent);
+    const hasCountChanged = nLeft !== reply.left;
+    nLeft = reply.left;
+    upcoming = reply.cards.filter((card) => card.row !== current?.row && !passed.has(card.row));
+    if (current) addLateProbabilities(reply.cards);
+    else if (upcoming.length || hasCountChanged) show(upcoming.shift() ?? null);
     showHints();
-    for (const card of ahead.slice(0, PICTURES_AHEAD)) {
-      if (card.pictures) new Image().src = pictureAddress(card, 0, "large");
+    for (const card of upcoming.slice(0, PICTURES_AHEAD)) {
+      if (card.pictures) new Image().src = pictureAddress(card, 0, "large");  // Fills the cache.
     }
   }
 
+  // If the card in view came without probabilities, take them from a newer copy of it. That is done
+  // only while no answer has been begun, since it may reorder the offers.
+  function addLateProbabilities(newCards) {
+    const hasProbabilities = current.likely?.some(([, probability]) => probability);
+    if (hasProbabilities || box.isStarted) return;
+    current.likely = newCards.find((card) => card.row === current.row)?.likely;
+    if (box.highlighted < 0) box.setLikely(current.likely);
+  }
+
+  // Show the last answers as buttons, each of which opens its row so that it can be changed.
   function showRecent(cards) {
-    const shown = JSON.stringify(cards.map((card) => [card.row, card.label]));
-    if (recent.dataset.shown === shown) return;
-    recent.dataset.shown = shown;
-    const change = (card) => () => openRow(card.row, {
-      rows: cards.map((each) => each.row),
+    const signature = JSON.stringify(cards.map((card) => [card.row, card.label]));
+    if (recent.dataset.shown === signature) return;
+    recent.dataset.shown = signature;
+    const open = (row) => openRow(row, {
+      rows: cards.map((card) => card.row),
       changes,
-      options,
-      onchange(row) {
-        passed.delete(row);
+      answerOptions,
+      onchange(changedRow) {
+        passed.delete(changedRow);
         refresh();
       },
       onclose: () => box.input.focus(),
     });
-    fill(recent, cards.map((card) => button(brief(card), change(card), {
+    setChildren(recent, cards.map((card) => button(miniature(card), () => open(card.row), {
       title: `${card.title}: ${card.label}`,
       "aria-label": `Change ${card.title}: ${card.label || "skipped"}`,
     })));
   }
 
+  // Show an audit's progress, or else the advice. Advice that has not changed is left in place, so
+  // that a link in it keeps the focus.
   function showHints() {
-    const { kind, classes, to_audit } = server.state;
-    let advice = [];
-    if (isAudit) setText(progress, !left ? "" : `Audit: ${counted(left, "row")} to go. The guess is hidden.`);
-    else if (to_audit) advice = [link("#audit", `${counted(to_audit, "row")} of the audit`), " still to answer."];
-    else if (kind !== "numbers" && !classes.length) {
-      advice = ["Name what you see, or start from ", link("#groups", "the groups"), "."];
-    } else if (kind === "tags") {
-      advice = ["A key, a click or a typed name turns a tag on or off. Enter then moves on."];
-    } else if (kind === "classes" && !server.state.keys.length) {
-      advice = ["Type to find a class, or use ↓ and Enter."];
-    } else if (kind === "classes") advice = ["To type a name that starts with a digit, press space first."];
-    const fresh = el("p", {}, advice);
-    if (fresh.textContent !== hint.textContent) fill(hint, [...fresh.childNodes]);
+    if (isAudit) {
+      const progress = nLeft ? `Audit: ${counted(nLeft, "row")} to go. The guess is hidden.` : "";
+      setText(auditProgress, progress);
+      return;
+    }
+    const advice = el("p", {}, adviceParts());
+    if (advice.textContent !== hint.textContent) setChildren(hint, [...advice.childNodes]);
   }
 
-  const actions = {
-    ArrowLeft: () => undo(),
-    ArrowRight: () => isReady() && give(null).catch(complain),
-  };
-  const actionButton = (arrow, text, name) => button([key(arrow), text], () => {
+  const keyActions = { ArrowLeft: () => undo(), ArrowRight: skip };
+  const actionButton = (arrow, text, action) => button([keyCap(arrow), text], () => {
     box.clear();
-    actions[name]();
+    action();
     box.input.focus();
   });
-  fill(main, el("div", { class: "asking" },
+  setChildren(main, el("div", { class: "asking" },
     el("aside", { class: "side" },
-      progress, title, box.node,
-      el("div", { class: "bar" }, hint, actionButton("←", "Undo", "ArrowLeft"), actionButton("→", "Skip", "ArrowRight"))),
-    stage, recent));
+      auditProgress,
+      title,
+      box.node,
+      el("div", { class: "bar" },
+        hint, actionButton("←", "Undo", undo), actionButton("→", "Skip", skip))),
+    stage,
+    recent));
   show(null);
   box.input.focus();
 
@@ -185,16 +253,24 @@ export function labelView(main, isAudit = false) {
     update() {
       box.update();
       showHints();
-      if (server.state.fitted !== fitted || !current) refresh();
-      fitted = server.state.fitted;
+      if (server.state.fitted !== fittedSeen || !current) refresh();
+      fittedSeen = server.state.fitted;
     },
     press(event) {
-      const action = !box.input.value && !isModified(event) && actions[event.key];
-      if (action && !event.repeat) action();
-      else if (!action && !scrollsWith(event, stage)) return box.redirect(event);
-      event.preventDefault();
+      // While there is text in the box, the arrows move its caret.
+      const action = box.input.value || isModified(event) ? undefined : keyActions[event.key];
+      if (action) {
+        if (!event.repeat) action();
+        event.preventDefault();
+      } else if (scrollOnPageKey(event, stage)) {
+        event.preventDefault();
+      } else {
+        box.takeStrayKey(event);
+      }
     },
-    undo: actions.ArrowLeft,
-    leave() { isOver = true; },
+    undo,
+    leave() {
+      hasLeft = true;
+    },
   };
 }

@@ -1,85 +1,143 @@
-// Which classes are offered, in what order, for what has been typed so far.
+// The names of classes and tags: which to offer for what has been typed, and how to show them.
+//
+// In this module a tag counts as a class, since the server lists either under `classes`.
 
 import { server } from "./server.js";
 
-// Up to so many classes always stand in the same places. With more, the likely ones come first.
-const FEW = 12;
+// These four were set by judgement, and not tuned.
+// Up to this many classes are always offered in the same order.
+const FEW_CLASSES = 12;
+// Among more classes, this many of the likeliest are offered first.
 const LIKELY_FIRST = 5;
+// The most classes that are offered at once.
 const MOST_OFFERS = 200;
-const SHORT = 22;
+// A name of more characters than this is shortened where space is tight.
+const LONGEST_SHORT_NAME = 22;
 
-const wordsOf = (text) => text.toLowerCase().split(/[^\p{L}\p{M}\p{N}]+/u).filter(Boolean);
-
+// The label of a row to which no tag applies.
 export const NO_TAG = "-";
 
-// The tags in a label. A class is one name, and a blank has none.
+// How well a class matches the typed text. The lowest rank is offered first.
+const RANK = {
+  exact: 0,
+  otherCaseOrKey: 1,  // It differs only in letter case, or the class's key was typed.
+  prefix: 2,  // The name starts with the text, or each typed word starts one of its words.
+  substring: 3,  // The name contains each typed word.
+  none: Infinity,
+};
+
+// Return a text's runs of letters, combining marks and digits, in lower case.
+function wordsOf(text) {
+  return text.toLowerCase().split(/[^\p{L}\p{M}\p{N}]+/u).filter(Boolean);
+}
+
+// Return the tags in a label. A class is one name, and a blank label has none.
 export function namesIn(label) {
   const { separator } = server.state;
   if (!separator) return label ? [label] : [];
-  return label.split(separator).map((name) => name.trim()).filter((name) => name && name !== NO_TAG);
+  const names = label.split(separator).map((name) => name.trim());
+  return names.filter((name) => name && name !== NO_TAG);
 }
 
-// The label of some tags. The server puts them in order.
-export const labelOfNames = (names) => [...names].join(server.state.separator) || NO_TAG;
+// Return the label that holds these tags. The server puts them in order.
+export function labelOfNames(names) {
+  return [...names].join(server.state.separator) || NO_TAG;
+}
 
-// A label as it is shown, with room between its tags.
-export const spaced = (label) => (server.state.separator ? namesIn(label).join(" · ") || "no tag" : label);
+// Return a label as it is shown, with room between its tags.
+export function displayLabel(label) {
+  if (!server.state.separator) return label;
+  return namesIn(label).join(" · ") || "no tag";
+}
 
-export const isKnown = (label) => namesIn(label).every((name) => server.state.classes.includes(name));
+// Return whether every name in a label is an existing class.
+export function isKnown(label) {
+  return namesIn(label).every((name) => server.state.classes.includes(name));
+}
 
-// Whether Enter completes a name. Among a few unnamed classes, "cat" may be new beside "cattle".
-export const prefersKnown = () => server.state.named || server.state.classes.length > FEW;
+// Return whether Enter should complete typed text to a known class. It should not among a few
+// classes that the user has not listed beforehand, where "cat" may well be new beside "cattle".
+export function prefersKnown() {
+  return server.state.named || server.state.classes.length > FEW_CLASSES;
+}
 
-// The classes in the order of their keys on the keyboard, and then the others.
-export function inKeyOrder() {
+// Return the classes in the order of their keys on the keyboard, and then the rest alphabetically.
+export function classesInKeyOrder() {
   const keys = new Map(server.state.keys);
-  const place = (name) => (keys.get(name) === "0" && name !== "0" ? 10 : Number(keys.get(name) ?? 11));
-  return server.state.classes.toSorted((a, b) => place(a) - place(b) || a.localeCompare(b, "en", { numeric: true }));
-}
-
-// `chances` maps the likely classes to their probabilities.
-export function offersUntyped(chances) {
-  const { classes } = server.state;
-  if (classes.length <= FEW) return inKeyOrder();
-  const likely = [...chances].filter(([name, chance]) => chance && classes.includes(name));
-  const first = likely.slice(0, LIKELY_FIRST).map(([name]) => name);
-  return [...new Set([...first, ...inKeyOrder()])].slice(0, MOST_OFFERS);
-}
-
-// The classes that have all the typed words, best first. `completes` says that the best has words
-// that start with them, or has the typed key.
-export function matchesOf(typed, chances) {
-  const lowered = typed.toLowerCase(), words = wordsOf(typed), keys = new Map(server.state.keys);
-  function rank(name) {
-    const ownWords = wordsOf(name), text = name.toLowerCase();
-    if (name === typed) return 0;
-    if (text === lowered || keys.get(name) === typed) return 1;
-    if (text.startsWith(lowered)) return 2;
-    if (!words.length) return text.includes(lowered) ? 3 : Infinity;
-    if (words.every((word) => ownWords.some((own) => own.startsWith(word)))) return 2;
-    return words.every((word) => text.includes(word)) ? 3 : Infinity;
+  function position(name) {
+    if (!keys.has(name)) return 11;
+    // The key 0 follows 9, unless it belongs to the class "0".
+    return keys.get(name) === "0" && name !== "0" ? 10 : Number(keys.get(name));
   }
-  const ranked = server.state.classes
-    .map((name) => ({ name, rank: rank(name), chance: chances.get(name) ?? 0 }))
-    .filter((match) => match.rank < Infinity)
-    .sort((a, b) => a.rank - b.rank || b.chance - a.chance || a.name.length - b.name.length);
-  const best = ranked[0]?.rank;
+  return server.state.classes.toSorted(
+    (a, b) => position(a) - position(b) || a.localeCompare(b, "en", { numeric: true }));
+}
+
+// Return the classes to offer while nothing is typed. `probabilities` is a Map from the likely
+// classes, likeliest first, to their probabilities.
+export function defaultOffers(probabilities) {
+  const { classes } = server.state;
+  if (classes.length <= FEW_CLASSES) return classesInKeyOrder();
+  const likely = [...probabilities.keys()]
+    .filter((name) => probabilities.get(name) && classes.includes(name))
+    .slice(0, LIKELY_FIRST);
+  return [...new Set([...likely, ...classesInKeyOrder()])].slice(0, MOST_OFFERS);
+}
+
+// Return the RANK of a class for the typed text. `key` is the digit that picks the class, if any.
+function rankOf(name, key, typed) {
+  const lowerName = name.toLowerCase();
+  const lowerTyped = typed.toLowerCase();
+  if (name === typed) return RANK.exact;
+  if (lowerName === lowerTyped || key === typed) return RANK.otherCaseOrKey;
+  if (lowerName.startsWith(lowerTyped)) return RANK.prefix;
+  const typedWords = wordsOf(typed);
+  if (!typedWords.length) return lowerName.includes(lowerTyped) ? RANK.substring : RANK.none;
+  const nameWords = wordsOf(name);
+  const startsSomeWord = (word) => nameWords.some((nameWord) => nameWord.startsWith(word));
+  if (typedWords.every(startsSomeWord)) return RANK.prefix;
+  return typedWords.every((word) => lowerName.includes(word)) ? RANK.substring : RANK.none;
+}
+
+// Find the classes that match the typed text, and return an object with:
+//
+//   names      the matches, by rank, then by probability, and then the shortest first.
+//   completes  whether the text is the best match's name, its key, or an abbreviation of it.
+//   hasKey     whether the text is the best match's key.
+export function matchesOf(typed, probabilities) {
+  const keys = new Map(server.state.keys);
+  const matches = server.state.classes
+    .map((name) => ({
+      name,
+      rank: rankOf(name, keys.get(name), typed),
+      probability: probabilities.get(name) ?? 0,
+    }))
+    .filter((match) => match.rank < RANK.none)
+    .sort((a, b) =>
+      a.rank - b.rank || b.probability - a.probability || a.name.length - b.name.length);
+  const best = matches[0];
+  const isCode = /^\d+$/.test(typed);  // A code such as 1 is no abbreviation of 12.
   return {
-    names: ranked.slice(0, MOST_OFFERS).map((match) => match.name),
-    // A code such as 1 is no beginning of 12.
-    completes: best < 2 || (best === 2 && !/^\d+$/.test(typed)),
-    hasKey: keys.get(ranked[0]?.name) === typed,
+    names: matches.slice(0, MOST_OFFERS).map((match) => match.name),
+    completes: best?.rank < RANK.prefix || (best?.rank === RANK.prefix && !isCode),
+    hasKey: keys.get(best?.name) === typed,
   };
 }
 
-// For a narrow place: a long name without the words at its start that another class shares.
+// Shorten a long name for a narrow place, by dropping first words that another class starts with
+// too. Beside "card_payment_fee_charged", "card_payment_wrong_exchange_rate" becomes
+// "…wrong_exchange_rate".
 export function shortened(name) {
-  if (name.length <= SHORT || namesIn(name).length > 1) return name;
-  const words = name.split(/(?<=[\s_/>])/), others = server.state.classes.filter((other) => other !== name);
-  const isShared = (count) => others.some((other) => other.startsWith(words.slice(0, count).join("")));
-  let dropped = 0;
-  while (dropped < words.length - 1 && isShared(dropped + 1) && words.slice(dropped).join("").length > SHORT) {
-    dropped += 1;
+  if (name.length <= LONGEST_SHORT_NAME || namesIn(name).length > 1) return name;
+  const words = name.split(/(?<=[\s_/>])/);  // Each word keeps the space, _, / or > that ends it.
+  const others = server.state.classes.filter((other) => other !== name);
+  let nDropped = 0;
+  while (nDropped < words.length - 1) {
+    const prefix = words.slice(0, nDropped + 1).join("");
+    const isShared = others.some((other) => other.startsWith(prefix));
+    const isShortEnough = words.slice(nDropped).join("").length <= LONGEST_SHORT_NAME;
+    if (!isShared || isShortEnough) break;
+    nDropped += 1;
   }
-  return dropped ? `…${words.slice(dropped).join("")}` : name;
+  return nDropped ? `…${words.slice(nDropped).join("")}` : name;
 }

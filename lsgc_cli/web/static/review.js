@@ -1,160 +1,252 @@
-// The view of lists of guesses or labels, to confirm or correct.
+// The Review view, which lists guesses or labels so that they can be confirmed or corrected.
 //
-// A list keeps its rows and their order until it is refreshed, however the fit moves meanwhile.
+// A list keeps its rows and their order until it is refreshed, however the fit changes meanwhile.
 
 import { openRow } from "./detail.js";
-import { button, counted, el, empty, fill, key, number, setText } from "./dom.js";
+import {
+  button, counted, el, emptyState, formatNumber, keyCap, setChildren, setText,
+} from "./dom.js";
 import { isInField, isModified, shortcutOf } from "./keyboard.js";
+import { availableLists, textsOfList } from "./lists.js";
 import { notify } from "./notices.js";
 import { isKnown, labelOfNames, namesIn, shortened } from "./offers.js";
 import { RowList } from "./rows.js";
-import { Changes, call, complain, server, settled } from "./server.js";
-import { labelBox } from "./tags.js";
+import { ChangeHistory, allChangesSent, request, server, showError } from "./server.js";
+import { makeLabelBox } from "./tags.js";
 
-// For each list: its name, the words on its buttons, and what it says when it is empty.
-const LISTS = {
-  guesses: {
-    title: "Guesses, least sure first",
-    confirm: "Confirm",
-    nothing: ["No guesses here", "They appear once a few rows are labelled, and not all alike."],
-  },
-  doubted: {
-    title: "Doubted labels",
-    confirm: "Keep",
-    nothing: ["No label is doubted", "A label appears here if the others contradict it."],
-  },
-  given: { title: "Your labels", nothing: ["No labels here", "Give some under Label or Groups."] },
-  skipped: {
-    title: "Skipped rows",
-    confirm: "Confirm",
-    remove: "Ask again",
-    nothing: ["No row is skipped", "Those that you skip under Label appear here."],
-  },
-  far: {
-    title: "Farthest from every label",
-    confirm: "Confirm",
-    nothing: ["No rows here", "They appear once some row is labelled."],
-  },
-  like: {
-    title: "Most like a class",
-    confirm: "Put in that class",
-    forTags: { title: "Most likely to have a tag", confirm: "Confirm, with that tag" },
-    nothing: ["No rows here", "They appear once the class has a label."],
-  },
-};
-const TYPING_MS = 200;
+// The pause in typing after which a search starts, in milliseconds. It was set by judgement.
+const SEARCH_DELAY_MS = 200;
+
+// The parameters of /api/review: the list to `show`, the `name` of a class, and the words to
+// `search` for. They outlast the view.
 const filter = { show: "guesses", name: "", search: "" };
 
-const wordsFor = (name) => ({ ...LISTS[name], ...(server.state.kind === "tags" && LISTS[name].forTags) });
-
-export function reviewList(show, name) {
+// Go to the Review view, with the list `show` for the class `name`.
+export function goToReviewList(show, name) {
   Object.assign(filter, { show, name, search: "" });
   location.hash = "#review";
 }
 
+// Give a menu these pairs of a value and a text, and select a value. Whatever is unchanged is left
+// alone, so that polling does not disturb an open menu.
+function setOptions(select, pairs, selected) {
+  if (select.dataset.options !== JSON.stringify(pairs)) {
+    select.dataset.options = JSON.stringify(pairs);
+    setChildren(select, pairs.map(([value, text]) => el("option", { value }, text)));
+  }
+  if (select.value !== selected) select.value = selected;
+}
+
+// Return what is shown when the list has no rows.
+function emptyList() {
+  const isNarrowed = filter.search || (filter.name && filter.show !== "like");
+  if (!isNarrowed) return emptyState(...textsOfList(filter.show).empty);
+  return emptyState("Nothing matches", `Try other words, or all ${server.state.kind}.`);
+}
+
+// Return the label that confirming gives a card. In the list "like", it is or includes that class.
+function labelToConfirm(card) {
+  const shownLabel = card.label || card.guess;
+  if (filter.show !== "like") return shownLabel;
+  if (server.state.kind !== "tags") return filter.name;
+  return labelOfNames([...namesIn(shownLabel), filter.name]);
+}
+
 export function reviewView(main) {
-  // `found.rows` are the list's rows from `first` on, and the page shows those from `start`.
-  let found = null, first = 0, start = 0, list = null, fitted = -1, asked = 0, typing;
+  let listing = null;  // The last reply of /api/review.
+  let listingStart = 0;  // The position in the whole list at which `listing.rows` begin.
+  let pageStart = 0;  // The position in the whole list of the first row in view.
+  let list = null;  // The `RowList` of the page in view.
+  let latestRequest = 0;  // Counts the requests, so that a reply to an earlier one is ignored.
+  let searchTimer;
   let isAnswering = false;
-  let chosenToCorrect = null;  // The row that `e` chose, since none was chosen.
-  let usesKeysInSelect = false;  // Then each arrow changes the list, and the focus must stay.
-  const changes = new Changes("review"), options = { how: "reviewed" };
-  const shown = el("div", { class: "list" }), place = el("span", { class: "quiet", role: "status" });
-  const tally = el("span", { class: "tally" });
-  const box = labelBox((label, meant) => give(list?.chosen ?? [], () => label, "Labelled", meant), {
+  let autoChosen = null;  // The focused card, if the key `e` chose it because none was chosen.
+  let usesKeysInMenu = false;  // Then each arrow changes the list, and the focus must stay there.
+  const changes = new ChangeHistory("review");
+  const answerOptions = { how: "reviewed" };
+
+  // The controls.
+
+  const shortcuts = {
+    a: chooseAllOrNone,
+    c: confirmChosen,
+    e: startCorrecting,
+    x: removeChosen,
+    r: () => load(),
+    p: () => turnPage(-1),
+    n: () => turnPage(1),
+    "/": () => searchInput.focus(),
+  };
+
+  function shortcutButton(letter, text, attributes) {
+    const content = [keyCap(letter), el("span", {}, text)];
+    return button(content, shortcuts[letter], { "aria-keyshortcuts": letter, ...attributes });
+  }
+
+  // Return a menu that sets one key of `filter`.
+  function filterMenu(key, label) {
+    return el("select", {
+      "aria-label": label,
+      onchange: (event) => changeFilter({ [key]: event.target.value }),
+      onkeydown() {
+        usesKeysInMenu = true;
+      },
+      onpointerdown() {
+        usesKeysInMenu = false;
+      },
+    });
+  }
+
+  const listMenu = filterMenu("show", "List");
+  const classMenu = filterMenu("name", "Class");
+  const searchInput = el("input", {
+    type: "search",
+    placeholder: "Search (/)",
+    "aria-label": "Search",
+    value: filter.search,
+    oninput() {
+      clearTimeout(searchTimer);
+      searchTimer = setTimeout(() => changeFilter({ search: searchInput.value }), SEARCH_DELAY_MS);
+    },
+  });
+  const refreshButton = shortcutButton("r", "Refresh", {
+    class: "offer", hidden: true, title: "lsgc has learnt more since this list was made",
+  });
+  const position = el("span", { class: "quiet", role: "status" });
+  const previousButton = shortcutButton("p", "‹", { "aria-label": "Previous page" });
+  const nextButton = shortcutButton("n", "›", { "aria-label": "Next page" });
+  const chosenCount = el("span", { class: "tally" });
+  const confirmButton = shortcutButton("c", "", { class: "primary" });
+  const removeButton = shortcutButton("x", "");
+  const box = makeLabelBox(correctChosen, {
     placeholder: "Correct them to…",
     isReady: () => !isAnswering,
   });
+  const body = el("div", { class: "list" });
 
-  async function fetchInTurn(name, body) {
-    const mine = ++asked;
-    await settled();
-    const reply = await call(name, body).catch(complain);
-    return mine === asked ? reply : null;
+  // Loading and drawing.
+
+  // Make a request once all changes are sent. Resolve to null if a later one has been made since.
+  async function requestLatest(route, fields) {
+    const thisRequest = ++latestRequest;
+    await allChangesSent();
+    const reply = await request(route, fields).catch(showError);
+    return thisRequest === latestRequest ? reply : null;
   }
 
-  async function load(from = 0) {
+  // Fetch the list afresh, in the order of the newest fit, and show its page from `start`.
+  async function load(start = 0) {
     const { classes } = server.state;
     if (filter.show === "like" && !classes.length) filter.show = "guesses";
     if (!classes.includes(filter.name)) filter.name = filter.show === "like" ? classes[0] : "";
-    drawTools();
-    const reply = await fetchInTurn(`review?${new URLSearchParams({ ...filter, start: from })}`);
+    drawControls();
+    const reply = await requestLatest(`review?${new URLSearchParams({ ...filter, start })}`);
     if (!reply) return;
-    found = reply;
-    first = from;
-    ({ fitted } = found);
-    drawPage(from, found.cards);
+    listing = reply;
+    listingStart = start;
+    drawPage(start, listing.cards);
   }
 
-  async function turn(step) {
-    const from = start + step * (found?.page ?? 0);
-    if (!found || from < 0 || from >= found.total) return;
-    if (from < first || from >= first + found.rows.length) return load(from);
-    const rows = found.rows.slice(from - first, from - first + found.page);
-    const reply = await fetchInTurn("cards", { rows, columns: found.columns });
-    if (reply) drawPage(from, reply.cards);
+  function changeFilter(values) {
+    clearTimeout(searchTimer);
+    // The class of the list "like" would otherwise narrow the next list unasked.
+    if (values.show && filter.show === "like") filter.name = "";
+    Object.assign(filter, values);
+    return load();
   }
 
-  function drawPage(from, cards) {
-    const focused = document.activeElement;
-    const isBusy = focused.matches("select") ? usesKeysInSelect : focused.matches("[type=search], [type=text], dialog *");
-    start = from;
-    list = new RowList(cards, found.columns, { open, onchoose: drawTally });
-    const isNarrowed = filter.search || (filter.name && filter.show !== "like");
-    const nothing = isNarrowed ? ["Nothing matches", `Try other words, or all ${server.state.kind}.`] : LISTS[filter.show].nothing;
-    fill(shown, cards.length ? list.node : empty(...nothing));
-    shown.scrollTo(0, 0);
-    setText(place, cards.length ? `${number(start + 1)}–${number(start + cards.length)} of ${number(found.total)}` : "");
-    previous.disabled = !start;
-    next.disabled = start + found.page >= found.total;
-    refresh.hidden = server.state.fitted <= fitted;
-    drawTally();
-    if (!isBusy) list.focus();
-  }
-
-  function drawTally() {
-    setText(tally, `${list.chosen.length} chosen`);
-  }
-
-  function drawTools() {
-    const { classes, kind } = server.state, words = wordsFor(filter.show);
-    const lists = Object.keys(LISTS).filter((name) => name !== "like" || classes.length);
-    const isLike = filter.show === "like";
-    setOptions(showChoice, lists.map((name) => [name, wordsFor(name).title]), filter.show);
-    const names = classes.map((name) => [name, shortened(name)]);
-    setOptions(classChoice, isLike ? names : [["", `All ${kind}`], ...names], filter.name);
-    classChoice.hidden = kind === "numbers";
-    confirm.hidden = !words.confirm;
-    setText(confirm.lastChild, words.confirm ?? "");
-    setText(remove.lastChild, words.remove ?? "Remove label");
-  }
-
-  function setOptions(select, pairs, value) {
-    if (select.dataset.options !== JSON.stringify(pairs)) {
-      select.dataset.options = JSON.stringify(pairs);
-      fill(select, pairs.map(([own, text]) => el("option", { value: own }, text)));
+  // Show the next page for 1 or the previous one for -1, in the kept order as far as that reaches.
+  async function turnPage(step) {
+    if (!listing) return;
+    const start = pageStart + step * listing.page;
+    if (start < 0 || start >= listing.total) return;
+    const offset = start - listingStart;
+    if (offset < 0 || offset >= listing.rows.length) {
+      await load(start);
+      return;
     }
-    if (select.value !== value) select.value = value;
+    const rows = listing.rows.slice(offset, offset + listing.page);
+    const reply = await requestLatest("cards", { rows, columns: listing.columns });
+    if (reply) drawPage(start, reply.cards);
   }
 
-  // Rows that have been answered stay in their places, and show what they have become.
-  async function renew(rows) {
-    const renewed = list, visible = rows.filter((row) => list.cards.some((card) => card.row === row));
-    const reply = await call("cards", { rows: visible, columns: found.columns }).catch(complain);
-    if (reply) renewed.replace(reply.cards);
+  // Show the cards of the page that begins at `start`. They get the focus, unless it is in use.
+  function drawPage(start, cards) {
+    const focused = document.activeElement;
+    const keepsFocus = focused.matches("select")
+      ? usesKeysInMenu
+      : focused.matches("[type=search], [type=text], dialog *");
+    pageStart = start;
+    list = new RowList(cards, listing.columns, { open, onchoose: drawChosenCount });
+    setChildren(body, cards.length ? list.node : emptyList());
+    body.scrollTo(0, 0);
+    const range = `${formatNumber(start + 1)}–${formatNumber(start + cards.length)}`;
+    setText(position, cards.length ? `${range} of ${formatNumber(listing.total)}` : "");
+    previousButton.disabled = start === 0;
+    nextButton.disabled = start + listing.page >= listing.total;
+    refreshButton.hidden = server.state.fitted <= listing.fitted;
+    drawChosenCount();
+    if (!keepsFocus) list.focus();
   }
 
-  async function give(cards, labelOf, done, meant = false) {
+  function drawChosenCount() {
+    setText(chosenCount, `${list.chosen.length} chosen`);
+  }
+
+  // Bring the menus and the texts of the buttons up to date with the filter and the classes.
+  function drawControls() {
+    const { classes, kind } = server.state;
+    const listOptions = availableLists().map((name) => [name, textsOfList(name).title]);
+    setOptions(listMenu, listOptions, filter.show);
+    const classOptions = classes.map((name) => [name, shortened(name)]);
+    if (filter.show !== "like") classOptions.unshift(["", `All ${kind}`]);
+    setOptions(classMenu, classOptions, filter.name);
+    classMenu.hidden = kind === "numbers";
+    const texts = textsOfList(filter.show);
+    confirmButton.hidden = !texts.confirm;
+    setText(confirmButton.lastChild, texts.confirm ?? "");
+    setText(removeButton.lastChild, texts.remove ?? "Remove label");
+  }
+
+  // Show what these rows have become. Answered rows stay in their places.
+  async function reloadCards(rows) {
+    const page = list;  // Another page may be in view by the time of the reply.
+    const visible = rows.filter((row) => page.cards.some((card) => card.row === row));
+    const fields = { rows: visible, columns: listing.columns };
+    const reply = await request("cards", fields).catch(showError);
+    if (reply) page.replace(reply.cards);
+  }
+
+  // Return whether the filter or a shown guess names a class that no longer exists. One that was
+  // renamed or removed in another tab must not come back by being confirmed here.
+  function showsLostClass() {
+    const { kind, fitting } = server.state;
+    const names = [filter.name, ...(list?.cards ?? []).map((card) => card.guess)];
+    return kind !== "numbers" && !fitting && !names.every(isKnown);
+  }
+
+  // Choosing and answering.
+
+  // Give each of `cards` the label `labelOf(card)`. They are those of the chosen cards to which the
+  // action applies. `verb` starts the notice that reports it, as in "Confirmed 3 rows."
+  async function give(cards, labelOf, verb, isConfirmed = false) {
     if (isAnswering) return;
-    if (!list?.chosen.length) return notify("Choose some rows first.");
-    if (!cards.length) return notify("That does not apply to the chosen rows.");
+    if (!list?.chosen.length) {
+      notify("Choose some rows first.");
+      return;
+    }
+    if (!cards.length) {
+      notify("That does not apply to the chosen rows.");
+      return;
+    }
     isAnswering = true;
     try {
-      const taken = await changes.answer(cards, labelOf, { ...options, meant });
-      if (taken.length) notify(`${done} ${counted(taken.length, "row")}.`);
+      const options = { ...answerOptions, meant: isConfirmed };
+      const accepted = await changes.answer(cards, labelOf, options);
+      if (accepted.length) notify(`${verb} ${counted(accepted.length, "row")}.`);
       unchoose(cards);
       list.focus();
-      await renew(cards.map((card) => card.row));
+      await reloadCards(cards.map((card) => card.row));
     } finally {
       isAnswering = false;
     }
@@ -165,143 +257,115 @@ export function reviewView(main) {
     list.choose((card) => chosen.includes(card) && !cards.includes(card));
   }
 
-  function confirmChosen() {
-    function labelOf(card) {
-      const shownLabel = card.label || card.guess;
-      if (filter.show !== "like") return shownLabel;
-      return server.state.kind === "tags" ? labelOfNames([...namesIn(shownLabel), filter.name]) : filter.name;
-    }
-    const done = { doubted: "Kept", like: "Labelled" }[filter.show] ?? "Confirmed";
-    if (list && !confirm.hidden) give(list.chosen.filter(labelOf), labelOf, done).catch(complain);
+  function correctChosen(label, isConfirmed) {
+    return give(list?.chosen ?? [], () => label, "Labelled", isConfirmed);
   }
 
+  function confirmChosen() {
+    if (!list || confirmButton.hidden) return;
+    const verb = { doubted: "Kept", like: "Labelled" }[filter.show] ?? "Confirmed";
+    give(list.chosen.filter(labelToConfirm), labelToConfirm, verb).catch(showError);
+  }
+
+  // Remove the labels of the chosen rows. Skipped rows will be asked about again.
   function removeChosen() {
     const cards = (list?.chosen ?? []).filter((card) => card.label || card.skipped);
-    give(cards, () => "", filter.show === "skipped" ? "Brought back" : "Removed the label of").catch(complain);
+    const verb = filter.show === "skipped" ? "Brought back" : "Removed the label of";
+    give(cards, () => "", verb).catch(showError);
   }
 
-  function chooseAll() {
-    const isAnyChosen = list?.chosen.length > 0, listsLabels = ["given", "doubted"].includes(filter.show);
+  // Choose no row if any is chosen, and otherwise all. Rows that have a label by now are left out,
+  // except in the lists of labels.
+  function chooseAllOrNone() {
+    const isAnyChosen = list?.chosen.length > 0;
+    const listsLabels = ["given", "doubted"].includes(filter.show);
     list?.choose((card) => !isAnyChosen && (listsLabels || !card.label));
   }
 
-  function correct() {
-    const card = list?.focused;
-    chosenToCorrect = card && !list.chosen.length ? card : null;
-    if (chosenToCorrect) list.choose((other) => other === card);
-    const [only, ...others] = list?.chosen ?? [];
-    box.start(only && !others.length ? only.label || only.guess : "");
+  // Move to the box, to type a label for the chosen rows, or for the focused one if none is chosen.
+  function startCorrecting() {
+    const focused = list?.focused;
+    autoChosen = focused && !list.chosen.length ? focused : null;
+    if (autoChosen) list.choose((card) => card === focused);
+    const chosen = list?.chosen ?? [];
+    box.startFrom(chosen.length === 1 ? chosen[0].label || chosen[0].guess : "");
     box.input.focus();
   }
 
-  function backToList() {
+  function returnToList() {
     if (!list) return;
-    if (chosenToCorrect) unchoose([chosenToCorrect]);
-    chosenToCorrect = null;
+    if (autoChosen) unchoose([autoChosen]);
+    autoChosen = null;
     list.focus();
   }
 
+  // Move from the search to its results. Escape also ends the search.
+  async function leaveSearch(event) {
+    event.preventDefault();
+    if (event.key === "Escape") searchInput.value = "";
+    if (searchInput.value !== filter.search) await changeFilter({ search: searchInput.value });
+    list?.focus();
+  }
+
+  // Take back the last answer, and choose its rows again.
   async function undo() {
-    const entry = await changes.undo().catch(complain);
+    const entry = await changes.undo().catch(showError);
     if (!entry || !list) return;
-    await renew(entry.rows);
+    await reloadCards(entry.rows);
     list.choose((card) => entry.rows.includes(card.row));
   }
 
   function open(card) {
     openRow(card.row, {
-      rows: list.cards.map((each) => each.row),
+      rows: list.cards.map((listed) => listed.row),
       changes,
-      options,
-      onchange: (row) => renew([row]),
+      answerOptions,
+      onchange: (row) => reloadCards([row]),
       onclose: (row) => list.focus(row),
     });
   }
 
-  // A class that has been renamed or removed in another tab must not come back from this list.
-  function showsLostClass() {
-    const { kind, fitting } = server.state;
-    const names = [filter.name, ...(list?.cards ?? []).map((card) => card.guess)];
-    return kind !== "numbers" && !fitting && !names.every(isKnown);
-  }
-
-  function change(values) {
-    clearTimeout(typing);
-    // The class that rows were to be like would narrow the next list unasked.
-    if (values.show && filter.show === "like") filter.name = "";
-    Object.assign(filter, values);
-    return load();
-  }
-
-  // Leave the search, and with Escape end it.
-  async function leaveSearch(event) {
-    event.preventDefault();
-    if (event.key === "Escape") search.value = "";
-    if (search.value !== filter.search) await change({ search: search.value });
-    list?.focus();
-  }
-
-  const choice = (name, label) => el("select", {
-    "aria-label": label,
-    onchange: ({ target }) => change({ [name]: target.value }),
-    onkeydown: () => (usesKeysInSelect = true),
-    onpointerdown: () => (usesKeysInSelect = false),
-  });
-  const showChoice = choice("show", "List"), classChoice = choice("name", "Class");
-  const search = el("input", {
-    type: "search",
-    placeholder: "Search (/)",
-    "aria-label": "Search",
-    value: filter.search,
-    oninput() {
-      clearTimeout(typing);
-      typing = setTimeout(() => change({ search: search.value }), TYPING_MS);
-    },
-  });
-  const shortcuts = {
-    a: chooseAll,
-    c: confirmChosen,
-    e: correct,
-    x: removeChosen,
-    r: () => load(),
-    p: () => turn(-1),
-    n: () => turn(1),
-    "/": () => search.focus(),
-  };
-  const tool = (letter, text, attributes) =>
-    button([key(letter), el("span", {}, text)], shortcuts[letter], { "aria-keyshortcuts": letter, ...attributes });
-  const previous = tool("p", "‹", { "aria-label": "Previous page" }), next = tool("n", "›", { "aria-label": "Next page" });
-  const confirm = tool("c", "", { class: "primary" }), remove = tool("x", "");
-  const refresh = tool("r", "Refresh", { class: "offer", hidden: true, title: "lsgc has learnt more since this list was made" });
-  fill(main, el("div", { class: "reviewing" },
-    el("div", { class: "bar" }, showChoice, classChoice, search, el("span", { class: "grow" }), refresh, place, previous, next),
+  setChildren(main, el("div", { class: "reviewing" },
     el("div", { class: "bar" },
-      tool("a", "All or none"), tally, confirm, key("e"), box.node, remove, button("Undo", undo)),
-    shown,
-    el("small", {}, "Arrows move, space chooses, Shift-click takes a range, and Enter opens a row.")));
+      listMenu, classMenu, searchInput, el("span", { class: "grow" }),
+      refreshButton, position, previousButton, nextButton),
+    el("div", { class: "bar" },
+      shortcutButton("a", "All or none"), chosenCount, confirmButton,
+      keyCap("e"), box.node, removeButton, button("Undo", undo)),
+    body,
+    el("small", {},
+      "Arrows move, space chooses, Shift-click takes a range, and Enter opens a row.")));
   load();
 
   return {
     update() {
-      if (showsLostClass()) return load();
-      drawTools();
-      if (!found || server.state.fitted <= fitted) return;
-      if (found.total) refresh.hidden = false;
+      if (showsLostClass()) {
+        load();
+        return;
+      }
+      drawControls();
+      if (!listing || server.state.fitted <= listing.fitted) return;
+      // There is a newer fit. An empty list has no order to keep, so it is refreshed at once.
+      if (listing.total) refreshButton.hidden = false;
       else load();
     },
     press(event) {
-      if (event.target === search && ["Escape", "Enter"].includes(event.key)) return leaveSearch(event);
-      if (event.key === "Escape") return backToList();
-      if (isInField(event) || isModified(event)) return;
-      const action = event.key.startsWith("Arrow") ? () => list?.focus() : shortcuts[shortcutOf(event)];
-      if (!action) return;
-      event.preventDefault();
-      if (!event.repeat) action();
+      if (event.target === searchInput && ["Escape", "Enter"].includes(event.key)) {
+        leaveSearch(event);
+      } else if (event.key === "Escape") {
+        returnToList();
+      } else if (!isInField(event) && !isModified(event)) {
+        const isArrow = event.key.startsWith("Arrow");
+        const action = isArrow ? () => list?.focus() : shortcuts[shortcutOf(event)];
+        if (!action) return;
+        event.preventDefault();
+        if (!event.repeat) action();
+      }
     },
     undo,
     leave() {
-      asked += 1;
-      clearTimeout(typing);
+      latestRequest += 1;
+      clearTimeout(searchTimer);
     },
   };
 }

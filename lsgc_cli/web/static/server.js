@@ -1,22 +1,42 @@
-// Talking to the server: its state, and this tab's changes in the order in which they were made.
+// Talking to the server: its state, and this tab's changes, which are sent in the order made.
 
 import { counted, sentence } from "./dom.js";
 import { notify, warn } from "./notices.js";
 
-// `state` is the last that was ready. While the server prepares its data, `loading` says how far.
-export const server = { state: null, loading: null, lost: "", unsent: 0, onchange: () => {} };
-
-const GONE =
-  "The server is gone, so nothing more is saved. Run the same command again, and open its address.";
-const MOST_UNDOS = 200;
+// The HTTP statuses with which the server refuses a request.
+export const BAD_INPUT = 400;
+export const NEEDS_CONFIRMATION = 422;
+const FORBIDDEN = 403;
 const CONFLICT = 409;
-let sending = Promise.resolve();
 
-export async function call(name, body, run = server.state?.run) {
-  const headers = { "Content-Type": "application/json", ...(run && { "X-Run": run }) };
+const SERVER_GONE =
+  "The server is gone, so nothing more is saved. Run the same command again, and open its address.";
+// The most changes of one view that can still be undone after a reload. It was set by judgement.
+const MOST_UNDOS = 200;
+
+// What this tab knows of the server.
+export const server = {
+  state: null,  // The latest state of a loaded session. `Views.state` in views.py has its fields.
+  loading: null,  // The progress of loading, while the server prepares its data.
+  lost: "",  // A message, while the server cannot be reached.
+  unsent: 0,  // The number of changes that await the server's reply.
+  onchange: () => {},  // Called whenever one of the above may have changed.
+};
+
+// Resolves when the last change so far has been answered. It never rejects.
+let lastChange = Promise.resolve();
+
+// Request /api/ROUTE, by POST if there is a `body`, and resolve to the reply's JSON.
+//
+// `run` is the id of the session that the request is meant for. If the server refuses, this throws
+// an error with the HTTP `status` and perhaps `near`, the label that may have been meant.
+export async function request(route, body, run = server.state?.run) {
+  const headers = { "Content-Type": "application/json" };
+  if (run) headers["X-Run"] = run;
   const options = body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers };
-  const response = await fetch(`/api/${name}`, options).catch(() => null);
-  const lost = !response || response.status === 403 ? GONE : "";
+  const response = await fetch(`/api/${route}`, options).catch(() => null);
+  // A server that was started again on the same port has a new token, and so forbids the request.
+  const lost = !response || response.status === FORBIDDEN ? SERVER_GONE : "";
   if (lost !== server.lost) {
     server.lost = lost;
     server.onchange();
@@ -27,62 +47,70 @@ export async function call(name, body, run = server.state?.run) {
   throw Object.assign(new Error(content.error), { status: response.status, near: content.near });
 }
 
-export function take(state) {
+// Store a state that the server has sent, unless a newer one has already arrived.
+export function acceptState(state) {
   server.loading = state.loading ?? null;
   // A slow reply must not hide an answer that is yet to be saved.
-  const isOld = state.run === server.state?.run && state.changes < server.state?.changes;
-  if (!state.loading && !isOld) server.state = state;
+  const isOutdated = state.run === server.state?.run && state.changes < server.state?.changes;
+  if (!state.loading && !isOutdated) server.state = state;
   server.onchange();
 }
 
-export function complain(error) {
+// Show an error as a warning. If the server is gone or loading, the page says that instead.
+export function showError(error) {
   if (!server.lost && !server.loading) warn(sentence(error.message));
 }
 
-// Make a change, once those before it are made. `body` is a function, as it may need their replies.
-export function send(name, body) {
+// Post a change once all earlier ones are answered, and resolve to the new state. The body comes
+// from a function, since it may depend on the replies to those earlier changes.
+export function sendChange(route, makeBody) {
   const { run } = server.state;
   server.unsent += 1;
   server.onchange();
-  const sent = sending
-    .then(() => call(name, body(), run))
+  const sent = lastChange
+    .then(() => request(route, makeBody(), run))
     .then((state) => {
-      take(state);
+      acceptState(state);
       return state;
     })
     .finally(() => {
       server.unsent -= 1;
       server.onchange();
     });
-  sending = sent.catch(() => {});
+  lastChange = sent.catch(() => {});
   return sent;
 }
 
-// Resolves once the server has all the changes so far.
-export const settled = () => sending;
+// Return a promise that resolves once the server has answered all the changes so far.
+export function allChangesSent() {
+  return lastChange;
+}
 
-// A view's `update`, which calls `load` at first and whenever the labels or the fit have changed.
-export function whenChanged(load) {
-  let seen = "";
+// Return an `update` for a view, which calls `load` at first and when the labels or the fit change.
+export function reloadOnChange(load) {
+  let lastSeen = "";
   return () => {
-    const now = `${server.state.changes} ${server.state.fitted}`;
-    if (now !== seen) load();
-    seen = now;
+    const current = `${server.state.changes} ${server.state.fitted}`;
+    if (current !== lastSeen) load();
+    lastSeen = current;
   };
 }
 
-// The changes that were made in one view of this tab. They outlast a reload, though not the run.
-// A change from another view is out of sight, and so must not be undone from this one.
-export class Changes {
-  constructor(view) {
-    this.name = `changes ${server.state.run} ${view}`;
-    this.entries = JSON.parse(sessionStorage.getItem(this.name) ?? "[]");
+// The changes that were made in one view of this tab, which it sends and can undo.
+//
+// Each view has its own history, because a change from another view is out of sight and must not be
+// undone from this one. A history outlasts a reload of the page, but not a restart of the server.
+export class ChangeHistory {
+  constructor(viewName) {
+    this.storageKey = `changes ${server.state.run} ${viewName}`;
+    this.entries = JSON.parse(sessionStorage.getItem(this.storageKey) ?? "[]");
   }
 
-  // After a class has been replaced, earlier answers would bring its name back.
-  static forgetAllBut(kept) {
-    for (const name of Object.keys(sessionStorage)) {
-      if (name.startsWith("changes ") && name !== kept.name) sessionStorage.removeItem(name);
+  // Forget the histories of the other views. After a class has been replaced, undoing an earlier
+  // answer would bring its old name back.
+  forgetOtherViews() {
+    for (const key of Object.keys(sessionStorage)) {
+      if (key.startsWith("changes ") && key !== this.storageKey) sessionStorage.removeItem(key);
     }
   }
 
@@ -90,11 +118,12 @@ export class Changes {
     return this.entries.at(-1);
   }
 
-  // `entry` has the words for `what` was changed, and anything that undoing it will need.
-  async make(name, body, entry) {
-    this.entries.push(entry);
+  // Send a change, and resolve to the new state. `entry` has `what`, the change in words, and
+  // whatever the view needs when it is undone. It gains `change`, the server's number for it.
+  async make(route, body, entry) {
+    this.entries.push(entry);  // At once, so that it can be undone before the reply arrives.
     try {
-      const state = await send(name, () => body);
+      const state = await sendChange(route, () => body);
       entry.change = state.change;
       return state;
     } catch (error) {
@@ -105,9 +134,11 @@ export class Changes {
     }
   }
 
-  // Give each card the label that `labelOf` it returns. Empty text takes a label away, and null
-  // skips the row. Resolves to the cards that were taken. Any others had changed elsewhere
-  // meanwhile, and a warning says so.
+  // Give each card the label `labelOf(card)`. Empty text removes its label, and null skips the row.
+  // `options` are further fields of /api/answer.
+  //
+  // Resolve to the cards that were accepted. Any others had changed elsewhere meanwhile, and a
+  // warning says so.
   async answer(cards, labelOf, options) {
     const changes = cards.map((card) => ({
       row: card.row,
@@ -118,7 +149,7 @@ export class Changes {
     const entry = {
       what: `the answer for ${cards.length === 1 ? cards[0].title : counted(cards.length, "row")}`,
       rows: cards.map((card) => card.row),
-      wasOpen: cards.every((card) => !card.label && !card.skipped),
+      wasUnanswered: cards.every((card) => !card.label && !card.skipped),
     };
     try {
       const { refused } = await this.make("answer", { changes, partly: true, ...options }, entry);
@@ -127,23 +158,27 @@ export class Changes {
       return cards.filter((card) => !reasons.has(card.row));
     } catch (error) {
       if (error.status !== CONFLICT) throw error;
-      complain(error);
+      showError(error);
       return [];
     }
   }
 
-  // Take back the last change, and resolve to its entry, if there is one.
+  // Take back the last change, and resolve to its entry, or to undefined if there is none.
   async undo({ quietly = false } = {}) {
     const entry = this.entries.pop();
-    if (!entry) return notify("There is nothing to undo.");
+    if (!entry) {
+      notify("There is nothing to undo.");
+      return undefined;
+    }
     this.store();
-    await send("undo", () => ({ change: entry.change ?? 0 }));
+    await sendChange("undo", () => ({ change: entry.change ?? 0 }));
     if (!quietly) notify(`Took back ${entry.what}.`);
     return entry;
   }
 
+  // Save the latest changes that the server has accepted, for after a reload.
   store() {
-    const made = this.entries.filter((entry) => entry.change).slice(-MOST_UNDOS);
-    sessionStorage.setItem(this.name, JSON.stringify(made));
+    const accepted = this.entries.filter((entry) => entry.change).slice(-MOST_UNDOS);
+    sessionStorage.setItem(this.storageKey, JSON.stringify(accepted));
   }
 }

@@ -2,6 +2,15 @@
 
 import { counted, el } from "./dom.js";
 
+// The chart's geometry, in the units of its view box, where y runs downwards.
+const VIEW_BOX = "0 0 460 150";
+const LEFT = 30;
+const WIDTH = 400;
+const BASELINE = 125;  // The y of an error of 0.
+const HEIGHT = 100;  // The greatest error lies this far above the baseline.
+const ERROR_TEXT_GAP = 9;  // An error's text lies this far above its point.
+const COUNT_TEXT_Y = 143;  // The y of the numbers of labels.
+
 function svg(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
@@ -9,21 +18,34 @@ function svg(tag, attributes, ...children) {
   return node;
 }
 
-// Each round has a number of labels, the error, and the error as text.
-export function trend(rounds) {
-  if (rounds.length < 2) return el("p", { class: "quiet" }, "Its course appears here as you label.");
-  const [first, last] = [rounds[0], rounds.at(-1)], top = Math.max(...rounds.map((round) => round[1])) || 1;
-  const x = ([labels]) => 30 + (400 * (labels - first[0])) / (last[0] - first[0]);
-  const y = ([, error]) => 125 - (100 * error) / top;
-  const text = (round, height, words) => svg("text", { x: x(round), y: height, "text-anchor": "middle" }, words);
-  const point = (round) =>
-    svg("circle", { cx: x(round), cy: y(round), r: 3 }, svg("title", {}, `${round[2]} at ${round[0]} labels`));
-  return svg("svg", { viewBox: "0 0 460 150", role: "img", "aria-label": `From ${first[2]} to ${last[2]}` },
-    svg("line", { x1: 30, x2: 430, y1: 125, y2: 125 }),
-    svg("polyline", { points: rounds.map((round) => `${x(round)},${y(round)}`).join(" ") }),
-    ...rounds.map(point),
-    ...[first, last].flatMap((round) => [
-      text(round, y(round) - 9, round[2]),
-      text(round, 143, counted(round[0], "label")),
-    ]));
+// Return the chart. Each round is an array of a number of labels, the error, and the error as text.
+export function trendChart(rounds) {
+  if (rounds.length < 2) {
+    return el("p", { class: "quiet" }, "Its course appears here as you label.");
+  }
+  const [fewestLabels] = rounds[0];
+  const [mostLabels] = rounds.at(-1);
+  const greatestError = Math.max(...rounds.map(([, error]) => error)) || 1;
+  const points = rounds.map(([nLabels, error, errorText]) => ({
+    nLabels,
+    errorText,
+    x: LEFT + (WIDTH * (nLabels - fewestLabels)) / (mostLabels - fewestLabels),
+    y: BASELINE - (HEIGHT * error) / greatestError,
+  }));
+  const first = points[0];
+  const last = points.at(-1);
+
+  const circle = ({ x, y, nLabels, errorText }) =>
+    svg("circle", { cx: x, cy: y, r: 3 }, svg("title", {}, `${errorText} at ${nLabels} labels`));
+  const captions = ({ x, y, nLabels, errorText }) => [
+    svg("text", { x, y: y - ERROR_TEXT_GAP, "text-anchor": "middle" }, errorText),
+    svg("text", { x, y: COUNT_TEXT_Y, "text-anchor": "middle" }, counted(nLabels, "label")),
+  ];
+  const description = `From ${first.errorText} to ${last.errorText}`;
+  return svg("svg", { viewBox: VIEW_BOX, role: "img", "aria-label": description },
+    svg("line", { x1: LEFT, x2: LEFT + WIDTH, y1: BASELINE, y2: BASELINE }),
+    svg("polyline", { points: points.map(({ x, y }) => `${x},${y}`).join(" ") }),
+    ...points.map(circle),
+    ...captions(first),
+    ...captions(last));
 }
