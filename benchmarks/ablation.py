@@ -113,8 +113,8 @@ def ablation(threads: int) -> Measurements:
         "priors for text": replace(default, experts=same_priors),
         "trust in decisive walks": replace(default, decisive_margin=_UNREACHABLE_MARGIN),
         "allowance for a stray label": replace(default, stray_allowance=0),
-        "predicted sizes": replace(default, size_trust=0),
-        "even sizes": replace(default, evening_margin=_UNREACHABLE_MARGIN),
+        "predicted sizes": replace(default, size_strength=0),
+        "even sizes": replace(default, equal_size_margin=_UNREACHABLE_MARGIN),
         "validation": replace(default, validates=False),
     }
     default_errors = _errors(default)

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_info
 from benchmarks.common import Measurements, load, race, timed
 from lsgc_cli import LCC, LLC, SoftAssignment, SparseCoding, VectorQuantizer
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.coding.base import SAMPLE
+from lsgc_cli.coding.base import MAX_SAMPLES
 from lsgc_cli.coding.walk import Walk, spread
 from lsgc_cli.numerics.rows import dense, stack_dense, unit_rows
 
@@ -162,7 +162,7 @@ def local(threads: int) -> Measurements:
 def dictionary(threads: int) -> Measurements:
     """Time k-means beside scikit-learn's, on as many rows as a dictionary is learnt from."""
     for name in ("usps", "mnist"):
-        X = load(name).X[:SAMPLE]
+        X = load(name).X[:MAX_SAMPLES]
         seconds, atoms = timed(VectorQuantizer(ATOMS, random_state=0).initial_atoms, X)
         theirs, peer = timed(KMeans(ATOMS, max_iter=30, random_state=0).fit, X)
         gap = np.sum(pairwise_distances_argmin_min(X, atoms)[1] ** 2) / peer.inertia_ - 1

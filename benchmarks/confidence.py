@@ -9,7 +9,7 @@ from benchmarks.common import DATA_DIR, MINILM, Measurements
 from lsgc_cli import LSGCClassifier
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import DatasetSpec
-from lsgc_cli.labelling.classes.unseen import many_far
+from lsgc_cli.labelling.classes.unseen import far_share_threshold
 from lsgc_cli.protocols.splits import draw_per_class
 
 DATASETS = ("digit", "coil20", "isolet", "banking77", "satimage", "glass", "seeds", "penguins")
@@ -124,7 +124,7 @@ def _figures(model: LSGCClassifier, y: Array, scored: Array) -> dict[str, float]
     is_unseen = scored & ~np.isin(y, model.classes_)
     figures = {
         "true": true,
-        "warned": float(model.far_[scored].mean() > many_far(model.walk_share_)),
+        "warned": float(model.far_[scored].mean() > far_share_threshold(model.walk_share_)),
     }
     plain = model.label_distributions_.max(axis=1)
     for suffix, confidences in {"": model.confidence_, "_plain": plain}.items():

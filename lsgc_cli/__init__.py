@@ -6,7 +6,7 @@ docs/development.md describes the subpackages. The modules at this level are:
 
 - `api` and `estimators` hold the exported names.
 - `figures` draws the paper's figures.
-- `schema` and `yaml_file` read and validate configs and settings.
+- `validation` and `yaml_file` read and validate configs and settings.
 - `result_files` defines the format of an experiment's CSV files.
 - `arrays`, `errors`, `files`, `progress`, `startup` and `threads` are small shared helpers.
 """

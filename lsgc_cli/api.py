@@ -193,8 +193,8 @@ class ResultSet:
             any other key that tells cells apart becomes a further level of the index.
         """
         view = View(_as_names(metric), _as_names(methods), _as_names(setting))
-        view = view.among([results.layout for results in self._experiments])
-        shown = [r.showing(view) for r in self._experiments if not view.lacking(r.layout)]
+        view = view.checked_against([results.layout for results in self._experiments])
+        shown = [r.showing(view) for r in self._experiments if not view.why_empty(r.layout)]
         if not shown:
             raise InputError("no experiment has all that was asked for")
         means = Crossing.of(shown, rows, _as_names(across or ()), paper).means()

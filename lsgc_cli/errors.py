@@ -45,7 +45,7 @@ def first_few(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (", …" if len(names) > most else "")
 
 
-def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
+def unknown_name_error(kind: str, name: object, choices: Iterable[str]) -> InputError:
     """Return the error for a name that is not among `choices`.
 
     The message suggests the closest choice if one is close, and otherwise lists the choices. `kind`

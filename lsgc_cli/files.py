@@ -54,7 +54,7 @@ def refuse_overwriting(output: Path, inputs: Iterable[Path | None]) -> None:
             )
 
 
-def beside(path: Path, ending: str) -> Path:
+def with_ending(path: Path, ending: str) -> Path:
     """Return the path next to a file or folder whose name is that of `path` plus `ending`."""
     if path.name in ("", ".."):
         path = path.resolve()
@@ -67,7 +67,7 @@ def numbered_names(stem: str, separator: str, ending: str = "") -> Iterator[str]
     yield from (f"{stem}{separator}{number}{ending}" for number in count(2))
 
 
-def digest_of(path: Path) -> str:
+def file_checksum(path: Path) -> str:
     """Return the SHA-256 checksum of a file's content, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -119,7 +119,7 @@ class _Thread(ThreadPoolExecutor):
 @pytest.fixture
 def lsgc(monkeypatch):
     """Run the command in this process, with a thread for a worker, and check its exit status."""
-    monkeypatch.setattr(workers, "_worker", lambda: _Thread(1))
+    monkeypatch.setattr(workers, "_new_worker", lambda: _Thread(1))
 
     def invoke(*arguments, status=0):
         one = ["--jobs=1"] if arguments[0] == "run" else []

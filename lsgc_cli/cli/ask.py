@@ -17,7 +17,7 @@ from lsgc_cli.columns.cells import is_printable, plain
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.journal import ASKED, AUDITED
 from lsgc_cli.tables.tags import NO_TAG, TagFormat
-from lsgc_cli.worksheet.keeper import Answer, Conflict
+from lsgc_cli.worksheet.answers import Answer, Conflict
 from lsgc_cli.worksheet.output import Output
 from lsgc_cli.worksheet.row_content import RowContent
 from lsgc_cli.worksheet.session import Session
@@ -96,7 +96,7 @@ class Interview:
         `next_row` returns the row to ask about, or None if there is none left.
         """
         session = self._session
-        _enable_completion(self._keeper.known, self._target.tags)
+        _enable_completion(self._keeper.known_names, self._target.tags)
         click.echo(self._instructions)
         try:
             with on_stop_signals(signal.default_int_handler), suppress(EOFError):
@@ -144,7 +144,7 @@ class Interview:
     def _offer_likely_answers(self, row: int) -> dict[str, str]:
         """Print the row's likeliest classes or tags, and return them by shortcut, such as "#1"."""
         fit = self._session.fit
-        known = self._keeper.known()
+        known = self._keeper.known_names()
         if not fit:
             return {}
         n_offers = _OFFERED_TAGS if self._target.tags else _OFFERED_CLASSES
@@ -225,7 +225,7 @@ class Interview:
 
     def _record(self, answer: Answer, is_confirmed: bool) -> _Outcome:
         """Give an answer to the session, and announce any class or tag that it introduces."""
-        known_before = self._keeper.known()
+        known_before = self._keeper.known_names()
         self._session.answer([answer], self._how, is_confirmed)
         self._asked_rows.append(answer.row)
         if self._target.has_names:
@@ -239,7 +239,7 @@ class Interview:
 
         If some known class starts with a digit, numbers are plausible names, and nothing is raised.
         """
-        if any(name[:1].isdigit() for name in self._keeper.known()):
+        if any(name[:1].isdigit() for name in self._keeper.known_names()):
             return
         for name in self._target.names_in(label):
             shortcut = f"#{name.split()[0]}"

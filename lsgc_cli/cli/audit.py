@@ -84,8 +84,8 @@ def audit(
     from lsgc_cli.cli.ask import Interview
     from lsgc_cli.cli.findings import print_audit
     from lsgc_cli.worksheet import auditing
+    from lsgc_cli.worksheet.locks_and_backups import claimed
     from lsgc_cli.worksheet.output import Output
-    from lsgc_cli.worksheet.replacing import claimed
 
     for flag, value in {"--ask": ask, "-n": count, "--guesses": guesses}.items():
         if value and output is None:
@@ -126,17 +126,17 @@ def _draw_sample(sheet: "Worksheet", path: Path, count: int, guess_column: str |
     `path` is the table's file, for errors. `guess_column` names the column that the guesses came
     from, if lsgc did not make them.
     """
-    from lsgc_cli.tables.sources import naming
-    from lsgc_cli.worksheet import sampling
+    from lsgc_cli.tables.sources import errors_naming
+    from lsgc_cli.worksheet import audit_sample
 
     n_labels_before = sheet.keeper.n_labels
-    with naming(path):
+    with errors_naming(path):
         drawn = sheet.keeper.draw(count, guess_column)
     say(f"drew {len(drawn)} of the {(sheet.record.guess != '').sum():,} guesses at random")
     # A drawn guess that a person had already confirmed loses its label, to be asked again.
     n_confirmed = n_labels_before - sheet.keeper.n_labels
     if n_confirmed:
-        say(f"{n_confirmed} of them {sampling.ASKED_ANEW}")
+        say(f"{n_confirmed} of them {audit_sample.ASKED_ANEW}")
 
 
 def _say_how_to_answer(sheet: "Worksheet", output: Path) -> None:
@@ -144,7 +144,7 @@ def _say_how_to_answer(sheet: "Worksheet", output: Path) -> None:
     from lsgc_cli.cli.findings import say_how_to_write_tags
     from lsgc_cli.worksheet import auditing
 
-    names = sheet.table.own.names
+    names = sheet.table.record_columns.names
     if output.suffix.lower() != ".xlsx":  # A workbook is written with the guesses hidden.
         guess_column = sheet.keeper.audit.made_in if sheet.keeper.audit else None
         if guess_column and guess_column != sheet.table.label:

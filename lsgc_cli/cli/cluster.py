@@ -104,7 +104,7 @@ def submit(
     experiments = prepare_all(loaded, only, shard, results, data_dir)
     selections = [experiment.select(only, shard) for experiment in experiments]
     for experiment, selected in zip(experiments, selections, strict=True):
-        with nullcontext() if dry_run else slurm.one_at_a_time(experiment.store):
+        with nullcontext() if dry_run else slurm.submission_lock(experiment.store):
             _submit_experiment(experiment, selected, force, dry_run)
     if dry_run:
         return

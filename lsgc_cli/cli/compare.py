@@ -9,7 +9,7 @@ from lsgc_cli.cli import options, printing, reading
 from lsgc_cli.cli.figure import save_figure
 from lsgc_cli.cli.help_layout import Command, Heading
 from lsgc_cli.cli.terminal import say
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 
 if TYPE_CHECKING:
     from lsgc_cli.report.comparison import Comparison
@@ -76,7 +76,7 @@ def compare(
         view = experiments[0].view
         names = [name for results in experiments for name in results.columns]
         if against and against not in names:
-            raise unknown("column", against, dict.fromkeys(names))
+            raise unknown_name_error("column", against, dict.fromkeys(names))
         if len(view.metrics) > 1:
             raise InputError("compare takes one --metric at a time")
 

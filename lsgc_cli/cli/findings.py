@@ -50,7 +50,7 @@ def say_trend(sheet: Worksheet, fit: Fit) -> None:
     If some classes are seldom found, a level error is no reason to stop, so a warning replaces
     that advice.
     """
-    warnings = fit.seldom_found(len(sheet))
+    warnings = fit.seldom_found_warnings(len(sheet))
     if rounds := sheet.history.rounds[-_ROUNDS_SHOWN:]:
         errors = ", ".join(
             f"{sheet.target.figure_text(error)} at {n_labels}" for n_labels, error in rounds

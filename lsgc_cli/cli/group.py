@@ -67,7 +67,7 @@ def group(path: Path, output: Path, count: int | None, plot: Path | None, **flag
         path, flags, label_optional=True, adds_labels=False, uses_labels=False
     )
     destination = Output(sheet, output)
-    say(sheet.columns_taken())
+    say(sheet.describe_columns())
 
     grouping = find_groups(sheet, count, _TYPICAL_ROWS)
     messages = destination.save(groups=grouping.numbers)
@@ -103,7 +103,7 @@ def _save_map(sheet: "Worksheet", grouping: "Groups", path: Path) -> None:
     from lsgc_cli.report import group_map
 
     rows = sheet.space.sampled[sheet.space.sampled < len(sheet)]
-    stride = math.ceil(len(rows) / group_map.MOST_ROWS)
+    stride = math.ceil(len(rows) / group_map.MAX_ROWS)
     rows = rows[::stride]
     names = [printable(found.traits[0]) if found.traits else "" for found in grouping.groups]
 

@@ -58,7 +58,7 @@ def init(folder: Path, data: Path | None, task: str, **flags: Any) -> None:
     folder = folder / "configs"
     if data is None:
         _refuse_flags_without_data(task, flags)
-        configs = starter.shipped()
+        configs = starter.shipped_files()
     else:
         configs = _configs_for_data(data, task, flags, folder)
     for name, text in configs.items():
@@ -83,13 +83,13 @@ def _refuse_flags_without_data(task: str, flags: dict[str, Any]) -> None:
 def _configs_for_data(data: Path, task: str, flags: dict[str, Any], folder: Path) -> dict[str, str]:
     """Return a config for the user's data as ``{file name: text}``, and say how it was read."""
     from lsgc_cli.experiment import starter
-    from lsgc_cli.worksheet.resolving import layout_of
+    from lsgc_cli.worksheet.settings_resolution import layout_of
 
     settings, use_saved = table_options.settings_from_flags(flags)
     layout, notes = layout_of(data, settings, use_saved)
     for note in notes:
         say(note)
-    configs, summary = starter.fitting(data, layout, task, folder)
+    configs, summary = starter.config_for_file(data, layout, task, folder)
     if summary:
         say(summary)
     return configs

@@ -48,8 +48,8 @@ def label(path: Path, output: str, refill: bool, **flags: Any) -> None:
     table_options.warm_up()
     from lsgc_cli.cli.findings import print_findings
     from lsgc_cli.tables.writers import SUFFIXES
+    from lsgc_cli.worksheet.class_folders import SortedFolder
     from lsgc_cli.worksheet.output import Output
-    from lsgc_cli.worksheet.sorting import SortedFolder
 
     as_folder = output.endswith(("/", os.sep))
     if not as_folder:
@@ -59,7 +59,7 @@ def label(path: Path, output: str, refill: bool, **flags: Any) -> None:
     # The models are imported only now, so that a bad table is refused sooner.
     preload("lsgc_cli.labelling.suggestion")
     sheet.check_labels()
-    say(sheet.columns_taken())
+    say(sheet.describe_columns())
 
     n_kept_guesses = 0 if refill else sheet.record.guessed.sum()
     fit = sheet.fit()
@@ -76,7 +76,7 @@ def label(path: Path, output: str, refill: bool, **flags: Any) -> None:
     n_disputed = ((sheet.record.votes != "") & sheet.record.guessed).sum()
     if n_disputed:
         say(f"warning: {n_disputed} row(s) that are still in dispute got guesses")
-    for message in [*messages, *sheet.nothing_blank(), f"wrote {output}"]:
+    for message in [*messages, *sheet.no_blank_warnings(), f"wrote {output}"]:
         say(message)
     if sheet.keeper.is_auditing:
         say("The audit goes on, so its guesses and its blank rows stay; --refill ends it.")

@@ -33,12 +33,12 @@ def merge(paths: tuple[Path, ...], output: Path, **flags: Any) -> None:
     the column `label_next`, and `label_votes` shows who said what. Guesses are never merged.
     """
     from lsgc_cli.cli.row_view import printable
-    from lsgc_cli.worksheet import copies, merging
+    from lsgc_cli.worksheet import merge_inputs, merging
 
     if len(paths) < 2:
         raise click.UsageError("name two or more copies of a table")
     settings, use_saved = table_options.settings_from_flags(flags)
-    sheets = copies.open_copies(paths, settings, use_saved)
+    sheets = merge_inputs.open_copies(paths, settings, use_saved)
     for sheet in sheets:
         table_options.say_reading_notes(sheet)
     agreement, messages = merging.merge(sheets, output)
@@ -59,7 +59,7 @@ def merge(paths: tuple[Path, ...], output: Path, **flags: Any) -> None:
     for message in [*messages, f"wrote {output}"]:
         say(message)
     if agreement.n_unsettled:
-        names = sheets[0].table.own.names
+        names = sheets[0].table.record_columns.names
         say(
             f"Next: settle the {agreement.n_unsettled} rows numbered in {names.next}, whose votes "
             f"are in {names.votes}. Type their labels into the table, or run `lsgc web "

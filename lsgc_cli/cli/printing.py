@@ -7,7 +7,7 @@ import click
 
 from lsgc_cli.cli import options
 from lsgc_cli.cli.help_layout import Heading
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 
 if TYPE_CHECKING:
     from lsgc_cli.report.cells import ResultTable
@@ -105,4 +105,4 @@ def _check_latex_names(latex_forms: dict[str, str], tables: list["ResultTable"])
     for name in latex_forms:
         is_present = name in names or any(name in table.caption for table in tables)
         if not name or not is_present:
-            raise unknown("name for --latex", name, dict.fromkeys(names))
+            raise unknown_name_error("name for --latex", name, dict.fromkeys(names))

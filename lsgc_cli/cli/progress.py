@@ -26,8 +26,8 @@ def print_plan(
             n_selected = sum(unit.method == method for unit in selected)
             n_todo = sum(unit.method == method for unit in todo)
             click.echo(f"  {method}: {n_todo} of {n_selected} units to compute")
-    if experiment.columns:
-        say(experiment.columns)
+    if experiment.data_description:
+        say(experiment.data_description)
     for advice in experiment.advice:
         say(f"warning: {advice}")
 

@@ -106,14 +106,14 @@ def selected_experiments(
     """
     from lsgc_cli.report.cells import listed
     from lsgc_cli.report.narrowing import narrowed
-    from lsgc_cli.report.results import titled_apart
+    from lsgc_cli.report.results import with_distinct_titles
     from lsgc_cli.report.view import View
 
     with readable_experiments(paths, lambda path: read_results(path, select)) as (experiments, _):
-        view = View(**chosen).among([results.layout for results in experiments])
+        view = View(**chosen).checked_against([results.layout for results in experiments])
         by_reason: dict[str, list[Results]] = {}
-        for results in titled_apart(experiments):
-            reason = view.lacking(results.layout)  # Empty if there is no reason to leave it out.
+        for results in with_distinct_titles(experiments):
+            reason = view.why_empty(results.layout)  # Empty if there is no reason to leave it out.
             by_reason.setdefault(reason, []).append(results.showing(view))
         shown = by_reason.pop("", [])
         for reason, left_out in by_reason.items():

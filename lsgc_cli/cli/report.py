@@ -26,11 +26,11 @@ def report(paths: tuple[Path, ...], output: Path, paper: bool, select: str | Non
     """
     from lsgc_cli.files import write_text
     from lsgc_cli.report.page import to_html
-    from lsgc_cli.report.results import titled_apart
+    from lsgc_cli.report.results import with_distinct_titles
 
     options.require_suffix(output, ".html", ".htm")
     read = partial(reading.read_results, select=select)
     with reading.readable_experiments(paths, read) as (experiments, errors):
         reading.refuse_overwriting_results(output, experiments)
-        write_text(output, to_html(titled_apart(experiments), paper, errors))
+        write_text(output, to_html(with_distinct_titles(experiments), paper, errors))
         say(f"wrote {output}")

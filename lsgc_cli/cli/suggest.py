@@ -54,21 +54,21 @@ def suggest(path: Path, output: Path, count: int, ask: bool, **flags: Any) -> No
     table_options.warm_up()
     from lsgc_cli.cli.ask import Interview
     from lsgc_cli.tables.writers import SUFFIXES
+    from lsgc_cli.worksheet.locks_and_backups import claimed
     from lsgc_cli.worksheet.output import Output
-    from lsgc_cli.worksheet.replacing import claimed
 
     options.require_suffix(output, *SUFFIXES)
     sheet = table_options.open_sheet(path, flags, label_optional=True)
     if ask:
         click.get_current_context().with_resource(claimed(output))
     destination = Output(sheet, output, is_claimed=ask)
-    say(sheet.columns_taken())
+    say(sheet.describe_columns())
     sheet.keeper.start_round()
     n_skipped = (sheet.record.skipped & (sheet.record.given == "")).sum()
     if n_skipped:
-        column = sheet.table.own.names.skipped
+        column = sheet.table.record_columns.names.skipped
         say(f"{n_skipped} skipped row(s) will not be suggested again; see {column}")
-    for message in sheet.nothing_blank():
+    for message in sheet.no_blank_warnings():
         say(message)
 
     fit = sheet.fit()
@@ -101,7 +101,8 @@ def _write_suggestions(
     if len(chosen):
         say_how_to_write_tags(sheet)
         say(
-            f"Next: sort it by {sheet.table.own.names.next}, fill in {sheet.table.label!r} for the "
-            f"{len(chosen)} numbered rows, and give it to `lsgc suggest` for more, or to "
+            f"Next: sort it by {sheet.table.record_columns.names.next}, "
+            f"fill in {sheet.table.label!r} for the {len(chosen)} numbered rows, "
+            "and give it to `lsgc suggest` for more, or to "
             "`lsgc label` to finish."
         )

@@ -234,7 +234,7 @@ def say_reading_notes(sheet: "Worksheet", adds_labels: bool = True) -> None:
     """
     notes = list(sheet.notes)
     if adds_labels:
-        notes.extend(sheet.new_column())
+        notes.extend(sheet.new_column_notes())
     for note in notes:
         say(note)
     for warning in sheet.warnings:

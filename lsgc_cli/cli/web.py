@@ -75,7 +75,7 @@ def web(path: Path, output: Path, port: int, no_browser: bool, **flags: Any) -> 
     table_options.warm_up()
     from lsgc_cli.web.backend import Backend
     from lsgc_cli.web.server import listen
-    from lsgc_cli.worksheet.replacing import claimed
+    from lsgc_cli.worksheet.locks_and_backups import claimed
 
     click.get_current_context().with_resource(claimed(output))
     settings, use_saved = table_options.settings_from_flags(flags)

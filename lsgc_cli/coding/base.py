@@ -17,7 +17,7 @@ from lsgc_cli.numerics.sampling import generator, sample_rows
 
 MAX_ATOMS = 8192
 """The most atoms. Coders hold a few atoms × atoms matrices, each of 512 MiB at this size."""
-SAMPLE = 20_000
+MAX_SAMPLES = 20_000
 """The default limit on the rows that a dictionary is learnt from. It bounds the time of a fit."""
 _MAX_SPARSE_SHARE = 0.05
 """Below this share of non-zero entries, a sparse product is faster than a dense one.
@@ -110,14 +110,14 @@ class Coder(CodeTransformer):
     # These defaults serve a subclass whose constructor does not take the parameters.
     n_atoms: int = 256
     dictionary: ArrayLike | None = None
-    max_samples: int = SAMPLE
+    max_samples: int = MAX_SAMPLES
     random_state: Seed = None
 
     def __init__(
         self,
         n_atoms: int = 256,
         dictionary: ArrayLike | None = None,
-        max_samples: int = SAMPLE,
+        max_samples: int = MAX_SAMPLES,
         random_state: Seed = None,
     ) -> None:
         self.n_atoms = n_atoms

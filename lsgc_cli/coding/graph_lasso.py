@@ -22,7 +22,7 @@ import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.numerics.compute import blocks, inlined, kernel, shuffle
+from lsgc_cli.numerics.compute import inlined, kernel, row_slices, shuffle
 from lsgc_cli.numerics.lanes import WIDTH, fill, largest, load, magnitude, maximum, store, total
 from lsgc_cli.numerics.panels import aligned_vectors, padded, subtract_rows
 
@@ -128,7 +128,7 @@ def _solve_all_rows(
     codes, edges = _as_sparse_rows(start), _as_sparse_rows(graph)
     end = start.nnz
     objective = 0.0
-    for rows in blocks(start.shape[0]):
+    for rows in row_slices(start.shape[0]):
         needed = end + correlations[rows].size
         if needed > len(codes.values):
             # To avoid copying often, leave room for the new codes to be 1.5 times the old ones.

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix, Seed
-from lsgc_cli.coding.base import SAMPLE
+from lsgc_cli.coding.base import MAX_SAMPLES
 from lsgc_cli.coding.graph_lasso import Problem, solve_new_rows, sweep
 from lsgc_cli.coding.sc import LassoCoder
 from lsgc_cli.numerics.checks import check_count, check_real
@@ -112,7 +112,7 @@ class GraphSparseCoding(LassoCoder):
         tol: float = 1e-3,
         max_sweeps: int = 20,
         dictionary: ArrayLike | None = None,
-        max_samples: int = SAMPLE,
+        max_samples: int = MAX_SAMPLES,
         random_state: Seed = None,
     ) -> None:
         super().__init__(

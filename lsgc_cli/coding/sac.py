@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lsgc_cli.arrays import Array, Matrix, Seed
-from lsgc_cli.coding.base import SAMPLE, Coder
+from lsgc_cli.coding.base import MAX_SAMPLES, Coder
 from lsgc_cli.numerics.checks import check_count, check_real
 from lsgc_cli.numerics.neighbors import Index, nearest_others
 from lsgc_cli.numerics.rows import NEGLIGIBLE, as_floats, scatter, total_variance
@@ -61,7 +61,7 @@ class SoftAssignment(Coder):
         sigma: float = 0.3,
         n_neighbors: int | None = None,
         dictionary: ArrayLike | None = None,
-        max_samples: int = SAMPLE,
+        max_samples: int = MAX_SAMPLES,
         random_state: Seed = None,
     ) -> None:
         super().__init__(n_atoms, dictionary, max_samples, random_state)

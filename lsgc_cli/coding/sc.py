@@ -5,11 +5,11 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix, Seed
-from lsgc_cli.coding.base import SAMPLE, Coder
+from lsgc_cli.coding.base import MAX_SAMPLES, Coder
 from lsgc_cli.coding.lasso import INFINITY, Lasso
 from lsgc_cli.coding.refine import update_atoms
 from lsgc_cli.numerics.checks import check_count, check_real
-from lsgc_cli.numerics.compute import map_blocks
+from lsgc_cli.numerics.compute import map_slices
 from lsgc_cli.numerics.rows import unit_rows
 from lsgc_cli.numerics.sampling import generator
 
@@ -31,7 +31,7 @@ class LassoCoder(Coder):
         alpha: float = 0.3,
         passes: int = 0,
         dictionary: ArrayLike | None = None,
-        max_samples: int = SAMPLE,
+        max_samples: int = MAX_SAMPLES,
         random_state: Seed = None,
     ) -> None:
         super().__init__(n_atoms, dictionary, max_samples, random_state)
@@ -75,7 +75,7 @@ class LassoCoder(Coder):
         def solve(part: slice) -> Matrix:
             return self._solve(rows[part], None if start is None else start[part])
 
-        return sparse.vstack(map_blocks(solve, len(rows)), format="csr")
+        return sparse.vstack(map_slices(solve, len(rows)), format="csr")
 
     def _updated_atoms(self, rows: Array, codes: Matrix) -> Array:
         """Return atoms that lower the objective for these fixed codes."""

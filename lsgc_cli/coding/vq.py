@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lsgc_cli.arrays import Array, Matrix, Seed
-from lsgc_cli.coding.base import SAMPLE, Coder
+from lsgc_cli.coding.base import MAX_SAMPLES, Coder
 from lsgc_cli.numerics.neighbors import Index
 from lsgc_cli.numerics.rows import scatter
 
@@ -49,7 +49,7 @@ class VectorQuantizer(Coder):
         n_atoms: int = 256,
         *,
         dictionary: ArrayLike | None = None,
-        max_samples: int = SAMPLE,
+        max_samples: int = MAX_SAMPLES,
         random_state: Seed = None,
     ) -> None:
         super().__init__(n_atoms, dictionary, max_samples, random_state)

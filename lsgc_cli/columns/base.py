@@ -103,7 +103,7 @@ class Column:
         """Return the features of parsed values, as an array of shape (rows, width)."""
         raise NotImplementedError
 
-    def weighed(self, features: Array) -> Array:
+    def weighted(self, features: Array) -> Array:
         """Scale features so that each kind of column has a fair share in distances between rows.
 
         The features of a text or a picture may be changed in place.
@@ -139,7 +139,7 @@ class Measurement(Column):
     """A column of real numbers, with NaN for a gap. A gap is encoded as the median."""
 
     def fit(self, values: pd.Series) -> Self:
-        """Learn the median that fills gaps, and the mean and spread that `weighed` uses."""
+        """Learn the median that fills gaps, and the mean and spread that `weighted` uses."""
         from lsgc_cli.numerics.columns import moments
 
         numbers = values.to_numpy(np.float64)
@@ -158,7 +158,7 @@ class Measurement(Column):
     def encode(self, values: pd.Series) -> Array:
         return np.nan_to_num(values.to_numpy(np.float64), nan=self._median)[:, None]
 
-    def weighed(self, features: Array) -> Array:
+    def weighted(self, features: Array) -> Array:
         return ((features - self._mean) / self._spread).clip(-_MAX_Z_SCORE, _MAX_Z_SCORE)
 
     def suffixes(self) -> list[str]:

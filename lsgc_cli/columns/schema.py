@@ -26,8 +26,8 @@ from lsgc_cli.columns.number import Number
 from lsgc_cli.columns.picture import Picture
 from lsgc_cli.columns.text import Text
 from lsgc_cli.columns.written_numbers import MARKS, WrittenNumbers
-from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.schema import validate
+from lsgc_cli.errors import InputError, unknown_name_error
+from lsgc_cli.validation import validate
 
 KINDS: dict[str, type[Column]] = {
     kind.kind: kind for kind in (Number, Date, Boolean, Category, Text, Picture)
@@ -114,7 +114,7 @@ class Schema:
         for entry in validate(list[dict[str, Any]], entries, "schema"):
             kind = str(entry.pop("kind", ""))
             if kind not in KINDS:
-                raise unknown("kind of column", kind, KINDS)
+                raise unknown_name_error("kind of column", kind, KINDS)
             names = validate(list[str], entry.pop("columns", []), "schema.columns")
             columns |= dict.fromkeys(names, validate(KINDS[kind], entry, "schema"))
         return cls(columns)

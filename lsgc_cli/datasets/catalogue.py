@@ -11,7 +11,7 @@ from lsgc_cli.datasets import planetoid, synthetic
 from lsgc_cli.datasets.download import fetch_file
 from lsgc_cli.datasets.matrices import read_mat
 from lsgc_cli.datasets.published_formats import read_classes, read_idx, read_letter, read_numbers
-from lsgc_cli.errors import unknown
+from lsgc_cli.errors import unknown_name_error
 
 _BUNDLED = Path(__file__).parent / "bundled"
 """The folder of the datasets that come with the package."""
@@ -350,7 +350,7 @@ CATALOGUE = {
 def source(name: str) -> Source:
     """Return the catalogue's entry of this name, or raise an InputError."""
     if name not in CATALOGUE:
-        raise unknown("dataset", name, CATALOGUE)
+        raise unknown_name_error("dataset", name, CATALOGUE)
     return CATALOGUE[name]
 
 

@@ -28,12 +28,12 @@ from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.encoding.table import TableEncoder, encoder_for
 from lsgc_cli.errors import InputError
 from lsgc_cli.files import relative_path
-from lsgc_cli.schema import Positive
 from lsgc_cli.tables import plausibility
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.readers import is_table
-from lsgc_cli.tables.sources import naming
+from lsgc_cli.tables.sources import errors_naming
 from lsgc_cli.tables.table import Table
+from lsgc_cli.validation import Positive
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +97,7 @@ class Dataset:
         frame = self.frame.iloc[order]
         assert self.encoder
         encoder = clone(self.encoder).fit_values(frame[: len(frame) - n_test], self.encoder.schema_)
-        block = encoder.encode_values(frame).complete()
+        block = encoder.encode_values(frame).require_readable()
         return replace(
             moved, X=block.values, encoder=encoder, frame=frame, block=block, fingerprint=""
         )
@@ -251,7 +251,7 @@ class DatasetSpec(TableFormat):
             raise InputError(f"{self.path}: `{min(stray_keys)}` applies only to a table")
         parts = read_matrices(paths, also_used)
         for path, (X, _) in zip(paths, parts, strict=True):
-            warn(path, plausibility.outlying(X, np.arange(1, len(X) + 1)))
+            warn(path, plausibility.outlier_warnings(X, np.arange(1, len(X) + 1)))
         return _from_parts(self.path, parts, real_target)
 
     def _load_named(self, data_dir: Path, real_target: bool) -> Dataset:
@@ -283,10 +283,12 @@ def from_tables(tables: Sequence[Table], real_target: bool) -> Dataset:
     """
     train = tables[0]
     frame = pd.concat([table.features for table in tables], ignore_index=True)
-    with naming(train.path):
+    with errors_naming(train.path):
         encoder = encoder_for(train)
-        block = encoder.encode_values(frame).complete()
-    labels = np.concatenate([table.targets() if real_target else table.labels for table in tables])
+        block = encoder.encode_values(frame).require_readable()
+    labels = np.concatenate(
+        [table.numeric_labels() if real_target else table.labels for table in tables]
+    )
     data = _from_parts(train.path, [(block.values, labels)], real_target)
     data = replace(data, n_test=len(frame) - len(train.features), encoder=encoder)
     if train.layout.group is not None:

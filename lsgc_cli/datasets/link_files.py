@@ -8,7 +8,7 @@ from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.errors import InputError
 from lsgc_cli.numerics.links import check_link_count, degrees, link_matrix
 from lsgc_cli.tables.config_tables import numbers, positions, read_columns, refuse
-from lsgc_cli.tables.sources import naming, reading
+from lsgc_cli.tables.sources import errors_as_unreadable, errors_naming
 from lsgc_cli.tables.table import Table
 
 LINK_ARRAYS = ("edge_index", "edge_weight")
@@ -27,7 +27,7 @@ def read_link_table(path: Path, n_rows: int) -> Matrix:
     The table has the columns `source` and `target`, and perhaps `weight`.
     """
     cells = read_columns(path, ["source", "target"], ["weight"], allows_others=True)
-    with naming(path):
+    with errors_naming(path):
         check_link_count(len(cells))
     ends = []
     for name in ("source", "target"):
@@ -51,12 +51,12 @@ def read_link_table(path: Path, n_rows: int) -> Matrix:
 
 def read_link_arrays(path: Path, n_rows: int) -> Matrix | None:
     """Return the symmetric weights of an .npz file's links, or None if it has no `edge_index`."""
-    with reading(path), np.load(path) as arrays:
+    with errors_as_unreadable(path), np.load(path) as arrays:
         if "edge_index" not in arrays:
             return None
         ends = arrays["edge_index"]
         weights = arrays.get("edge_weight")
-    with naming(path):
+    with errors_naming(path):
         ends = _checked_ends(ends, n_rows)
         weights = np.ones(ends.shape[1]) if weights is None else _checked_weights(weights, ends)
     return _require_links(path, link_matrix(ends[0], ends[1], weights, n_rows))
@@ -67,7 +67,7 @@ def refuse_skipped_rows(table: Table) -> None:
 
     The links may or may not count that row, so the positions of all later rows are ambiguous.
     """
-    skipped = table.grid.cells.index.difference(table.cells.index)
+    skipped = table.raw.cells.index.difference(table.cells.index)
     if len(skipped) and skipped[0] < table.cells.index[-1]:
         raise InputError(
             f"{table.path}: row {skipped[0]} is blank or is no row of data, so it is unclear how "

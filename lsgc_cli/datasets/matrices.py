@@ -14,7 +14,7 @@ from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.limits import check_size
 from lsgc_cli.tables.readers import ARRAYS
-from lsgc_cli.tables.sources import count_lines, open_bytes, reading
+from lsgc_cli.tables.sources import count_lines, errors_as_unreadable, open_bytes
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ def read_matrices(
         return _read_libsvm(paths)
     parts = []
     for path in paths:
-        with reading(path):
+        with errors_as_unreadable(path):
             is_mat = path.suffix.lower() == ".mat"
             X, labels = read_mat(path) if is_mat else _read_npz(path, also_used)
         parts.append((X, labels))
@@ -85,7 +85,7 @@ def _read_libsvm(paths: Sequence[Path]) -> list[tuple[Array, Array]]:
 
     with ExitStack() as stack:
         for path in paths:
-            with reading(path):
+            with errors_as_unreadable(path):
                 count_lines(path)  # This refuses a file that is too large.
         try:
             # Read together, the files agree on their width and on where the columns start.

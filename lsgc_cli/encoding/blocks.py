@@ -51,7 +51,7 @@ class Block:
         texts = None if self.texts is None else self.texts.iloc[rows]
         return Block(self.values[rows], self.kind, parts, self.positions, texts)
 
-    def like(self, X: Matrix) -> "Block":
+    def split_like(self, X: Matrix) -> "Block":
         """Split a plain array of new rows into the same parts as this block has.
 
         X must come from the encoder that made this block.

@@ -45,7 +45,7 @@ def join(columns: Mapping[Hashable, Column], features: Mapping[Hashable, Array])
     first = next(iter(features.values()))
     if len(features) == 1:
         return Block(first, kind)
-    weighted = {name: columns[name].weighed(values) for name, values in features.items()}
+    weighted = {name: columns[name].weighted(values) for name, values in features.items()}
     # Scaling would erase a row's length. A constant feature, scaled along with it, preserves it.
     constant = np.full((len(first), 1), _LENGTH_WEIGHT * np.sqrt(len(weighted)))
     joined = normalize(np.hstack([*weighted.values(), constant], dtype=np.float32), copy=False)

@@ -1,4 +1,4 @@
-"""The interface of a pretrained model, and `load`, which loads one by its name.
+"""The interface of a pretrained model.
 
 An *item* is what a model embeds: a text, or the path of a picture.
 """
@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.columns.picture_files import Depth
-from lsgc_cli.errors import InputError
 
 
 class Embeddings(NamedTuple):
@@ -58,23 +56,3 @@ def is_thread_safe_on_cpu(network: Any) -> bool:
     )
     is_on_cpu = all(weights.device.type == "cpu" for weights in network.parameters())
     return is_on_cpu and not reports_layers
-
-
-def load(name: str, pictures: bool, depth: Depth | None = None) -> PretrainedModel:
-    """Load a model of pictures or of text from the hub or a folder, or raise an InputError.
-
-    `depth` gives the values of black and white in pictures of more than 8 bits.
-    """
-    from transformers.utils import logging
-
-    from lsgc_cli.encoding.picture_model import PictureModel
-    from lsgc_cli.encoding.text_model import load_text_model
-
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()  # It would report unused heads, which are no fault here.
-    try:
-        return PictureModel(name, depth) if pictures else load_text_model(name)
-    except Exception as error:  # The clients raise many kinds, for a wrong name or no network.
-        cause = str(error).strip().partition("\n")[0]
-        kind = "pictures" if pictures else "text"
-        raise InputError(f"the model {name!r} cannot be loaded for {kind}: {cause}") from error

@@ -16,11 +16,12 @@ import numpy as np
 
 from lsgc_cli.columns.picture_files import Depth, UnreadablePicture, is_deep, open_picture
 from lsgc_cli.encoding import inference, models, precision, vector_cache
-from lsgc_cli.encoding.models import Embeddings
-from lsgc_cli.encoding.picture_model import MIN_SIDE
+from lsgc_cli.encoding.models import Embeddings, PretrainedModel
+from lsgc_cli.encoding.picture_model import MIN_SIDE, PictureModel
+from lsgc_cli.encoding.text_model import load_text_model
 from lsgc_cli.encoding.vector_cache import VectorsByKey
 from lsgc_cli.errors import InputError
-from lsgc_cli.files import digest_of
+from lsgc_cli.files import file_checksum
 from lsgc_cli.progress import counting
 
 PICTURE_VERSION = 2
@@ -62,12 +63,29 @@ def embed(
 
     folder, found, missing = look_up()
     if missing and (not pictures or _any_is_readable(missing.values(), depth)):
-        loaded = models.load(model, pictures, depth)
+        loaded = load_model(model, pictures, depth)
         folder, found, missing = look_up()  # Loading may have fetched a newer revision.
         found |= _compute(missing, loaded, folder)
     if pictures and not found:
         raise UnreadablePicture(items[0])
     return _in_order(keys, found)
+
+
+def load_model(name: str, pictures: bool, depth: Depth | None = None) -> PretrainedModel:
+    """Load a model of pictures or of text from the hub or a folder, or raise an InputError.
+
+    `depth` gives the values of black and white in pictures of more than 8 bits.
+    """
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()  # It would report unused heads, which are no fault here.
+    try:
+        return PictureModel(name, depth) if pictures else load_text_model(name)
+    except Exception as error:  # The clients raise many kinds, for a wrong name or no network.
+        cause = str(error).strip().partition("\n")[0]
+        kind = "pictures" if pictures else "text"
+        raise InputError(f"the model {name!r} cannot be loaded for {kind}: {cause}") from error
 
 
 def identity(model: str, *, pictures: bool = False) -> str:
@@ -78,7 +96,7 @@ def identity(model: str, *, pictures: bool = False) -> str:
     """
     if Path(model).is_dir():
         files = sorted(path for path in Path(model).rglob("[!.]*") if path.is_file())
-        checksums = [file_checksum(path) for path in files if ".git" not in path.parts]
+        checksums = [short_file_checksum(path) for path in files if ".git" not in path.parts]
         return _checksum(" ".join(checksums))
     downloads = None
     if not pictures and "SENTENCE_TRANSFORMERS_HOME" in os.environ:
@@ -86,11 +104,11 @@ def identity(model: str, *, pictures: bool = False) -> str:
     return _checksum(_downloaded_revision(model, downloads) or f"{model} ")
 
 
-def file_checksum(path: str | Path) -> str:
+def short_file_checksum(path: str | Path) -> str:
     """Return a checksum of a file's contents, or raise an InputError if there is no such file."""
     if not os.path.isfile(path):
         raise InputError(f"{path}: no such file")
-    return digest_of(Path(path))[:_CHECKSUM_LENGTH]
+    return file_checksum(Path(path))[:_CHECKSUM_LENGTH]
 
 
 def _downloaded_revision(model: str, downloads: str | None) -> str | None:
@@ -129,7 +147,7 @@ def _picture_key(path: str, depth: Depth | None) -> str | None:
         return None
     try:
         scale = depth if depth and is_deep(path) else ""
-        return _checksum(f"{PICTURE_VERSION} {file_checksum(path)} {scale}")
+        return _checksum(f"{PICTURE_VERSION} {short_file_checksum(path)} {scale}")
     except (UnreadablePicture, OSError):
         return None
 

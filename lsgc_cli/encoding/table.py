@@ -24,7 +24,7 @@ from lsgc_cli.encoding import pretrained
 from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.encoding.embedded import EmbeddedColumn
 from lsgc_cli.encoding.joining import is_mixed, join
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 from lsgc_cli.tables.limits import LIMITS
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Encoded(NamedTuple):
     unreadable: dict[int, UnreadablePicture]
     """The error for each row whose picture cannot be read, by position. Its features are zeros."""
 
-    def complete(self) -> Block:
+    def require_readable(self) -> Block:
         """Return the block, or raise an InputError if any picture could not be read."""
         if not self.unreadable:
             return self.block
@@ -192,7 +192,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             The features with their kind and, for a mixed table, each kind of feature apart.
         """
         check_is_fitted(self)
-        return self.encode_values(self.schema_.parse(_as_frame(X))).complete()
+        return self.encode_values(self.schema_.parse(_as_frame(X))).require_readable()
 
     def fit_values(self, values: pd.DataFrame, schema: Schema) -> Self:
         """Fit to a table whose cells have been parsed already.
@@ -356,7 +356,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         for name, column in self._columns.items():
             description, cells = column.identity(frame[name])
             if column.kind == "image":
-                cells = cells.map(lambda path: pretrained.file_checksum(path) if path else path)
+                cells = cells.map(
+                    lambda path: pretrained.short_file_checksum(path) if path else path
+                )
                 if self.embed or is_mixed(self._columns):
                     # The method `auto` treats features by their kind, which their values alone
                     # may not show.
@@ -384,7 +386,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 names = [names]
             for name in names:
                 if name not in frame:
-                    raise unknown("column", name, map(str, frame))
+                    raise unknown_name_error("column", name, map(str, frame))
                 if named.setdefault(name, kind) != kind:
                     raise InputError(f"the column {name!r} is named as {named[name]} and as {kind}")
         return named

@@ -20,7 +20,7 @@ from lsgc_cli.experiment.config import Config
 from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit, digest, pieces
 from lsgc_cli.methods.base import Method
-from lsgc_cli.methods.user_code import UserCode, describe, noticing_unfollowed
+from lsgc_cli.methods.user_code import UserCode, describe_error, warn_of_untracked_modules
 from lsgc_cli.protocols.shared import SharedWork
 from lsgc_cli.protocols.solver import Scored, Solver
 
@@ -110,7 +110,10 @@ def run_batch(job: Job, units: list[Unit]) -> None:
         solver = make_solver(piece[0].atoms)
         method = job.method(config, piece[0].method)
         trials = [(unit.seed, unit.row) for unit in piece]
-        with warnings.catch_warnings(record=True) as caught, noticing_unfollowed() as unfollowed:
+        with (
+            warnings.catch_warnings(record=True) as caught,
+            warn_of_untracked_modules() as unfollowed,
+        ):
             # Where each class has one label, scikit-learn warns that the target may be numeric.
             warnings.filterwarnings("ignore", "The number of unique classes")
             outcomes, times = shared.timing(lambda: solver.solve(method, trials))
@@ -178,7 +181,7 @@ def _attempt(units: list[Unit], run: Callable[[list[Unit]], None], store: Store)
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
         if len(units) == 1:
-            store.save_failure(units[0].key, describe(error), traceback.format_exc())
+            store.save_failure(units[0].key, describe_error(error), traceback.format_exc())
             return
         for unit in units:
             _attempt([unit], run, store)

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 
 from lsgc_cli import yaml_file
 from lsgc_cli.datasets.dataset import LINKS_NEED_SPLITS, Dataset, DatasetSpec
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 from lsgc_cli.experiment.overrides import apply_overrides
 from lsgc_cli.experiment.published import Published
 from lsgc_cli.experiment.resources import Slurm
@@ -18,7 +18,7 @@ from lsgc_cli.files import relative_path
 from lsgc_cli.methods.live_code import Live
 from lsgc_cli.protocols.registry import TASKS
 from lsgc_cli.protocols.task import Task
-from lsgc_cli.schema import Section, validate, with_typed_text
+from lsgc_cli.validation import Section, validate, with_typed_text
 
 
 class _Common(Section):
@@ -101,7 +101,7 @@ class Config:
         task_values = {key: value for key, value in values.items() if key not in common_keys}
         common = validate(_Common, common_values)
         if common.task not in TASKS:
-            raise unknown("task", common.task, TASKS)
+            raise unknown_name_error("task", common.task, TASKS)
         if isinstance(task_values.get("splits"), str):
             task_values["splits"] = _absolute(Path(task_values["splits"]), folder)
         task = validate(TASKS[common.task], task_values)
@@ -168,7 +168,7 @@ def _refuse_unknown_keys(values: dict[str, Any]) -> None:
     known = dict.fromkeys(_Common.config_keys() + task_keys)
     for key in values:
         if key not in known:
-            raise unknown("key", key, [*known, "vary"])
+            raise unknown_name_error("key", key, [*known, "vary"])
 
 
 def _absolute(path: Path, folder: Path) -> Path:

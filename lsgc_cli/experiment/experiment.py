@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.datasets.link_files import describe_links
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 from lsgc_cli.experiment import family, queries
 from lsgc_cli.experiment.batch import Job
 from lsgc_cli.experiment.collect import make_current, planned_units, serialise_plan
@@ -22,7 +22,7 @@ from lsgc_cli.experiment.plan import MAX_UNITS, Plan, make_plan
 from lsgc_cli.experiment.store import Store
 from lsgc_cli.experiment.units import Unit, pack
 from lsgc_cli.experiment.vary import Combination
-from lsgc_cli.methods.user_code import noticing_unfollowed
+from lsgc_cli.methods.user_code import warn_of_untracked_modules
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class Experiment:
     store: Store
     advice: list[str]
     """Warnings about the data or the user's code, to be shown once."""
-    columns: str
+    data_description: str
     """A description of how a user's table and links were read. It is empty for built-in data."""
     inherited: dict[str, dict[str, Any]]
     """The units that the store has in format 1, converted and by key. `begin` stores them."""
@@ -53,7 +53,7 @@ class Experiment:
     def prepare(cls, config: Config, data: Dataset, results: Path, data_dir: Path) -> Self:
         """Check the config against its data, and plan the work. This writes no results."""
         # Planning imports the user's modules. Whatever they print must stay out of the table.
-        with redirect_stdout(sys.stderr), noticing_unfollowed() as unfollowed:
+        with redirect_stdout(sys.stderr), warn_of_untracked_modules() as unfollowed:
             plan = make_plan(config, data)
         folder = results / config.title
         job = Job(
@@ -65,12 +65,14 @@ class Experiment:
             identities=plan.layout.identities,
             splitter=config.task.splitter.identity(),
         )
-        advice = unfollowed + (config.task.advice(data) if config.dataset.path else [])
-        columns = data.encoder.summary() if config.dataset.path and data.encoder else ""
+        advice = unfollowed + (
+            config.task.preprocessing_warnings(data) if config.dataset.path else []
+        )
+        data_description = data.encoder.summary() if config.dataset.path and data.encoder else ""
         if data.links is not None and (config.dataset.path or config.dataset.links):
-            columns = f"{columns}\n{describe_links(data.links)}".strip()
+            data_description = f"{data_description}\n{describe_links(data.links)}".strip()
         store = Store(folder, is_shared=True if config.combination else None)
-        return cls(plan, job, store, advice, columns, inherited_units(plan, store))
+        return cls(plan, job, store, advice, data_description, inherited_units(plan, store))
 
     def missing(self, units: list[Unit]) -> list[Unit]:
         """Return the units that the store has in neither the current format nor format 1."""
@@ -157,7 +159,7 @@ def prepare_all(
     methods = dict.fromkeys(name for config in every_config for name in config.task.methods)
     for name in only:
         if name not in methods:
-            raise InputError(f"--only: {unknown('method', name, methods)}")
+            raise InputError(f"--only: {unknown_name_error('method', name, methods)}")
     experiments = []
     names = set()
     for source, own_configs in configs:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from lsgc_cli import yaml_file
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 from lsgc_cli.experiment.vary import DATASET_KEYS, with_value
 
 
@@ -57,7 +57,7 @@ def _with_override(values: dict[str, Any], key: str, value: Any) -> dict[str, An
             return values | {"vary": vary | {key: picked}}
         # The value names no case. That is a mistake, unless the key is also one of the config's.
         if key not in values and not any(_sets(changes, key) for changes in cases.values()):
-            raise unknown("case", value, map(str, cases))
+            raise unknown_name_error("case", value, map(str, cases))
 
     vary = {name: _entry_with_override(name, entry, key, value) for name, entry in vary.items()}
     values = values | {"vary": vary}

@@ -9,7 +9,8 @@ from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
 from lsgc_cli.experiment.config import Config
 from lsgc_cli.experiment.units import Unit, digest
-from lsgc_cli.methods.base import Method, Shape
+from lsgc_cli.methods.base import Method
+from lsgc_cli.methods.inputs import Shape
 from lsgc_cli.methods.preprocess import check_steps
 from lsgc_cli.methods.user_code import UserCode
 from lsgc_cli.protocols.layout import Layout
@@ -148,7 +149,7 @@ def _units_of_slot(
     for row, shape in zip(splitter.table_rows(), shapes, strict=True):
         n_atoms = task.dictionaries.count_atoms(slot.atoms, shape.rows)
         costs[row] = (1 + rounds / len(shapes)) * method.cost(shape, n_atoms, slot.points)
-    trials = [(seed, row) for row in costs for seed in splitter.seeds_of(row, task.seeds)]
+    trials = [(seed, row) for row in costs for seed in splitter.seeds_for_row(row, task.seeds)]
     draws = {seed: splitter.draw(seed, method.is_random) for seed, _ in trials}
     return [
         Unit(

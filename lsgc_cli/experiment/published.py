@@ -9,8 +9,8 @@ from pydantic import model_validator
 
 from lsgc_cli.errors import first_few
 from lsgc_cli.protocols.layout import Layout
-from lsgc_cli.schema import Section
 from lsgc_cli.tables.config_tables import numbers, read_columns, refuse, tidy_names
+from lsgc_cli.validation import Section
 
 _NAMES_SHOWN = 5
 """The most datasets that a warning names."""

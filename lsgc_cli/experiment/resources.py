@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from lsgc_cli.errors import InputError
-from lsgc_cli.schema import Count, OneOrMore, Positive, Section
+from lsgc_cli.validation import Count, OneOrMore, Positive, Section
 
 SlurmName = Annotated[str, Field(pattern=r"^[\w.,:@+-]+$", coerce_numbers_to_str=True)]
 """The name of a partition, account or QOS. It has no spaces or shell syntax."""

@@ -172,7 +172,7 @@ def wait(units: list[Unit], store: Store, tick: Callable[[], None]) -> None:
         pause = min(_LONGEST_PAUSE, pause * 1.1)
 
 
-def one_at_a_time(store: Store) -> AbstractContextManager[None]:
+def submission_lock(store: Store) -> AbstractContextManager[None]:
     """Return a lock that keeps two submissions from both queueing the same missing units."""
     return locked(store.folder / "slurm" / "submit.lock")
 

@@ -25,14 +25,14 @@ def shipped_folder() -> Path:
     return package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
 
 
-def shipped() -> dict[str, str]:
+def shipped_files() -> dict[str, str]:
     """Return the text of each shipped config, table and module, by its path within the folder."""
     folder = shipped_folder()
     paths = sorted(path for path in folder.rglob("*") if path.suffix in (".yaml", ".csv", ".py"))
     return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in paths}
 
 
-def fitting(
+def config_for_file(
     path: Path, layout: dict[str, Any], task: str, folder: Path
 ) -> tuple[dict[str, str], str]:
     """Make a config that suits the data at `path`, and check that it can be planned.
@@ -47,7 +47,7 @@ def fitting(
     from lsgc_cli.experiment.config import Config
     from lsgc_cli.experiment.plan import make_plan
     from lsgc_cli.numerics.units import mixed_units
-    from lsgc_cli.schema import validate
+    from lsgc_cli.validation import validate
 
     dataset = {"path": path, **layout}
     spec = validate(DatasetSpec, dataset)

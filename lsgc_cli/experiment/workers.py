@@ -43,7 +43,7 @@ class Workers(AbstractContextManager["Workers"]):
         if sys.platform == "linux" and "numpy" not in sys.modules:
             preload("lsgc_cli.experiment.batch", lifeline.ONE_THREAD)
             count = _fit_to_file_limit(min(jobs or usable_cores(), usable_cores()))
-            workers._idle = [_worker(multiprocessing.get_context("fork")) for _ in range(count)]
+            workers._idle = [_new_worker(multiprocessing.get_context("fork")) for _ in range(count)]
             for worker in workers._idle:
                 worker.submit(int)  # An executor forks when it is first given work.
         return workers
@@ -54,7 +54,7 @@ class Workers(AbstractContextManager["Workers"]):
         The caller must end them or give them back.
         """
         count = _fit_to_file_limit(count)
-        return [self._idle.pop() if self._idle else _worker() for _ in range(count)]
+        return [self._idle.pop() if self._idle else _new_worker() for _ in range(count)]
 
     def give_back(self, workers: list[WorkerProcess]) -> None:
         """Keep idle workers for the next experiment."""
@@ -72,7 +72,7 @@ def usable_cores() -> int:
     return joblib.cpu_count()
 
 
-def _worker(context: Any = None) -> WorkerProcess:
+def _new_worker(context: Any = None) -> WorkerProcess:
     """Create a worker. Without a multiprocessing `context`, it will be a fresh interpreter."""
     from joblib.externals.loky import ProcessPoolExecutor
 

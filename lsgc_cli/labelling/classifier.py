@@ -28,7 +28,7 @@ from lsgc_cli.labelling.classes.linked import LinkedCommittee
 from lsgc_cli.labelling.classes.unseen import unseen_posterior, unseen_share
 from lsgc_cli.labelling.representation.estimator import SpaceEstimator
 from lsgc_cli.labelling.representation.space import NewRows, PlacedRows
-from lsgc_cli.numerics.compute import threads_by_blocks
+from lsgc_cli.numerics.compute import threads_by_slices
 
 __all__ = ["VERSION", "LSGCClassifier", "check_classes"]
 
@@ -209,7 +209,7 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         """
         if y is None and self.classes is None:
             raise InputError("LSGCClassifier requires y to be passed, but the target y is None")
-        rows = self._read_first(X)
+        rows = self._start_fit(X)
         if y is None:
             y = np.full(len(rows), -1)
         # Bad labels are refused before the slow part.
@@ -229,7 +229,7 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
         self
             The estimator, which now has `space_` and `encoder_` but cannot predict yet.
         """
-        return self._make_space(self._read_first(X), links)
+        return self._make_space(self._start_fit(X), links)
 
     def relabel(self, y: ArrayLike) -> Self:
         """Fit to other labels of the same rows. The result equals `fit`, but the graph is reused.
@@ -381,7 +381,7 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
             raise InputError("each class_weight must be a finite number above zero")
         return weights
 
-    @threads_by_blocks()
+    @threads_by_slices()
     def _learn(self, labels: _Labels) -> Self:
         """Fit the model to the labels, and set every fitted attribute that depends on them."""
         self.classes_ = labels.classes
@@ -398,10 +398,10 @@ class LSGCClassifier(ClassifierMixin, SpaceEstimator):
     def _choose_space(self, class_index: Array) -> None:
         """Set `_space`, the variant of `space_` that the model is fitted on, and `outlying_`."""
         space = self.space_
-        if _outliers_are_a_class(space.outlying, class_index):
+        if _outliers_are_a_class(space.set_aside, class_index):
             space = space.whole
-        # This is read before `distinct`, whose own `outlying` also marks copies and empty rows.
-        self.outlying_ = space.outlying
+        # This is read before `distinct`, whose own `set_aside` also marks copies and empty rows.
+        self.outlying_ = space.set_aside
         self._space = space.distinct
 
     def _fit_features(self, names: Block | None) -> None:

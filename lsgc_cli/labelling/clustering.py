@@ -18,7 +18,7 @@ from lsgc_cli.labelling.groups.spectral import one_hot, spectral_groups
 from lsgc_cli.labelling.representation.estimator import SpaceEstimator
 from lsgc_cli.labelling.representation.space import PlacedRows
 from lsgc_cli.numerics.checks import check_count
-from lsgc_cli.numerics.compute import threads_by_blocks
+from lsgc_cli.numerics.compute import threads_by_slices
 from lsgc_cli.numerics.kmeans import kmeans
 from lsgc_cli.numerics.neighbors import Index
 from lsgc_cli.numerics.sampling import generator
@@ -108,11 +108,11 @@ class LSGCClustering(ClusterMixin, SpaceEstimator):
         -------
         self
         """
-        rows = self._read_first(X)
+        rows = self._start_fit(X)
         self._check_n_clusters(len(rows), "rows")
         return self._make_space(rows).regroup()
 
-    @threads_by_blocks()
+    @threads_by_slices()
     def regroup(self) -> Self:
         """Group the rows that were given to `fit` or `prepare`, reusing their graph.
 
@@ -194,7 +194,7 @@ class LSGCClustering(ClusterMixin, SpaceEstimator):
     @cached_property
     def is_clear_(self) -> bool:
         """Whether the groups are clearly more separate than parts of one Gaussian cloud."""
-        with threads_by_blocks():
+        with threads_by_slices():
             ratio = separation(self.space_, self.n_clusters_, generator(self.random_state))
         return ratio > _CLEAR_SEPARATION
 
@@ -206,7 +206,7 @@ class LSGCClustering(ClusterMixin, SpaceEstimator):
         it was chosen here or passed as `n_clusters`.
         """
         n_distinct = len(np.unique(self.space_.rows.hashes))
-        with threads_by_blocks():
+        with threads_by_slices():
             best, natural = count_groups(self.space_, generator(self.random_state))
         capped = {min(count, n_distinct) for count in natural}
         return GroupCounts(min(best, n_distinct), sorted(capped))

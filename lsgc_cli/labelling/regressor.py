@@ -15,16 +15,16 @@ from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.numbers.ensemble import RegressionEnsemble
 from lsgc_cli.labelling.representation.estimator import SpaceEstimator
 from lsgc_cli.labelling.representation.space import PlacedRows
-from lsgc_cli.numerics.compute import threads_by_blocks
+from lsgc_cli.numerics.compute import threads_by_slices
 from lsgc_cli.numerics.sampling import generator
 
 VERSION = 2
 """Raise this whenever the predictions change, so that stored `auto` columns are computed again."""
-FEWEST_LABELS = 3
+MIN_LABELS = 3
 """The least number of labels. The trees are validated on three folds, and each needs a label."""
 MAX_LABELS = 5000
 """The greatest number of labels. A Gaussian process on n labels takes O(n³) time, O(n²) memory."""
-LEVEL = 0.9
+INTERVAL_LEVEL = 0.9
 """The share of labels that `intervals_` should contain, and the default of `predict_interval`."""
 
 _NORMAL_MEDIAN_ABSOLUTE = 0.6745
@@ -116,7 +116,7 @@ class LSGCRegressor(RegressorMixin, SpaceEstimator):
         """
         if y is None:
             raise InputError("LSGCRegressor requires y to be passed, but the target y is None")
-        rows = self._read_first(X)
+        rows = self._start_fit(X)
         values = _read_labels(y, len(rows))  # Bad labels are refused before the slow part.
         return self._make_space(rows)._learn(values)
 
@@ -151,7 +151,7 @@ class LSGCRegressor(RegressorMixin, SpaceEstimator):
         means, _ = self._model.predict(rows)
         return means
 
-    def predict_interval(self, X: ArrayLike, level: float = LEVEL) -> Array:
+    def predict_interval(self, X: ArrayLike, level: float = INTERVAL_LEVEL) -> Array:
         """Return a prediction interval for each row's label.
 
         The intervals have their stated coverage only among rows of which the labelled ones are a
@@ -201,7 +201,7 @@ class LSGCRegressor(RegressorMixin, SpaceEstimator):
         check_is_fitted(self)
         return self.space_.place(self._read(X))
 
-    @threads_by_blocks()
+    @threads_by_slices()
     def _learn(self, y: Array) -> Self:
         """Fit the ensemble to y, which has NaN for no label, and set the fitted attributes."""
         space = self.space_
@@ -215,8 +215,10 @@ class LSGCRegressor(RegressorMixin, SpaceEstimator):
 
         means, deviations = model.predict(space.rows)
         self.transduction_ = np.where(self.labelled_, y, means)
-        self.intervals_ = model.interval(means, deviations, LEVEL)
-        self.expected_errors_ = np.ptp(self.intervals_, axis=1) * model.error_per_width(LEVEL)
+        self.intervals_ = model.interval(means, deviations, INTERVAL_LEVEL)
+        self.expected_errors_ = np.ptp(self.intervals_, axis=1) * model.error_per_width(
+            INTERVAL_LEVEL
+        )
 
         self.validation_error_ = float(abs(model.left_out - labels).mean())
         # A label lies n / (n - 1) times as far from the mean of the others as from that of all.
@@ -229,11 +231,11 @@ class LSGCRegressor(RegressorMixin, SpaceEstimator):
         return self
 
 
-def check_values(values: Array) -> None:
+def check_number_labels(values: Array) -> None:
     """Raise an error if these labels, which have no blanks, are too few, too many or all equal."""
-    if not FEWEST_LABELS <= len(values) <= MAX_LABELS:
+    if not MIN_LABELS <= len(values) <= MAX_LABELS:
         raise InputError(
-            f"{len(values):,} sample(s) have a label; numbers need from {FEWEST_LABELS} to "
+            f"{len(values):,} sample(s) have a label; numbers need from {MIN_LABELS} to "
             f"{MAX_LABELS:,}"
         )
     if values.min() == values.max():
@@ -244,7 +246,7 @@ def _read_labels(y: Any, n_rows: int) -> Array:
     """Return y as floats with NaN for no label, or raise an error if it cannot be fitted."""
     values = _as_floats(y)
     check_consistent_length(range(n_rows), values)
-    check_values(values[~np.isnan(values)])
+    check_number_labels(values[~np.isnan(values)])
     return values
 
 

@@ -20,13 +20,13 @@ from lsgc_cli.labelling.tags.kernels import KernelSet
 from lsgc_cli.labelling.tags.labels import TagLabels
 from lsgc_cli.labelling.tags.scores import TagScores, best_threshold, smoothed_shares
 from lsgc_cli.labelling.tags.validation import SetConfidence, TagValidation, find_suspects
-from lsgc_cli.numerics.compute import map_blocks, threads_by_blocks
+from lsgc_cli.numerics.compute import map_slices, threads_by_slices
 from lsgc_cli.numerics.rows import stack_rows
 
 # These were set by judgement.
 _MAX_SAMPLE_ROWS = 1000
 """The threshold, and the standard deviation of a tag's scores, come from at most this many rows."""
-_BLOCK_ROWS = 2048
+_SLICE_ROWS = 2048
 """Probabilities are computed for at most this many rows at a time, which bounds the memory."""
 _HALVING_EXCESS = 0.25
 """A row that lies this share of a column's range outside the fitted rows gets half of each
@@ -136,7 +136,7 @@ class LSGCTagger(SpaceEstimator):
         """
         if y is None and self.classes is None:
             raise InputError("LSGCTagger requires y to be passed, but the target y is None")
-        rows = self._read_first(X)
+        rows = self._start_fit(X)
         if y is None:
             y = [None] * len(rows)
         labels = self._read_labels(y, len(rows))  # Bad labels are refused before the slow part.
@@ -247,7 +247,7 @@ class LSGCTagger(SpaceEstimator):
             raise InputError("the labels name no tag; give some rows a list of tags")
         return labels
 
-    @threads_by_blocks()
+    @threads_by_slices()
     def _learn(self, labels: TagLabels) -> Self:
         """Fit the model to the labels, and set all the fitted attributes."""
         space = self.space_.distinct
@@ -262,12 +262,12 @@ class LSGCTagger(SpaceEstimator):
         held_out = self._fit_model(kernel_set, positions, targets, sample)
         self.uninformative_ = self._uninformative(space.rows)
 
-        def predict_block(block: slice) -> Array:
-            features = kernel_set.fitted_features(block)
-            return self._probabilities(space.rows[block], features, self.uninformative_[block])
+        def predict_slice(part: slice) -> Array:
+            features = kernel_set.fitted_features(part)
+            return self._probabilities(space.rows[part], features, self.uninformative_[part])
 
-        blocks = map_blocks(predict_block, len(space.rows), _BLOCK_ROWS)
-        self.label_distributions_ = np.vstack(blocks)
+        parts = map_slices(predict_slice, len(space.rows), _SLICE_ROWS)
+        self.label_distributions_ = np.vstack(parts)
         self.threshold_ = best_threshold(self.label_distributions_[sample][:, self._is_learnt])
         self._validate(held_out, targets)
         self._tag_fitted_rows()
@@ -356,7 +356,7 @@ class LSGCTagger(SpaceEstimator):
         # Where the model has little to go on, its probabilities move towards the tags' shares.
         trust = np.where(uninformative, 0, 1 / (1 + (rows.excess / _HALVING_EXCESS) ** 2))
         if self._overlap is not None:
-            trust *= self._overlap.trust(rows)
+            trust *= self._overlap.model_weight(rows)
         probabilities += (1 - trust[:, None]) * (self._shares - probabilities)
 
         # Where copies of a row have labels, those vote, and the model counts as one more vote.
@@ -406,7 +406,7 @@ class LSGCTagger(SpaceEstimator):
         self.confidence_[blank] = self.confidence_in(blank, self._fitted_tags[blank])
         self.estimated_error_ = float(1 - self.confidence_[blank].mean()) if len(blank) else np.nan
 
-    @threads_by_blocks()
+    @threads_by_slices()
     def _predict_new(self, X: ArrayLike | Block) -> tuple[Array, Array]:
         """Return the probabilities of new rows' tags, and a boolean array of the tags they get."""
         check_is_fitted(self)
@@ -419,7 +419,7 @@ class LSGCTagger(SpaceEstimator):
             features = kernel_set.new_features(rows[part], block[part].texts)
             return self._probabilities(rows[part], features, uninformative[part])
 
-        probabilities = np.vstack(map_blocks(predict_part, len(rows), _BLOCK_ROWS))
+        probabilities = np.vstack(map_slices(predict_part, len(rows), _SLICE_ROWS))
         is_copy = self._labelled_originals(rows) >= 0
         return probabilities, self._choose_tags(probabilities, is_copy)
 

@@ -4,7 +4,7 @@ A method sees the rows, and the labels of the trials that it is given. It sees n
 
 What all methods share:
 
-- `base`: the `Method` interface, with its input and output.
+- `base`: the `Method` interface, with its output. `inputs` has what a method is given.
 - `grid`: a method's hyperparameters and their grid.
 - `search`: the `Trial`, and the grid search on a trial's labels.
 - `preprocess`: the steps of a config's `preprocess` list.
@@ -18,7 +18,7 @@ The paper's methods, which code the rows and then learn from the codes:
 
 The other built-in methods:
 
-- `auto`: lsgc's own classifier, regressor and clustering.
+- `auto`: lsgc's own classifier, regressor and clustering. They start from `shared_space`.
 - `predictors`: the base of the methods that are fitted afresh for each fold and grid point.
 - `baselines` and `graph_baselines`: the supervised and the semi-supervised baselines.
 - `projection`: SDCR-DAGE and its baselines, for the embedding task.

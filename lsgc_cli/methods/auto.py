@@ -5,35 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling import classifier, clustering, regressor
 from lsgc_cli.labelling.classes.linked import check_messages
-from lsgc_cli.labelling.representation.space import NewRows, Space
-from lsgc_cli.methods.base import Method, Outcome, PreprocessedRows, Shape
+from lsgc_cli.labelling.representation.space import NewRows
+from lsgc_cli.methods.base import Method, Outcome
 from lsgc_cli.methods.grid import Point
+from lsgc_cli.methods.inputs import PreprocessedRows, Shape
 from lsgc_cli.methods.search import Choice, Scores, Search, Trial
-from lsgc_cli.numerics.sampling import generator
-
-
-def shared_space(rows: PreprocessedRows, with_links: bool = True) -> Space:
-    """Return the space of the fitted rows, which is learnt once for each draw.
-
-    Only the classifier uses links. A space without them treats rows with equal features as copies.
-    """
-    links = rows.links if with_links else None
-
-    def learn() -> Space:
-        return Space(_features(rows)[: rows.n_fitted], None, generator(rows.seed), links=links)
-
-    description = {"space": rows.seed}
-    if links is not None:
-        description["links"] = True
-    return rows.remember(description, learn)
-
-
-def _features(rows: PreprocessedRows) -> Block:
-    return Block(rows.X) if rows.block is None else rows.block
+from lsgc_cli.methods.shared_space import shared_space
 
 
 class Auto(Method):
@@ -62,7 +42,7 @@ class Auto(Method):
     ) -> Iterator[Outcome]:
         model = classifier.LSGCClassifier().share(shared_space(rows))
         unseen = rows.remember(
-            {"unseen rows": len(rows.unseen)}, lambda: NewRows(_features(rows)[rows.n_fitted :])
+            {"unseen rows": len(rows.unseen)}, lambda: NewRows(rows.features[rows.n_fitted :])
         )
         for trial in trials:
             y = np.full(rows.n_fitted, -1)
@@ -93,16 +73,16 @@ class AutoRegression(Auto):
     uses_links = False
 
     def check(self, shape: Shape, atoms: int | None) -> None:
-        if not regressor.FEWEST_LABELS <= shape.labelled <= regressor.MAX_LABELS:
+        if not regressor.MIN_LABELS <= shape.labelled <= regressor.MAX_LABELS:
             raise InputError(
-                f"it takes from {regressor.FEWEST_LABELS} to {regressor.MAX_LABELS} labels"
+                f"it takes from {regressor.MIN_LABELS} to {regressor.MAX_LABELS} labels"
             )
 
     def predict(
         self, rows: PreprocessedRows, trials: list[Trial], search: Search
     ) -> Iterator[Outcome]:
         model = regressor.LSGCRegressor(rows.seed).share(shared_space(rows, with_links=False))
-        unseen = _features(rows)[rows.n_fitted :]
+        unseen = rows.features[rows.n_fitted :]
         for trial in trials:
             if np.ptp(trial.labels) == 0:
                 # All labels are equal, so there is nothing to fit.

@@ -8,9 +8,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.methods.base import PreprocessedRows
 from lsgc_cli.methods.grid import Point, Spec
 from lsgc_cli.methods.imported import Imported
+from lsgc_cli.methods.inputs import PreprocessedRows
 from lsgc_cli.methods.predictors import FittedModel, Predictor, wrap_estimator
 
 

@@ -9,9 +9,10 @@ from sklearn.manifold import spectral_embedding
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Outcome, PreprocessedRows, Shape
+from lsgc_cli.methods.base import Outcome
 from lsgc_cli.methods.codings import Coding
 from lsgc_cli.methods.grid import Parameter, Point, Spec
+from lsgc_cli.methods.inputs import PreprocessedRows, Shape
 from lsgc_cli.methods.on_codes import OnCodes
 from lsgc_cli.methods.search import Choice, Search, Trial
 from lsgc_cli.numerics.kmeans import kmeans

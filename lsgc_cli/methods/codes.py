@@ -6,7 +6,7 @@ from typing import Any
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.coding.walk import Walk, condense, spread
 from lsgc_cli.methods.grid import Point
-from lsgc_cli.numerics.compute import blocks
+from lsgc_cli.numerics.compute import row_slices
 from lsgc_cli.numerics.rows import stack_rows, unit_rows
 
 _POWER_BYTES = 2**29
@@ -40,7 +40,7 @@ class Codes:
     def precompute(self, points: list[Point]) -> list[tuple["KnownCodes", list[Point]]]:
         """Code all rows now, and return a pair (codes, [point]) for each grid point."""
         chunks: dict[str, list[Matrix]] = {repr(point): [] for point in points}
-        for _, point, features in self.compute(blocks(len(self.X)), points):
+        for _, point, features in self.compute(row_slices(len(self.X)), points):
             chunks[repr(point)].append(features)
         return [(KnownCodes(stack_rows(chunks[repr(point)])), [point]) for point in points]
 

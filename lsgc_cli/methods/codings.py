@@ -18,11 +18,11 @@ from lsgc_cli.coding.sac import SoftAssignment
 from lsgc_cli.coding.sc import SparseCoding
 from lsgc_cli.coding.vq import VectorQuantizer
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import PreprocessedRows
 from lsgc_cli.methods.codes import Codes, KnownCodes, WalkedCodes
 from lsgc_cli.methods.grid import ATOMS, STEPS, Parameter, Parameters, Point, estimator_arguments
+from lsgc_cli.methods.inputs import PreprocessedRows
 from lsgc_cli.numerics.rows import unit_rows
-from lsgc_cli.schema import Count, Natural, NonNegative, Positive
+from lsgc_cli.validation import Count, Natural, NonNegative, Positive
 
 
 class Coding(ABC):

@@ -13,16 +13,16 @@ from scipy.sparse.linalg import cg
 from sklearn.preprocessing import minmax_scale, normalize
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.methods.base import PreprocessedRows, Shape
+from lsgc_cli.errors import InputError, unknown_name_error
 from lsgc_cli.methods.baselines import Baseline
 from lsgc_cli.methods.grid import Point, Spec
+from lsgc_cli.methods.inputs import PreprocessedRows, Shape
 from lsgc_cli.methods.predictors import FittedModel
 from lsgc_cli.methods.search import Scores
 from lsgc_cli.numerics.links import rescaled
 from lsgc_cli.numerics.neighbors import Index, nearest_others
 from lsgc_cli.numerics.rows import scatter
-from lsgc_cli.schema import Count, Grid, Share, validate
+from lsgc_cli.validation import Count, Grid, Share, validate
 
 _KERNEL_SHARPNESS = 4.0
 """A row's farthest neighbour has the weight exp(−this), as in the paper on Poisson learning."""
@@ -66,7 +66,7 @@ class GraphBaseline(Baseline):
         known = [*self.defaults, *self._further_arguments()]
         for key in spec.grid:
             if key not in known:
-                raise InputError(f"params: {unknown('argument', key, known)}")
+                raise InputError(f"params: {unknown_name_error('argument', key, known)}")
 
     def _further_arguments(self) -> list[str]:
         """Return the names that `params` may have beside those of `defaults`."""

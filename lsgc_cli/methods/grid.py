@@ -9,8 +9,8 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, PlainValidator
 
 from lsgc_cli.coding.base import MAX_ATOMS
-from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.schema import Grid, validate
+from lsgc_cli.errors import InputError, unknown_name_error
+from lsgc_cli.validation import Grid, validate
 
 MAX_POINTS = 10_000
 """The limit on the grid points of one method. It is a round number that stops a runaway config."""
@@ -61,7 +61,7 @@ def resolve(parameters: Parameters, given: dict[str, Any]) -> dict[str, list[Any
         if key not in parameters:
             if not parameters or key in ATOMS | STEPS:
                 raise InputError(f"this method takes no {key!r}")
-            raise unknown("key", key, parameters)
+            raise unknown_name_error("key", key, parameters)
     grid: dict[str, Any] = {}
     for key, (kind, default, _) in parameters.items():
         if key in given or default is not ...:

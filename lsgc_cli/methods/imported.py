@@ -6,7 +6,7 @@ from enum import Enum
 from typing import Any
 
 from lsgc_cli.coding.base import Coder
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 from lsgc_cli.methods import user_code
 from lsgc_cli.methods.grid import Point
 
@@ -82,7 +82,7 @@ class Imported:
             if key not in self._arguments and "__" not in key:
                 if not self._arguments:
                     raise InputError(f"params: {self.path} takes no arguments")
-                raise InputError(f"params: {unknown('argument', key, self._arguments)}")
+                raise InputError(f"params: {unknown_name_error('argument', key, self._arguments)}")
 
     def _check_argument_values(self) -> Any:
         """Build an estimator with each value once, so that a wrong one is refused before any work.
@@ -100,7 +100,7 @@ class Imported:
                 estimator = self.build(point, seed=0)
                 _run_own_checks(estimator)
         except Exception as error:
-            raise InputError(f"params: {user_code.describe(error)}") from error
+            raise InputError(f"params: {user_code.describe_error(error)}") from error
         return estimator
 
     def role(self, wanted: Role) -> Role:

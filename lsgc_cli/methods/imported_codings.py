@@ -7,11 +7,11 @@ from sklearn.utils import check_array
 
 from lsgc_cli.arrays import Matrix
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import PreprocessedRows
 from lsgc_cli.methods.codes import Codes, KnownCodes
 from lsgc_cli.methods.codings import Coding, OnDictionary
 from lsgc_cli.methods.grid import Point
 from lsgc_cli.methods.imported import Imported
+from lsgc_cli.methods.inputs import PreprocessedRows
 from lsgc_cli.numerics.rows import unit_rows
 
 

@@ -11,9 +11,10 @@ import numpy as np
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Method, Outcome, PreprocessedRows, Shape
+from lsgc_cli.methods.base import Method, Outcome
 from lsgc_cli.methods.grid import Point, Spec
 from lsgc_cli.methods.imported import Imported
+from lsgc_cli.methods.inputs import PreprocessedRows, Shape
 from lsgc_cli.methods.predictors import FittedModel, Predictor, one_per_row, wrap_estimator
 from lsgc_cli.methods.search import Choice, Scores, Search, Trial
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Method, Outcome, PreprocessedRows, Shape
+from lsgc_cli.methods.base import Method, Outcome
 from lsgc_cli.methods.codes import Codes
 from lsgc_cli.methods.codings import Coding
 from lsgc_cli.methods.grid import Point, Spec
+from lsgc_cli.methods.inputs import PreprocessedRows, Shape
 from lsgc_cli.methods.linear import Learner, LinearModel
 from lsgc_cli.methods.search import Choice, Scores, Search, Trial, Validation
-from lsgc_cli.numerics.compute import blocks
+from lsgc_cli.numerics.compute import row_slices
 
 MAX_TRAINING_VALUES = 100_000_000
 """The limit on the values in the labelled rows' codes, or in the solver's arrays: 400 MB each."""
@@ -188,7 +189,7 @@ def _predict_every_row(
     ]
     predictions = [np.empty(len(rows.X), choice.trial.labels.dtype) for choice in choices]
     scores_by_chunk: list[dict[int, Array]] = [{} for _ in choices]
-    chunks = blocks(len(rows.X))
+    chunks = row_slices(len(rows.X))
     distinct_points = {repr(choice.point): choice.point for choice in choices}
     for number, point, features in codes.compute(chunks, list(distinct_points.values())):
         for i, choice in enumerate(choices):

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.methods.base import Method, Outcome, PreprocessedRows, Shape
+from lsgc_cli.methods.base import Method, Outcome
 from lsgc_cli.methods.grid import Point, Spec
+from lsgc_cli.methods.inputs import PreprocessedRows, Shape
 from lsgc_cli.methods.search import Scores, Search, Trial, Validation
-from lsgc_cli.numerics.compute import blocks
+from lsgc_cli.numerics.compute import row_slices
 
 _CHUNK_ROWS = 16_384
 """The number of rows that a model predicts at once, which bounds its memory."""
@@ -84,7 +85,7 @@ class Predictor(Method):
         positions = np.arange(len(rows.X))
         for choice in search.choices():
             model = self._fit_trial(rows, choice.point, choice.trial)
-            chunks = [positions[chunk] for chunk in blocks(len(rows.X), _CHUNK_ROWS)]
+            chunks = [positions[chunk] for chunk in row_slices(len(rows.X), _CHUNK_ROWS)]
             predicted = np.concatenate([model.predict(chunk) for chunk in chunks])
             scores = None
             if rows.wants_scores:

@@ -9,11 +9,11 @@ import numpy as np
 from pydantic import Field, PlainValidator
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 from lsgc_cli.numerics.columns import idf, moments, principal_axes
 from lsgc_cli.numerics.links import propagation_matrix
 from lsgc_cli.numerics.rows import product, unit_rows
-from lsgc_cli.schema import OneOrMore
+from lsgc_cli.validation import OneOrMore
 
 _PLAIN_STEPS = ("range", "standardize", "center", "unit", "log", "tfidf")
 """The steps that take no argument."""
@@ -39,7 +39,7 @@ def _check_step(step: Any) -> Any:
             return step
         raise InputError(f"propagate takes a number of steps, from 0 to {_MAX_PROPAGATIONS}")
     if step not in _PLAIN_STEPS:
-        raise unknown("step", step, [*_PLAIN_STEPS, "{pca: N}", "{propagate: N}"])
+        raise unknown_name_error("step", step, [*_PLAIN_STEPS, "{pca: N}", "{propagate: N}"])
     return step
 
 

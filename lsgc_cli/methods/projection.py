@@ -15,11 +15,12 @@ from lsgc_cli.embedding.base import MAX_ROWS
 from lsgc_cli.embedding.baselines import DAGDNE, DNE, MFA
 from lsgc_cli.embedding.sdcr import SDCRDAGE
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Method, NamedMethod, Outcome, PreprocessedRows, Shape
+from lsgc_cli.methods.base import Method, NamedMethod, Outcome
 from lsgc_cli.methods.grid import Parameter, Parameters, Point, Spec, estimator_arguments
+from lsgc_cli.methods.inputs import PreprocessedRows, Shape
 from lsgc_cli.methods.search import Search, Trial, Validation
-from lsgc_cli.numerics.compute import blocks
-from lsgc_cli.schema import Count, NonNegative, Positive, Share
+from lsgc_cli.numerics.compute import row_slices
+from lsgc_cli.validation import Count, NonNegative, Positive, Share
 
 OWN = "own"
 """The setting at which a method keeps the dimensions that it finds by itself."""
@@ -77,7 +78,7 @@ class Projection(Method):
             n_kept = _dimensions_to_keep(choice.trial)
             train = estimator.transform(X)[:, :n_kept]
             nearest = []
-            for chunk in blocks(len(rows.X)):
+            for chunk in row_slices(len(rows.X)):
                 projected = estimator.transform(rows.X[chunk])[:, :n_kept]
                 nearest.append(cdist(projected, train).argmin(axis=1))
             measures = {"dimensions": n_found} if n_kept is None else {}

@@ -11,16 +11,16 @@ import numpy as np
 from pydantic import Field, StrictStr, model_validator
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 from lsgc_cli.labelling import classifier
 from lsgc_cli.labelling.classes.linked import check_messages
-from lsgc_cli.methods.base import PreprocessedRows, Shape
 from lsgc_cli.methods.imported import Imported, params_text
+from lsgc_cli.methods.inputs import PreprocessedRows, Shape
 from lsgc_cli.methods.preprocess import Preprocessing
 from lsgc_cli.methods.search import Trial
 from lsgc_cli.methods.strategies import RANDOM, STRATEGIES, Strategy
-from lsgc_cli.methods.user_code import IMPORT_PATH, describe
-from lsgc_cli.schema import Section, validate
+from lsgc_cli.methods.user_code import IMPORT_PATH, describe_error
+from lsgc_cli.validation import Section, validate
 
 _HINT = "a strategy is a class with choose(self, X, y, scores, count)"
 """The hint that messages about a faulty strategy end with."""
@@ -48,7 +48,7 @@ def resolve_query(given: Any) -> dict[str, Any]:
         built_in = [RANDOM, *STRATEGIES]
         if keys.strategy not in built_in:
             choices = [*built_in, "module.Class"]
-            raise InputError(f"query: {unknown('strategy', keys.strategy, choices)}")
+            raise InputError(f"query: {unknown_name_error('strategy', keys.strategy, choices)}")
         if keys.params:
             raise InputError(f"query: {keys.strategy} takes no params")
     params_text(keys.params)  # This raises an error for values that JSON cannot hold.
@@ -165,7 +165,7 @@ class Chooser:
         except Exception as error:
             raise ValueError(
                 f"between rounds, the method failed on {len(bought.rows)} labels (a larger "
-                f"active.start gives it more): {describe(error)}"
+                f"active.start gives it more): {describe_error(error)}"
             ) from error
         return None if scores is None else scores[self._pool]
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.labelling.classifier import LSGCClassifier
-from lsgc_cli.labelling.suggestion.suggester import Suggester, class_uncertainty
-from lsgc_cli.methods.auto import shared_space
-from lsgc_cli.methods.base import PreprocessedRows
+from lsgc_cli.labelling.suggestion.suggester import Suggester
+from lsgc_cli.labelling.suggestion.uncertainty import class_uncertainty
+from lsgc_cli.methods.inputs import PreprocessedRows
+from lsgc_cli.methods.shared_space import shared_space
 from lsgc_cli.numerics.kmeans import kmeans
 from lsgc_cli.numerics.sampling import random_for
 

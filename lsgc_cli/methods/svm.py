@@ -44,7 +44,7 @@ from lsgc_cli.numerics.panels import (
     tile_of,
     to_panels,
 )
-from lsgc_cli.numerics.rows import compressed, count_filled, dense
+from lsgc_cli.numerics.rows import count_nonzero, dense, to_csr
 
 VALIDATION_TOLERANCE = 0.05
 """The largest projected gradient at which cross-validation stops.
@@ -75,9 +75,9 @@ class SVM:
     def __init__(self, codes: Matrix, C: float = 1.0) -> None:
         self.C = C
         n_rows, width = codes.shape
-        filled = codes.nnz if sparse.issparse(codes) else count_filled(codes)
+        filled = codes.nnz if sparse.issparse(codes) else count_nonzero(codes)
         is_sparse = _SPARSE_ENTRY_COST * filled / n_rows < min(n_rows, 2 * width)
-        self.codes: Matrix = compressed(codes) if is_sparse else np.ascontiguousarray(dense(codes))
+        self.codes: Matrix = to_csr(codes) if is_sparse else np.ascontiguousarray(dense(codes))
         self.gram = np.empty((0, 0), np.float32)
         if not is_sparse:
             head = self.codes[: 2 * width]

@@ -21,7 +21,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any, NamedTuple, Self
 
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 from lsgc_cli.methods.live_code import PACKAGE, STANDARD_LIBRARY, Live, is_library, is_users_file
 
 IMPORT_PATH = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)+")
@@ -111,7 +111,7 @@ def load(import_path: str) -> Any:
             raise InputError(
                 f"no module {error.name!r}; put its file beside the config, or install it"
             ) from error
-        raise InputError(f"importing {module_name} failed: {describe(error)}") from error
+        raise InputError(f"importing {module_name} failed: {describe_error(error)}") from error
     found = getattr(module, name, None)
     if callable(found):
         return found
@@ -120,7 +120,7 @@ def load(import_path: str) -> Any:
         raise InputError(f"an installed module is also called {module_name}; rename your file")
     public_names = [other for other in dir(module) if not other.startswith("_")]
     choices = [other for other in public_names if callable(getattr(module, other, None))]
-    raise unknown(f"name in {module_name}:", name, choices)
+    raise unknown_name_error(f"name in {module_name}:", name, choices)
 
 
 def fingerprint(import_path: str) -> str:
@@ -153,7 +153,7 @@ def fingerprint(import_path: str) -> str:
 
 
 @contextmanager
-def noticing_unfollowed() -> Iterator[list[str]]:
+def warn_of_untracked_modules() -> Iterator[list[str]]:
     """Watch for a user's modules that no fingerprint covers, and yield a list of warnings.
 
     The list is filled when the `with` statement ends. It names each of the user's modules that was
@@ -173,7 +173,7 @@ def noticing_unfollowed() -> Iterator[list[str]]:
             )
 
 
-def describe(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """Return an error as one line, with the last line of the user's code that it passed through."""
     cause = f"{type(error).__name__}: {error}".splitlines()[0]
     frames = _users_frames(error)

@@ -1,6 +1,6 @@
 """Compiling kernels, and sharing the work on a matrix's rows among threads.
 
-A kernel is a function that numba compiles. Kernels release the GIL, so `map_blocks` can run them
+A kernel is a function that numba compiles. Kernels release the GIL, so `map_slices` can run them
 on several threads, each of which takes one slice of the rows at a time.
 """
 
@@ -22,7 +22,7 @@ from threadpoolctl import ThreadpoolController
 from lsgc_cli.arrays import Array
 from lsgc_cli.numerics.kernel_cache import KernelCache
 
-BLOCK = 1024
+SLICE_ROWS = 1024
 """The default number of rows in a slice. It bounds the temporary memory that a thread needs."""
 
 _NUMBA_OPTIONS: dict[str, Any] = {
@@ -33,7 +33,7 @@ _NUMBA_OPTIONS: dict[str, Any] = {
 
 T = TypeVar("T")
 _map_threads: ContextVar[int] = ContextVar("threads", default=0)
-"""How many threads `map_blocks` may use in this context. Zero means as many as BLAS may."""
+"""How many threads `map_slices` may use in this context. Zero means as many as BLAS may."""
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -76,12 +76,12 @@ def shuffle(order: Array, state: int) -> int:
     return state
 
 
-def blocks(n_rows: int, size: int = BLOCK) -> list[slice]:
+def row_slices(n_rows: int, size: int = SLICE_ROWS) -> list[slice]:
     """Cut the rows into consecutive slices of `size` rows. The last slice may be shorter."""
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
-def map_blocks(work: Callable[[slice], T], n_rows: int, size: int = BLOCK) -> list[T]:
+def map_slices(work: Callable[[slice], T], n_rows: int, size: int = SLICE_ROWS) -> list[T]:
     """Call `work` on each slice of the rows, and return the results in order.
 
     The calls run on as many threads as BLAS is allowed. The slices have at most `size` rows and
@@ -90,7 +90,7 @@ def map_blocks(work: Callable[[slice], T], n_rows: int, size: int = BLOCK) -> li
     if n_rows:
         n_slices = ceil(n_rows / size)
         size = ceil(n_rows / n_slices)
-    slices = blocks(n_rows, size)
+    slices = row_slices(n_rows, size)
     n_threads = _allowed_threads()
     if n_threads == 1 or len(slices) == 1:
         return [work(rows) for rows in slices]
@@ -144,8 +144,8 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def threads_by_blocks() -> Iterator[None]:
-    """Limit BLAS to one thread, and let `map_blocks` use the threads that BLAS was allowed.
+def threads_by_slices() -> Iterator[None]:
+    """Limit BLAS to one thread, and let `map_slices` use the threads that BLAS was allowed.
 
     numpy and scipy each bring their own BLAS. In a series of small products, the idle threads of
     one library spin while the other works, which is slower than using a single thread.
@@ -156,7 +156,7 @@ def threads_by_blocks() -> Iterator[None]:
 
 @contextmanager
 def _one_blas_thread(map_threads: int) -> Iterator[None]:
-    """Limit BLAS to one thread, and `map_blocks` to `map_threads`."""
+    """Limit BLAS to one thread, and `map_slices` to `map_threads`."""
     token = _map_threads.set(map_threads)
     try:
         with _blas_limit:
@@ -201,7 +201,7 @@ _blas_limit = _SharedBlasLimit()
 
 
 def _allowed_threads() -> int:
-    """Return the number of threads that `map_blocks` may use.
+    """Return the number of threads that `map_slices` may use.
 
     Unless the context sets that number, it is BLAS's limit. Where BLAS hides its limit, as Apple's
     Accelerate does, it is numba's. numba's limit is the number of usable cores, unless

@@ -8,7 +8,7 @@ module is halved, because ½‖x − c‖² = ½‖x‖² + ½‖c‖² − x·c
 import numpy as np
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.numerics.compute import kernel, map_blocks
+from lsgc_cli.numerics.compute import kernel, map_slices
 from lsgc_cli.numerics.lanes import (
     WIDTH,
     at_most,
@@ -83,7 +83,7 @@ def seed_rows(index: Index, k: int, rng: np.random.Generator, trials: int | None
         draws = rng.random(n_candidates) * cumulative[-1]
         candidates = np.searchsorted(cumulative, draws, side="right")
         thresholds = nearest[candidates] * rng.random(n_candidates)
-        map_blocks(list_claims, n_candidates, _MAX_CANDIDATES // 2)
+        map_slices(list_claims, n_candidates, _MAX_CANDIDATES // 2)
         claims = n_claimed, claimed_rows, claimed_distances
         n_chosen = _add_centres(candidates, thresholds, trials, nearest, *claims, chosen, n_chosen)
     return chosen
@@ -185,7 +185,7 @@ def _lloyd(X: Array, panels: Array, centres: Array, iterations: int) -> tuple[Ar
 
     for _ in range(iterations):
         half_norms = 0.5 * np.einsum("ij,ij->i", centres, centres)
-        map_blocks(assign, len(panels), _ROWS_PER_SLICE // WIDTH)
+        map_slices(assign, len(panels), _ROWS_PER_SLICE // WIDTH)
         moved = _update_centres(X, clusters, closest, sums, counts, centres)
         if not len(moved):
             break

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.numerics.compute import BLOCK, blocks, inlined, kernel, map_blocks
+from lsgc_cli.numerics.compute import SLICE_ROWS, inlined, kernel, map_slices, row_slices
 from lsgc_cli.numerics.lanes import WIDTH, Lanes, at_most, load, store, trailing_zeros
 from lsgc_cli.numerics.panels import TILE, multiply_tile, tile_of, to_panels
 from lsgc_cli.numerics.products import Products, is_mostly_blank
@@ -92,10 +92,10 @@ class Index:
         Both have shape (rows, k). Up to `_MAX_SHORTLIST` neighbours come nearest first, and more
         come in the order of their positions. The rows are shared among threads.
         """
-        size = BLOCK
+        size = SLICE_ROWS
         if k > _MAX_SHORTLIST:
-            size = max(1, min(BLOCK, _MAX_STORED_SCORES // len(self.points)))
-        results = map_blocks(lambda rows: self.nearest(X[rows], k), len(X), size)
+            size = max(1, min(SLICE_ROWS, _MAX_STORED_SCORES // len(self.points)))
+        results = map_slices(lambda rows: self.nearest(X[rows], k), len(X), size)
         found = np.vstack([result[0] for result in results])
         squares = np.vstack([result[1] for result in results])
         return found, squares
@@ -109,7 +109,7 @@ class Index:
             found = np.sort(order[:, :k].astype(np.int32), axis=1)
         elif self.is_wide:
             found, best_scores = _empty_shortlists(len(X), k)
-            for chunk in blocks(len(self.points), _POINTS_PER_CHUNK):
+            for chunk in row_slices(len(self.points), _POINTS_PER_CHUNK):
                 self._merge(self._multiply(X, chunk), chunk, found, best_scores)
         else:
             found, best_scores = _empty_shortlists(len(X), k)
@@ -122,7 +122,7 @@ class Index:
 
         This halves the products, because that of two chunks serves the points of both.
         """
-        chunks = blocks(len(self.points), _POINTS_PER_CHUNK)
+        chunks = row_slices(len(self.points), _POINTS_PER_CHUNK)
         found, best_scores = _empty_shortlists(len(self.points), k)
 
         def compare(one: slice, other: slice) -> None:
@@ -140,14 +140,14 @@ class Index:
         # As in a round-robin tournament, each chunk has one partner in a round. So no two threads
         # write to the same shortlists.
         for round_number in range(len(chunks)):
-            map_blocks(partial(compare_pairs, round_number), len(chunks), 1)
+            map_slices(partial(compare_pairs, round_number), len(chunks), 1)
         return found, self._distances_to(self.points, found)
 
     def _rescale(self, X: Array) -> Array:
         """Return X centred and scaled as `points` are, in float32."""
         out = np.empty(X.shape, np.float32)
         with np.errstate(over="ignore"):
-            for rows in blocks(len(X), _ROWS_PER_CAST):
+            for rows in row_slices(len(X), _ROWS_PER_CAST):
                 np.divide(as_floats(X[rows]) - self.centre, self.scale, out=out[rows])
         return out
 

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.numerics.compute import inlined, kernel, map_blocks
+from lsgc_cli.numerics.compute import inlined, kernel, map_slices
 from lsgc_cli.numerics.lanes import WIDTH, load, store
 from lsgc_cli.numerics.panels import aligned_vectors, to_panels
 
@@ -46,7 +46,7 @@ class Products:
         X = np.ascontiguousarray(X)
         panels, offsets = self._panels_and_offsets
         out = np.empty((len(X), len(panels) * _PANEL_WIDTH), np.float32)
-        map_blocks(
+        map_slices(
             lambda rows: _multiply(X[rows], self._blanks, panels, offsets, out[rows]), len(X)
         )
         return np.ascontiguousarray(out[:, : len(self._points)])

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.numerics.compute import inlined, kernel, map_blocks
+from lsgc_cli.numerics.compute import inlined, kernel, map_slices
 
 NEGLIGIBLE = 1e-7
 """Entries of a code under this share of its scale are set to zero, because denormals are slow.
@@ -86,12 +86,12 @@ def dense(X: Matrix) -> Array:
     return X.toarray() if sparse.issparse(X) else X
 
 
-def compressed(X: Matrix) -> Matrix:
+def to_csr(X: Matrix) -> Matrix:
     """Return X as a CSR matrix. For an array, this is several times faster than scipy."""
     if sparse.issparse(X):
         return sparse.csr_matrix(X)
     X = np.ascontiguousarray(X)
-    size = count_filled(X)
+    size = count_nonzero(X)
     values, columns = np.empty(size + 1, X.dtype), np.empty(size + 1, np.int32)
     starts = np.zeros(len(X) + 1, np.int64)
     _compress(X, values, columns, starts)
@@ -99,7 +99,7 @@ def compressed(X: Matrix) -> Matrix:
 
 
 @kernel
-def count_filled(X: Array) -> int:
+def count_nonzero(X: Array) -> int:
     """Return the number of entries that are not zero."""
     count = 0
     for i in range(len(X)):
@@ -161,13 +161,13 @@ def sum_rows(table: Array, rows: Array, weights: Array, out: Array) -> None:
 
 def stack_sparse(code: Callable[[Array], Matrix], X: Array) -> Matrix:
     """Apply `code` to slices of X on several threads, and stack the results as one CSR matrix."""
-    return sparse.vstack(map_blocks(lambda rows: code(X[rows]), len(X)), format="csr")
+    return sparse.vstack(map_slices(lambda rows: code(X[rows]), len(X)), format="csr")
 
 
 def stack_dense(code: Callable[[Array], Array], X: Array, width: int) -> Array:
     """Apply `code` to slices of X on several threads, and fill a float32 array `width` wide."""
     out = np.empty((len(X), width), np.float32)
-    map_blocks(lambda rows: np.copyto(out[rows], code(X[rows])), len(X))
+    map_slices(lambda rows: np.copyto(out[rows], code(X[rows])), len(X))
     return out
 
 

@@ -16,12 +16,12 @@ from pydantic import Field, model_validator
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Shape
+from lsgc_cli.methods.inputs import Shape
 from lsgc_cli.methods.search import Trial
 from lsgc_cli.protocols import splits
 from lsgc_cli.protocols.few_labels import AtRandom
 from lsgc_cli.protocols.splits import Split
-from lsgc_cli.schema import Count, Section
+from lsgc_cli.validation import Count, Section
 
 
 class Rounds(Section):

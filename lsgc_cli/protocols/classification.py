@@ -33,7 +33,7 @@ from lsgc_cli.protocols.metrics import (
 )
 from lsgc_cli.protocols.splits import Splitter
 from lsgc_cli.protocols.supervised import LabelCount, Supervised
-from lsgc_cli.schema import Count, Grid, Positive
+from lsgc_cli.validation import Count, Grid, Positive
 
 # The cautions that a results table may carry.
 _DIFFERENT_TEST_ROWS = (

@@ -9,11 +9,12 @@ from pydantic import Field
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
 from lsgc_cli.methods.auto import AutoClustering
-from lsgc_cli.methods.base import Method, NamedMethod, Shape
+from lsgc_cli.methods.base import Method, NamedMethod
 from lsgc_cli.methods.code_clustering import CLUSTERER, ClusteringOnCodes
 from lsgc_cli.methods.codings import CODINGS, Coding
 from lsgc_cli.methods.grid import DictionarySize, Spec
 from lsgc_cli.methods.imported import Role
+from lsgc_cli.methods.inputs import Shape
 from lsgc_cli.methods.preprocess import Preprocessing
 from lsgc_cli.methods.search import Trial
 from lsgc_cli.numerics.sampling import random_for, seed_for
@@ -29,7 +30,7 @@ from lsgc_cli.protocols.splits import (
     refuse_test_and_groups,
 )
 from lsgc_cli.protocols.task import DictionarySection, Task
-from lsgc_cli.schema import Count, Grid
+from lsgc_cli.validation import Count, Grid
 
 
 @dataclass(frozen=True)

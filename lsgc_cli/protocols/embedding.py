@@ -9,8 +9,9 @@ from pydantic import Field
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.embedding.base import span
-from lsgc_cli.methods.base import Method, Shape
+from lsgc_cli.methods.base import Method
 from lsgc_cli.methods.imported import Role
+from lsgc_cli.methods.inputs import Shape
 from lsgc_cli.methods.projection import OWN, PROJECTIONS
 from lsgc_cli.protocols import splits
 from lsgc_cli.protocols.layout import Measure, Rule, Select
@@ -19,7 +20,7 @@ from lsgc_cli.protocols.metrics import ACCURACY, Metric
 from lsgc_cli.protocols.noise import Noise, add_noise, noise_name
 from lsgc_cli.protocols.splits import Split, Splitter, TableRow
 from lsgc_cli.protocols.task import Folds, Task
-from lsgc_cli.schema import Count, Grid, OneOrMore
+from lsgc_cli.validation import Count, Grid, OneOrMore
 
 
 @dataclass(frozen=True)

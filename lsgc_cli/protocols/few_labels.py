@@ -10,7 +10,7 @@ import numpy as np
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Shape
+from lsgc_cli.methods.inputs import Shape
 from lsgc_cli.methods.search import Trial
 from lsgc_cli.numerics.sampling import random_for, seed_for
 from lsgc_cli.protocols import splits

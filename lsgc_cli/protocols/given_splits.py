@@ -9,7 +9,7 @@ import numpy as np
 
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Shape
+from lsgc_cli.methods.inputs import Shape
 from lsgc_cli.methods.search import Trial, ValidationRows
 from lsgc_cli.numerics.sampling import seed_for
 from lsgc_cli.protocols.split_file import RowsByRole, SplitFile
@@ -57,7 +57,7 @@ class GivenSplits(Splitter):
     def table_rows(self) -> list[TableRow]:
         return [(setting,) for setting in self.file.splits]
 
-    def seeds_of(self, row: TableRow, count: int) -> Sequence[int]:
+    def seeds_for_row(self, row: TableRow, count: int) -> Sequence[int]:
         """Return the seeds of the first `count` splits of this row's setting."""
         splits = sorted(self.file.splits[row[-1]])[:count]
         return [split * self.repeats + repeat for split in splits for repeat in range(self.repeats)]

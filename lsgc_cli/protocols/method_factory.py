@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, StrictBool
 
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 from lsgc_cli.methods import grid
 from lsgc_cli.methods.base import Method, NamedMethod
 from lsgc_cli.methods.baselines import Baseline
@@ -24,7 +24,7 @@ from lsgc_cli.methods.projection import Projection
 from lsgc_cli.methods.query import Query, resolve_query
 from lsgc_cli.methods.strategies import RANDOM
 from lsgc_cli.methods.user_code import IMPORT_PATH
-from lsgc_cli.schema import Grid, OneOrMore, validate
+from lsgc_cli.validation import Grid, OneOrMore, validate
 
 _Params = dict[str, Annotated[OneOrMore[Any], Field(min_length=1, max_length=1000)]]
 """The type of an estimator's `params`: one value or a list of values for each argument."""
@@ -78,7 +78,7 @@ class MethodFactory:
         if name not in self.coders:
             if IMPORT_PATH.fullmatch(name) or self._baseline(name):
                 raise InputError(f"write {{estimator: {name}}}")
-            raise unknown("coder", name, self.coders)
+            raise unknown_name_error("coder", name, self.coders)
         coder = self.coders[name]
         task_keys = self.after_coding if isinstance(coder, Coding) else {}
         return grid.resolve({**coder.parameters, **task_keys}, keys)
@@ -89,7 +89,9 @@ class MethodFactory:
         if not baseline and not IMPORT_PATH.fullmatch(name):
             if name in self.coders:
                 raise InputError(f"write {{coder: {name}}}")
-            raise unknown("estimator", name, [*(b.name for b in self.baselines), "module.Class"])
+            raise unknown_name_error(
+                "estimator", name, [*(b.name for b in self.baselines), "module.Class"]
+            )
         params = validate(_Params, keys.pop("params", {}), "params")
         if baseline:
             params = baseline.defaults | params
@@ -106,7 +108,9 @@ class MethodFactory:
             if baseline and key in (*ATOMS, *STEPS, "semi_supervised"):
                 raise InputError(f"{name} takes no {key!r}")
             known = ["params", "preprocess", "query", "semi_supervised", *optional]
-            raise InputError(f"{unknown('key', key, known)} (its own arguments go under `params`)")
+            raise InputError(
+                f"{unknown_name_error('key', key, known)} (its own arguments go under `params`)"
+            )
         resolved |= grid.resolve({key: optional[key] for key in optional if key in keys}, keys)
         given_twice = params.keys() & keys.keys()
         if given_twice:
@@ -204,7 +208,7 @@ def _check_sweep(sweep: Any, resolved: dict[str, Any]) -> None:
     keys = [*resolved.get("params", ()), *resolved, *ATOMS]
     sweepable = [key for key in keys if key not in ("params", "semi_supervised")]
     if sweep not in sweepable:
-        raise InputError(f"sweep: {unknown('key', sweep, sweepable)}")
+        raise InputError(f"sweep: {unknown_name_error('key', sweep, sweepable)}")
 
 
 def _grid_keys(resolved: dict[str, Any]) -> dict[str, list[Any]]:

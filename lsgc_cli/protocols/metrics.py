@@ -14,11 +14,11 @@ from sklearn.metrics import f1_score, mean_absolute_error, r2_score, roc_auc_sco
 from sklearn.metrics.cluster import contingency_matrix, normalized_mutual_info_score
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 from lsgc_cli.methods import user_code
 from lsgc_cli.methods.search import Scores
 from lsgc_cli.protocols.layout import Measure, Needs
-from lsgc_cli.schema import OneOrMore, Section, validate
+from lsgc_cli.validation import OneOrMore, Section, validate
 
 MetricList = Annotated[OneOrMore[Any], Field(min_length=1, max_length=20)]
 """The type of a config's `metrics`. The task checks the entries, with `resolve_metrics`."""
@@ -94,7 +94,9 @@ def resolve_metrics(metrics: list[Any], known: list[str]) -> list[Any]:
         elif metric in known:
             resolved[metric] = metric
         else:
-            raise unknown("metric", metric, [*known, "{function: PATH, lower_is_better: BOOL}"])
+            raise unknown_name_error(
+                "metric", metric, [*known, "{function: PATH, lower_is_better: BOOL}"]
+            )
     return list(resolved.values())
 
 

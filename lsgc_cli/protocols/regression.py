@@ -18,7 +18,7 @@ from lsgc_cli.protocols.method_factory import MethodFactory
 from lsgc_cli.protocols.metrics import MAE, R2, RMSE, Metric, MetricList
 from lsgc_cli.protocols.splits import Splitter
 from lsgc_cli.protocols.supervised import LabelCount, Supervised
-from lsgc_cli.schema import Grid, Positive
+from lsgc_cli.validation import Grid, Positive
 
 
 class Regression(Supervised):

@@ -10,7 +10,8 @@ import numpy as np
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import Dataset
-from lsgc_cli.methods.base import Method, Outcome, PreprocessedRows
+from lsgc_cli.methods.base import Method, Outcome
+from lsgc_cli.methods.inputs import PreprocessedRows
 from lsgc_cli.methods.preprocess import preprocess
 from lsgc_cli.methods.query import Chooser
 from lsgc_cli.methods.search import Choice, Scores, Search, Trial

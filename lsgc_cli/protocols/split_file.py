@@ -15,7 +15,7 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.tables.config_tables import positions, read_columns, refuse, tidy_names
-from lsgc_cli.tables.sources import reading
+from lsgc_cli.tables.sources import errors_as_unreadable
 
 _ROLES = {
     "": "labelled",
@@ -162,7 +162,7 @@ def _refuse_repeated_rows(path: Path, lines: pd.DataFrame, written_rows: pd.Seri
 
 def read_split_file(path: Path) -> SplitFile:
     """Return the splits in a file, which is parsed again only if it has changed."""
-    with reading(path):
+    with errors_as_unreadable(path):
         status = path.stat()
     return _read_cached(path, status.st_mtime_ns, status.st_size)
 

@@ -11,7 +11,7 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Shape
+from lsgc_cli.methods.inputs import Shape
 from lsgc_cli.methods.search import Trial
 from lsgc_cli.numerics.sampling import random_for
 
@@ -102,7 +102,7 @@ class Splitter(ABC):
     def shapes(self, data: Dataset) -> list[Shape]:
         """Return the size of each table row's trials, or raise an InputError for unfit data."""
 
-    def seeds_of(self, row: TableRow, count: int) -> Sequence[int]:
+    def seeds_for_row(self, row: TableRow, count: int) -> Sequence[int]:
         """Return the seeds of a table row, if the config's `seeds` is `count`."""
         return range(count)
 

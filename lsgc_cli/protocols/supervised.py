@@ -15,7 +15,7 @@ from lsgc_cli.protocols.layout import Rule, Select
 from lsgc_cli.protocols.split_file import read_split_file
 from lsgc_cli.protocols.splits import Splitter
 from lsgc_cli.protocols.task import DictionarySection, Folds, Task
-from lsgc_cli.schema import Count, Share
+from lsgc_cli.validation import Count, Share
 
 
 def _check_label_count(count: Any) -> int | float:

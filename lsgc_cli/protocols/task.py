@@ -5,19 +5,20 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
-from lsgc_cli.coding.base import MAX_ATOMS, SAMPLE
+from lsgc_cli.coding.base import MAX_ATOMS, MAX_SAMPLES
 from lsgc_cli.datasets.dataset import Dataset
 from lsgc_cli.errors import InputError
-from lsgc_cli.methods.base import Method, Shape
+from lsgc_cli.methods.base import Method
 from lsgc_cli.methods.codings import Coding
 from lsgc_cli.methods.grid import DictionarySize, Point, Spec
+from lsgc_cli.methods.inputs import Shape
 from lsgc_cli.methods.preprocess import Preprocessing, has_propagation
 from lsgc_cli.numerics.units import mixed_units
 from lsgc_cli.protocols.layout import Layout, Measure, Rule, Select
 from lsgc_cli.protocols.method_factory import MethodFactory
 from lsgc_cli.protocols.metrics import Metric, import_metric, resolve_metrics
 from lsgc_cli.protocols.splits import Splitter, TableRow
-from lsgc_cli.schema import Count, Grid, Section
+from lsgc_cli.validation import Count, Grid, Section
 
 MAX_METHODS = 500
 """The limit on a config's methods. It is a round number that stops a runaway config."""
@@ -29,7 +30,7 @@ class DictionarySection(Section):
     """A config's `dictionary`: the sizes to try, and the most rows to learn the atoms from."""
 
     sizes: Grid[DictionarySize] = Field(default_factory=lambda: [128, 256, 512, 1024])
-    sample: Count = SAMPLE
+    sample: Count = MAX_SAMPLES
 
     def count_atoms(self, size: float | None, n_rows: int) -> int | None:
         """Return the number of atoms that a size stands for, given this many fitted rows.
@@ -198,7 +199,7 @@ class Task(Section):
             return Slot(size, [])
         return Slot(size, method.points(atoms))
 
-    def advice(self, data: Dataset) -> list[str]:
+    def preprocessing_warnings(self, data: Dataset) -> list[str]:
         """Return the warnings about preprocessing that the user should see before the work."""
         step_lists = [keys.get("preprocess", self.preprocess) for keys in self.methods.values()]
         if not any(map(_may_need_standardizing, step_lists)) or not mixed_units(data.X):

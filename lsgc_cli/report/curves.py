@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 from lsgc_cli.protocols.selection import summarise
 from lsgc_cli.report import timings
 from lsgc_cli.report.columns import grids, is_number, values_of
@@ -38,7 +38,7 @@ def axis_for(experiments: list[Results], name: str) -> str:
                     f"only the chosen value of {name} was kept; give {column} a list of values "
                     f"and `sweep: {name}`, and run its config again"
                 )
-    raise unknown("x axis", name, dict.fromkeys([SETTING, SECONDS, *swept, *varied]))
+    raise unknown_name_error("x axis", name, dict.fromkeys([SETTING, SECONDS, *swept, *varied]))
 
 
 def swept_keys(results: Results) -> dict[str, list[str]]:

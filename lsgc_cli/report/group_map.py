@@ -8,7 +8,7 @@ from sklearn.manifold import TSNE
 from lsgc_cli.arrays import Array
 
 # These were set by judgement, and not tuned.
-MOST_ROWS = 2000
+MAX_ROWS = 2000
 """The most rows that a caller should pass to `draw`, which keeps t-SNE quick."""
 _MAX_LEGEND_ENTRIES = 20
 """With more groups than this, the colours repeat and the map has no legend."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 
 
 def short_names(keys: Iterable[str]) -> dict[str, str]:
@@ -31,7 +31,7 @@ def require_key(name: str, keys: Iterable[str]) -> str:
     keys = list(keys)
     if key := find_key(name, keys):
         return key
-    raise unknown("key", name, short_names(keys).values())
+    raise unknown_name_error("key", name, short_names(keys).values())
 
 
 def in_words(values: dict[str, Any]) -> str:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 from lsgc_cli.report.key_names import require_key
 from lsgc_cli.report.results import Results
 from lsgc_cli.report.view import setting_of
@@ -46,7 +46,7 @@ def _parse_condition(condition: str, available: list[_Values]) -> tuple[str, lis
     for typed in typed_values:
         matches = [choice for choice in choices if is_same_value(choice, typed)]
         if not matches:
-            raise unknown(f"value of {name}", typed, choices)
+            raise unknown_name_error(f"value of {name}", typed, choices)
         values += matches
     return key, values
 

@@ -280,7 +280,7 @@ def read_current(folder: Path, select: Select | None = None) -> Results:
     return Results.read(folder, select)
 
 
-def titled_apart(experiments: list[Results]) -> list[Results]:
+def with_distinct_titles(experiments: list[Results]) -> list[Results]:
     """Return the experiments with longer titles if two absolute folders have the same name.
 
     For example, /results/digit and /results/peers/digit become "digit" and "peers/digit".

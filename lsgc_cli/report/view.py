@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lsgc_cli.errors import unknown
+from lsgc_cli.errors import unknown_name_error
 from lsgc_cli.protocols.layout import Layout, Measure
 
 SECONDS = {"seconds": Measure(label="processor seconds", lower_is_better=True, is_bounded=False)}
@@ -30,7 +30,7 @@ class View(NamedTuple):
     columns: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
 
-    def among(self, layouts: list[Layout]) -> "View":
+    def checked_against(self, layouts: list[Layout]) -> "View":
         """Return the view with lists such as "5,10" split. Refuse a name that no layout has."""
         full_views = [_full_view(layout) for layout in layouts]
         fields = []
@@ -39,7 +39,7 @@ class View(NamedTuple):
             fields.append(_checked_names(noun, self[index], choices))
         return View(*fields)
 
-    def lacking(self, layout: Layout) -> str:
+    def why_empty(self, layout: Layout) -> str:
         """Return why the view shows nothing of the layout, or "" if it does show something."""
         for noun, names, available in zip(_FIELD_NOUNS, self, _full_view(layout), strict=True):
             if names and not set(names) & set(available):
@@ -60,5 +60,5 @@ def _checked_names(noun: str, given: Iterable[str], choices: list[str]) -> tuple
         names += [text] if text in choices else [part.strip() for part in text.split(",")]
     for name in names:
         if name not in choices:
-            raise unknown(noun, name, dict.fromkeys(choices))
+            raise unknown_name_error(noun, name, dict.fromkeys(choices))
     return tuple(dict.fromkeys(names))

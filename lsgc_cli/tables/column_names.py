@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from lsgc_cli.columns.cells import plain, unguarded
 from lsgc_cli.columns.schema import NAMED_KINDS
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.lists_of_texts import header_warnings
 from lsgc_cli.tables.own_columns import is_own
@@ -95,7 +95,7 @@ class ColumnNames:
         if name == self.label and self._layout.label is None:
             advice = f"name the column that holds the labels, with --label{where}"
             return InputError("; ".join([advice, *header_warnings(self._raw.header)]))
-        return InputError(f"{unknown('column', name, filter(None, self.names))}{where}")
+        return InputError(f"{unknown_name_error('column', name, filter(None, self.names))}{where}")
 
     def _find_label(self) -> str:
         """Return the column that the user named, or else "label" or, without a header, the last."""

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from lsgc_cli.columns.cells import as_text, plain
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.raw_table import NoHeaderError
-from lsgc_cli.tables.readers import read_grid
+from lsgc_cli.tables.readers import read_raw_table
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ def read_columns(
     """
     no_header = InputError(f"{path}: its first line must name the columns {', '.join(required)}")
     try:
-        raw = read_grid(path, TableFormat())
+        raw = read_raw_table(path, TableFormat())
     except NoHeaderError:
         raise no_header from None
     names = [plain(name).lower() for name in raw.header]
@@ -37,7 +37,7 @@ def read_columns(
     # A column without a name is ignored, since pandas writes its index so.
     if others := [name for name in names if name and name not in known]:
         if not allows_others:
-            raise InputError(f"{path}: {unknown('column', others[0], known)}")
+            raise InputError(f"{path}: {unknown_name_error('column', others[0], known)}")
         log.warning("%s: only %s are read, and not %s", path, ", ".join(known), ", ".join(others))
     for name in known:
         if names.count(name) > 1 or (name in required and name not in names):

@@ -75,7 +75,7 @@ class Draft:
         `columns` is as for `write_table`. `keeps_nesting` says that the output can hold objects and
         lists, as the input may. `are_tags` says that each label is a set of tags.
         """
-        raw = table.nested_raw if keeps_nesting else table.grid
+        raw = table.nested_raw if keeps_nesting else table.raw
         names = distinct_names(raw.header)
         added = [name for name in columns if name not in names]
         draft = cls(raw, [*raw.header, *added], [*names, *added], decimal=table.decimal)
@@ -87,7 +87,10 @@ class Draft:
             cells = cells.dropna()
             if not all(isinstance(cell, str) for cell in cells):
                 draft.quantities.add(at)
-            elif name in (table.label, table.own.names.guess) and table.label in table.cells:
+            elif (
+                name in (table.label, table.record_columns.names.guess)
+                and table.label in table.cells
+            ):
                 cells = _spelt_as_in_column(cells, table.cells[table.label])
             cells = cells.mask(cells == "", None)
             if name == table.label and at in raw.cells and holds(raw.cells[at], list):
@@ -212,8 +215,8 @@ def _quantity_columns(table: Table, names: list[str]) -> set[str]:
     quantities = {*table.schema.names("number"), *filter(is_own, names)}
     guesses = {name for name in quantities if is_own(name) and name.endswith("_guess")}
     # A user's column may have the name of an interval's end without being one.
-    bound_names = {table.own.names.low, table.own.names.high}
-    lookalikes = (bound_names & set(table.names)) - set(table.own.bounds)
+    bound_names = {table.record_columns.names.low, table.record_columns.names.high}
+    lookalikes = (bound_names & set(table.names)) - set(table.record_columns.bounds)
     return quantities - {table.label, table.key_column} - guesses - lookalikes
 
 

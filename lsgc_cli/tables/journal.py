@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.files import beside, replacing
+from lsgc_cli.files import replacing, with_ending
 from lsgc_cli.result_files import FORMAT
 
 # The values of `Entry.how`. They are stored in journals, so they must not change.
@@ -211,4 +211,4 @@ class Journal:
 
 def journal_path(table: Path) -> Path:
     """Return the path of the journal that belongs to a table."""
-    return beside(table, ".lsgc.jsonl")
+    return with_ending(table, ".lsgc.jsonl")

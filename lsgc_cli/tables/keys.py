@@ -54,7 +54,7 @@ def cell_hashes(name: str, cells: pd.Series) -> Array:
     return np.where(hashes == 0, hashes, pd.util.hash_array(hashes ^ salt))
 
 
-def numbered(keys: Array, taken: Iterable[str] = ()) -> Array:
+def made_unique(keys: Array, taken: Iterable[str] = ()) -> Array:
     """Return the keys made unique, by giving a repeat the least free number: "-2", "-3" and so on.
 
     The keys in `taken` are in use already.
@@ -91,7 +91,7 @@ def keys_of(cells: pd.DataFrame, key_column: str, content: Sequence[str]) -> Arr
     lacking = np.flatnonzero(keys == "")
     if len(lacking):
         new_keys = _keys_from_content(cells, content, lacking)
-        keys[lacking] = numbered(new_keys, taken=keys[keys != ""])
+        keys[lacking] = made_unique(new_keys, taken=keys[keys != ""])
     return keys
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from lsgc_cli.schema import OneOrMore, Section
+from lsgc_cli.validation import OneOrMore, Section
 
 Name = Annotated[str, Field(coerce_numbers_to_str=True)]
 """A name of a column, a sheet or a label. YAML may give it as a number, such as 3."""

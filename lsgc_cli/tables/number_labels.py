@@ -142,7 +142,7 @@ class NumberLabels:
         ]
         return np.array(texts, object)
 
-    def about(self, value: float) -> str:
+    def show(self, value: float) -> str:
         """Return a value in this style for a message, to about three significant digits."""
         return self.column.with_decimal(self.mark).show(value)
 

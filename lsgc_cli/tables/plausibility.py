@@ -43,18 +43,18 @@ def counts_rows(column: pd.Series) -> bool:
     return bool((values % 1 == 0).all() and (column.is_unique or are_rounded))
 
 
-def outlying_in(columns: list[Array], row_numbers: Array) -> Iterator[str]:
-    """Yield the warning of `outlying` for a list of columns, whose gaps count as their median."""
+def outlier_warnings_with_gaps(columns: list[Array], row_numbers: Array) -> Iterator[str]:
+    """Yield the `outlier_warnings` of a list of columns, whose gaps count as their median."""
     X = np.empty((len(row_numbers), len(columns)), order="F")
     for at, values in enumerate(columns):
         X[:, at] = values
         gaps = np.isnan(values)
         if gaps.any():
             X[gaps, at] = 0 if gaps.all() else np.median(values[~gaps])
-    return outlying(X, row_numbers)
+    return outlier_warnings(X, row_numbers)
 
 
-def outlying(X: Array, row_numbers: Array) -> Iterator[str]:
+def outlier_warnings(X: Array, row_numbers: Array) -> Iterator[str]:
     """Yield one warning if any rows of X have a value far outside the rest of its column.
 
     X has shape (rows, features). The warning names the rows by their entries in `row_numbers`.

@@ -12,7 +12,7 @@ from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.other_formats import other_format
 from lsgc_cli.tables.parquet_files import read_parquet
 from lsgc_cli.tables.raw_table import RawTable
-from lsgc_cli.tables.sources import format_of, inner_format, reading
+from lsgc_cli.tables.sources import errors_as_unreadable, format_of, inner_format
 from lsgc_cli.tables.workbooks import read_workbook
 
 ARRAYS = (".npz", ".mat")
@@ -35,9 +35,9 @@ def is_table(path: Path, layout: TableFormat) -> bool:
         return True
     if not path.is_file():
         return False
-    with reading(path):
+    with errors_as_unreadable(path):
         suffix = _format_suffix(path)
-        # A format that is not read counts as a table, so that `read_grid` names it.
+        # A format that is not read counts as a table, so that `read_raw_table` names it.
         return suffix in _TABLES or other_format(path, suffix) is not None
 
 
@@ -48,9 +48,9 @@ def _format_suffix(path: Path) -> str:
     return inner_format(path)
 
 
-def read_grid(path: Path, layout: TableFormat) -> RawTable:
+def read_raw_table(path: Path, layout: TableFormat) -> RawTable:
     """Read the cells of a file or a folder. A file of an unknown suffix is read as text."""
-    with reading(path):
+    with errors_as_unreadable(path):
         suffix = _format_suffix(path)
         if path.is_dir():
             files = files_below(path)

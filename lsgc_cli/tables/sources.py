@@ -113,7 +113,7 @@ def count_lines(path: Path, unit: str = "bytes") -> int:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def errors_as_unreadable(path: Path) -> Iterator[None]:
     """Check that a path exists, and turn libraries' errors for a damaged file into `InputError`."""
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"{path}: no such file")
@@ -128,7 +128,7 @@ def reading(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def errors_naming(path: Path) -> Iterator[None]:
     """Put a file's name before the message of any `InputError` that is raised within the block."""
     try:
         yield

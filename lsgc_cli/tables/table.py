@@ -21,10 +21,10 @@ from lsgc_cli.tables.feature_columns import feature_cells, known_columns
 from lsgc_cli.tables.journal_reading import read_journal
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.own_columns import FirstLabels, further_labels, is_reserved
-from lsgc_cli.tables.readers import read_grid
+from lsgc_cli.tables.readers import read_raw_table
 from lsgc_cli.tables.record import RecordColumns
 from lsgc_cli.tables.record_import import label_texts, read_record
-from lsgc_cli.tables.sources import naming
+from lsgc_cli.tables.sources import errors_naming
 from lsgc_cli.tables.tags import NO_TAG, TagFormat
 
 
@@ -62,9 +62,9 @@ class Table:
     nested_raw : RawTable
         All cells of the file as they were saved.
     names : list of str
-        A distinct name for each column of `grid`, or "" if it has none.
+        A distinct name for each column of `raw`, or "" if it has none.
     cells : DataFrame
-        The rows of data in the named columns of `grid`. The index holds each row's number.
+        The rows of data in the named columns of `raw`. The index holds each row's number.
     label : str
         The name of the column of labels.
     tags : TagFormat or None
@@ -113,9 +113,9 @@ class Table:
         self._optional = optional
         self._worked_on = worked_on or {}
         self.other_tags = {name: tags for name, tags in self._worked_on.items() if tags}
-        self.nested_raw = read_grid(path, layout)
+        self.nested_raw = read_raw_table(path, layout)
         first = first or FirstLabels()
-        with naming(path):
+        with errors_naming(path):
             self._flatten(first)
             self._select_cells(label_optional)
             self._read_record(first, refill, n_received)
@@ -124,7 +124,7 @@ class Table:
             self.parse_features()
 
     def _flatten(self, first: FirstLabels) -> None:
-        """Set `grid` and `tags`, by turning objects into columns and lists of labels into text."""
+        """Set `raw` and `tags`, by turning objects into columns and lists of labels into text."""
         layout = self.layout
         ignored = [name for entry in layout.ignore for name in (entry, *entry.split(","))]
         raw = nested.flattened(self.nested_raw, ignored)
@@ -132,8 +132,8 @@ class Table:
         self.has_label_lists = label_lists.holds_lists(raw, label)
         self.tags: TagFormat | None = label_lists.tag_format_of(raw, label, layout)
         formats = {**self.other_tags, label: self.tags}
-        self.grid = label_lists.with_plain_labels(raw, formats, first.filled or label)
-        self._warnings = list(self.grid.warnings)
+        self.raw = label_lists.with_plain_labels(raw, formats, first.filled or label)
+        self._warnings = list(self.raw.warnings)
         if self.tags:
             self._warnings += label_lists.empty_list_warnings(raw, label)
 
@@ -141,14 +141,14 @@ class Table:
         """Find the columns that the layout names, and set `cells` to the rows of data."""
         leading_label = self._like.label if self._like else None
         self._columns: ColumnNames = ColumnNames(
-            self.grid, self.layout, self._optional, leading_label
+            self.raw, self.layout, self._optional, leading_label
         )
         self.names = self._columns.names
         self.label: str = self._columns.label
         if self.label not in self.names and not label_optional:
             raise self._columns.unknown_error(self.label)
         self.named_kinds = self._columns.named_kinds()
-        self.cells, warnings = rows.data_cells(self.grid, self.names, self.layout.header)
+        self.cells, warnings = rows.data_cells(self.raw, self.names, self.layout.header)
         self._warnings += warnings
         if reserved := [name for name in (self.label, *self.named_kinds) if is_reserved(name)]:
             raise InputError(f"{reserved[0]} is lsgc's own column; rename yours")
@@ -156,15 +156,22 @@ class Table:
     def _read_record(self, first: FirstLabels, refill: bool, n_received: int | None) -> None:
         """Set `record`, which says who gave each label, from the cells and then the journal."""
         self.first = first.checked(self.cells, self.label)
-        self.own = self._record_columns(self.label, self._read_labels(), refill, self.tags)
+        self.record_columns = self._record_columns(
+            self.label, self._read_labels(), refill, self.tags
+        )
         self.journalled = read_journal(
-            self.path, self.cells, self.own, lambda: self.keys, self._other_record, n_received
+            self.path,
+            self.cells,
+            self.record_columns,
+            lambda: self.keys,
+            self._other_record,
+            n_received,
         )
         data_event = self.journalled.journal.data or {}
         input_columns = data_event.get("columns", self.content_columns)
         keys.refuse_misplaced(self.cells, self.key_column, input_columns)
-        self.record = self.journalled.differences.applied(self.own.record)
-        self._warnings += [*self.own.warnings, *self.journalled.warnings]
+        self.record = self.journalled.differences.applied(self.record_columns.record)
+        self._warnings += [*self.record_columns.warnings, *self.journalled.warnings]
 
     def _select_features(self) -> None:
         """Set `unparsed` to the columns of content that are neither ignored nor the group."""
@@ -184,7 +191,7 @@ class Table:
         read like this one, so its cells help to decide the kinds. `tolerance` is the share of a
         column's cells that may be misfits. If it is 1, the table may also have no feature at all.
         """
-        with naming(self.path):
+        with errors_naming(self.path):
             hints = self._hints()
             if self._like:
                 self.unparsed = self._columns_like(self._like)
@@ -254,7 +261,7 @@ class Table:
 
     @property
     def is_folder(self) -> bool:
-        return self.grid.form == "folder"
+        return self.raw.form == "folder"
 
     @cached_property
     def lists_files(self) -> bool:
@@ -297,7 +304,10 @@ class Table:
     def warnings(self) -> list[str]:
         """Return the warnings of what could be read but is suspicious, including outliers."""
         columns = [column.to_numpy() for column in self._numbers().values()]
-        return [*self._warnings, *plausibility.outlying_in(columns, self.features.index.to_numpy())]
+        return [
+            *self._warnings,
+            *plausibility.outlier_warnings_with_gaps(columns, self.features.index.to_numpy()),
+        ]
 
     def counters(self) -> list[str]:
         """Return the features that only number the rows, or none if there is no other feature."""
@@ -321,7 +331,7 @@ class Table:
         The name is as the table spells it. With `tags`, an empty list says that no tag applies,
         whereas among a person's labels it means that the row is not labelled.
         """
-        with naming(self.path):
+        with errors_naming(self.path):
             name = self._existing_column(column)
             labels = label_texts(label_lists.as_labels(self.cells[name], tags), tags)
         if tags:
@@ -330,13 +340,13 @@ class Table:
         is_blank = np.isin(labels, list(map(plain, self.layout.blank)))
         return name, np.where(is_blank, "", labels)
 
-    def targets(self) -> Array:
+    def numeric_labels(self) -> Array:
         """Return the labels as real numbers, with NaN for a row that has none."""
         return self._parsed_labels().values[self.label].to_numpy()
 
     def groups(self) -> Array:
         """Return the name of each row's group, from the column that the layout's `group` names."""
-        with naming(self.path):
+        with errors_naming(self.path):
             column = as_text(self.cells[self._existing_column(str(self.layout.group))])
             if (column == "").any():
                 raise cell_error(column, column == "", "is empty, but every row needs a group")
@@ -383,8 +393,11 @@ class Table:
         An entry is None if the table has no such column.
         """
         if self.first.filled in (None, self.label):
-            return [self.own.confidence]
-        return [self.own.confidence, self._other_record(str(self.first.filled)).confidence]
+            return [self.record_columns.confidence]
+        return [
+            self.record_columns.confidence,
+            self._other_record(str(self.first.filled)).confidence,
+        ]
 
     def _hints(self) -> Hints:
         """Return what the layout and the file's format say about how to parse the cells."""
@@ -392,8 +405,8 @@ class Table:
             self.named_kinds,
             self.layout.decimal,
             # Semicolons are what spreadsheets write where the comma is the decimal mark.
-            presumes_point=self.grid.separator != ";",
-            is_workbook=self.grid.form == "workbook",
+            presumes_point=self.raw.separator != ";",
+            is_workbook=self.raw.form == "workbook",
             dates=self.layout.dates,
             folder="" if self.is_folder else os.path.abspath(self.image_folder),
         )
@@ -420,7 +433,7 @@ class Table:
             known[self.label] = self._like._parsed_labels().schema.columns[self._like.label]
         cells = {self.label: self.cells[self.label].mask(self.labels == "", None)}
         hints = replace(self._hints(), kinds={self.label: "number"}, decimal=self.decimal)
-        with naming(self.path):
+        with errors_naming(self.path):
             return infer_schema(cells, hints, known)
 
     def _numbers(self) -> dict[str, pd.Series]:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from lsgc_cli.columns.cells import cell_text
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.limits import check_size
 from lsgc_cli.tables.lists_of_texts import header_warnings
@@ -37,7 +37,7 @@ def read_workbook(path: Path, layout: TableFormat) -> RawTable:
         if not sheet:
             sheet = visible[0] if visible else book.sheet_names[0]
         if sheet not in book.sheet_names:
-            raise InputError(f"{path}: {unknown('sheet', sheet, book.sheet_names)}")
+            raise InputError(f"{path}: {unknown_name_error('sheet', sheet, book.sheet_names)}")
         n_skipped, rows = _read_rows(path, content, book, sheet)
         other_sheets = [name for name in book.sheet_names if name != sheet]
 

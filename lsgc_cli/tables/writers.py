@@ -44,7 +44,7 @@ def check_output(table: Table, path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path}: the name must end in {' or '.join(SUFFIXES)}")
     if path.suffix.lower() == ".xlsx":
-        check_fits(table.grid, path)
+        check_fits(table.raw, path)
 
 
 def write_table(
@@ -93,7 +93,7 @@ def write_table(
     if rows:
         draft.change_rows(rows)
     if tags and path.suffix.lower() in _NESTING_SUFFIXES and not _keeps_labels_as_text(table):
-        draft.put_in_lists([table.label, table.own.names.guess], tags)
+        draft.put_in_lists([table.label, table.record_columns.names.guess], tags)
     for name, other_tags in table.other_tags.items():
         # The journal may have had answers for another column, which come as text.
         if name in columns and holds(draft.merged(draft.names.index(name)), list):
@@ -114,8 +114,8 @@ def cells_for(table: Table, path: Path) -> pd.DataFrame:
 
 def _keeps_labels_as_text(table: Table) -> bool:
     """Return whether a file that could hold its labels as lists holds them as text."""
-    can_nest = table.grid.form in ("json", "parquet")
-    return can_nest and not table.has_label_lists and any(table.own.record.labels)
+    can_nest = table.raw.form in ("json", "parquet")
+    return can_nest and not table.has_label_lists and any(table.record_columns.record.labels)
 
 
 def _make_draft(
@@ -129,7 +129,7 @@ def _make_draft(
         start = relative_path(table.path.resolve(), path.resolve().parent)
         paths = [Path(start, inside).as_posix() for inside in table.cells["path"]]
         columns = {"path": paths, **columns}
-    if table.grid.form == "workbook" and path.suffix.lower() != ".xlsx":
+    if table.raw.form == "workbook" and path.suffix.lower() != ".xlsx":
         columns = {**dict(_percentages_as_shown(table)), **columns}
     return Draft.of(table, columns, path.suffix.lower() in _NESTING_SUFFIXES, are_tags)
 

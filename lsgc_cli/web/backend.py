@@ -12,9 +12,9 @@ from lsgc_cli.web.cards import Json
 from lsgc_cli.web.views import Views
 from lsgc_cli.worksheet.column_choices import settings_for
 from lsgc_cli.worksheet.output import Output
-from lsgc_cli.worksheet.resolving import COLUMN_KEYS
 from lsgc_cli.worksheet.resuming import Opened, open_work, read_output, start_work, stranded_answers
 from lsgc_cli.worksheet.session import Session
+from lsgc_cli.worksheet.settings_resolution import COLUMN_KEYS
 from lsgc_cli.worksheet.sheet import Worksheet
 
 _QUEUE_LENGTH = 30
@@ -113,7 +113,7 @@ class Backend:
         opened = self.opened
         sheet = opened.sheet
         try:
-            say(sheet.columns_taken())
+            say(sheet.describe_columns())
             self.loading = Loading("learning how the rows lie")
             fit = sheet.fit()
             sheet.note_error(fit)

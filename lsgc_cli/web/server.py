@@ -12,14 +12,14 @@ from pydantic import Field, StrictBool, StrictInt, StrictStr
 from waitress.server import create_server
 
 from lsgc_cli.errors import InputError, cause_of
-from lsgc_cli.schema import Section, validate
 from lsgc_cli.tables.journal import AUDITED
 from lsgc_cli.tables.layout import LabelKind
+from lsgc_cli.validation import Section, validate
 from lsgc_cli.web.backend import Backend
 from lsgc_cli.web.cards import Json
 from lsgc_cli.web.result import result_of
 from lsgc_cli.web.views import MOST_COLUMNS, ROWS_PER_PAGE, Views
-from lsgc_cli.worksheet.keeper import Answer, Conflict
+from lsgc_cli.worksheet.answers import Answer, Conflict
 from lsgc_cli.worksheet.listing import ListName
 from lsgc_cli.worksheet.target import NeedsConfirmation
 
@@ -262,8 +262,8 @@ def _require_token(app: Flask, token: str) -> None:
         # Any port may be named, since `ssh -L` can forward another one.
         is_local = host_name in _LOCAL_HOST_NAMES and port.isdecimal()
         is_same_origin = request.headers.get("Origin", f"http://{host}") == f"http://{host}"
-        offered = (request.args.get("token", ""), request.cookies.get(cookie_name(), ""))
-        if not (is_local and is_same_origin and any(map(is_token, offered))):
+        declared = (request.args.get("token", ""), request.cookies.get(cookie_name(), ""))
+        if not (is_local and is_same_origin and any(map(is_token, declared))):
             abort(403, "Open the whole address that `lsgc web` printed, with its token.")
 
     @app.after_request

@@ -10,15 +10,15 @@ from lsgc_cli.encoding.table import advice
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.journal import ASKED, AUDITED
 from lsgc_cli.web.cards import Cards, Json
-from lsgc_cli.worksheet import auditing, scheme
-from lsgc_cli.worksheet.column_choices import how_taken
+from lsgc_cli.worksheet import auditing, class_editing
+from lsgc_cli.worksheet.answers import Answer
+from lsgc_cli.worksheet.class_folders import SortedFolder
+from lsgc_cli.worksheet.column_choices import column_uses
+from lsgc_cli.worksheet.column_ranking import ColumnRanking
 from lsgc_cli.worksheet.groups import Groups, find_groups
-from lsgc_cli.worksheet.keeper import Answer
 from lsgc_cli.worksheet.listing import Listing, ListName, last_answered
 from lsgc_cli.worksheet.session import Session
-from lsgc_cli.worksheet.sorting import SortedFolder
 from lsgc_cli.worksheet.target import Fit, count_names
-from lsgc_cli.worksheet.telling import TellingColumns
 from lsgc_cli.worksheet.worker import Worker
 
 # All of these were set by judgement, and not tuned.
@@ -69,7 +69,7 @@ class Views:
         self._keeper = session.keeper
         self.run_id = uuid.uuid4().hex[:8]
         self.cards = Cards(self._sheet)
-        self._column_ranker = TellingColumns(self._sheet, self.cards.content.columns)
+        self._column_ranker = ColumnRanking(self._sheet, self.cards.content.columns)
         self._row_keys = pd.Index(self._sheet.table.keys)
         self._grouping_lock = threading.Lock()
         self._groups_by_count: dict[int | None, Groups] = {}
@@ -95,8 +95,10 @@ class Views:
                 "kind": target.kind,
                 "noun": target.noun,
                 "separator": target.tags.separator if target.tags else None,
-                "undecided": scheme.is_undecided(sheet),  # The kind of label is yet to be chosen.
-                "named": bool(target.offered),  # The user has listed the classes beforehand.
+                "undecided": class_editing.is_undecided(
+                    sheet
+                ),  # The kind of label is yet to be chosen.
+                "named": bool(target.declared),  # The user has listed the classes beforehand.
                 "layout": self._layout,
                 "column": sheet.table.label,
                 "rows": len(sheet),
@@ -112,9 +114,11 @@ class Views:
                 "to_audit": len(auditing.unanswered(sheet)),
                 "messages": [text for text in messages if text.startswith("warning")],
                 "notices": self._notices(messages),
-                "classes": keeper.known() if target.has_names else [],
+                "classes": keeper.known_names() if target.has_names else [],
                 # Pairs of a class and the digit that picks it.
-                "keys": list(scheme.class_keys(sheet).items()) if target.has_names else [],
+                "keys": list(class_editing.class_shortcuts(sheet).items())
+                if target.has_names
+                else [],
             }
 
     def questions(self, audit: bool) -> Json:
@@ -216,7 +220,9 @@ class Views:
         target = self._sheet.target
         given = count_names(target, self._sheet.labels(record))
         guessed = count_names(target, record.guess[record.guessed])
-        return {"classes": [[name, given[name], guessed[name]] for name in self._keeper.known()]}
+        return {
+            "classes": [[name, given[name], guessed[name]] for name in self._keeper.known_names()]
+        }
 
     def setup(self) -> Json:
         """Return how each column was taken, and the classes that were `named` beforehand.
@@ -227,7 +233,7 @@ class Views:
         sheet = self._sheet
         columns = [
             column._asdict() | {"examples": self._example_values(column.name)}
-            for column in how_taken(sheet)
+            for column in column_uses(sheet)
         ]
         return {
             "named": sheet.settings.classes,
@@ -276,12 +282,12 @@ class Views:
 
     def declare_kind(self, kind: str, classes: list[str]) -> Json:
         """Set the labels to be classes, tags or numbers. `classes` are as for ``--classes``."""
-        scheme.declare(self._sheet, kind, classes)
+        class_editing.declare(self._sheet, kind, classes)
         self.session.catch_up()
         return self.state()
 
     def add_class(self, name: str) -> Json:
-        change = scheme.add_class(self._sheet, name)
+        change = class_editing.add_class(self._sheet, name)
         self.session.catch_up()
         return self.state() | {"change": change}
 
@@ -290,7 +296,7 @@ class Views:
 
         Unless `meant`, a name that is nearly another class's raises `NeedsConfirmation`.
         """
-        change = scheme.replace_class(self._sheet, old, new, meant)
+        change = class_editing.replace_class(self._sheet, old, new, meant)
         self.session.catch_up()
         return self.state() | {"change": change}
 
@@ -355,7 +361,7 @@ class Views:
         likelier = listing.likelier.get(row) if card["label"] else None
         return card | {
             "guess": listing.guess(row),
-            "remark": f"more like {likelier}" if likelier else listing.sureness(row),
+            "remark": f"more like {likelier}" if likelier else listing.describe_confidence(row),
             "doubted": bool(likelier),
             "far": listing.is_far(row),
         }

@@ -12,9 +12,9 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError, first_few
-from lsgc_cli.tables.sources import naming
+from lsgc_cli.tables.sources import errors_naming
 from lsgc_cli.tables.spelling import spelling_key
-from lsgc_cli.worksheet import sampling
+from lsgc_cli.worksheet import audit_sample
 from lsgc_cli.worksheet.classes_fit import seldom_found_warnings
 from lsgc_cli.worksheet.named_labels import MAX_NAMES_SHOWN
 from lsgc_cli.worksheet.settings import AuditRecord
@@ -61,7 +61,7 @@ def report(sheet: Worksheet, per_class: bool = False) -> AuditReport:
     there is no audit, or if it has no answer yet.
     """
     path = sheet.table.path
-    with sheet.keeper.lock, naming(path):
+    with sheet.keeper.lock, errors_naming(path):
         audit = sheet.keeper.current_audit() or sheet.keeper.audit
         if not audit:
             raise InputError(f"it holds no audit; start one with `lsgc audit {path} -n 100 -o OUT`")
@@ -71,8 +71,9 @@ def report(sheet: Worksheet, per_class: bool = False) -> AuditReport:
     n_checked = len(written) - n_blank - n_deleted
     if not n_checked:
         raise InputError(
-            f"{path}: none of the {len(written)} rows numbered in {sheet.table.own.names.audit} "
-            f"has an answer in the column {sheet.table.label!r}"
+            f"{path}: none of the {len(written)} rows numbered in "
+            f"{sheet.table.record_columns.names.audit} has an answer in the column "
+            f"{sheet.table.label!r}"
         )
     target = sheet.target
     if per_class and not target.has_names:
@@ -111,7 +112,7 @@ def _answers(sheet: Worksheet, audit: AuditRecord) -> Array:
     """Return each drawn row's answer. It is empty if there is none, and may be `_DELETED`."""
     if audit.answers is not None:
         return np.array([audit.answers.get(key, _DELETED) for key in audit.drawn], object)
-    rows = sampling.drawn_positions(audit, sheet.table)
+    rows = audit_sample.drawn_positions(audit, sheet.table)
     answers = sheet.record.given[rows]
     answers[(rows < 0) | sheet.keeper.is_deleted[rows]] = _DELETED
     return answers
@@ -176,7 +177,7 @@ def _sample_size_notes(
 
 def _new_name_warnings(audit: AuditRecord, answers: Array, target: Target) -> Iterator[str]:
     """Yield a warning about names that were not guessed, given or declared, and may be slips."""
-    known = {*count_names(target, [*audit.guesses, *audit.given]), *target.offered, _DELETED}
+    known = {*count_names(target, [*audit.guesses, *audit.given]), *target.declared, _DELETED}
     new = []
     for number, answer in enumerate(answers, 1):
         for name in target.names_in(answer):

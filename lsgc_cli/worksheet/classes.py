@@ -52,11 +52,11 @@ class ClassTarget(SingleValuedTarget, NamedTarget):
         self._n_own_rows = n_own_rows
         self._class_weight = "balanced" if settings.balanced else None
         self._descriptions = parse_declared_names(settings.classes, set(labels))
-        self.offered = list(self._descriptions)
-        self._names_are_evidence = embeds_text and len(self.offered) > 1
+        self.declared = list(self._descriptions)
+        self._names_are_evidence = embeds_text and len(self.declared) > 1
 
     def match_spelling(self, known: Array, labels: Array, their_target: Target) -> Array:
-        return unified(np.array([*known, *self.offered], object), labels)
+        return unified(np.array([*known, *self.declared], object), labels)
 
     def respell(self, answer: str, known: list[str]) -> str:
         return answer
@@ -68,7 +68,7 @@ class ClassTarget(SingleValuedTarget, NamedTarget):
         return confirmation_for_name(answer, known, self)
 
     def warnings(self, labels: Array) -> Iterator[str]:
-        if self.offered:
+        if self.declared:
             return undeclared_name_warnings(set(labels), self)
         return label_warnings(labels)
 
@@ -77,7 +77,7 @@ class ClassTarget(SingleValuedTarget, NamedTarget):
 
         classes = set(labels)
         if self._names_are_evidence:
-            classes.update(self.offered)
+            classes.update(self.declared)
         classes.discard("")
         check_classes(len(labels), len(classes), "; `lsgc suggest` chooses the rows")
 
@@ -85,7 +85,7 @@ class ClassTarget(SingleValuedTarget, NamedTarget):
         from lsgc_cli.labelling.classifier import LSGCClassifier
 
         given = set(labels) - {""}
-        names = np.array(sorted({*given, *self.offered}), object)
+        names = np.array(sorted({*given, *self.declared}), object)
         if len(given) < 2 and not self._names_are_evidence:
             return ClassesFit(labels, names, None)
         classes = model_classes(names, self._descriptions)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import first_few
-from lsgc_cli.labelling.classes.unseen import many_far
+from lsgc_cli.labelling.classes.unseen import far_share_threshold
 from lsgc_cli.tables.record import Record
 from lsgc_cli.worksheet.named_labels import (
     ENOUGH_LABELS,
@@ -46,7 +46,7 @@ class ClassesFit:
     bounds: Array | None = None
 
     def __init__(self, labels: Array, names: Array, model: "LSGCClassifier | None") -> None:
-        from lsgc_cli.labelling.suggestion.suggester import class_uncertainty
+        from lsgc_cli.labelling.suggestion.uncertainty import class_uncertainty
 
         self.labels = labels
         self._all_names = names
@@ -81,7 +81,7 @@ class ClassesFit:
             return None
         return self._probabilities[:, columns[0]]
 
-    def seldom_found(self, n_rows: int) -> list[str]:
+    def seldom_found_warnings(self, n_rows: int) -> list[str]:
         if self._model is None:
             return []
         guesses = self.guesses[:n_rows][self.labels[:n_rows] == ""]
@@ -112,7 +112,7 @@ class ClassesFit:
             *_label_warnings(model, label_counts, is_fair_sample=not (chosen or n_copies)),
             *_far_row_warnings(model, filled, describe),
             *uninformative_row_warnings(model, filled, describe, "classes"),
-            *self.seldom_found(len(record.given)),
+            *self.seldom_found_warnings(len(record.given)),
         ]
         unlabelled = sorted(set(self._all_names) - set(self._learnt_names))
         if unlabelled:
@@ -209,7 +209,7 @@ def _far_row_warnings(
     is_far = model.far_ & ~model.outlying_
     far = filled[is_far[filled]]
     n_informative = np.count_nonzero(~model.uninformative_[filled])
-    if len(far) > max(_FAR_ROWS_TOLERATED, many_far(model.walk_share_) * n_informative):
+    if len(far) > max(_FAR_ROWS_TOLERATED, far_share_threshold(model.walk_share_) * n_informative):
         least_sure = far[np.argsort(model.confidence_[far])[:_FAR_ROWS_SHOWN]]
         examples = ", ".join(map(describe, least_sure))
         allowance = ", though the confidence makes some allowance" if model.unseen_share_ else ""

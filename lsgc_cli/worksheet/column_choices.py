@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from lsgc_cli.columns.left_out import LeftOut
 from lsgc_cli.encoding.table import fitted_columns
-from lsgc_cli.errors import InputError, unknown
-from lsgc_cli.worksheet.resolving import COLUMN_KEYS
+from lsgc_cli.errors import InputError, unknown_name_error
+from lsgc_cli.worksheet.settings_resolution import COLUMN_KEYS
 from lsgc_cli.worksheet.sheet import Worksheet
 
 LEFT_OUT = "ignore"
@@ -23,7 +23,7 @@ class ColumnUse(NamedTuple):
     """How the column is encoded, or why it is left out."""
 
 
-def how_taken(sheet: Worksheet) -> Iterator[ColumnUse]:
+def column_uses(sheet: Worksheet) -> Iterator[ColumnUse]:
     """Yield the use of each column but the labels and lsgc's own, in the table's order."""
     fitted = fitted_columns(sheet.encoder)
     ignored = set(sheet.table.columns_named(sheet.settings.ignore))
@@ -53,7 +53,7 @@ def settings_for(sheet: Worksheet, kinds: dict[str, str]) -> dict[str, Any]:
     """
     for name, kind in kinds.items():
         if name not in sheet.table.content_columns:
-            raise unknown("column", name, sheet.table.content_columns)
+            raise unknown_name_error("column", name, sheet.table.content_columns)
         if kind not in COLUMN_KEYS:
             raise InputError(f"a column cannot be taken as {kind!r}")
     changes = {}

@@ -8,7 +8,7 @@ import pandas as pd
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
-from lsgc_cli.tables.sources import naming
+from lsgc_cli.tables.sources import errors_naming
 from lsgc_cli.tables.table import Table
 
 if TYPE_CHECKING:
@@ -60,17 +60,17 @@ class EncodedTables:
         """The encoder that turns `features` into numbers."""
         from lsgc_cli.encoding.table import encoder_for
 
-        with naming(self.table.path):
+        with errors_naming(self.table.path):
             return encoder_for(self.table, self.features)
 
     @cached_property
     def _encoded(self) -> "Encoded":
         """The encoded features of all rows. This is slow with pictures or a pretrained model."""
         encoder = self.encoder
-        with naming(self.table.path):
+        with errors_naming(self.table.path):
             encoded = encoder.encode_values(self.features)
             if len(self.features) - len(encoded.unreadable) < 2:
-                encoded.complete()  # This raises the error of a picture that cannot be read.
+                encoded.require_readable()
         return encoded
 
     @cached_property
@@ -87,13 +87,13 @@ class EncodedTables:
         from lsgc_cli.labelling.representation.estimator import make_space
 
         block = self._encoded.block
-        with naming(self.table.path):
+        with errors_naming(self.table.path):
             if len(block) < 2:
                 raise InputError("there is only one row")
             unreadable = self.unreadable if self.unreadable.any() else None
             return make_space(block, self._seed, set_aside=unreadable)
 
-    def columns_taken(self) -> str:
+    def describe_columns(self) -> str:
         """Return lines on how each column was encoded or left out, and on unreadable pictures."""
         from lsgc_cli.encoding.table import column_summary
 

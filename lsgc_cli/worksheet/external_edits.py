@@ -6,15 +6,15 @@ import numpy as np
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
-from lsgc_cli.files import digest_of
+from lsgc_cli.files import file_checksum
 from lsgc_cli.tables.journal import DELETED
 from lsgc_cli.tables.matching import are_same_work, match_rows
 from lsgc_cli.tables.reconciling import Differences, compare
 from lsgc_cli.tables.table import Table
 from lsgc_cli.worksheet.keeper import LabelKeeper
+from lsgc_cli.worksheet.locks_and_backups import back_up
 from lsgc_cli.worksheet.output import Output, file_stamp
-from lsgc_cli.worksheet.replacing import back_up
-from lsgc_cli.worksheet.resolving import columns_and_blanks_named
+from lsgc_cli.worksheet.settings_resolution import columns_and_blanks_named
 from lsgc_cli.worksheet.sheet import Worksheet
 
 _QUIET_SECONDS = 0.5
@@ -34,7 +34,7 @@ def take_in_edits(sheet: Worksheet, output: Output, n_received: int) -> str | No
     time.sleep(_QUIET_SECONDS)
     if stamp is None or stamp != file_stamp(path):
         return None
-    digest = digest_of(path)
+    digest = file_checksum(path)
     try:
         edited, rows = _read_edited(sheet, output)
     except InputError as error:
@@ -86,7 +86,9 @@ def _adopt_labels(
     keeper = sheet.keeper
     assert keeper.journal
     keys = np.where(rows >= 0, sheet.table.keys[rows], edited.keys)
-    differences = compare(keeper.journal, sheet.table.label, keys, edited.own.record, n_received)
+    differences = compare(
+        keeper.journal, sheet.table.label, keys, edited.record_columns.record, n_received
+    )
     new_labels, n_refused = _find_new_labels(sheet, edited, rows, differences)
     is_deleted = ~np.isin(np.arange(len(sheet)), rows)
     n_newly_deleted = np.sum(is_deleted & ~keeper.is_deleted)
@@ -115,10 +117,10 @@ def _find_new_labels(
     keeper = sheet.keeper
     assert keeper.journal
     ours = keeper.record
-    theirs = edited.own.record
+    theirs = edited.record_columns.record
     entries_by_key = keeper.journal.by_row(sheet.table.label)
     is_guessed = ours.guessed
-    lacks_guess_column = edited.own.names.guess not in edited.cells
+    lacks_guess_column = edited.record_columns.names.guess not in edited.cells
     shared = np.flatnonzero(rows >= 0)
     differs = theirs.given[shared] != ours.given[rows[shared]]
     has_come_back = keeper.is_deleted[rows[shared]]
@@ -156,7 +158,7 @@ def _find_new_labels(
 def _is_acceptable(keeper: LabelKeeper, label: str) -> bool:
     """Return whether a label is empty, known already, or valid as a new one."""
     try:
-        if label and label not in keeper.known():
+        if label and label not in keeper.known_names():
             keeper.check_label(label)
     except InputError:
         return False

@@ -7,7 +7,7 @@ import numpy as np
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.clustering import MAX_GROUPS, LSGCClustering
-from lsgc_cli.tables.sources import naming
+from lsgc_cli.tables.sources import errors_naming
 from lsgc_cli.worksheet.group_traits import describe_groups
 from lsgc_cli.worksheet.sheet import Worksheet
 
@@ -53,7 +53,7 @@ def find_groups(sheet: Worksheet, count: int | None, n_typical: int) -> Groups:
         raise InputError(f"the number of groups must be from 1 to {MAX_GROUPS}, and not {count}")
     model = LSGCClustering(count, sheet.settings.seed)
     space = sheet.space
-    with naming(sheet.table.path):
+    with errors_naming(sheet.table.path):
         model.share(space, sheet.encoder).regroup()
     group_of_row = _renumber_by_size(model.labels_[: len(sheet)], sheet)
     groups = []

@@ -14,7 +14,7 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.tables import writers
 from lsgc_cli.tables.draft import RowChanges
-from lsgc_cli.tables.keys import numbered
+from lsgc_cli.tables.keys import made_unique
 from lsgc_cli.tables.matching import (
     are_same_work,
     comparable_cells,
@@ -23,7 +23,7 @@ from lsgc_cli.tables.matching import (
     shared_columns,
 )
 from lsgc_cli.tables.table import Table
-from lsgc_cli.worksheet.replacing import back_up
+from lsgc_cli.worksheet.locks_and_backups import back_up
 
 
 def data_event(source: Table, digest: str, output_keys: Array) -> dict[str, Any]:
@@ -108,7 +108,7 @@ class InputChanges:
         """The positions in the output of the rows to remove."""
 
         self.keys = np.where(is_absent, expected_keys, output.keys[self._rows])
-        self.keys[self._added] = numbered(expected_keys[self._added], taken=output.keys)
+        self.keys[self._added] = made_unique(expected_keys[self._added], taken=output.keys)
 
     def apply(self) -> list[str]:
         """Rewrite the output's file with the changes, and return messages that say what they were.

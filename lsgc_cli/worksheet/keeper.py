@@ -11,7 +11,7 @@ from lsgc_cli.columns.cells import plain
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.journal import EDITED, RENAMED, UNDONE
 from lsgc_cli.tables.table import Table
-from lsgc_cli.worksheet import sampling
+from lsgc_cli.worksheet import audit_sample
 from lsgc_cli.worksheet.answers import Answer, Conflict, check_row, check_storable
 from lsgc_cli.worksheet.keeper_audit import KeeperAudit
 from lsgc_cli.worksheet.settings import AuditRecord, Settings
@@ -74,7 +74,7 @@ class LabelKeeper(KeeperAudit):
         invalid label raises an `InputError`, and a row that has changed raises a `Conflict`.
         """
         with self.lock:
-            known = self.known()
+            known = self.known_names()
             answers = [self._respell(answer, known) for answer in answers]
             for answer in answers:
                 self._check_row(answer, how)
@@ -103,7 +103,7 @@ class LabelKeeper(KeeperAudit):
         """Raise an `InputError` if the text cannot be a label of this table."""
         for name in self._target.names_in(label):
             self.check_text(name)
-        reason = self._target.why_invalid(label, self.known())
+        reason = self._target.why_invalid(label, self.known_names())
         if reason:
             raise InputError(reason)
 
@@ -178,11 +178,11 @@ class LabelKeeper(KeeperAudit):
         """
         with self.lock:
             self._check_replacement(old, new)
-            is_rename = new not in ("", *self.known())
+            is_rename = new not in ("", *self.known_names())
             before = _Labelling(self.record.given.copy(), self.record.guess.copy(), self.audit)
             audit = self.audit
             if audit and not audit.has_ended:
-                audit = sampling.replace_names_in_audit(audit, {old: new}, self._target)
+                audit = audit_sample.replace_names_in_audit(audit, {old: new}, self._target)
             target = self._target
             after = _Labelling(
                 replace_names(target, before.given, {old: new}),
@@ -215,7 +215,7 @@ class LabelKeeper(KeeperAudit):
         self._check_open()
         target = self._target
         noun = target.noun if target.has_names else "class"
-        if not target.has_names or old not in self.known():
+        if not target.has_names or old not in self.known_names():
             raise InputError(f"there is no {noun} {old!r}")
         if new == old:
             raise InputError(f"the {noun} is called {old!r} already")
@@ -313,7 +313,7 @@ class LabelKeeper(KeeperAudit):
             self.record.set_guesses(rows, guesses[rows], np.nan)
             # A filled table is written with lsgc's column of confidence. That is needed here only
             # if the user has such a column too, which would otherwise be taken for lsgc's.
-            self.record.filled = bool(self._table.own.rivals)
+            self.record.filled = bool(self._table.record_columns.rivals)
             self._distinct_guesses = set(self.record.guess)
             self._finish_change()
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
-from lsgc_cli.schema import validate
 from lsgc_cli.tables.journal import DRAWN, RESTORED
-from lsgc_cli.worksheet import sampling
+from lsgc_cli.validation import validate
+from lsgc_cli.worksheet import audit_sample
 from lsgc_cli.worksheet.answers import Answer
 from lsgc_cli.worksheet.keeper_state import KeeperState
 from lsgc_cli.worksheet.settings import AuditRecord
@@ -40,7 +40,7 @@ class KeeperAudit(KeeperState):
         if self.audit and not self.audit.has_ended:
             return self.audit
         if self.is_auditing:
-            return sampling.infer_audit(self.record, self._table, self._target)
+            return audit_sample.infer_audit(self.record, self._table, self._target)
         return None
 
     def draw(self, count: int, made_in: str | None = None) -> Array:
@@ -55,9 +55,9 @@ class KeeperAudit(KeeperState):
             if audit is None:
                 # A new audit is of the guesses that stand, so all others are forgotten.
                 record.set_guesses(np.flatnonzero(~record.guessed | self.is_deleted), "", np.nan)
-                audit = sampling.start_audit(record, self._target, made_in)
+                audit = audit_sample.start_audit(record, self._target, made_in)
             has_guess = (record.guess != "") & ~self.is_deleted
-            rows = sampling.draw_rows(
+            rows = audit_sample.draw_rows(
                 record, audit, has_guess, count, self._settings.seed, self._target
             )
             record.audit[rows] = len(audit.drawn) + 1 + np.arange(len(rows))
@@ -89,16 +89,16 @@ class KeeperAudit(KeeperState):
     def _resume_audit(self, audit: AuditRecord) -> None:
         """Go on with a saved audit, whatever has happened to the table's cells since."""
         table = self._table
-        if sampling.is_of_another_draw(audit, table):
+        if audit_sample.is_of_another_draw(audit, table):
             self.audit = None
             self.warnings.append("its settings record another draw for an audit, which is not used")
             return
         if table.journalled.audit:  # The journal has a newer record than the settings.
             audit = validate(AuditRecord, table.journalled.audit, "audit")
         elif self._target.has_names:
-            audit = sampling.follow_renamed_guesses(audit, table, self._target)
+            audit = audit_sample.follow_renamed_guesses(audit, table, self._target)
         self.audit = audit
-        sampling.mark_drawn(self.record, audit, table)
+        audit_sample.mark_drawn(self.record, audit, table)
         self._label_counts = Counter(self.record.given)
         self._check_unnumbered_rows()
 
@@ -114,12 +114,12 @@ class KeeperAudit(KeeperState):
         if not is_labelled.all() and in_file.guessed[unnumbered].any():
             n_confirmed = self.withhold_confirmed(unnumbered)
             if n_confirmed:
-                self.warnings.append(f"{n_confirmed} drawn row(s) {sampling.ASKED_ANEW}")
+                self.warnings.append(f"{n_confirmed} drawn row(s) {audit_sample.ASKED_ANEW}")
         elif is_labelled.any():
             self.warnings.append(
                 f"{is_labelled.sum()} drawn row(s) have no number in "
-                f"{self._table.own.names.audit}. If this is a copy from before the draw, their "
-                "labels are no blind answers"
+                f"{self._table.record_columns.names.audit}. If this is a copy from before the "
+                "draw, their labels are no blind answers"
             )
 
     def _end_audit(self) -> None:

@@ -120,12 +120,12 @@ class KeeperState:
         """Whether any table has a label, this one has a guess, or the user has declared a name."""
         return bool(
             self.n_labels
-            or self._target.offered
+            or self._target.declared
             or any(self._extra_labels)
             or any(self._distinct_guesses)
         )
 
-    def known(self) -> list[str]:
+    def known_names(self) -> list[str]:
         """Return the sorted names that occur in labels or guesses, or that the user has declared.
 
         The labels of the extra tables count too. If labels are numbers, the result holds the
@@ -136,7 +136,7 @@ class KeeperState:
             labels = self._labels_in_use() | self._extra_labels
             if target.has_names:
                 labels |= self._distinct_guesses
-            names = set(target.offered)
+            names = set(target.declared)
             for label in labels:
                 names.update(target.names_in(label))
             return sorted(names)

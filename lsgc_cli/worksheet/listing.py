@@ -82,7 +82,7 @@ class Listing:
         """Return a row's guess, or an empty string if it has none that may be shown."""
         return str(self.record.guess[row]) if self._is_open[row] and self.record.shown[row] else ""
 
-    def sureness(self, row: int) -> str:
+    def describe_confidence(self, row: int) -> str:
         """Return a guess's interval or its confidence in words, or else an empty string."""
         confidence = self.record.confidence[row]
         if not self.guess(row) or np.isnan(confidence):

@@ -13,10 +13,10 @@ from lsgc_cli.errors import first_few
 from lsgc_cli.files import refuse_overwriting
 from lsgc_cli.tables import writers
 from lsgc_cli.tables.draft import RowChanges
-from lsgc_cli.tables.keys import numbered
+from lsgc_cli.tables.keys import made_unique
 from lsgc_cli.tables.matching import comparable_cells, rows_to_add, shared_columns
 from lsgc_cli.worksheet.answers import Answer
-from lsgc_cli.worksheet.copies import align_rows, unify_spelling
+from lsgc_cli.worksheet.merge_inputs import align_rows, unify_spelling
 from lsgc_cli.worksheet.output import Output
 from lsgc_cli.worksheet.sheet import Worksheet
 from lsgc_cli.worksheet.votes import (
@@ -143,12 +143,12 @@ def _arguments_to_add_rows(
             parts.append(part.assign(**{first.key_column: sheet.table.keys[rows]}))
     # The index is the position in the merged table, on which the series below are aligned.
     cells = pd.concat(parts).set_axis(n_own_rows + np.arange(len(added)))
-    cells[first.key_column] = numbered(cells[first.key_column].to_numpy(object), first.keys)
+    cells[first.key_column] = made_unique(cells[first.key_column].to_numpy(object), first.keys)
     cells[first.label] = labels
     more_columns = {}
     is_added = disputes.index >= n_own_rows
     if is_added.any():
-        names = first.own.names
+        names = first.record_columns.names
         cells[names.votes] = disputes
         cells[names.next] = pd.Series(1 + np.arange(len(disputes)), disputes.index, object)
         if is_added.all():

@@ -11,7 +11,7 @@ import pandas as pd
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.cells import plain
 from lsgc_cli.errors import first_few
-from lsgc_cli.labelling.audit.intervals import checks_to_halve
+from lsgc_cli.labelling.audit.statistics import checks_to_halve
 from lsgc_cli.tables.plausibility import near_miss
 from lsgc_cli.worksheet.target import NeedsConfirmation, Target
 
@@ -89,15 +89,15 @@ def confirmation_for_name(
     If the user has declared names, any new name does. Otherwise only one that is very like a known
     name does.
     """
-    if name in known or name in target.offered:
+    if name in known or name in target.declared:
         return None
-    similar = near_miss(name, [*known, *target.offered])
-    if not target.offered:
+    similar = near_miss(name, [*known, *target.declared])
+    if not target.declared:
         reason = f"{name!r} would be a new {target.noun}, beside {similar!r}"
         return NeedsConfirmation(reason, similar) if similar else None
     if not similar:
         # One of the declared names is probably meant, so a looser likeness is worth showing.
-        matches = get_close_matches(name, target.offered, 1)
+        matches = get_close_matches(name, target.declared, 1)
         similar = matches[0] if matches else None
     hint = f", but {similar!r} is" if similar else ""
     return NeedsConfirmation(f"{name!r} is not among the named {target.kind}{hint}", similar)
@@ -105,7 +105,7 @@ def confirmation_for_name(
 
 def undeclared_name_warnings(given: Collection[str], target: Target) -> Iterator[str]:
     """Yield warnings about the `given` names that the user has not declared."""
-    names = sorted(set(given) - {"", *target.offered})
+    names = sorted(set(given) - {"", *target.declared})
     for name in names[:MAX_NAMES_SHOWN]:
         reason = confirmation_for_name(name, [], target)
         yield f"{reason}; it counts as a {target.noun} all the same"
@@ -145,8 +145,8 @@ def uninformative_row_warnings(
             f"labelled row, such as {describe(uninformative[0])}. They get only the {kind}' shares "
             "as their probabilities; label one of each kind, and its copies follow"
         )
-    # The space of distinct rows sets surplus copies aside by marking them as outlying.
-    is_set_aside = space.distinct.outlying & ~space.outlying
+    # The space of distinct rows sets the surplus copies aside, as well as the outliers.
+    is_set_aside = space.distinct.set_aside & ~space.set_aside
     repeated = filled[np.isin(hashes[filled], hashes[is_set_aside]) & ~is_uninformative]
     if len(repeated):
         yield (

@@ -70,7 +70,7 @@ class NumberTarget(SingleValuedTarget):
     ) -> None:
         self._infer_style = infer_style
         self._seed = seed
-        self.offered: list[str] = []
+        self.declared: list[str] = []
         self.column: Number | None = None
         if saved_column and infer_style(labels, fixed=saved_column).suits(labels):
             self.column = saved_column
@@ -122,11 +122,11 @@ class NumberTarget(SingleValuedTarget):
                     return candidate
         raise InputError(
             f"its labels are written like {their_target._example()}, and the others like "
-            f"{our_style.about(1250)}; give them one unit"
+            f"{our_style.show(1250)}; give them one unit"
         )
 
     def figure_text(self, value: float) -> str:
-        return self._style.about(value) if np.isfinite(value) else "?"
+        return self._style.show(value) if np.isfinite(value) else "?"
 
     # Checking answers.
 
@@ -192,17 +192,17 @@ class NumberTarget(SingleValuedTarget):
         return [self._unit_warning(label) for label in strays[:_MAX_LABELS_SHOWN]]
 
     def check(self, labels: Array) -> None:
-        from lsgc_cli.labelling.regressor import check_values
+        from lsgc_cli.labelling.regressor import check_number_labels
 
-        check_values(self._style.read(labels[labels != ""]))
+        check_number_labels(self._style.read(labels[labels != ""]))
 
     def fit(self, space: "Space", encoder: "TableEncoder", labels: Array) -> NumbersFit:
-        from lsgc_cli.labelling.regressor import FEWEST_LABELS, LSGCRegressor
+        from lsgc_cli.labelling.regressor import MIN_LABELS, LSGCRegressor
 
         style = self._update_style(labels)
         values = style.read(labels)
         model = None
-        if np.sum(labels != "") >= FEWEST_LABELS and np.nanmin(values) < np.nanmax(values):
+        if np.sum(labels != "") >= MIN_LABELS and np.nanmin(values) < np.nanmax(values):
             model = LSGCRegressor(self._seed).share(space, encoder).relabel(values)
         return NumbersFit(labels, style, model)
 

@@ -27,13 +27,13 @@ class NumbersFit:
     """
 
     def __init__(self, labels: Array, style: NumberLabels, model: "LSGCRegressor | None") -> None:
-        from lsgc_cli.labelling.regressor import LEVEL
+        from lsgc_cli.labelling.regressor import INTERVAL_LEVEL
 
         self.labels = labels
         self._style = style
         self._model = model
-        self._interval_level = LEVEL
-        self.confidence = np.where(labels != "", 1, LEVEL)
+        self._interval_level = INTERVAL_LEVEL
+        self.confidence = np.where(labels != "", 1, INTERVAL_LEVEL)
         self.far = np.zeros(len(labels), bool)
         self.uncertainty = np.ones(len(labels))
         self.expected_errors: Array | None = None
@@ -62,7 +62,7 @@ class NumbersFit:
     def probabilities_of(self, name: str) -> Array | None:
         return None
 
-    def seldom_found(self, n_rows: int) -> list[str]:
+    def seldom_found_warnings(self, n_rows: int) -> list[str]:
         return []
 
     def confidence_of(self, rows: Array, guesses: Array) -> Array:
@@ -93,7 +93,7 @@ class NumbersFit:
         self, model: "LSGCRegressor", filled: Array, chosen: bool
     ) -> Iterator[str]:
         """Yield `Findings.statements`. `filled` holds the positions of the rows with a guess."""
-        show = self._style.about
+        show = self._style.show
         n_given = int(model.labelled_.sum())
         if len(filled):
             yield (

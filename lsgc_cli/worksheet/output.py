@@ -9,14 +9,14 @@ import numpy as np
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
-from lsgc_cli.files import digest_of, refuse_overwriting, relative_path
+from lsgc_cli.files import file_checksum, refuse_overwriting, relative_path
 from lsgc_cli.tables import writers
 from lsgc_cli.tables.draft import RowChanges
 from lsgc_cli.tables.journal import Journal, journal_path
 from lsgc_cli.tables.own_columns import GROUP, FirstLabels, OwnNames
 from lsgc_cli.tables.record import Record
 from lsgc_cli.tables.table import Table
-from lsgc_cli.worksheet import replacing
+from lsgc_cli.worksheet import locks_and_backups
 from lsgc_cli.worksheet.keeper_state import Snapshot
 from lsgc_cli.worksheet.settings import Settings
 from lsgc_cli.worksheet.sheet import Worksheet
@@ -42,9 +42,9 @@ class Output:
     resumes : bool
         Whether the worksheet was read from this very file, to go on with earlier work.
     is_claimed : bool
-        Whether this process holds the file through `replacing.claimed`, as a session does. If so,
-        an edit by another program makes `save` raise `EditedError`, so that the caller can take
-        the edit in. If not, it raises an `InputError`.
+        Whether this process holds the file through `locks_and_backups.claimed`, as a session does.
+        If so, an edit by another program makes `save` raise `EditedError`, so that the caller can
+        take the edit in. If not, it raises an `InputError`.
     """
 
     def __init__(
@@ -58,7 +58,7 @@ class Output:
         protected = sheet.tables[1:] if resumes else sheet.tables
         refuse_overwriting(path, [table.path for table in protected])
         if not is_claimed:
-            replacing.refuse_if_claimed(path)
+            locks_and_backups.refuse_if_claimed(path)
         self._base = sheet.table
         """The table whose cells are written. After an edit of the output, it is the edited file."""
         self._base_rows = np.arange(len(sheet))
@@ -82,14 +82,16 @@ class Output:
             return []
         messages = []
         if not self._is_claimed:
-            replacing.refuse_if_claimed(self.path)
+            locks_and_backups.refuse_if_claimed(self.path)
         if self.is_edited():
-            messages.append(f"kept the earlier {self.path} as {replacing.back_up(self.path)}")
+            messages.append(
+                f"kept the earlier {self.path} as {locks_and_backups.back_up(self.path)}"
+            )
         elif Journal.read(self.path).entries:
-            backup = journal_path(replacing.back_up(self.path))
+            backup = journal_path(locks_and_backups.back_up(self.path))
             messages.append(f"kept the journal of an earlier {self.path} as {backup}")
         journal_path(self.path).unlink(missing_ok=True)
-        self.accept(digest_of(self.path) if self.path.is_file() else "")
+        self.accept(file_checksum(self.path) if self.path.is_file() else "")
         return messages
 
     def is_edited(self) -> bool:
@@ -97,7 +99,7 @@ class Output:
         stamp = file_stamp(self.path)
         if stamp is None or stamp == self._accepted_stamp:
             return False
-        if digest_of(self.path) != self._accepted_digest:
+        if file_checksum(self.path) != self._accepted_digest:
             return True
         self._accepted_stamp = stamp
         return False
@@ -131,7 +133,7 @@ class Output:
         messages = self.make_room()
         sheet = self._sheet
         snapshot = snapshot or sheet.keeper.snapshot()
-        record = snapshot.record.onto(self._base.own.record, self._base_rows)
+        record = snapshot.record.onto(self._base.record_columns.record, self._base_rows)
         columns = self._columns(record, groups) | (more_columns or {})
         loss = self._write(columns, self._hidden_columns(record, snapshot), rows)
         self._save_settings(snapshot, record, columns)
@@ -157,15 +159,19 @@ class Output:
         """Record in the history which input this output is made from."""
         source = self._sheet.table.path
         source_path = relative_path(source.resolve(), self.path.resolve().parent).as_posix()
-        self._sheet.remember(source=replacing.source_digest(source), source_path=source_path)
+        self._sheet.remember(
+            source=locks_and_backups.source_digest(source), source_path=source_path
+        )
 
     def _accept_if_redundant(self) -> None:
         """Allow an existing file to be replaced without a backup, if nothing is lost by that."""
         if not self.path.is_file():
             return
         sheet = self._sheet
-        digest = digest_of(self.path)
-        if not replacing.needs_backup(self.path, sheet.table, sheet.record.given, self.settings()):
+        digest = file_checksum(self.path)
+        if not locks_and_backups.needs_backup(
+            self.path, sheet.table, sheet.record.given, self.settings()
+        ):
             self._accepted_digest = digest
 
     def _write(
@@ -179,7 +185,7 @@ class Output:
 
         def refuse_if_edited(finished: Path) -> None:
             nonlocal written_digest
-            written_digest = digest_of(finished)
+            written_digest = file_checksum(finished)
             self._accepted_stamp = None
             # `is_edited` reads the whole file, and an edit could come meanwhile. So the stamp is
             # compared once more, which takes no time.
@@ -213,7 +219,7 @@ class Output:
             changes["decimal"] = ","
         # A user's column that looks like lsgc's confidence is named as a number, to mark it theirs.
         numbers = self._sheet.settings.number
-        rivals = [name for name in table.own.rivals if name in table.features]
+        rivals = [name for name in table.record_columns.rivals if name in table.features]
         changes["number"] = [*numbers, *(name for name in rivals if name not in numbers)]
         return changes
 
@@ -227,7 +233,7 @@ class Output:
         if table.is_folder or suffix not in writers.TEXT_SUFFIXES:
             changes |= {"encoding": None, "separator": None}
         elif self._sheet.settings.separator:
-            changes["separator"] = writers.separator_for(table.grid, self.path, table.decimal)
+            changes["separator"] = writers.separator_for(table.raw, self.path, table.decimal)
         is_elsewhere = table.image_folder.resolve() != self.path.resolve().parent
         has_paths = table.has_files or table.schema.names("pictures not found")
         if has_paths and is_elsewhere and not table.is_folder:
@@ -237,9 +243,9 @@ class Output:
     def _columns(self, record: Record, groups: Array | None) -> dict[str, Any]:
         """Return the labels and lsgc's own columns, in the form that `write_table` takes."""
         base = self._base
-        names = base.own.names
-        columns = base.own.cells(record)
-        if base.grid.form != "text" or self.path.suffix.lower() not in writers.TEXT_SUFFIXES:
+        names = base.record_columns.names
+        columns = base.record_columns.cells(record)
+        if base.raw.form != "text" or self.path.suffix.lower() not in writers.TEXT_SUFFIXES:
             # The input or the output has types, so numbers are written by value and not as text.
             texts = columns | {base.label: record.labels}
             for name in columns.keys() & {base.label, names.guess, names.low, names.high}:
@@ -259,11 +265,11 @@ class Output:
 
         Those columns are hidden while the audit has rows to answer, and are shown again afterwards.
         """
-        if not (record.audit.any() or self._base.own.record.audit.any()):
+        if not (record.audit.any() or self._base.record_columns.record.audit.any()):
             return {}
         has_unanswered = bool(np.any((record.audit > 0) & (record.given == "")))
         made_in = snapshot.audit.made_in if snapshot.audit else None
-        names = {self._base.own.names.guess, made_in} - {None, self._base.label}
+        names = {self._base.record_columns.names.guess, made_in} - {None, self._base.label}
         return dict.fromkeys(map(str, names), has_unanswered)
 
     def _save_settings(self, snapshot: Snapshot, record: Record, columns: dict[str, Any]) -> None:

@@ -13,7 +13,7 @@ from lsgc_cli.tables.table import Table
 from lsgc_cli.worksheet.answers import Answer
 from lsgc_cli.worksheet.input_changes import InputChanges, data_event, keys_lost_to_older_copy
 from lsgc_cli.worksheet.input_labels import take_input_labels
-from lsgc_cli.worksheet.replacing import source_digest
+from lsgc_cli.worksheet.locks_and_backups import source_digest
 from lsgc_cli.worksheet.settings import FILE_KEYS, SettingsFile
 from lsgc_cli.worksheet.sheet import Worksheet
 

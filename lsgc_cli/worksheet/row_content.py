@@ -73,7 +73,7 @@ class RowContent:
         record = self._record
         cells = {name: self.cell(row, name) for name in self.columns[:most]}
         if record.votes[row] and not record.given[row] and not record.audit[row]:
-            return {self._table.own.names.votes: record.votes[row], **cells}
+            return {self._table.record_columns.names.votes: record.votes[row], **cells}
         return cells
 
     def paths(self, row: int) -> dict[str, str]:

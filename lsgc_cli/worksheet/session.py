@@ -20,11 +20,11 @@ from lsgc_cli.errors import InputError, cause_of
 from lsgc_cli.tables.journal import AUDITED, Journal
 from lsgc_cli.tables.reconciling import Differences
 from lsgc_cli.worksheet.answers import Answer
+from lsgc_cli.worksheet.class_folders import SortedFolder
 from lsgc_cli.worksheet.external_edits import take_in_edits
+from lsgc_cli.worksheet.locks_and_backups import back_up
 from lsgc_cli.worksheet.output import EditedError, Output
-from lsgc_cli.worksheet.replacing import back_up
 from lsgc_cli.worksheet.sheet import Worksheet
-from lsgc_cli.worksheet.sorting import SortedFolder
 from lsgc_cli.worksheet.target import Fit
 from lsgc_cli.worksheet.worker import Worker
 
@@ -46,7 +46,7 @@ class Session:
     output : Output
     fit : Fit or None
         The fit to the labels so far. With None, nothing is learnt, as in an audit.
-    ahead : int
+    queue_length : int
         How many rows to keep in `queue`.
     data_event : dict or None
         A description of the input's rows, to record in the journal.
@@ -72,7 +72,7 @@ class Session:
         sheet: Worksheet,
         output: Output,
         fit: Fit | None,
-        ahead: int = 0,
+        queue_length: int = 0,
         data_event: dict[str, Any] | None = None,
         from_data: Sequence[Answer] = (),
         renews_guesses: bool = False,
@@ -81,13 +81,13 @@ class Session:
         self.output = output
         self.keeper = sheet.keeper
         self.fit = fit
-        self._ahead = ahead
+        self._queue_length = queue_length
         self._renews_guesses = renews_guesses
         self._fitted_target = sheet.target
         self._last_fit_filled: Fit | None = None
         self.queue: list[int] = []
-        if fit and ahead:
-            self.queue = sheet.choose(ahead, fit).tolist()
+        if fit and queue_length:
+            self.queue = sheet.choose(queue_length, fit).tolist()
         self.n_saved = 0
         self.n_fitted = 0
         self._n_entries_saved = 0
@@ -266,8 +266,8 @@ class Session:
                 sheet.note_error(fit, _LABELS_PER_ROUND)
                 self.fit = fit
                 self._fitted_target = target
-            if self._ahead:
-                self.queue = sheet.choose(self._ahead, self.fit, snapshot.record).tolist()
+            if self._queue_length:
+                self.queue = sheet.choose(self._queue_length, self.fit, snapshot.record).tolist()
             self.n_fitted = snapshot.n_changes
         if self._renews_guesses and self.keeper.is_filled and self.fit is not self._last_fit_filled:
             self._renew_guesses(self.fit)

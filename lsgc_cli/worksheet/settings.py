@@ -15,12 +15,12 @@ from pydantic import Field
 from lsgc_cli import yaml_file
 from lsgc_cli.columns.schema import Schema
 from lsgc_cli.errors import InputError
-from lsgc_cli.files import beside, relative_path, write_text
+from lsgc_cli.files import relative_path, with_ending, write_text
 from lsgc_cli.result_files import FORMAT
-from lsgc_cli.schema import OneOrMore, Section, validate, with_typed_text
 from lsgc_cli.tables.layout import LabelledTableFormat, Name, TableFormat
 from lsgc_cli.tables.own_columns import FirstLabels
 from lsgc_cli.tables.tags import DEFAULT_SEPARATOR, TagFormat
+from lsgc_cli.validation import OneOrMore, Section, validate, with_typed_text
 
 FILE_KEYS = ("header", "sheet", "encoding", "separator", "decimal", "image_folder", "folder_labels")
 """The settings that describe one file, rather than its columns or the fit."""
@@ -228,7 +228,7 @@ class SettingsFile:
 
 def settings_path(table: Path) -> Path:
     """Return the path of the settings file that belongs to a table or a folder."""
-    return beside(table, ".lsgc.yaml")
+    return with_ending(table, ".lsgc.yaml")
 
 
 def file_settings(values: dict[str, Any]) -> dict[str, Any]:

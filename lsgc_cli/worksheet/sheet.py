@@ -12,14 +12,14 @@ import numpy as np
 from lsgc_cli.arrays import Array
 from lsgc_cli.columns.schema import Schema
 from lsgc_cli.errors import InputError
-from lsgc_cli.files import digest_of
+from lsgc_cli.files import file_checksum
 from lsgc_cli.tables.record import Record
-from lsgc_cli.tables.sources import naming
+from lsgc_cli.tables.sources import errors_naming
 from lsgc_cli.tables.spelling import respellings
 from lsgc_cli.worksheet.encoded_tables import EncodedTables
 from lsgc_cli.worksheet.keeper import LabelKeeper
 from lsgc_cli.worksheet.leaky_columns import leave_out_leaky_columns
-from lsgc_cli.worksheet.resolving import ResolvedSettings, resolve_settings
+from lsgc_cli.worksheet.settings_resolution import ResolvedSettings, resolve_settings
 from lsgc_cli.worksheet.table_reading import read_tables
 from lsgc_cli.worksheet.table_warnings import (
     changed_guess_notes,
@@ -96,7 +96,7 @@ class Worksheet(EncodedTables):
         learns: bool = True,
         uses_labels: bool = True,
     ) -> None:
-        self.digest = digest_of(path) if path.is_file() else ""
+        self.digest = file_checksum(path) if path.is_file() else ""
         self._flags = flags or {}
         resolved = resolve_settings(path, self._flags, use_saved)
         self.settings = resolved.settings
@@ -190,7 +190,7 @@ class Worksheet(EncodedTables):
         """Learn from a person's labels. Only one thread at a time may call this."""
         space = self.space
         labels = self.training_labels(record)
-        with naming(self.table.path):
+        with errors_naming(self.table.path):
             return self.target.fit(space, self.encoder, labels)
 
     def can_guess(self) -> Array:
@@ -214,7 +214,7 @@ class Worksheet(EncodedTables):
         is_label_column = name == self.table.label
         if name == self.keeper.audited_column:
             return name, []
-        with naming(self.table.path):
+        with errors_naming(self.table.path):
             if self.keeper.is_auditing:
                 raise InputError(
                     "it holds an audit already. Leave out --guesses to add to that, or start from "
@@ -298,7 +298,7 @@ class Worksheet(EncodedTables):
         error = float(f"{fit.expected_errors[blank].mean():.4g}")
         self.remember(rounds=[*rounds, (n_labels, error)])
 
-    def nothing_blank(self) -> Iterator[str]:
+    def no_blank_warnings(self) -> Iterator[str]:
         """Yield a warning with the likely cause, if every row of the table came with a label."""
         if (self.table.labels != "").all():
             if self.table.is_folder:
@@ -307,7 +307,7 @@ class Worksheet(EncodedTables):
                 remedy = "if a word such as NA marks none, name it with --blank"
             yield f"warning: no label was blank; {remedy}"
 
-    def new_column(self) -> Iterator[str]:
+    def new_column_notes(self) -> Iterator[str]:
         """Yield a note if the column of labels is new to the table.
 
         The note names any similar column, since a mistyped `--label` would otherwise silently make
@@ -335,7 +335,7 @@ class Worksheet(EncodedTables):
         settings = self.settings
         if not (uses_labels or self.table.tags):
             settings = settings.model_copy(update={"take_as": "classes"})
-        with naming(self.table.path):
+        with errors_naming(self.table.path):
             return find_target(self.tables, settings, labels, saved_columns.get(self.table.label))
 
     def _read_extra_labels(self) -> Array:
@@ -343,7 +343,7 @@ class Worksheet(EncodedTables):
         tags = self.target.tags
         parts = [np.zeros(0, object)]
         for table in self.tables[1:]:
-            with naming(table.path):
+            with errors_naming(table.path):
                 parts.append(tags.standardised(table.labels, table.tags) if tags else table.labels)
         return np.concatenate(parts)
 
@@ -360,9 +360,9 @@ class Worksheet(EncodedTables):
 
     def _has_chosen_labels(self, resolved: ResolvedSettings) -> bool:
         """Return whether the tables show that rows were suggested, or that guesses were checked."""
-        own = self.table.own
+        own = self.table.record_columns
         return bool(
-            any(table.own.names.next in table.cells for table in self.tables)
+            any(table.record_columns.names.next in table.cells for table in self.tables)
             or any(extra.saved.history.chosen for extra in resolved.extra_tables)
             or own.confirmed.any()
             or own.corrected.any()

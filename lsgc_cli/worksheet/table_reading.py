@@ -5,8 +5,8 @@ from typing import Any
 
 from lsgc_cli.columns.cells import STRAY_SHARE
 from lsgc_cli.tables.table import Table
-from lsgc_cli.worksheet.resolving import ResolvedSettings
 from lsgc_cli.worksheet.settings import FILE_KEYS, Settings, SettingsFile
+from lsgc_cli.worksheet.settings_resolution import ResolvedSettings
 
 
 def read_tables(

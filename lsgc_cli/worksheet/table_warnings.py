@@ -18,7 +18,7 @@ def changed_guess_notes(table: Table) -> Iterator[str]:
     A warning follows if a program rather than a person may have changed them, since lsgc would
     then learn from its own guesses.
     """
-    own = table.own
+    own = table.record_columns
     is_changed = own.confirmed | own.corrected
     if not is_changed.any():
         return
@@ -62,7 +62,7 @@ def labelled_twice_warnings(tables: Sequence[Table]) -> Iterator[str]:
 
 def interval_column_warnings(table: Table) -> Iterator[str]:
     """Yield a warning if a user's column has the name that an end of lsgc's intervals needs."""
-    own = table.own
+    own = table.record_columns
     users_columns = {own.names.low, own.names.high} & (set(own.present) - set(own.bounds))
     if users_columns:
         yield f"{table.path}: {min(users_columns)} is yours; rename it to get whole intervals"

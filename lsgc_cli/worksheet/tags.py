@@ -52,11 +52,11 @@ class TagTarget(NamedTarget):
             raise InputError(f"among tags, {NO_TAG!r} means that none applies, so it is no --blank")
         given = count_names(self, labels)
         self._descriptions = parse_declared_names(settings.classes, given)
-        self.offered = list(self._descriptions)
-        for name in self.offered:
+        self.declared = list(self._descriptions)
+        for name in self.declared:
             tags.check_single(name)
-        check_tags(len(labels), len({*given, *self.offered}))
-        self._names_are_evidence = embeds_text and bool(self.offered)
+        check_tags(len(labels), len({*given, *self.declared}))
+        self._names_are_evidence = embeds_text and bool(self.declared)
 
     def names_in(self, label: str) -> tuple[str, ...]:
         return self.tags.split(label)
@@ -66,7 +66,7 @@ class TagTarget(NamedTarget):
 
     def match_spelling(self, known: Array, labels: Array, their_target: Target) -> Array:
         their_names = list(count_names(their_target, labels).elements())
-        our_names = [*count_names(self, known).elements(), *self.offered]
+        our_names = [*count_names(self, known).elements(), *self.declared]
         respelt = unified(np.array(our_names, object), np.array(their_names, object))
         changes = dict(zip(their_names, respelt, strict=True))
         return replace_names(self, self.tags.standardised(labels, their_target.tags), changes)
@@ -102,7 +102,7 @@ class TagTarget(NamedTarget):
 
     def warnings(self, labels: Array) -> Iterator[str]:
         counts = count_names(self, labels)
-        if self.offered:
+        if self.declared:
             return undeclared_name_warnings(counts, self)
         return name_warnings(counts, "tag", "tags")
 
@@ -115,7 +115,7 @@ class TagTarget(NamedTarget):
     def fit(self, space: "Space", encoder: "TableEncoder", labels: Array) -> TagsFit:
         from lsgc_cli.labelling.tagger import LSGCTagger
 
-        names = sorted({*count_names(self, labels), *self.offered})
+        names = sorted({*count_names(self, labels), *self.declared})
         if not self._can_learn(labels):
             return TagsFit(labels, names, self, None)
         model = LSGCTagger(classes=model_classes(names, self._descriptions))
@@ -138,7 +138,7 @@ class TagTarget(NamedTarget):
         guess_counts = TagCounts(sum(guesses.values()), count_names(self, guesses))
         given_counts = TagCounts(sum(given.values()), count_names(self, given))
         # Adding zeros gives each declared tag a line in the figures, even if no row has it.
-        given_counts.of_tag.update(dict.fromkeys(self.offered, 0))
+        given_counts.of_tag.update(dict.fromkeys(self.declared, 0))
         return audit_tags(guessed_sets, answered_sets, guess_counts, given_counts, per_class)
 
     def _can_learn(self, labels: Array) -> bool:

@@ -36,7 +36,7 @@ class TagsFit:
     def __init__(
         self, labels: Array, names: list[str], target: "TagTarget", model: "LSGCTagger | None"
     ) -> None:
-        from lsgc_cli.labelling.suggestion.suggester import tag_uncertainty
+        from lsgc_cli.labelling.suggestion.uncertainty import tag_uncertainty
 
         self.labels = labels
         self._names = names
@@ -68,7 +68,7 @@ class TagsFit:
             return None
         return self._model.label_distributions_[:, self._names.index(name)]
 
-    def seldom_found(self, n_rows: int) -> list[str]:
+    def seldom_found_warnings(self, n_rows: int) -> list[str]:
         """Return no warning. Most tags are rare, so `findings` gives each one's recall instead."""
         return []
 

@@ -101,7 +101,7 @@ class Fit(Protocol):
     def probabilities_of(self, name: str) -> Array | None:
         """Return each row's probability of having a class or tag, or None if that is not learnt."""
 
-    def seldom_found(self, n_rows: int) -> list[str]:
+    def seldom_found_warnings(self, n_rows: int) -> list[str]:
         """Return a warning if some classes are guessed so rarely that the error hardly shows them.
 
         Only the first `n_rows` rows count, which are those of the worksheet's own table.
@@ -121,7 +121,7 @@ class Fit(Protocol):
 class Target(Protocol):
     """A kind of label: how such labels are read, checked, learnt and audited.
 
-    Where a method takes `known`, that is the result of `LabelKeeper.known` unless it says
+    Where a method takes `known`, that is the result of `LabelKeeper.known_names` unless it says
     otherwise.
     """
 
@@ -131,7 +131,7 @@ class Target(Protocol):
     """The singular for messages: "class", "tag" or "number"."""
     has_names: bool
     """Whether answers come from a list of names, as classes and tags do."""
-    offered: list[str]
+    declared: list[str]
     """The names that the user has declared, with `--classes` or on the page."""
 
     @property

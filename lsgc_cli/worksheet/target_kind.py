@@ -112,30 +112,30 @@ def _stated_kind(tables: Sequence[Table], settings: Settings, labels: Array) -> 
     if settings.classes or _leading_table(tables).is_folder:
         return "classes"
     # A table that lsgc has filled keeps its kind.
-    if tables[0].own.bounds:
+    if tables[0].record_columns.bounds:
         return "numbers"
-    guesses = set(tables[0].own.record.guess) - {""}
+    guesses = set(tables[0].record_columns.record.guess) - {""}
     return "classes" if guesses and guesses <= set(labels) else None
 
 
 def _style_inference(tables: Sequence[Table], settings: Settings) -> Callable[..., NumberLabels]:
     """Return `NumberLabels.of`, with the arguments that describe these tables' files bound."""
     leading = _leading_table(tables)
-    is_text_file = leading.grid.form == "text"
+    is_text_file = leading.raw.form == "text"
     return partial(
         NumberLabels.of,
         hints=Hints(decimal=settings.decimal if is_text_file else None),
         presumed=_presumed_decimal(leading, settings),
         stored=_labels_stored_as_numbers(tables),
-        is_filled=bool((tables[0].own.record.guess != "").any()),
+        is_filled=bool((tables[0].record_columns.record.guess != "").any()),
     )
 
 
 def _presumed_decimal(table: Table, settings: Settings) -> DecimalMark | None:
     """Return the decimal mark to assume where the labels do not show theirs, or None if unclear."""
-    mark = table.decimal if table.grid.form == "text" else settings.decimal
+    mark = table.decimal if table.raw.form == "text" else settings.decimal
     # Spreadsheets separate cells by semicolons where the comma is the decimal mark.
-    if not mark and table.grid.separator != ";":
+    if not mark and table.raw.separator != ";":
         return "."
     return mark
 
@@ -144,7 +144,7 @@ def _labels_stored_as_numbers(tables: Sequence[Table]) -> frozenset[str]:
     """Return the text of the labels and guesses that the files hold as numbers, not as text."""
     texts: set[str] = set()
     for table in tables:
-        for name in (table.label, table.own.names.guess):
+        for name in (table.label, table.record_columns.names.guess):
             if name in table.cells and table.cells[name].dtype != TEXT:
                 cells = table.cells[name].dropna().tolist()
                 # The exact type is tested, since a bool is an instance of int.

@@ -4,7 +4,7 @@ A *vote* is one copy's label for one row. A row whose votes differ is *disputed*
 kept as text in the column `label_votes`, such as "ann.csv: cat; bob.csv: dog".
 
 Rows are given by their position in the merged table. `positions` maps each copy's rows to those,
-as `copies.align_rows` returns it.
+as `merge_inputs.align_rows` returns it.
 """
 
 from collections import Counter

@@ -31,7 +31,7 @@ def test_a_picture_model_labels_a_folder_and_runs_once(
     lsgc(*command)
     check_filled("filled.csv")
     first = Path("filled.csv").read_text()
-    monkeypatch.delattr(pretrained.models, "load")
+    monkeypatch.delattr(pretrained, "load_model")
     lsgc(*command)
     assert Path("filled.csv").read_text() == first
 
@@ -126,7 +126,7 @@ def test_vectors_of_the_last_release_are_used_without_the_model(models, folder, 
     kept = Path("earlier/embeddings/535aab412b3dfb29aec4f0c6351ad53c")
     kept.mkdir(parents=True)
     shutil.copy(released / "minilm-vectors.npz", kept)
-    monkeypatch.delattr(pretrained.models, "load")
+    monkeypatch.delattr(pretrained, "load_model")
     recalled = pretrained.embed(notes, name, pictures=False)
     assert np.allclose(recalled.vectors, fresh.vectors, atol=1e-5) and not recalled.truncated.any()
 
@@ -144,7 +144,7 @@ def test_unreadable_pictures_get_nan_and_do_not_load_the_model_again(models, fol
     assert np.flatnonzero(is_bad).tolist() == [0, 1, 2, 3, 7]
     monkeypatch.setenv("LSGC_CACHE_DIR", "another cache")
     assert np.allclose(first[~is_bad], pretrained.embed(good, name, pictures=True)[0], atol=1e-3)
-    monkeypatch.delattr(pretrained.models, "load")
+    monkeypatch.delattr(pretrained, "load_model")
     again = pretrained.embed(bad + good, name, pictures=True).vectors
     assert np.isnan(again[:4]).all() and np.isfinite(again[4:]).all()
 

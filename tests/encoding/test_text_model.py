@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.preprocessing import normalize
 
-from lsgc_cli.encoding import models, precision, pretrained, text_model
+from lsgc_cli.encoding import precision, pretrained, text_model
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -44,7 +44,7 @@ def check_same(library, name, texts):
 @pytest.mark.extra
 @pytest.mark.parametrize("name", [MINILM, "sentence-transformers/all-mpnet-base-v2"])
 def test_published_models_are_batched_by_tokens(library, texts, name):
-    assert models.load(name, pictures=False).can_be_accelerated
+    assert pretrained.load_model(name, pictures=False).can_be_accelerated
     assert not check_same(library, name, texts).truncated.any()
 
 
@@ -101,5 +101,5 @@ def test_a_model_that_reports_its_layers_is_not_shared_by_threads(library, texts
     network = library(MINILM)
     network[0].auto_model.config.output_hidden_states = True
     network.save("model")
-    assert not models.load("model", pictures=False).can_be_accelerated
+    assert not pretrained.load_model("model", pictures=False).can_be_accelerated
     check_same(library, "model", texts)

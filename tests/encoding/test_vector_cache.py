@@ -36,7 +36,7 @@ def model(folder, monkeypatch):
     model = Lengths()
     monkeypatch.delenv("LSGC_PRECISION", raising=False)
     monkeypatch.setattr(pretrained, "find_spec", lambda name: True)
-    monkeypatch.setattr(pretrained.models, "load", lambda *_: model)
+    monkeypatch.setattr(pretrained, "load_model", lambda *_: model)
     return model
 
 
@@ -104,7 +104,7 @@ def test_unreadable_pictures_alone_load_no_model(model, monkeypatch, rng, depth)
     Path("empty.jpg").touch()
     bad = ["absent.jpg", "cut.jpg", "empty.jpg", "ramps/notes.txt", "ramps"]
     pretrained.embed(["good.jpg"], "ramps", pictures=True, depth=depth)
-    monkeypatch.delattr(pretrained.models, "load")
+    monkeypatch.delattr(pretrained, "load_model")
     vectors, cut = pretrained.embed([*bad, "good.jpg"], "ramps", pictures=True, depth=depth)
     assert np.isnan(vectors[:-1]).all() and vectors[-1].tolist() == [8, 1] and not cut[:-1].any()
     with pytest.raises(UnreadablePicture, match=r"absent\.jpg.*no such file"):

@@ -55,18 +55,18 @@ def test_embeddings_need_the_smoothed_means(rng):
 
 def test_unequal_classes_need_the_predicted_sizes():
     X, y = make_blobs([900, 50], centers=[[0, 0, 0], [2, 2, 0]], random_state=0)
-    whole, other = errors(X, y, 5, replace(WHOLE, size_trust=0))
+    whole, other = errors(X, y, 5, replace(WHOLE, size_strength=0))
     assert whole < other - 2
 
 
 def test_one_label_needs_the_even_sizes(digit):
-    whole, other = errors(digit.X[:3000], digit.y[:3000], 1, replace(WHOLE, evening_margin=9))
+    whole, other = errors(digit.X[:3000], digit.y[:3000], 1, replace(WHOLE, equal_size_margin=9))
     assert whole < 6 and whole < other - 2
 
 
 def test_even_sizes_are_not_forced_on_unequal_classes(digit):
     kept = np.flatnonzero((digit.y < 4) | (np.arange(len(digit.y)) % 5 == 0))[:1500]
-    whole, other = errors(digit.X[kept], digit.y[kept], 1, replace(WHOLE, evening_margin=9))
+    whole, other = errors(digit.X[kept], digit.y[kept], 1, replace(WHOLE, equal_size_margin=9))
     assert whole <= other
 
 

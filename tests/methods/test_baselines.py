@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 from sklearn.semi_supervised import LabelSpreading
 
-from lsgc_cli.methods.base import PreprocessedRows
+from lsgc_cli.methods.inputs import PreprocessedRows
 from lsgc_cli.protocols.classification import Classification
 from lsgc_cli.protocols.splits import draw_per_class
 

@@ -13,7 +13,7 @@ import pytest
 from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 from lsgc_cli.numerics import compute
-from lsgc_cli.numerics.compute import threads_by_blocks
+from lsgc_cli.numerics.compute import threads_by_slices
 
 SOURCE = """\
 from lsgc_cli.numerics.compute import kernel
@@ -105,7 +105,7 @@ def test_blocks_share_the_usable_cores_where_blas_is_hidden(cores, monkeypatch):
         all_at_work.wait(10)
         return threading.get_ident()
 
-    assert len(set(compute.map_blocks(work, n_rows=6, size=1))) == cores
+    assert len(set(compute.map_slices(work, n_rows=6, size=1))) == cores
 
 
 def test_an_error_in_another_threads_block_is_raised_and_the_threads_still_serve(monkeypatch):
@@ -118,8 +118,8 @@ def test_an_error_in_another_threads_block_is_raised_and_the_threads_still_serve
             raise KeyError(rows.start)
 
     with pytest.raises(KeyError):
-        compute.map_blocks(fail_elsewhere, n_rows=2, size=1)
-    assert compute.map_blocks(lambda rows: rows.start, n_rows=50, size=1) == list(range(50))
+        compute.map_slices(fail_elsewhere, n_rows=2, size=1)
+    assert compute.map_slices(lambda rows: rows.start, n_rows=50, size=1) == list(range(50))
 
 
 def test_the_limit_is_restored_when_two_threads_leave_out_of_turn():
@@ -127,7 +127,7 @@ def test_the_limit_is_restored_when_two_threads_leave_out_of_turn():
         return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
 
     first, second = (copy_context() for _ in range(2))
-    one, other = threads_by_blocks(), threads_by_blocks()
+    one, other = threads_by_slices(), threads_by_slices()
     with threadpool_limits(2):
         first.run(one.__enter__)
         second.run(other.__enter__)

@@ -5,7 +5,7 @@ from scipy.linalg import solve_triangular
 from lsgc_cli.numerics import lanes, panels, triangular
 from lsgc_cli.numerics.compute import kernel
 from lsgc_cli.numerics.products import Products, is_mostly_blank
-from lsgc_cli.numerics.rows import compressed, product
+from lsgc_cli.numerics.rows import product, to_csr
 
 
 def normal(rng, *shape):
@@ -37,9 +37,9 @@ def test_products_are_the_same_however_many_blanks_the_rows_have(rng, filled):
     np.testing.assert_allclose(Products(points).of(X), X @ points.T, atol=1e-4)
     shifted = Products(points, blanks).of(X + blanks)
     np.testing.assert_allclose(shifted, (X + blanks) @ points.T, atol=1e-4)
-    np.testing.assert_allclose(product(compressed(X), points.T), X @ points.T, atol=1e-4)
-    assert compressed(X).nnz == np.count_nonzero(X)
-    np.testing.assert_array_equal(compressed(X).toarray(), X)
+    np.testing.assert_allclose(product(to_csr(X), points.T), X @ points.T, atol=1e-4)
+    assert to_csr(X).nnz == np.count_nonzero(X)
+    np.testing.assert_array_equal(to_csr(X).toarray(), X)
 
 
 @pytest.mark.parametrize("size", range(1, 10))

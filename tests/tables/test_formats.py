@@ -14,7 +14,7 @@ from lsgc_cli.datasets.dataset import DatasetSpec
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables import limits
 from lsgc_cli.tables.layout import TableFormat
-from lsgc_cli.tables.readers import read_grid
+from lsgc_cli.tables.readers import read_raw_table
 from lsgc_cli.tables.table import Table
 
 RECORDS = [{"size": 1.5, "label": "owl"}, {"label": "jay", "size": 2.5}, {"size": 4.5}]
@@ -57,7 +57,7 @@ def test_json_is_an_array_of_objects_or_an_object_on_each_line(name, content):
 def test_half_an_emoji_is_named_with_its_row(form):
     rows = (json.dumps({"d": {"text": text}}) for text in ("ok \U0001f600", "cut \ud83d"))
     with pytest.raises(InputError, match="row 2 has half a character"):
-        read_grid(saved("t.json", form.format(*rows)), TableFormat())
+        read_raw_table(saved("t.json", form.format(*rows)), TableFormat())
 
 
 def test_an_empty_object_goes_into_parquet_as_text(lsgc):
@@ -73,7 +73,7 @@ def test_a_label_inside_an_object_that_is_not_used_draws_a_warning():
 
 
 def test_nested_json_values_stay_as_they_are():
-    raw = read_grid(saved("t.json", '[{"a": {"b": 1}, "c": [1, 2]}]'), TableFormat())
+    raw = read_raw_table(saved("t.json", '[{"a": {"b": 1}, "c": [1, 2]}]'), TableFormat())
     assert raw.cells.loc[1].tolist() == [{"b": 1}, [1, 2]]
 
 

@@ -9,7 +9,7 @@ import pytest
 from lsgc_cli.tables import delimited
 from lsgc_cli.tables.layout import TableFormat
 from lsgc_cli.tables.raw_table import HEAD_ROWS
-from lsgc_cli.tables.readers import read_grid
+from lsgc_cli.tables.readers import read_raw_table
 from lsgc_cli.tables.table import Table
 from lsgc_cli.tables.writers import write_table
 
@@ -51,16 +51,16 @@ def saved(lines, name="t.txt"):
     ],
 )
 def test_each_line_of_a_list_is_one_text(texts):
-    raw = read_grid(saved(texts), TableFormat(header=False))
+    raw = read_raw_table(saved(texts), TableFormat(header=False))
     assert raw.cells.to_numpy().tolist() == [[text] for text in texts]
     assert len(raw.warnings) == any("," in text for text in texts[:HEAD_ROWS])
-    raw = read_grid(saved(texts), TableFormat())
+    raw = read_raw_table(saved(texts), TableFormat())
     assert raw.header == texts[:1] and "--no-header" in raw.warnings[0]
 
 
 @pytest.mark.parametrize("name", ["text", "Customer comment", "review_body"])
 def test_a_short_name_over_texts_draws_no_warning(name):
-    raw = read_grid(saved([name, *PLAIN, *PUNCTUATED]), TableFormat())
+    raw = read_raw_table(saved([name, *PLAIN, *PUNCTUATED]), TableFormat())
     assert (raw.header, len(raw.cells), raw.warnings) == ([name], 6, [])
 
 
@@ -76,9 +76,9 @@ def test_a_list_of_texts_reads_back_with_its_labels(output):
 
 def test_lines_that_all_have_one_comma_name_the_flag_that_keeps_them_whole():
     texts = [f"{text}, as I told you" for text in PLAIN]
-    raw = read_grid(saved(texts), TableFormat(header=False))
+    raw = read_raw_table(saved(texts), TableFormat(header=False))
     assert len(raw.header) == 2 and r"--separator '\t'" in raw.warnings[0]
-    raw = read_grid(saved(texts), TableFormat(header=False, separator=r"\t"))
+    raw = read_raw_table(saved(texts), TableFormat(header=False, separator=r"\t"))
     assert raw.cells[0].tolist() == texts
 
 
@@ -109,7 +109,7 @@ def test_a_surveys_further_headers_are_kept_and_never_used(output):
     write_table(table, Path(output), {"Q2": ["post"] * 9, "score": [0.5] * 9})
     after = Table(Path(output), TableFormat(label="Q2"))
     assert after.labels.tolist() == ["post"] * 9
-    headers = after.grid.cells.iloc[:2]
+    headers = after.raw.cells.iloc[:2]
     assert headers.iloc[:, :3].to_numpy().tolist() == [QUESTIONS, IMPORT_IDS]
     assert all(pd.isna(cell) or cell == "" for cell in headers[3])
 
@@ -147,4 +147,4 @@ def test_a_quoted_line_break_survives_the_edge_of_a_block(monkeypatch, spare):
     for size in range(24, 48):
         monkeypatch.setattr(delimited, "BLOCK", size)
         monkeypatch.setattr(delimited, "_LONGEST_ROW", size)
-        assert read_grid(Path("t.csv"), TableFormat()).cells[0].tolist() == cells, size
+        assert read_raw_table(Path("t.csv"), TableFormat()).cells[0].tolist() == cells, size

@@ -12,7 +12,7 @@ from lsgc_cli.tables import writers
 from lsgc_cli.web.backend import Backend
 from lsgc_cli.web.result import result_of
 from lsgc_cli.web.server import listen, make_app
-from lsgc_cli.worksheet.keeper import Answer
+from lsgc_cli.worksheet.answers import Answer
 from lsgc_cli.worksheet.sheet import Worksheet
 
 OWN = "http://127.0.0.1:8000"

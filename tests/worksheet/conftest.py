@@ -7,8 +7,8 @@ import pytest
 
 from lsgc_cli.worksheet import external_edits
 from lsgc_cli.worksheet.answers import Answer
+from lsgc_cli.worksheet.locks_and_backups import claimed
 from lsgc_cli.worksheet.output import Output
-from lsgc_cli.worksheet.replacing import claimed
 from lsgc_cli.worksheet.resuming import open_work
 from lsgc_cli.worksheet.session import Session
 from lsgc_cli.worksheet.sheet import Worksheet

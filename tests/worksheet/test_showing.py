@@ -9,9 +9,9 @@ from scipy.ndimage import gaussian_filter1d
 from sklearn.datasets import load_digits
 from sklearn.metrics import mutual_info_score
 
+from lsgc_cli.worksheet.column_ranking import _mutual_information
 from lsgc_cli.worksheet.row_content import RowContent
 from lsgc_cli.worksheet.sheet import Worksheet
-from lsgc_cli.worksheet.telling import _mutual_information
 
 
 def test_information_is_scikit_learns_less_that_of_chance(rng):

@@ -10,7 +10,7 @@ from pyarrow import parquet
 
 from lsgc_cli.cli import main
 from lsgc_cli.errors import InputError
-from lsgc_cli.worksheet import scheme
+from lsgc_cli.worksheet import class_editing
 from lsgc_cli.worksheet.answers import Answer
 from lsgc_cli.worksheet.sheet import Worksheet
 from lsgc_cli.worksheet.target import NeedsConfirmation
@@ -206,13 +206,13 @@ def test_a_tag_is_renamed_merged_or_removed_within_each_label(truth, page, new, 
     work = page(take_as="tags")
     work.give({50: "price", 51: "price;wait", 52: "wait"})
     before = work.sheet.record.given.copy()
-    change = scheme.replace_class(work.sheet, "price", new)
+    change = class_editing.replace_class(work.sheet, "price", new)
     assert work.sheet.record.given[50:53].tolist() == expected
-    assert "price" not in work.keeper.known()
+    assert "price" not in work.keeper.known_names()
     work.keeper.undo(change)
     np.testing.assert_array_equal(work.sheet.record.given, before)
     with pytest.raises(InputError, match="cannot be a tag"):
-        scheme.replace_class(work.sheet, "price", "a;b")
+        class_editing.replace_class(work.sheet, "price", "a;b")
 
 
 def test_corrections_stay_when_the_data_grows_and_the_flag_is_left_out(

@@ -14,14 +14,11 @@ from numpy.typing import ArrayLike
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 from lsgc_cli.labelling.audit.statistics import (
-    checks_to_halve,
     class_sizes,
     exact_interval,
     mean_with_interval,
     recall_and_precision,
 )
-
-__all__ = ["TagCounts", "audit", "audit_numbers", "audit_tags", "checks_to_halve"]
 
 _COLUMNS = ["quantity", "class", "estimate", "low", "high"]
 """The columns of the table that every audit returns."""

@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.labelling.classes import stacking
-from lsgc_cli.labelling.classes.even_sizes import equal_size_solution
+from lsgc_cli.labelling.classes.equal_sizes import equal_size_solution
 from lsgc_cli.labelling.classes.experts import DISCRIMINANT, WALKS, Expert, experts_for
 from lsgc_cli.labelling.classes.labels import Votes
 from lsgc_cli.labelling.classes.reach import LabelReach
@@ -18,12 +18,12 @@ from lsgc_cli.labelling.classes.stock_classes import StockClasses
 from lsgc_cli.labelling.representation.graph import LENGTHS
 from lsgc_cli.labelling.representation.overlap import Overlap
 from lsgc_cli.labelling.representation.space import PlacedRows, Space
-from lsgc_cli.numerics.compute import map_blocks
+from lsgc_cli.numerics.compute import map_slices
 
 _BATCH_SIZE = 2000
 """About the most labelled rows that the experts are fitted to at once. Their kernel solves take
 cubic time, so more rows are split into batches, whose scores are averaged."""
-_BLOCK_ROWS = 2048
+_SLICE_ROWS = 2048
 """How many rows are predicted at a time, which bounds the memory for the experts' scores."""
 _EQUAL_SIZE_WEIGHT = 0.65
 """Where the equal-size solution is accepted, it makes up this share of each probability."""
@@ -105,7 +105,7 @@ class Committee:
         pooled_sample = self._pool(self._sample_scores)
         self._offsets = self._class_offsets(pooled_sample, settings)
         self._equal_sizes = None
-        if best_margin >= settings.evening_margin:
+        if best_margin >= settings.equal_size_margin:
             self._equal_sizes = self._try_equal_sizes(pooled_sample)
 
         pooled_held_out = self._cross_validate()
@@ -114,12 +114,12 @@ class Committee:
         return self._correct(pooled_sample, self._space.sample)
 
     def logits(self, rows: PlacedRows) -> Array:
-        def logits_of(block: slice) -> Array:
-            block_rows = rows[block]
-            logits = self._correct(self._pool(self._scores(block_rows)), block_rows)
-            return self._flatten_stock_answers(logits, block_rows)
+        def logits_of(part: slice) -> Array:
+            part_rows = rows[part]
+            logits = self._correct(self._pool(self._scores(part_rows)), part_rows)
+            return self._flatten_stock_answers(logits, part_rows)
 
-        return np.vstack(map_blocks(logits_of, len(rows), _BLOCK_ROWS))
+        return np.vstack(map_slices(logits_of, len(rows), _SLICE_ROWS))
 
     def far(self, rows: PlacedRows) -> Array:
         return self._reach.far(rows)
@@ -200,7 +200,7 @@ class Committee:
         is_embedded = self._space.features.embedded
         if is_embedded and self._votes.is_name.any():
             return stacking.name_offsets(pooled_sample, self._label_counts)
-        strength = 0 if self._balanced or is_embedded else settings.size_trust
+        strength = 0 if self._balanced or is_embedded else settings.size_strength
         return stacking.size_offsets(pooled_sample, self._label_counts, strength)
 
     def _try_equal_sizes(self, pooled_sample: Array) -> Array | None:
@@ -276,11 +276,12 @@ class Committee:
     def _flatten_stock_answers(self, logits: Array, rows: PlacedRows) -> Array:
         """Move the probabilities of stock answers towards the classes' shares, in place.
 
-        This concerns only the stock answers that resemble no labelled row; see `Overlap.trust`.
+        This concerns only the stock answers that resemble no labelled row; see
+        `Overlap.model_weight`.
         """
         if self._overlap is None:
             return logits
-        model_weights = self._overlap.trust(rows)
+        model_weights = self._overlap.model_weight(rows)
         is_flattened = model_weights < 1
         class_shares = np.exp(self._votes.log_class_shares)
         deviations = softmax(logits[is_flattened], axis=1) - class_shares

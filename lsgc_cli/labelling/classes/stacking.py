@@ -55,10 +55,10 @@ class StackingSettings:
     """
     margin_odds: float = 9
     """The log ratio of two walks' priors, for each unit by which their margins differ."""
-    size_trust: float = 1.2
+    size_strength: float = 1.2
     """The `strength` with which `size_offsets` follows the predicted sizes of the classes."""
-    evening_margin: float = 0.8
-    """The best margin from which classes of equal size are tried; see `even_sizes`."""
+    equal_size_margin: float = 0.8
+    """The best margin from which classes of equal size are tried; see `equal_sizes`."""
     validates: bool = True
     """Whether held-out labels correct the prior weights."""
 

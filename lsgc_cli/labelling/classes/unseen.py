@@ -19,7 +19,7 @@ without clusters, up to a tenth of the rows are far by chance."""
 _MANY_FAR_WITH_WALKS = 0.05
 """The share of far rows that counts as many, where the walks have all of the weight."""
 _USUAL_FAR_FRACTION = 0.35
-"""Up to this fraction of `many_far`, far rows are usual even if every class has labels."""
+"""Up to this fraction of `far_share_threshold`, far rows occur even if all classes have labels."""
 _FAR_RECALL = 0.5
 """The share of an unseen class's rows that are far."""
 _HALF_WEIGHT_LABELS = 80
@@ -32,7 +32,7 @@ _REACH_RANGE = (0.4, 2.0)
 unseen class fall with the square of the reach."""
 
 
-def many_far(walk_share: float) -> float:
+def far_share_threshold(walk_share: float) -> float:
     """Return the share of far rows above which some class probably has no label.
 
     `walk_share` is the walks' share of the experts' weight.
@@ -48,7 +48,7 @@ def unseen_share(far: Array, walk_share: float, held_out_far: float, n_labelled:
     """
     if not len(far):
         return 0.0
-    usual_far = _USUAL_FAR_FRACTION * many_far(walk_share)
+    usual_far = _USUAL_FAR_FRACTION * far_share_threshold(walk_share)
     surplus_far = max(0.0, float(far.mean()) - held_out_far - usual_far)
     shrinkage = n_labelled / (n_labelled + _HALF_WEIGHT_LABELS)
     return min(_MAX_UNSEEN_SHARE, shrinkage * surplus_far / _FAR_RECALL)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.labelling.classes.even_sizes import STEPS
 from lsgc_cli.labelling.groups.mixing import FEW_DIMENSIONS, centred_sample, mixing_rates
 from lsgc_cli.labelling.groups.spectral import one_hot
+from lsgc_cli.labelling.representation.balancing import SPREAD_STEPS
 from lsgc_cli.labelling.representation.graph import AtomGraph
 from lsgc_cli.labelling.representation.space import Space
 from lsgc_cli.numerics.kmeans import kmeans
@@ -69,7 +69,7 @@ def _flows_between_pieces(graph: AtomGraph, rng: np.random.Generator) -> Array:
     _, pieces = kmeans(unit_rows(graph.sketch(_PIECE_WALK_LENGTH)), n_pieces, rng)
     members = one_hot(pieces, n_pieces)
     members = members[:, members.any(axis=0)]
-    flows = (members * graph.degrees[:, None]).T @ graph.average(members, STEPS)
+    flows = (members * graph.degrees[:, None]).T @ graph.average(members, SPREAD_STEPS)
     total = 2 * flows.sum()
     symmetric = flows + flows.T
     return symmetric / total if total != 0 else symmetric

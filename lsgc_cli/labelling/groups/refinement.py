@@ -7,9 +7,9 @@ from scipy.special import softmax
 from scipy.stats import entropy
 
 from lsgc_cli.arrays import Array
-from lsgc_cli.labelling.classes.even_sizes import STEPS, scaled_evenly
 from lsgc_cli.labelling.groups.mixing import FEW_DIMENSIONS
 from lsgc_cli.labelling.groups.spectral import atom_means
+from lsgc_cli.labelling.representation.balancing import SPREAD_STEPS, scale_to_equal_sizes
 from lsgc_cli.labelling.representation.graph import AtomGraph
 from lsgc_cli.labelling.representation.space import Space
 
@@ -70,7 +70,7 @@ def refine(space: Space, spectral: Array, settings: Refinement) -> Array:
         return spectral
     graph = space.graph
     rows_per_atom = graph.rows_per_atom()
-    features = atom_means(graph, space.rows.linear_features[~space.outlying])
+    features = atom_means(graph, space.rows.linear_features[~space.set_aside])
     refined = _self_train(graph, features, rows_per_atom, spectral, settings)
     if len(np.unique(refined.argmax(axis=1))) < spectral.shape[1]:
         return spectral
@@ -88,15 +88,15 @@ def _self_train(
 
     An atom is drawn to the groups in which walks from it end, and to those that a linear
     discriminant on the atoms' `features` prefers. Without the discriminant, this is the scheme of
-    `even_sizes`. That cannot move a clique, since walks from a clique end within the clique.
+    `equal_sizes`. That cannot move a clique, since walks from a clique end within the clique.
     """
     discriminant = _Discriminant(features, rows_per_atom)
     for round_number in range(settings.even_rounds + settings.free_rounds):
-        logits = settings.graph_weight * graph.average(shares, STEPS)
+        logits = settings.graph_weight * graph.average(shares, SPREAD_STEPS)
         logits += settings.discriminant_weight * discriminant.scores(shares)
         shares = softmax(logits, axis=1) + 1e-12
         if round_number < settings.even_rounds:
-            shares = scaled_evenly(shares, rows_per_atom)
+            shares = scale_to_equal_sizes(shares, rows_per_atom)
     return shares
 
 
@@ -145,6 +145,6 @@ def _log_cost(graph: AtomGraph, shares: Array, rows_per_atom: Array, exponent: f
     """
     groups = shares.argmax(axis=1)
     n_groups = shares.shape[1]
-    normalised_cut = max(0, graph.normalised_cut(groups, n_groups, STEPS)) + _CUT_FLOOR
+    normalised_cut = max(0, graph.normalised_cut(groups, n_groups, SPREAD_STEPS)) + _CUT_FLOOR
     sizes = np.bincount(groups, rows_per_atom)
     return float(np.log(normalised_cut) - exponent * entropy(sizes))

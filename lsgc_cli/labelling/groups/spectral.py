@@ -55,7 +55,7 @@ def spectral_groups(space: Space, n_groups: int, rng: np.random.Generator) -> Ar
         return one_hot(groups, n_groups)
     lies_on_surfaces = not (space.features.standardized or space.features.embedded)
     feature_weight = _SURFACE_FEATURE_WEIGHT if lies_on_surfaces else _FEATURE_WEIGHT
-    row_features = space.rows.linear_features[~space.outlying]
+    row_features = space.rows.linear_features[~space.set_aside]
     return _spectral_kmeans(space.graph, row_features, n_groups, feature_weight, rng)
 
 

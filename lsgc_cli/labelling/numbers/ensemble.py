@@ -20,7 +20,7 @@ from lsgc_cli.labelling.numbers.inputs import Inputs
 from lsgc_cli.labelling.numbers.process import LinearProcess, MaternProcess, count_hyperparameters
 from lsgc_cli.labelling.numbers.smooth_walks import smooth_walks
 from lsgc_cli.labelling.representation.space import PlacedRows, Space
-from lsgc_cli.numerics.compute import map_blocks
+from lsgc_cli.numerics.compute import map_slices
 
 OPTIONAL_MODELS = ("root", "linear", "walk", "trees")
 """The models that the benchmark `numbers-ablation` switches off, one at a time."""
@@ -140,8 +140,8 @@ class RegressionEnsemble:
 
     def predict(self, rows: PlacedRows) -> tuple[Array, Array]:
         """Return the rows' predictions, and the standard deviations that `interval` takes."""
-        blocks = map_blocks(lambda block: self._predict_block(rows[block]), len(rows))
-        means, deviations = zip(*blocks, strict=True)
+        parts = map_slices(lambda part: self._predict_slice(rows[part]), len(rows))
+        means, deviations = zip(*parts, strict=True)
         return np.concatenate(means) * self._label_unit, np.concatenate(deviations)
 
     def interval(self, means: Array, deviations: Array, level: float) -> Array:
@@ -201,7 +201,7 @@ class RegressionEnsemble:
         log_weights[is_walk] += np.log(_WALK_PRIOR_WEIGHT)
         return softmax(log_weights)
 
-    def _predict_block(self, rows: PlacedRows) -> tuple[Array, Array]:
+    def _predict_slice(self, rows: PlacedRows) -> tuple[Array, Array]:
         """Do the work of `predict`, but return the predictions in units of `_label_unit`."""
         Z = self._inputs(rows)
         means = np.zeros(len(rows))

@@ -49,7 +49,7 @@ class SmoothWalk:
             largest = float(abs(raw - self._centre).max())
             self._scale = largest if largest > 0 else 1.0
         rng = np.random.default_rng(0)
-        positions = sample_rows(np.flatnonzero(~space.outlying), _MAX_ROWS, rng)
+        positions = sample_rows(np.flatnonzero(~space.set_aside), _MAX_ROWS, rng)
         Z = self._coordinates(space.rows[positions])
         n_atoms = int(np.clip(len(Z) // _ROWS_PER_ATOM, min(2, len(Z)), _MAX_ATOMS))
         atoms = kmeans(Z, n_atoms, rng, iterations=10)[0].astype(np.float32)

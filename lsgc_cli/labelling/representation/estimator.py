@@ -16,7 +16,7 @@ from lsgc_cli.encoding import TableEncoder
 from lsgc_cli.encoding.blocks import Block
 from lsgc_cli.labelling.representation.space import Space
 from lsgc_cli.numerics.checks import check_count
-from lsgc_cli.numerics.compute import threads_by_blocks
+from lsgc_cli.numerics.compute import threads_by_slices
 from lsgc_cli.numerics.links import as_links
 from lsgc_cli.numerics.rows import dense
 from lsgc_cli.numerics.sampling import generator
@@ -49,7 +49,7 @@ class SpaceEstimator(BaseEstimator):
         self
             The estimator, which now has `space_` and `encoder_` but cannot predict yet.
         """
-        return self._make_space(self._read_first(X))
+        return self._make_space(self._start_fit(X))
 
     def share(self, space: Space, encoder: TableEncoder | None = None) -> Self:
         """Reuse what another estimator has learnt from the same rows, in place of `prepare`.
@@ -92,7 +92,7 @@ class SpaceEstimator(BaseEstimator):
         self.space_ = make_space(rows, self.random_state, self.n_atoms, links=links)
         return self
 
-    def _read_first(self, X: Any) -> Block:
+    def _start_fit(self, X: Any) -> Block:
         """Start a new fit: discard the old model, fit `encoder_` if needed, and read the rows."""
         if self.n_atoms is not None:
             check_count(self.n_atoms, "n_atoms", least=2, most=MAX_ATOMS)
@@ -134,10 +134,10 @@ class SpaceEstimator(BaseEstimator):
         )
         if has_gaps:
             rows = _fill_gaps(dense(rows), self.space_.rows.raw)
-        return Block(rows) if reset else self.space_.block.like(rows)
+        return Block(rows) if reset else self.space_.block.split_like(rows)
 
 
-@threads_by_blocks()
+@threads_by_slices()
 def make_space(
     features: Block,
     seed: Seed,

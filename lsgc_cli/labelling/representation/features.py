@@ -6,7 +6,7 @@ from scipy import sparse
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.columns.base import FeatureKind
 from lsgc_cli.numerics.columns import idf, moments, principal_axes
-from lsgc_cli.numerics.compute import BLOCK, map_blocks
+from lsgc_cli.numerics.compute import SLICE_ROWS, map_slices
 from lsgc_cli.numerics.rows import dense, unit_rows
 from lsgc_cli.numerics.sampling import sample_rows
 from lsgc_cli.numerics.units import column_bounds, mixed_units
@@ -18,7 +18,7 @@ _SIGNAL_DIMENSIONS = 50
 the later axes are mostly noise."""
 _SAMPLE_SIZE = 5000
 """The most rows from which the columns' weights and the principal axes are estimated."""
-_MAX_BLOCK_CELLS = 2**22
+_MAX_SLICE_CELLS = 2**22
 """The most values that `Features.excess` makes dense at once. It bounds the memory in use."""
 _MAX_SPARSE_DENSITY = 0.1
 """Wide rows with a smaller share of non-zeros are treated as sparse, however they are stored."""
@@ -105,7 +105,7 @@ class Features:
         are fitted to the second. The two differ only for wide rows. Both are then of unit length,
         and the distance features have a constant column and may keep fewer principal axes.
         """
-        projected = np.vstack(map_blocks(lambda rows: self._project(X[rows]), X.shape[0]))
+        projected = np.vstack(map_slices(lambda rows: self._project(X[rows]), X.shape[0]))
         if self._axes is None:
             return projected, projected
         leading = projected[:, : self._n_distance_axes]
@@ -126,8 +126,8 @@ class Features:
             from_middle = dense(self._min_max_scale(X[rows])) - scaled_low - 0.5
             return abs(from_middle).max(axis=1) - 0.5
 
-        block_size = int(np.clip(_MAX_BLOCK_CELLS // X.shape[1], 1, BLOCK))
-        excess = np.concatenate(map_blocks(excess_of, X.shape[0], block_size))
+        slice_rows = int(np.clip(_MAX_SLICE_CELLS // X.shape[1], 1, SLICE_ROWS))
+        excess = np.concatenate(map_slices(excess_of, X.shape[0], slice_rows))
         return excess.clip(0, _MAX_SCALED_VALUE)
 
     def is_empty(self, X: Matrix) -> Array:

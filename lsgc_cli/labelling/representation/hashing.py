@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.numerics.compute import inlined, kernel, map_blocks
+from lsgc_cli.numerics.compute import inlined, kernel, map_slices
 
-_BLOCK_ROWS = 256
+_SLICE_ROWS = 256
 """How many rows are converted to float64 at a time, so that X is never copied whole."""
 
 
@@ -17,14 +17,14 @@ def hash_rows(X: Matrix) -> Array:
     """
     hashes = np.zeros(X.shape[0], np.uint64)
 
-    def hash_block(rows: slice) -> None:
+    def hash_slice(rows: slice) -> None:
         if sparse.issparse(X):
             block = X[rows].astype(np.float64)
             _hash_sparse(block.indptr, block.indices, block.data.view(np.uint64), hashes[rows])
         else:
             _hash_dense(np.array(X[rows], np.float64, order="C").view(np.uint64), hashes[rows])
 
-    map_blocks(hash_block, len(hashes), _BLOCK_ROWS)
+    map_slices(hash_slice, len(hashes), _SLICE_ROWS)
     return hashes
 
 

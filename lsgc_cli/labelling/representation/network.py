@@ -5,7 +5,7 @@ from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.labelling.representation.features import Features
-from lsgc_cli.numerics.compute import map_blocks
+from lsgc_cli.numerics.compute import map_slices
 from lsgc_cli.numerics.links import degrees, propagation_matrix, rescaled
 from lsgc_cli.numerics.rows import product, unit_rows
 from lsgc_cli.numerics.units import column_bounds
@@ -69,7 +69,7 @@ class Network:
                 result += restarts
             return result
 
-        return np.hstack(map_blocks(spread, columns.shape[1], _PANEL_WIDTH))
+        return np.hstack(map_slices(spread, columns.shape[1], _PANEL_WIDTH))
 
     def _smooth(self, linear_features: Array, by_direction: bool) -> Array:
         """Smooth the features by PageRank, and normalise the result.

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from lsgc_cli.arrays import Array, Matrix
 from lsgc_cli.labelling.representation.space import PlacedRows, Space
-from lsgc_cli.numerics.compute import map_blocks
+from lsgc_cli.numerics.compute import map_slices
 from lsgc_cli.numerics.rows import dense, stack_rows
 
 _THRESHOLD_SHARE = 1 / 3
@@ -63,13 +63,13 @@ class Overlap:
     def unrelated(self, rows: PlacedRows) -> Array:
         """Return a mask of the rows from which no chain leads to a labelled row."""
 
-        def unrelated_in(block: slice) -> Array:
-            directions = self._directions(rows.raw[block])
+        def unrelated_in(part: slice) -> Array:
+            directions = self._directions(rows.raw[part])
             return _overlaps_none(directions, self._reached, self._threshold)
 
-        return np.concatenate(map_blocks(unrelated_in, len(rows)))
+        return np.concatenate(map_slices(unrelated_in, len(rows)))
 
-    def trust(self, rows: PlacedRows) -> Array:
+    def model_weight(self, rows: PlacedRows) -> Array:
         """Return the weight that a model's probabilities should get at each row.
 
         The rest of the weight goes to the labels' overall shares. The weight is 1, except for a

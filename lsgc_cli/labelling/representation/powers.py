@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.special import gammaln
 
 from lsgc_cli.arrays import Array, Matrix
-from lsgc_cli.numerics.compute import kernel, map_blocks
+from lsgc_cli.numerics.compute import kernel, map_slices
 from lsgc_cli.numerics.lanes import WIDTH, fill, load, magnitude, maximum, store, where_positive
 from lsgc_cli.numerics.panels import aligned_zeros, to_panels
 
@@ -52,7 +52,7 @@ class Powers:
             _sum_series(*self._chunked, coefficients, term, aligned_zeros(n_rows, WIDTH), totals)
             out[:, self._order, panel] = totals[:, :, : panel.stop - panel.start]
 
-        map_blocks(apply_to, n_columns, WIDTH)
+        map_slices(apply_to, n_columns, WIDTH)
         return out
 
 

@@ -95,7 +95,7 @@ class Space:
     n_atoms : int or None
         None takes three quarters of the rows, and at most `MAX_ATOMS`.
     rng : Generator
-    outlying : boolean array of shape (rows,), optional
+    set_aside : boolean array of shape (rows,), optional
         The rows not to learn from. By default these are the rows that are out of all scale with
         the others, such as a row of -9999.
     links : symmetric CSR matrix of shape (rows, rows), optional
@@ -109,8 +109,8 @@ class Space:
     graph : AtomGraph
     smoother : Smoother
     rows : PlacedRows
-        All rows, including the outlying ones.
-    outlying : boolean array of shape (rows,)
+        All rows, including those that were set aside.
+    set_aside : boolean array of shape (rows,)
         The rows that were not learnt from. In the space that `distinct` returns, this marks more
         than outliers: also the empty rows, and all copies but the first of each stock row.
     sample : PlacedRows
@@ -129,7 +129,7 @@ class Space:
         features: Matrix | Block,
         n_atoms: int | None,
         rng: np.random.Generator,
-        outlying: Array | None = None,
+        set_aside: Array | None = None,
         links: Matrix | None = None,
     ) -> None:
         block = Block.of(features)
@@ -142,15 +142,15 @@ class Space:
         self._rng = rng
         self._initial_rng = deepcopy(rng)
 
-        self.outlying = _find_outlying(block) if outlying is None else outlying
-        ordinary = np.flatnonzero(~self.outlying)
-        ordinary_values = block.values[ordinary] if self.outlying.any() else block.values
+        self.set_aside = _find_outlying(block) if set_aside is None else set_aside
+        ordinary = np.flatnonzero(~self.set_aside)
+        ordinary_values = block.values[ordinary] if self.set_aside.any() else block.values
         self.features = Features(ordinary_values, rng, block.kind)
         distance_features, linear_features = self.features.transform(ordinary_values)
         self.graph = _learn_graph(distance_features, n_atoms, rng)
         self.smoother = Smoother(self.graph.first_step, linear_features)
         self.parts = {
-            name: Space(part, n_atoms, rng, self.outlying) for name, part in block.parts.items()
+            name: Space(part, n_atoms, rng, self.set_aside) for name, part in block.parts.items()
         }
         self.rows = self._place_fitted_rows(distance_features, linear_features)
         self.sampled = sample_rows(ordinary, _SAMPLE_SIZE, rng)
@@ -167,7 +167,7 @@ class Space:
     @cached_property
     def whole(self) -> "Space":
         """A space learnt from all rows, for when the outlying ones turn out to be a class."""
-        no_rows = np.zeros_like(self.outlying)
+        no_rows = np.zeros_like(self.set_aside)
         return Space(self.block, self._n_atoms, self._rng, no_rows, self._links)
 
     @property
@@ -178,10 +178,9 @@ class Space:
         Those copies are each other's nearest neighbours, and they pull a class's mean towards
         themselves, so a model would take their agreement for evidence.
 
-        The result still has all `rows`. It sets the empty rows and the surplus copies aside by
-        marking them as `outlying`, beside the true outliers. So `distinct.outlying & ~outlying`
-        marks just the empty rows and the surplus copies. If there are `parts`, each part is
-        treated in this way, and the joined space's own `outlying` stays as it was.
+        The result still has all `rows`. Its `set_aside` marks the empty rows and the surplus
+        copies, as well as this space's outliers. If there are `parts`, each part is treated in
+        this way, and the joined space's own `set_aside` stays as it was.
 
         If nothing has to be set aside, the result is this very space. That is always so for
         measurements, since equal ones are separate observations that tell how large the classes
@@ -243,7 +242,7 @@ class Space:
 
     def _place_fitted_rows(self, distance_features: Array, linear_features: Array) -> PlacedRows:
         """Place all rows of the block, given the features of those that were learnt from."""
-        if self.outlying.any():
+        if self.set_aside.any():
             return self.place(self.block)
         return PlacedRows(
             raw=self.block.values,
@@ -269,8 +268,8 @@ class Space:
             return None if parts == self.parts else self._with_parts(parts)
         if not self.features.is_content:
             return None
-        set_aside = self.outlying | self.is_empty(self.rows) | _surplus_copies(self.rows.hashes)
-        if np.array_equal(set_aside, self.outlying) or np.sum(~set_aside) < 2:
+        set_aside = self.set_aside | self.is_empty(self.rows) | _surplus_copies(self.rows.hashes)
+        if np.array_equal(set_aside, self.set_aside) or np.sum(~set_aside) < 2:
             return None
         return Space(self.block, self._n_atoms, deepcopy(self._initial_rng), set_aside)
 
@@ -285,7 +284,7 @@ class Space:
 
     @cached_property
     def _set_aside_hashes(self) -> Array:
-        return np.unique(self.rows.hashes[self.outlying])
+        return np.unique(self.rows.hashes[self.set_aside])
 
     @cached_property
     def _position_by_hash(self) -> pd.Series:

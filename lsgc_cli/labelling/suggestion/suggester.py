@@ -12,11 +12,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from lsgc_cli.arrays import Array, Seed
 from lsgc_cli.labelling.representation.space import Space
-from lsgc_cli.labelling.suggestion.uncertainty import class_uncertainty, tag_uncertainty
 from lsgc_cli.numerics.rows import unit_rows
 from lsgc_cli.numerics.sampling import generator, sample_rows
-
-__all__ = ["Suggester", "class_uncertainty", "reduce_variance", "tag_uncertainty"]
 
 # The kernel and the noise were chosen on the datasets that docs/measurements.md names under
 # "Suggestions".
@@ -47,7 +44,7 @@ class Suggester:
 
     def __init__(self, space: Space, random_state: Seed) -> None:
         self._rows = space.rows
-        self._outlying = space.outlying
+        self._outlying = space.set_aside
         self._rng = generator(random_state)
         self._sketches = [space.graph.sketch(steps) for steps in _WALK_LENGTHS]
         total_variance = space.sample.distance_features.var(axis=0, dtype=np.float64).sum()

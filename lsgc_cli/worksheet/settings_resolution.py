@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 from lsgc_cli.columns.cells import folded
 from lsgc_cli.columns.schema import NAMED_KINDS
 from lsgc_cli.errors import InputError
-from lsgc_cli.files import digest_of
-from lsgc_cli.schema import validate
+from lsgc_cli.files import file_checksum
 from lsgc_cli.tables.layout import TableFormat
-from lsgc_cli.tables.readers import read_grid
+from lsgc_cli.tables.readers import read_raw_table
+from lsgc_cli.validation import validate
 from lsgc_cli.worksheet.settings import (
     FILE_KEYS,
     Settings,
@@ -119,7 +119,7 @@ def _read_saved(path: Path, flags: dict[str, Any], use_saved: bool) -> SettingsF
         return saved
     if folded(label) not in map(folded, saved.other_labels):
         layout = {key: value for key, value in (saved.values | flags).items() if key in FILE_KEYS}
-        header = read_grid(path, validate(TableFormat, layout | {"label": last_label})).header
+        header = read_raw_table(path, validate(TableFormat, layout | {"label": last_label})).header
         if folded(last_label) not in map(folded, header):
             return saved  # The column was renamed, and keeps its settings.
     return saved.switched_to(label)
@@ -208,7 +208,7 @@ def _find_extra_tables(
         seen.add(source.resolve())
         saved = _read_saved(source, file_values | {"label": label}, use_saved)
         has_encoding = "encoding" in file_values and source.is_file()
-        if has_encoding and saved.history.sha256 == digest_of(source):
+        if has_encoding and saved.history.sha256 == file_checksum(source):
             # The file is as lsgc wrote it, so its own settings have the right encoding.
             file_values = {key: value for key, value in file_values.items() if key != "encoding"}
         yield ExtraTable(source, file_settings(saved.values) | file_values, saved)

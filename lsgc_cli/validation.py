@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from lsgc_cli.errors import InputError, unknown
+from lsgc_cli.errors import InputError, unknown_name_error
 
 T = TypeVar("T")
 
@@ -62,7 +62,7 @@ class Section(BaseModel):
         if isinstance(values, dict):
             for key in values:
                 if key not in cls.config_keys():
-                    raise unknown("key", key, cls.config_keys())
+                    raise unknown_name_error("key", key, cls.config_keys())
         return values
 
 

@@ -17,7 +17,7 @@ _N_VALUE_BINS = 20
 """In any other column, this many of the commonest values each have a bin of their own."""
 
 
-class TellingColumns:
+class ColumnRanking:
     """A ranking of some of a worksheet's `columns`.
 
     Texts come first. The other features follow, by their mutual information with the labels or the

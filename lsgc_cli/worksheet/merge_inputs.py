@@ -9,7 +9,7 @@ import numpy as np
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
 from lsgc_cli.tables.matching import match_rows
-from lsgc_cli.tables.sources import naming
+from lsgc_cli.tables.sources import errors_naming
 from lsgc_cli.tables.spelling import respellings
 from lsgc_cli.worksheet.numbers import MIN_LABELS_TO_INFER
 from lsgc_cli.worksheet.sheet import Worksheet
@@ -69,7 +69,7 @@ def unify_spelling(sheets: Sequence[Worksheet]) -> tuple[list[Array], list[str]]
     for sheet in sheets[1:]:
         table = sheet.table
         known = np.concatenate([first.record.guess, *labels])
-        with naming(table.path):
+        with errors_naming(table.path):
             respelt = first.target.match_spelling(known[known != ""], table.labels, sheet.target)
         labels.append(respelt)
         notes += [f"{table.path}: {note}" for note in respellings(table.labels, respelt)]

@@ -14,13 +14,12 @@ from sklearn.preprocessing import normalize
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.labelling.classes.labels import Votes
+from lsgc_cli.labelling.representation.balancing import SPREAD_STEPS, scale_to_equal_sizes
 from lsgc_cli.labelling.representation.graph import AtomGraph
 from lsgc_cli.labelling.representation.space import PlacedRows, Space
 
 _MIN_CLASSES = 5
 """The fewest classes for which this is tried. Fewer often have an equal-size cut by chance."""
-STEPS = 8
-"""The length of the walk that spreads the predictions in each round, and that measures a cut."""
 _SHARPENING = 12
 """The inverse temperature of each round's softmax. It is the log odds that an atom gives to a class
 which holds all of the atom's surroundings."""
@@ -28,8 +27,6 @@ _EQUAL_SIZE_ROUNDS = 8
 """The number of rounds in which the classes are held to one size."""
 _FREE_ROUNDS = 3
 """The number of final rounds, in which the sizes are free."""
-_SINKHORN_ITERATIONS = 10
-"""The number of iterations with which `scaled_evenly` approaches equal sizes."""
 _CUT_TOLERANCE = 1.1
 """Keep the equal-size solution only if its normalised cut is at most this many times that of the
 unconstrained one."""
@@ -55,7 +52,7 @@ def equal_size_solution(
     equal, unconstrained = _run_mbo(graph, normalize(spread.clip(0), "l1"))
 
     def normalised_cut(solution: Array) -> float:
-        return graph.normalised_cut(solution.argmax(axis=1), n_classes, STEPS)
+        return graph.normalised_cut(solution.argmax(axis=1), n_classes, SPREAD_STEPS)
 
     def label_error(solution: Array) -> float:
         guesses = (labelled.first_step @ solution).argmax(axis=1)
@@ -72,26 +69,14 @@ def _run_mbo(graph: AtomGraph, start: Array) -> tuple[Array, Array]:
     rows_per_atom = graph.rows_per_atom()
 
     def spread_and_sharpen(shares: Array) -> Array:
-        return softmax(_SHARPENING * graph.average(shares, STEPS), axis=1)
+        return softmax(_SHARPENING * graph.average(shares, SPREAD_STEPS), axis=1)
 
     # Cubing sharpens the start.
-    equal = scaled_evenly(start**3 + 1e-9, rows_per_atom)
+    equal = scale_to_equal_sizes(start**3 + 1e-9, rows_per_atom)
     for _ in range(_EQUAL_SIZE_ROUNDS):
-        equal = scaled_evenly(spread_and_sharpen(equal), rows_per_atom)
+        equal = scale_to_equal_sizes(spread_and_sharpen(equal), rows_per_atom)
     unconstrained = start
     for _ in range(_FREE_ROUNDS):
         equal = spread_and_sharpen(equal)
         unconstrained = spread_and_sharpen(unconstrained)
     return equal, unconstrained
-
-
-def scaled_evenly(shares: Array, rows_per_atom: Array) -> Array:
-    """Rescale the classes by Sinkhorn's algorithm, towards an equal number of rows in each.
-
-    `shares` has shape (atoms, classes), and so has the result, whose rows sum to 1.
-    """
-    factors: Array = np.ones(shares.shape[1], np.float32)
-    for _ in range(_SINKHORN_ITERATIONS):
-        factors = 1 / (shares.T @ (rows_per_atom / (shares @ factors)) + 1e-20)
-        factors /= factors.mean()
-    return shares * factors / (shares @ factors)[:, None]

@@ -144,7 +144,7 @@ def mark_drawn(record: Record, audit: AuditRecord, table: Table) -> None:
     is_present = positions >= 0
     rows = positions[is_present]
     drawn_guesses = np.array(list(audit.drawn.values()), object)
-    if table.own.names.audit not in table.cells and not table.own.confidence:
+    if table.record_columns.names.audit not in table.cells and not table.record_columns.confidence:
         # Without those two columns, an answer that equals the guess is read as a guess. But the
         # draw emptied these cells, so whatever they hold is an answer.
         record.given[rows] = record.labels[rows]
@@ -173,7 +173,7 @@ def infer_audit(record: Record, table: Table, target: Target) -> AuditRecord:
 
 def _describe_damage(record: Record, drawn_rows: Array, table: Table) -> str | None:
     """Return what is wrong with the drawn rows, which are sorted by their number, or None."""
-    names = table.own.names
+    names = table.record_columns.names
     numbers = record.audit[drawn_rows]
     if len(set(numbers)) < len(numbers):
         return f"a number in {names.audit} repeats, as if rows were copied"

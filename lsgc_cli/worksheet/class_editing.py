@@ -60,7 +60,7 @@ def add_class(sheet: Worksheet, name: str) -> int:
     """
     name = plain(name)
     with sheet.keeper.lock:
-        known = sheet.keeper.known()
+        known = sheet.keeper.known_names()
         target = sheet.target
         if not target.has_names:
             raise InputError("the labels are numbers, which have no classes")
@@ -68,7 +68,7 @@ def add_class(sheet: Worksheet, name: str) -> int:
             raise InputError(f"a new {target.noun} needs a name that no other has")
         sheet.keeper.check_name(name)
         _check_declarable(name)
-        undeclared = [other for other in known if other not in target.offered]
+        undeclared = [other for other in known if other not in target.declared]
         old_lines = sheet.settings.classes
         sheet.amend(take_as=target.kind, classes=[*old_lines, *undeclared, name])
         return sheet.keeper.register_undo(lambda: sheet.amend(classes=old_lines))
@@ -86,10 +86,10 @@ def replace_class(sheet: Worksheet, old: str, new: str, is_meant: bool = True) -
     new = plain(new)
     with sheet.keeper.lock:
         old_lines = sheet.settings.classes
-        old_shortcuts = class_keys(sheet)
+        old_shortcuts = class_shortcuts(sheet)
         old_rounds = sheet.history.rounds
-        declared = sheet.target.offered
-        is_rename = new not in ("", *sheet.keeper.known())
+        declared = sheet.target.declared
+        is_rename = new not in ("", *sheet.keeper.known_names())
         if is_rename and not is_meant:
             _refuse_near_miss(sheet, old, new)
         if is_rename and old in declared and old not in _label_counts(sheet):
@@ -120,7 +120,7 @@ def replace_class(sheet: Worksheet, old: str, new: str, is_meant: bool = True) -
         return change
 
 
-def class_keys(sheet: Worksheet) -> dict[str, str]:
+def class_shortcuts(sheet: Worksheet) -> dict[str, str]:
     """Return the digit that picks each of up to ten classes, and remember those in the history.
 
     A class keeps its digit for as long as it exists. Free digits go first to the declared classes,
@@ -128,7 +128,7 @@ def class_keys(sheet: Worksheet) -> dict[str, str]:
     of that very name, since a person who presses one might be starting to type a new name.
     """
     with sheet.keeper.lock:
-        known = sheet.keeper.known()
+        known = sheet.keeper.known_names()
         shortcuts = {name: digit for name, digit in sheet.history.keys.items() if name in known}
         free = [digit for digit in _SHORTCUTS if digit not in shortcuts.values()]
         lacking = [name for name in known if name not in shortcuts]
@@ -136,7 +136,7 @@ def class_keys(sheet: Worksheet) -> dict[str, str]:
             shortcuts |= {name: name for name in lacking if name in free}
         elif free and lacking and (sheet.target.tags or len(known) <= _MAX_CLASSES_FOR_SHORTCUTS):
             commonest = [name for name, _ in _label_counts(sheet).most_common()]
-            by_priority = dict.fromkeys([*sheet.target.offered, *commonest, *lacking])
+            by_priority = dict.fromkeys([*sheet.target.declared, *commonest, *lacking])
             waiting = [name for name in by_priority if name in lacking]
             shortcuts |= dict(zip(waiting, free, strict=False))
         if shortcuts != sheet.history.keys:
@@ -150,7 +150,7 @@ def _label_counts(sheet: Worksheet) -> Counter[str]:
 
 def _refuse_near_miss(sheet: Worksheet, old: str, new: str) -> None:
     """Raise `NeedsConfirmation` if the new name for `old` may be a misspelling of another class."""
-    similar = near_miss(new, [name for name in sheet.keeper.known() if name != old])
+    similar = near_miss(new, [name for name in sheet.keeper.known_names() if name != old])
     if similar:
         raise NeedsConfirmation(
             f"{new!r} would be a {sheet.target.noun} of its own, beside {similar!r}", similar

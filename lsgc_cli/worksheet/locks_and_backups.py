@@ -13,7 +13,7 @@ import numpy as np
 
 from lsgc_cli.arrays import Array
 from lsgc_cli.errors import InputError
-from lsgc_cli.files import digest_of, locked, replacing
+from lsgc_cli.files import file_checksum, locked, replacing
 from lsgc_cli.tables.folders import files_below, rows_among
 from lsgc_cli.tables.journal import Journal, journal_path
 from lsgc_cli.tables.matching import match_rows
@@ -30,7 +30,7 @@ from lsgc_cli.worksheet.settings import (
 _LATER_ROUND_SHARE = 0.9
 """The least share of a table's rows that a later round of it has. It was set by judgement."""
 _EMPTY_FILE_DIGEST = hashlib.sha256().hexdigest()
-"""The result of `digest_of` for a file of no bytes."""
+"""The result of `file_checksum` for a file of no bytes."""
 _SOURCE_DIGEST_LENGTH = 16
 """How many hexadecimal digits of an input's digest are kept. Saved files hold digests this long."""
 
@@ -71,7 +71,7 @@ def needs_backup(output: Path, table: Table, labels: Array, settings: Settings) 
     The new output will have these `labels` and `settings`. Raise an `InputError` if the existing
     file is a later round of the table, with more labels.
     """
-    digest = digest_of(output)
+    digest = file_checksum(output)
     if digest == _EMPTY_FILE_DIGEST:
         return False
     try:
@@ -95,7 +95,7 @@ def needs_backup(output: Path, table: Table, labels: Array, settings: Settings) 
     has_same_rows = np.sum(rows >= 0) >= _LATER_ROUND_SHARE * len(table.cells)
     # A script may well fill one table from fewer labels than the last time. So the file counts as
     # a round of labelling only if it was worked on, or numbers rows to label.
-    is_round = not is_untouched or earlier.own.names.next in earlier.cells
+    is_round = not is_untouched or earlier.record_columns.names.next in earlier.cells
     if n_surplus > 0 and is_round and has_same_rows:
         raise InputError(
             f"{output} has {n_surplus} label(s) more than the new table from {table.path}, which "
@@ -135,7 +135,7 @@ def source_digest(path: Path) -> str:
         names = rows_among(files_below(path))
         digest = hashlib.sha256(os.fsencode("\0".join(names))).hexdigest()
     else:
-        digest = digest_of(path)
+        digest = file_checksum(path)
     return digest[:_SOURCE_DIGEST_LENGTH]
 
 
