@@ -68,7 +68,7 @@ def resolve_settings(path: Path, flags: dict[str, Any], use_saved: bool) -> Reso
         sources = _sources_from_flag(path, flags["learn_from"])
     else:
         sources = _saved_sources(values, notes)
-        values.pop("learn_from_format", None)  # It is now in `sources`.
+    values.pop("learn_from_format", None)  # The `sources` now have their own formats.
     label = flags.get("label") or values.get("label")
     extra_tables = list(_find_extra_tables(path, sources, flags, label, use_saved, notes))
     notes += _notes_on_saved(path, values)

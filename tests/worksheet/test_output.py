@@ -66,6 +66,15 @@ def test_several_tables_are_learnt_from_and_those_that_they_learnt_from(truth, l
         assert np.sum(Worksheet(Path("again.csv")).labels() != "") == 12
 
 
+def test_a_table_to_learn_from_can_be_named_again_after_its_format_was_saved(truth, lsgc, read):
+    table = read("a.csv")
+    table.to_csv("old.csv", index=False)
+    table.drop(columns="label").to_csv("new.csv", index=False)
+    lsgc("label", "new.csv", "--learn-from=old.csv", "--separator=,", "-o", "out.csv")
+    lsgc("label", "out.csv", "--learn-from=old.csv", "--refill", "-o", "again.csv")
+    assert np.mean(read("again.csv")["label"] == truth) > 0.9
+
+
 def test_a_table_that_lsgc_wrote_is_learnt_from_in_its_own_encoding(truth, lsgc, read):
     table = read("a.csv").rename(columns={"x": "Länge"})
     table.to_csv("old.csv", index=False)
