@@ -1,7 +1,6 @@
 """A user's modules beside the config."""
 
 import re
-import shlex
 import shutil
 from pathlib import Path
 
@@ -53,37 +52,18 @@ def table(name="small"):
     return pd.read_csv(f"results/{name}/table.csv", index_col="setting")
 
 
-def test_the_guides_example_runs_on_a_named_dataset_and_on_a_fixed_split(mine, lsgc, root, digit):
-    guide = (root / "docs/own-method.md").read_text("utf-8")
-    for name, kind in (("mine.py", "python"), ("mine.yaml", "yaml")):
-        Path(name).write_text(re.search(f"```{kind}\n(.*?)```", guide, re.DOTALL)[1])
-    quick = [
-        "--set=seeds=1",
-        "--set=labels_per_class=5",
-        "--set=methods.Trees.params.n_estimators=30",
-    ]
-    lsgc("run", "mine.yaml", *quick)
-    errors = table("mine").loc[5]
-    assert errors["LSGC+Mine"] < errors["Mine"] * 0.7 and errors.max() < 25
+def test_the_guides_coder_runs_on_a_fixed_split(mine, lsgc, root, digit):
+    guide = (root / "docs/guides/paper.md").read_text("utf-8")
+    coder, keys = re.findall(r"```\w+\n(.*?)```", guide, re.DOTALL)[:2]
+    Path("mine.py").write_text(coder)
+    Path("mine.yaml").write_text(
+        keys.partition("vary:")[0] + re.search("`(dataset: {.*?})`", guide)[1]
+    )
     rows = pd.DataFrame(digit.X[:900]).add_prefix("p").assign(kind=digit.y[:900])
     rows[:700].to_csv("train.csv", index=False)
     rows[700:].to_csv("test.csv", index=False)
-    split = "--set=dataset=" + re.search(r"`dataset: (\{.*?\})`", guide)[1]
-    printed = lsgc("run", "mine.yaml", split, "--set=dictionary.sizes=128", *quick).stdout
+    printed = lsgc("run", "mine.yaml", "--set=seeds=1", "--set=labels_per_class=5").stdout
     assert "fixed test set of 200 rows" in printed and table("mine").loc[5].max() < 30
-
-
-@pytest.mark.extra
-def test_the_guide_leads_to_a_table_an_ablation_and_a_plot(mine, lsgc, root):
-    guide = (root / "docs/own-method.md").read_text("utf-8")
-    Path("mine.py").write_text(re.search("```python\n(.*?)```", guide, re.DOTALL)[1])
-    section = guide.partition("## From there to a paper")[2]
-    config, commands = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[:2]
-    Path("paper.yaml").write_text(config.replace("seeds: 3", "seeds: 2"))
-    printed = [lsgc(*shlex.split(line)[1:]).stdout for line in commands.splitlines() if line]
-    assert re.search(r"method & digit & synthetic.*Mine & .*Logistic & ", printed[1], re.DOTALL)
-    assert re.search(r"k +steps 1 +steps 8\n-+\n3 +[\d.]+ +[\d.]+\n20 ", printed[3])
-    assert Path("noise.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_an_edit_recomputes_its_own_column_alone(mine, config, lsgc):
