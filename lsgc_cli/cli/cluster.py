@@ -68,7 +68,7 @@ if TYPE_CHECKING:
     "--max-tasks",
     type=int,
     metavar="N",
-    help="Use at most this many array tasks for a config. [default: 100]",
+    help="Use at most this many array tasks for an experiment. [default: 100]",
 )
 def submit(
     configs: tuple[Path, ...],

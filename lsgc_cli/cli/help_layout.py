@@ -12,7 +12,7 @@ import click
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-_MOST_UNGROUPED_FLAGS = 5
+_MAX_UNGROUPED_FLAGS = 5
 """A command with at most this many flags, counting ``--help``, shows them in one plain list."""
 
 
@@ -66,7 +66,7 @@ class Command(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         flags = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
-        if len(flags) <= _MOST_UNGROUPED_FLAGS:
+        if len(flags) <= _MAX_UNGROUPED_FLAGS:
             super().format_options(ctx, formatter)
             return
         entries: dict[Heading, list[tuple[str, str]]] = {heading: [] for heading in Heading}

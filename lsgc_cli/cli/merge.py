@@ -16,7 +16,7 @@ from lsgc_cli.cli.terminal import say
     cls=Command,
     examples={
         "Join the labels of two people, and see how far they agree.": (
-            "lsgc merge ana.xlsx ben.xlsx -o merged.xlsx"
+            "lsgc merge mine.xlsx theirs.xlsx -o merged.xlsx"
         ),
     },
 )

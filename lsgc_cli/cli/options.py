@@ -15,7 +15,7 @@ FILE = click.Path(path_type=Path, dir_okay=False)
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 """The formats in which a figure can be written."""
-_MOST_SHARDS = 100_000
+_MAX_SHARDS = 100_000
 """The greatest N that ``--shard I/N`` accepts. It was set by judgement."""
 
 
@@ -39,8 +39,8 @@ def require_suffix(output: Path, *suffixes: str) -> None:
 def _parse_shard(ctx: click.Context, parameter: click.Parameter, text: str) -> tuple[int, int]:
     """Return the index and the number of shards from text such as "2/8"."""
     index, _, count = text.partition("/")
-    if not (index.isdecimal() and count.isdecimal() and int(index) < int(count) <= _MOST_SHARDS):
-        raise click.BadParameter(f"write I/N, with I from 0 to N-1 and N at most {_MOST_SHARDS}")
+    if not (index.isdecimal() and count.isdecimal() and int(index) < int(count) <= _MAX_SHARDS):
+        raise click.BadParameter(f"write I/N, with I from 0 to N-1 and N at most {_MAX_SHARDS}")
     return int(index), int(count)
 
 

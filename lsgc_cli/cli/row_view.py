@@ -11,9 +11,9 @@ from lsgc_cli.columns.picture_files import UnreadablePicture
 from lsgc_cli.worksheet.row_content import RowContent
 
 # These two keep a row from flooding the terminal. They were set by judgement.
-_MOST_CELLS = 40
+_MAX_CELLS = 40
 """The most cells of a row that are shown."""
-_MOST_CHARACTERS = 2000
+_MAX_CHARACTERS = 2000
 """The most characters of one cell that are shown."""
 
 _SKETCH_SIDE = 28
@@ -33,17 +33,17 @@ def format_row(content: RowContent, row: int) -> str:
     width = shutil.get_terminal_size().columns
     paths = content.paths(row)
     lines = []
-    for name, text in content.cells(row, _MOST_CELLS).items():
+    for name, text in content.cells(row, _MAX_CELLS).items():
         if name in paths:
             # A path is neither cut nor wrapped, so that it can be clicked or copied.
             lines.append(f"  {printable(name)}: {printable(paths[name])}")
             continue
-        if len(text) > _MOST_CHARACTERS:
-            text = text[:_MOST_CHARACTERS] + "…"
+        if len(text) > _MAX_CHARACTERS:
+            text = text[:_MAX_CHARACTERS] + "…"
         line = f"  {printable(name)}: {printable(text)}"
         lines.append(textwrap.fill(line, width, subsequent_indent=" " * 4))
-    if len(content.columns) > _MOST_CELLS:
-        lines.append(f"  and {len(content.columns) - _MOST_CELLS} more columns")
+    if len(content.columns) > _MAX_CELLS:
+        lines.append(f"  and {len(content.columns) - _MAX_CELLS} more columns")
     for number in range(content.n_pictures(row)):
         if number == len(paths):  # After the files comes the picture that numeric columns form.
             lines.append(f"  {len(content.pixels)} numbers, drawn as a square:")

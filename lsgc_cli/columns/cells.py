@@ -23,7 +23,7 @@ FORMULA = r"(=.|[-+@].*(\w\(|\|))"
 """Matches the start of a text that a spreadsheet would run as a formula.
 
 That is "=" before anything, or one of "-+@" before a function call or a bar: "=A1", "+SUM(A1)" and
-"@cmd|x" match, but "-5" and "@anna" do not.
+"@cmd|x" match, but "-5" and "@home" do not.
 """
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff")) | {0xA0: " "}
 """A table for `str.translate` that drops invisible characters and makes a no-break space plain."""

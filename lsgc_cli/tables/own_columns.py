@@ -42,7 +42,7 @@ _FURTHER = re.compile(r"(.+)_lsgc_(guess|confidence|low|high|audit|next|skipped|
 _NUMBERED_ON_CLASH = re.compile(rf"({ROW}|{VOTES})(_\d+)?")
 """Matches the names that take a number if a user's column has them, such as "label_row_2"."""
 _VOTES_CELL = ".+: .+; .+: .+"
-"""Matches a cell of at least two votes, such as "anna: cat; ben: dog"."""
+"""Matches a cell of at least two votes, such as "a.csv: cat; b.csv: dog"."""
 _ROWS_COMPARED = 1000
 """The most guesses that are compared with a column, to tell whether they belong to it."""
 

@@ -25,7 +25,7 @@ _PICTURE_SIDES = {"small": (180, 240), "large": (600, 1200)}
 
 Both are in pixels. A JPEG file decodes much faster if only a fraction of its size is needed.
 """
-_LEAST_JPEG_SIDE = 240
+_MIN_JPEG_SIDE = 240
 """A picture whose long side has at least this many pixels is sent as JPEG, and others as PNG."""
 _JPEG_QUALITY = 88
 """The quality of the JPEG files that are sent, on Pillow's scale."""
@@ -103,7 +103,7 @@ class Cards:
         least_side, most_side = _PICTURE_SIDES[size]
         picture = content.picture(position, number, least_side)
         picture.thumbnail((most_side, most_side), Image.Resampling.BILINEAR)
-        file_format = "jpeg" if max(picture.size) >= _LEAST_JPEG_SIDE else "png"
+        file_format = "jpeg" if max(picture.size) >= _MIN_JPEG_SIDE else "png"
         buffer = io.BytesIO()
         picture.save(buffer, file_format, quality=_JPEG_QUALITY)
         return buffer.getvalue(), f"image/{file_format}"

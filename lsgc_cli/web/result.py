@@ -15,7 +15,7 @@ from lsgc_cli.worksheet.session import Session
 from lsgc_cli.worksheet.sheet import Worksheet
 from lsgc_cli.worksheet.target import Fit
 
-_MOST_NAMED_ROWS = 5
+_MAX_NAMED_ROWS = 5
 """The most rows with unreadable pictures that a message names. It was set by judgement."""
 _PER_CLASS_QUANTITIES = ["share", "recall", "precision"]
 """The quantities that an audit gives for each class or tag."""
@@ -84,8 +84,8 @@ def _describe_blanks(sheet: Worksheet, record: Record) -> Iterator[str]:
     is_unexplained = (record.labels == "") & ~sheet.keeper.is_deleted
     is_unreadable = sheet.unreadable[: len(sheet)]
     # One row more than is named lets `first_few` see that there are others.
-    unreadable_rows = np.flatnonzero(is_unexplained & is_unreadable)[: _MOST_NAMED_ROWS + 1]
-    names = first_few([sheet.describe(row) for row in unreadable_rows], _MOST_NAMED_ROWS)
+    unreadable_rows = np.flatnonzero(is_unexplained & is_unreadable)[: _MAX_NAMED_ROWS + 1]
+    names = first_few([sheet.describe(row) for row in unreadable_rows], _MAX_NAMED_ROWS)
     reasons = {
         "drawn for the audit, and not yet answered": record.audit > 0,
         f"with a picture that cannot be read ({names})": is_unreadable,

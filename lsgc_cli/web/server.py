@@ -18,7 +18,7 @@ from lsgc_cli.validation import Section, validate
 from lsgc_cli.web.backend import Backend
 from lsgc_cli.web.cards import Json
 from lsgc_cli.web.result import result_of
-from lsgc_cli.web.views import MOST_COLUMNS, ROWS_PER_PAGE, Views
+from lsgc_cli.web.views import MAX_COLUMNS, ROWS_PER_PAGE, Views
 from lsgc_cli.worksheet.answers import Answer, Conflict
 from lsgc_cli.worksheet.listing import ListName
 from lsgc_cli.worksheet.target import NeedsConfirmation
@@ -99,7 +99,7 @@ class _Cards(Section):
     """The body of /api/cards: the rows of one page of a list, and the columns that it shows."""
 
     rows: Annotated[list[StrictInt], Field(max_length=ROWS_PER_PAGE)]
-    columns: Annotated[list[StrictStr], Field(max_length=MOST_COLUMNS)]
+    columns: Annotated[list[StrictStr], Field(max_length=MAX_COLUMNS)]
 
 
 class _Draw(Section):

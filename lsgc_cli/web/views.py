@@ -24,7 +24,7 @@ from lsgc_cli.worksheet.worker import Worker
 # All of these were set by judgement, and not tuned.
 ROWS_PER_PAGE = 60
 """The number of rows on one page of a list."""
-MOST_COLUMNS = 30
+MAX_COLUMNS = 30
 """The most columns of a table that a list shows."""
 _ROW_NUMBERS_SENT = 100 * ROWS_PER_PAGE
 """The most row numbers sent with a list, so that a tab can keep its order while the fit changes."""
@@ -40,7 +40,7 @@ _RECENT_ANSWERS = 5
 """The number of last answers that are shown below a question."""
 _NEAREST_ROWS = 4
 """The number of nearest labelled rows that are shown beside an opened row."""
-_MOST_FEATURES_BESIDE_TEXT = 3
+_MAX_FEATURES_BESIDE_TEXT = 3
 """Rows with text are listed as lines if they have at most this many other features."""
 _EXAMPLES_PER_COLUMN = 3
 """The number of values that the Setup view shows for a column."""
@@ -328,7 +328,7 @@ class Views:
             return "pictures"
         n_texts = len(self._column_ranker.texts)
         n_others = len(self._sheet.encoder.schema_.used) - n_texts
-        return "texts" if n_texts and n_others <= _MOST_FEATURES_BESIDE_TEXT else "table"
+        return "texts" if n_texts and n_others <= _MAX_FEATURES_BESIDE_TEXT else "table"
 
     def _cache_thumbnails(self) -> None:
         """Decode the pictures of Review's first page beforehand, so that it opens at once."""
@@ -340,12 +340,12 @@ class Views:
         """Return as many of the ranked columns as a list has room for in this layout."""
         room = {
             "pictures": 0,
-            "texts": len(self._column_ranker.texts) + _MOST_FEATURES_BESIDE_TEXT,
-            "table": MOST_COLUMNS,
+            "texts": len(self._column_ranker.texts) + _MAX_FEATURES_BESIDE_TEXT,
+            "table": MAX_COLUMNS,
         }
         if self._sheet.table.lists_files:
             ranked = [name for name in ranked if name != "path"]
-        return ranked[: min(MOST_COLUMNS, room[self._layout])]
+        return ranked[: min(MAX_COLUMNS, room[self._layout])]
 
     def _card_with_guess(
         self, listing: Listing, row: int, size: str, columns: list[str] | None = None

@@ -1,7 +1,7 @@
 """Comparing the labels that several copies of a table have on the same rows.
 
 A *vote* is one copy's label for one row. A row whose votes differ is *disputed*, and its votes are
-kept as text in the column `label_votes`, such as "ann.csv: cat; bob.csv: dog".
+kept as text in the column `label_votes`, such as "a.csv: cat; b.csv: dog".
 
 Rows are given by their position in the merged table. `positions` maps each copy's rows to those,
 as `merge_inputs.align_rows` returns it.

@@ -8,7 +8,7 @@ import { server } from "./server.js";
 // A cell of more characters than this is shown as a paragraph.
 const LONGEST_SHORT_CELL = 40;
 // A picture that is narrower than this many pixels is enlarged without smoothing.
-const LEAST_SMOOTH_WIDTH = 100;
+const MIN_SMOOTH_WIDTH = 100;
 // Matches text of at least three words.
 const THREE_WORDS = /\S \S+ \S/;
 
@@ -24,7 +24,7 @@ export function picture(card, index, size) {
     alt: card.title,
     draggable: "false",
     onload: ({ target }) =>
-      target.classList.toggle("coarse", target.naturalWidth < LEAST_SMOOTH_WIDTH),
+      target.classList.toggle("coarse", target.naturalWidth < MIN_SMOOTH_WIDTH),
   });
 }
 

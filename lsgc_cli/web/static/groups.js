@@ -16,7 +16,7 @@ const PLACEHOLDERS = {
   numbers: "A number for the ticked rows",
 };
 // The most groups that can be asked for, which is the limit of the server's clustering.
-const MOST_GROUPS = 500;
+const MAX_GROUPS = 500;
 
 // The number of groups that was last asked for, or "" to let the server choose. It outlasts the
 // view.
@@ -41,7 +41,7 @@ export function groupsView(main) {
   summary.style.flexBasis = "16rem";  // In a narrow window, the controls move below it.
   const errorLine = el("p", { class: "fault", role: "alert" });
   const countInput = el("input", {
-    type: "number", min: 1, max: MOST_GROUPS, onchange: () => load(countInput.value),
+    type: "number", min: 1, max: MAX_GROUPS, onchange: () => load(countInput.value),
   });
   const countButton = (text) =>
     button(text, (event) => load(event.currentTarget.value), { disabled: true });

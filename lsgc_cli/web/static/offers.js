@@ -10,7 +10,7 @@ const FEW_CLASSES = 12;
 // Among more classes, this many of the likeliest are offered first.
 const LIKELY_FIRST = 5;
 // The most classes that are offered at once.
-const MOST_OFFERS = 200;
+const MAX_OFFERS = 200;
 // A name of more characters than this is shortened where space is tight.
 const LONGEST_SHORT_NAME = 22;
 
@@ -81,7 +81,7 @@ export function defaultOffers(probabilities) {
   const likely = [...probabilities.keys()]
     .filter((name) => probabilities.get(name) && classes.includes(name))
     .slice(0, LIKELY_FIRST);
-  return [...new Set([...likely, ...classesInKeyOrder()])].slice(0, MOST_OFFERS);
+  return [...new Set([...likely, ...classesInKeyOrder()])].slice(0, MAX_OFFERS);
 }
 
 // Return the RANK of a class for the typed text. `key` is the digit that picks the class, if any.
@@ -118,7 +118,7 @@ export function matchesOf(typed, probabilities) {
   const best = matches[0];
   const isCode = /^\d+$/.test(typed);  // A code such as 1 is no abbreviation of 12.
   return {
-    names: matches.slice(0, MOST_OFFERS).map((match) => match.name),
+    names: matches.slice(0, MAX_OFFERS).map((match) => match.name),
     completes: best?.rank < RANK.prefix || (best?.rank === RANK.prefix && !isCode),
     hasKey: keys.get(best?.name) === typed,
   };

@@ -12,7 +12,7 @@ const CONFLICT = 409;
 const SERVER_GONE =
   "The server is gone, so nothing more is saved. Run the same command again, and open its address.";
 // The most changes of one view that can still be undone after a reload. It was set by judgement.
-const MOST_UNDOS = 200;
+const MAX_UNDOS = 200;
 
 // What this tab knows of the server.
 export const server = {
@@ -178,7 +178,7 @@ export class ChangeHistory {
 
   // Save the latest changes that the server has accepted, for after a reload.
   store() {
-    const accepted = this.entries.filter((entry) => entry.change).slice(-MOST_UNDOS);
+    const accepted = this.entries.filter((entry) => entry.change).slice(-MAX_UNDOS);
     sessionStorage.setItem(this.storageKey, JSON.stringify(accepted));
   }
 }

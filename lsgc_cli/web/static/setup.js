@@ -18,9 +18,9 @@ const COLUMN_KINDS = {
 };
 // These two were set by judgement, and not tuned.
 // With more columns than this, they are listed by `listingOrder`, and not in the table's order.
-const MOST_UNSORTED_COLUMNS = 40;
+const MAX_UNSORTED_COLUMNS = 40;
 // The most columns that are listed.
-const MOST_LISTED_COLUMNS = 1000;
+const MAX_LISTED_COLUMNS = 1000;
 
 // Return the choice among classes, tags and numbers, for a reply of /api/setup.
 function labelKindFieldset({ named, is_fixed }) {
@@ -80,11 +80,11 @@ function listingOrder({ kind }) {
 // Return the panel of columns. `pendingLine` is the element that counts the unapplied changes.
 function columnsPanel({ columns, pixels, advice }, pendingLine) {
   const nLeftOut = columns.filter(({ kind }) => kind === "ignore").length;
-  const ordered = columns.length > MOST_UNSORTED_COLUMNS
+  const ordered = columns.length > MAX_UNSORTED_COLUMNS
     ? columns.toSorted((a, b) => listingOrder(a) - listingOrder(b))
     : columns;
   const used = `lsgc learns from ${counted(columns.length - nLeftOut, "column")}`;
-  const lines = ordered.slice(0, MOST_LISTED_COLUMNS).map(columnRow);
+  const lines = ordered.slice(0, MAX_LISTED_COLUMNS).map(columnRow);
   return el("section", { class: "panel columns" },
     el("h2", {}, "How the columns were taken"),
     el("p", {},
