@@ -78,7 +78,8 @@ class ResultSet:
     """The results of one experiment or of several, as `run` and `load` return them.
 
     Each of the three frames starts with the columns `experiment` (the experiment's name), one
-    column for each key of the config's `vary`, and `dataset`.
+    column for each key of the config's `vary`, and `dataset`. An empty `queries` has only its own
+    four columns.
 
     Parameters
     ----------
@@ -93,18 +94,19 @@ class ResultSet:
         - `method` and `setting` name the column and the row of the results table. A setting is,
           for example, the number of labels per class. An embedding task adds `noise`.
         - `seed` numbers the repetition. Seeds with the same `draw` share a dictionary or a test
-          set.
+          set. `draw` is NaN if no draw affects the run.
         - `atoms` is the dictionary size, and NaN for a method without a dictionary.
         - `value` is the run's result by the metric that `metric` names.
-        - `cv_score` is the leading metric on the validation folds or rows. `cv_loss` is the
-          validation loss, which breaks ties.
+        - `cv_score` is the leading metric on the validation folds or rows. For `auto`, it is that
+          model's own validated error. `cv_loss` is the validation loss, which breaks ties.
         - `steps` is the number of steps of the walk. `params` holds the other hyperparameters,
           as JSON.
         - `chosen` says whether the run counts towards its cell's mean.
     summary : DataFrame
         The content of summary.csv: a row for each `method`, `setting` and `metric`. `mean` and
         `std` are taken over the chosen runs, and `seeds` counts those runs. `atoms` and `steps`
-        are the values that were most often chosen.
+        are the values that were most often chosen. If the config varies `seeds`, that column
+        holds the key's value instead.
     queries : DataFrame
         The content of queries.csv, for experiments in active learning, and otherwise empty. It has
         a row for each label that a `method` asked for under a `seed`. `order` is the label's

@@ -62,7 +62,9 @@ _Loader.add_constructor(_TAG + "int", lambda _, node: int(node.value))
 
 
 def _prepare_tree(root: yaml.Node, as_text: bool, most_nodes: int) -> None:
-    """Check a parsed tree, and tag its keys as text. With `as_text`, tag every scalar as text.
+    """Refuse repeated keys and oversized trees, and tag the keys as text, in place.
+
+    With `as_text`, every scalar is tagged as text.
 
     An alias is visited each time that it is used. So aliases that form a cycle, or that expand to
     a huge tree, run into the limits and are refused.
@@ -79,7 +81,9 @@ def _prepare_tree(root: yaml.Node, as_text: bool, most_nodes: int) -> None:
             children = [value for _, value in node.value]
         count += len(children)
         if count > most_nodes or depth > MAX_DEPTH:
-            raise InputError(f"aliases expand past {most_nodes:,} values or {MAX_DEPTH} levels")
+            raise InputError(
+                f"over {most_nodes:,} values or {MAX_DEPTH} levels, once any aliases expand"
+            )
         pending += [(child, depth + 1) for child in children]
 
 

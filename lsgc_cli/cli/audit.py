@@ -41,7 +41,8 @@ _DEFAULT_COUNT = 100
     "count",
     type=click.IntRange(1),
     metavar="N",
-    help=f"Draw this many guesses. [default: {_DEFAULT_COUNT}]",
+    help=f"Draw this many guesses. [default: {_DEFAULT_COUNT}, or none if --ask can finish an "
+    "earlier sample]",
 )
 @Heading.QUESTIONS.option(
     "--ask",

@@ -68,7 +68,8 @@ if TYPE_CHECKING:
     "--max-tasks",
     type=int,
     metavar="N",
-    help="Use at most this many array tasks for an experiment. [default: 100]",
+    help="Use at most this many array tasks for each experiment. Each combination of a `vary` "
+    "is one experiment. [default: 100]",
 )
 def submit(
     configs: tuple[Path, ...],

@@ -2,6 +2,7 @@
 
 Declare a command with ``cls=Command`` or ``cls=Group``, and each of its flags with
 ``Heading.NAME.option(...)`` in place of ``click.option(...)``. Parsing is left to click.
+A flag without a heading is listed under "Other options". A command with few flags needs none.
 """
 
 from collections.abc import Callable

@@ -68,7 +68,7 @@ def _describe_plan(experiment: Experiment, selected: list[Unit], todo: list[Unit
     text += f"; {len(selected) - len(todo)} stored, {len(todo)} to compute"
     if todo:
         minutes = total_cost(todo) / 60
-        if minutes >= 1.5:  # From here on, it rounds to a plural.
+        if minutes >= 1.5:  # Less would print as "1 core-minutes" or "0 core-minutes".
             text += f", roughly {minutes:.0f} core-minutes"
         else:
             text += ", a core-minute or less"

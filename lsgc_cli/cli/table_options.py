@@ -45,7 +45,7 @@ table_format = together(
         "--no-header",
         is_flag=True,
         help="Read the first line as data, and call the columns 1, 2 and so on. By default, the "
-        "last one then holds the labels.",
+        "last one then holds the labels, except in `lsgc group`.",
     ),
     Heading.LABELS.option(
         "--no-folder-labels",

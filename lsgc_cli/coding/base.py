@@ -195,7 +195,8 @@ class Coder(CodeTransformer):
         Parameters
         ----------
         X : ndarray of shape (rows, features)
-            A float64 copy of the rows, which this method may change.
+            A float64 copy of the rows, which this method may change. They are scaled to unit
+            length if `unit_length` is set.
         atoms : ndarray of shape (atoms, features)
             The atoms to use. These are not always `components_`, because the walk codes each atom
             on the other atoms.
@@ -209,10 +210,13 @@ class Coder(CodeTransformer):
     def prepare(self, X: Array) -> None:
         """Learn whatever `encode` needs. `fit` calls this once `components_` holds the atoms.
 
+        The built-in coders finish their own fits, and do not call this. A subclass of `LLC`, for
+        example, must extend `fit` instead.
+
         Parameters
         ----------
         X : ndarray of shape (rows, features)
-            A copy of the fitted rows.
+            A copy of the fitted rows, scaled to unit length if `unit_length` is set.
         """
 
     def local(self, X: Array) -> Matrix:
@@ -248,7 +252,10 @@ class Coder(CodeTransformer):
 
     @classmethod
     def can_walk(cls) -> bool:
-        """Return whether `LSGC` can use this coder, which takes its own `encode` or `relation`."""
+        """Return whether `LSGC` can use this coder.
+
+        It can if the class overrides `encode` or `relation`.
+        """
         return cls.encode is not Coder.encode or cls.relation is not Coder.relation
 
     def code(self, X: Array) -> Matrix:

@@ -23,7 +23,7 @@ class LCC(LassoCoder):
         The number of atoms that k-means finds, at most 8192. With fewer rows than this to learn
         from, there are as many atoms as rows.
     alpha : float, default=0.3
-        The weight λ of the penalty, which must be positive. More gives more local codes.
+        The weight λ of the penalty, which must be positive. A larger one gives more local codes.
     passes : int, default=0
         The number of passes of dictionary learning. Each codes up to `max_samples` rows, and then
         fits the atoms to those codes. With 0, the atoms are k-means centres of unit length.

@@ -37,7 +37,8 @@ class LLC(Coder):
     n_neighbors : int, default=5
         The number of nearest atoms that a code uses. If there are fewer atoms, it uses all.
     ridge : float, default=1e-4
-        The weight of the ridge term, which must be positive. More makes the weights more equal.
+        The weight of the ridge term, which must be positive. A larger one makes a row's weights
+        more equal.
     dictionary : array-like of shape (atoms, features), default=None
         Atoms to use instead of those from k-means. `n_atoms` then has no effect.
     max_samples : int, default=20000

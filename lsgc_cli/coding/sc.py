@@ -98,7 +98,7 @@ class SparseCoding(LassoCoder):
         The number of atoms that k-means finds, at most 8192. With fewer rows than this to learn
         from, there are as many atoms as rows.
     alpha : float, default=0.3
-        The weight λ of the L1 penalty, which must be positive. More gives sparser codes.
+        The weight λ of the L1 penalty, which must be positive. A larger one gives sparser codes.
     passes : int, default=0
         The number of passes of dictionary learning. Each codes up to `max_samples` rows, and then
         fits the atoms to those codes. With 0, the atoms are k-means centres of unit length.

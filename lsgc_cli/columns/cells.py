@@ -98,7 +98,7 @@ def holds(column: pd.Series, kind: type | UnionType) -> bool:
 
 
 def filled_sample(column: pd.Series, size: int, gaps: list[str] = GAPS) -> pd.Series:
-    """Return up to `size` cells that are not gaps, evenly spaced over the column."""
+    """Return a sample of about `size` cells that are not gaps, evenly spaced over the column."""
     sample = column.iloc[:: 1 + len(column) // size]
     filled = sample[(without_gaps(sample, gaps) != "").to_numpy(bool)]
     if 2 * len(filled) < len(sample) < len(column):

@@ -30,7 +30,10 @@ _SAMPLE = 1000
 _MAX_STRAY_WORDS = 2
 """Up to this many words are taken for typing errors, if a column has at least as many numbers."""
 _MAX_FRACTION = 1
-"""Among percentages, a workbook's stored number up to this size is a fraction: 0.48 is 48%."""
+"""Among percentages, a workbook's stored number up to this size is a fraction: 0.48 is 48%.
+
+Any other number that has decimals, and lacks the "%", is ambiguous if it is under this size.
+"""
 _MAX_AMBIGUOUS_STORED = 10
 """A larger stored number with decimals, if under this size, is ambiguous: 1.36 may be 136%."""
 
@@ -124,7 +127,7 @@ class Number(Measurement):
         whole = written.parts["digits"].str.replace(f"[{self.decimal or '.'}eE].*", "", regex=True)
         marks = whole[whole.str.len() > 3].str.replace(r"\d", "", regex=True).str[:1]
         counts = marks[marks != ""].value_counts()
-        is_usual = len(counts) and 2 * counts.iloc[0] >= len(marks)
+        is_usual = len(counts) > 0 and 2 * counts.iloc[0] >= len(marks)
         return replace(self, thousands=counts.index[0] if is_usual else "")
 
     def with_decimal(self, decimal: DecimalMark | None) -> Self:
@@ -372,15 +375,16 @@ def _wrong_mark_message(decimal: DecimalMark) -> str:
 def _are_clearly_words(cells: pd.Series) -> bool:
     """Return whether a sample of a long column shows that it does not hold numbers.
 
-    This saves splitting every cell of a column of text.
+    This saves splitting every cell of a column of text. There must be at least `_SAMPLE` cells.
     """
     for cell in cells.iloc[:3]:
         if cell_text(cell).lstrip("-").replace(".", "", 1).isdecimal():
             return False
     sample = WrittenNumbers(cells.iloc[:: len(cells) // _SAMPLE])
     if sample.bare or not np.isnan(sample.stored).all():
-        return False
+        return False  # All cells are plain numbers, or the file stores some as numbers.
     if sample.is_filled.sum() < _SAMPLE / 5:
         return False  # Too few cells are filled to tell.
+    # A number with no prefix, or with a currency, may be a quantity. "PC 17599" is a code.
     parts = sample.parts[sample.parts["digits"] != ""]
     return not any(unit == "" or is_currency(unit) for unit in parts["before"].unique())

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from lsgc_cli.columns.picture_files import Depth, UnreadablePicture, is_deep, open_picture
-from lsgc_cli.encoding import inference, models, precision, vector_cache
+from lsgc_cli.encoding import inference, precision, vector_cache
 from lsgc_cli.encoding.models import Embeddings, PretrainedModel
 from lsgc_cli.encoding.picture_model import MIN_SIDE, PictureModel
 from lsgc_cli.encoding.text_model import load_text_model
@@ -163,9 +163,7 @@ def _any_is_readable(paths: Iterable[str], depth: Depth | None) -> bool:
     return False
 
 
-def _compute(
-    items_by_key: dict[str, str], model: models.PretrainedModel, folder: Path
-) -> VectorsByKey:
+def _compute(items_by_key: dict[str, str], model: PretrainedModel, folder: Path) -> VectorsByKey:
     """Embed the items. Save their vectors at intervals, and at the end even after an error."""
     keys, items = list(items_by_key), list(items_by_key.values())
     dtype = precision.choose(model, items)

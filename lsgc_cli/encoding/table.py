@@ -46,7 +46,10 @@ class Encoded(NamedTuple):
 
     block: Block
     unreadable: dict[int, UnreadablePicture]
-    """The error for each row whose picture cannot be read, by position. Its features are zeros."""
+    """The error for each row whose picture cannot be read, by position.
+
+    Such a picture is encoded as zeros.
+    """
 
     def require_readable(self) -> Block:
         """Return the block, or raise an InputError if any picture could not be read."""

@@ -112,12 +112,12 @@ def run_batch(job: Job, units: list[Unit]) -> None:
         trials = [(unit.seed, unit.row) for unit in piece]
         with (
             warnings.catch_warnings(record=True) as caught,
-            warn_of_untracked_modules() as unfollowed,
+            warn_of_untracked_modules() as untracked_warnings,
         ):
             # Where each class has one label, scikit-learn warns that the target may be numeric.
             warnings.filterwarnings("ignore", "The number of unique classes")
             outcomes, times = shared.timing(lambda: solver.solve(method, trials))
-        messages = [*unfollowed, *sorted(set(map(_describe_warning, caught)))]
+        messages = [*untracked_warnings, *sorted(set(map(_describe_warning, caught)))]
         diagnostics = {
             "seconds": round(times.own / len(piece), 5),
             "shared": {digest(name)[:12]: round(spent, 4) for name, spent in times.shared.items()},

@@ -53,7 +53,7 @@ class Experiment:
     def prepare(cls, config: Config, data: Dataset, results: Path, data_dir: Path) -> Self:
         """Check the config against its data, and plan the work. This writes no results."""
         # Planning imports the user's modules. Whatever they print must stay out of the table.
-        with redirect_stdout(sys.stderr), warn_of_untracked_modules() as unfollowed:
+        with redirect_stdout(sys.stderr), warn_of_untracked_modules() as untracked_warnings:
             plan = make_plan(config, data)
         folder = results / config.title
         job = Job(
@@ -65,7 +65,7 @@ class Experiment:
             identities=plan.layout.identities,
             splitter=config.task.splitter.identity(),
         )
-        advice = unfollowed + (
+        advice = untracked_warnings + (
             config.task.preprocessing_warnings(data) if config.dataset.path else []
         )
         data_description = data.encoder.summary() if config.dataset.path and data.encoder else ""

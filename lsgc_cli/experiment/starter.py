@@ -98,7 +98,10 @@ def _load(path: Path, spec: "DatasetSpec", task: str, folder: Path) -> tuple["Da
 
 
 def _config_name(path: Path, task: str) -> str:
-    """Return "birds" for birds.csv, or "birds-regression" for any task but classification."""
+    """Return "birds" for birds.csv, and append any task but classification.
+
+    For a regression, the name is thus "birds-regression".
+    """
     from lsgc_cli.tables.sources import format_of
 
     stem = path.resolve().name if path.is_dir() else path.stem

@@ -73,7 +73,10 @@ def usable_cores() -> int:
 
 
 def _new_worker(context: Any = None) -> WorkerProcess:
-    """Create a worker. Without a multiprocessing `context`, it will be a fresh interpreter."""
+    """Return an executor whose one process starts with its first task, and ends if this one dies.
+
+    Without a multiprocessing `context`, that process is a fresh interpreter.
+    """
     from joblib.externals.loky import ProcessPoolExecutor
 
     return ProcessPoolExecutor(

@@ -354,10 +354,10 @@ class LSGCTagger(SpaceEstimator):
             probabilities[:, self._is_learnt] = self._model(features)
 
         # Where the model has little to go on, its probabilities move towards the tags' shares.
-        trust = np.where(uninformative, 0, 1 / (1 + (rows.excess / _HALVING_EXCESS) ** 2))
+        model_weights = np.where(uninformative, 0, 1 / (1 + (rows.excess / _HALVING_EXCESS) ** 2))
         if self._overlap is not None:
-            trust *= self._overlap.model_weight(rows)
-        probabilities += (1 - trust[:, None]) * (self._shares - probabilities)
+            model_weights *= self._overlap.model_weight(rows)
+        probabilities += (1 - model_weights[:, None]) * (self._shares - probabilities)
 
         # Where copies of a row have labels, those vote, and the model counts as one more vote.
         originals = self._labelled_originals(rows)

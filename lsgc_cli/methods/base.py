@@ -34,7 +34,7 @@ class Method(ABC):
     shares_draws = False
     """Whether it makes random choices without labels, which the seeds of a draw then share."""
     is_random = True
-    """Whether its results may depend on the draw. If not, its units' keys leave the draw out."""
+    """Whether its own work may depend on the draw. If not, the splitter may leave the draw out."""
     validates_on_folds = True
     """Whether it takes part in the grid search, on the trial's folds or validation rows."""
     uses_links = False

@@ -198,10 +198,10 @@ def _parts_of_class(cls: type) -> list[Any]:
 
 
 def _parts_of_function(function: Any) -> list[Any]:
-    """Return a live function's code, defaults and closure, and the globals that it reads.
+    """Return what to hash for a function that cannot be imported by name, such as a notebook's.
 
-    The globals are left out for scikit-learn's functions, such as the wrappers that it puts around
-    the methods of a subclass.
+    That is its code, defaults and closure, and the globals that it reads. scikit-learn puts
+    wrappers of its own around the methods of a user's subclass, and their globals are left out.
     """
     read_globals = []
     if not function.__module__.startswith("sklearn"):

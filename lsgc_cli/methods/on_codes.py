@@ -121,21 +121,25 @@ class LinearOnCodes(OnCodes):
         """Return a validating function for each offer that one grid point makes to the search.
 
         On folds there is one offer, since the learner chooses its own options, such as a penalty.
-        On validation rows there is an offer for each option. `features` are the codes of
-        `trial.drawn`.
+        On validation rows there is an offer for each option. `features` are the codes of the
+        labelled rows, followed by those of any validation rows.
         """
         if not trial.validation:
             return [partial(learner.validate, trial.labels, trial.folds)]
 
-        def validate(options: Point) -> Validation:
+        def validate_on_rows(options: Point) -> Validation:
+            """Train on the labelled rows, and predict the validation rows.
+
+            The learner already holds the features, and trains on as many rows as it gets labels.
+            """
             model = learner.train(trial.labels, **options)
             output = model(features[len(trial.rows) :])
-            if output.ndim == 1:
+            if output.ndim == 1:  # The task is a regression.
                 return Validation(output, learner_options=options)
             scores = Scores(output, are_probabilities=False)
             return Validation(output.argmax(axis=1), learner_options=options, scores=scores)
 
-        return [partial(validate, options) for options in self.model.options()]
+        return [partial(validate_on_rows, options) for options in self.model.options()]
 
     def _fit_codes(
         self, rows: PreprocessedRows, points: list[Point]

@@ -124,8 +124,8 @@ class Predictor(Method):
     ) -> FittedModel:
         """Fit a model to the trial's labelled rows, or to those that the mask `subset` selects.
 
-        The model checks its output, and numbers the classes as the trial does, even if the subset
-        lacks some of them.
+        The returned model raises a ValueError unless it predicts one valid value for each row. It
+        numbers the classes as the trial does, even if the subset lacks some of them.
         """
         selected = slice(None) if subset is None else subset
         labelled = trial.rows[selected].copy()

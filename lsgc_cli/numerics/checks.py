@@ -13,7 +13,10 @@ def check_count(value: Any, name: str, least: int = 1, most: int | None = None) 
 
 
 def check_real(value: Any, name: str, *, allow_zero: bool = False, most: float = np.inf) -> None:
-    """Raise an error unless the parameter `name` is a finite, positive number of at most `most`."""
+    """Raise an error unless the parameter `name` is a finite, positive number of at most `most`.
+
+    With `allow_zero`, zero is accepted too.
+    """
     boundaries = "both" if allow_zero else "right"
     check_scalar(value, name, Real, min_val=0, max_val=most, include_boundaries=boundaries)
     if not np.isfinite(value):

@@ -25,7 +25,7 @@ def moments(X: Matrix) -> tuple[Array, Array]:
         return mean, np.sqrt(np.maximum(mean_square - mean**2, 0))
     low, high = X.min(axis=0).astype(float), X.max(axis=0).astype(float)
     # The square of 1e160 would overflow, so extreme columns are rescaled first. The scale is a
-    # power of two, because dividing by one causes no rounding.
+    # power of two, because dividing by such a number causes no rounding.
     exponents = np.frexp(np.maximum(high, -low))[1]
     scale = np.where(abs(exponents) > _MAX_SAFE_EXPONENT, np.ldexp(0.5, exponents), 1)
     if np.any(scale != 1):

@@ -60,9 +60,8 @@ def seed_rows(index: Index, k: int, rng: np.random.Generator, trials: int | None
     trials = trials or 2 + int(np.log(k))
     first = rng.integers(len(X))
     chosen = np.full(k, first)
-    nearest = np.zeros_like(
-        half_norms
-    )  # Half of each row's squared distance to its nearest centre.
+    # Half of each row's squared distance to its nearest centre.
+    nearest = np.zeros_like(half_norms)
     nearest[: len(X)] = np.maximum(index.half_norms + half_norms[first] - X @ X[first], 0)
 
     capacity = min(_MAX_CANDIDATES, trials * k)

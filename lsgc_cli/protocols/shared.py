@@ -14,7 +14,7 @@ T = TypeVar("T")
 Timed = tuple[Any, float]
 """A value, and the seconds that it took to compute."""
 Storage = Callable[[str, Callable[[], Timed]], Timed]
-"""`storage(name, compute)` returns a stored array, and computes and stores it if it is absent."""
+"""`storage(name, compute)` returns a stored array with its seconds, computing it if absent."""
 
 
 class Times(NamedTuple):

@@ -272,7 +272,7 @@ class Task(Section):
 def _may_need_standardizing(steps: Preprocessing) -> bool:
     """Return whether these steps leave the columns in different units, perhaps by oversight.
 
-    A method with no steps, or with tf-idf, has been given the raw columns on purpose.
+    An empty list asks for the raw columns on purpose, and tf-idf is meant for counts.
     """
     return bool(steps) and "standardize" not in steps and "tfidf" not in steps
 

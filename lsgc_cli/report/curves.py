@@ -89,7 +89,10 @@ def _settings_as_x(results: Results) -> pd.Series:
 
 
 def summary_by_value(results: Results, key: str, methods: list[str]) -> pd.DataFrame:
-    """Return the methods' cells for each value `x` of a hyperparameter, as if it had no other."""
+    """Return the methods' cells for each value `x` of a hyperparameter.
+
+    Each cell is chosen among the runs with that value alone.
+    """
     runs = results.runs[results.runs["method"].isin(methods)]
     values = values_of(results.layout, runs, key).map(_number_or_text)
     cells = [

@@ -163,7 +163,10 @@ def _by_method(members: list[Results]) -> _Group:
 
 
 def _unaffected_methods(groups: list[_Group]) -> list[str]:
-    """Return the methods that the key changes in no group. A tie in just some groups is kept."""
+    """Return the methods that the key changes in no group.
+
+    A method that the key changes in any group counts as affected in all of them.
+    """
     verdicts: dict[str, list[bool]] = {}
     for group in groups:
         for method, members in group.items():

@@ -14,15 +14,15 @@ _Values = dict[str, list[str]]
 """Some values, as text, of each of some keys."""
 
 
-def narrowed(experiments: list[Results], conditions: Iterable[str]) -> list[Results]:
-    """Return the experiments that meet the ``KEY=VALUE`` conditions, with only such cells in view.
+def narrowed(experiments: list[Results], clauses: Iterable[str]) -> list[Results]:
+    """Return the experiments that meet the ``KEY=VALUE`` clauses, with only such cells in view.
 
     A key that is given twice, or with commas between values, keeps each of those values.
     """
     available = [_available_values(results) for results in experiments]
     wanted: _Values = {}
-    for condition in conditions:
-        key, values = _parse_condition(condition, available)
+    for clause in clauses:
+        key, values = _parse_clause(clause, available)
         wanted.setdefault(key, []).extend(values)
     kept = [
         _showing_only(results, wanted)
@@ -34,11 +34,11 @@ def narrowed(experiments: list[Results], conditions: Iterable[str]) -> list[Resu
     return kept
 
 
-def _parse_condition(condition: str, available: list[_Values]) -> tuple[str, list[str]]:
-    """Return the key that a condition names, and its values as the experiments spell them."""
-    name, equals, text = (part.strip() for part in condition.partition("="))
+def _parse_clause(clause: str, available: list[_Values]) -> tuple[str, list[str]]:
+    """Return the key that a clause names, and its values as the experiments spell them."""
+    name, equals, text = (part.strip() for part in clause.partition("="))
     if not equals:
-        raise InputError(f"--where {condition:.60}: write KEY=VALUE")
+        raise InputError(f"--where {clause:.60}: write KEY=VALUE")
     key = require_key(name, [key for own in available for key in own])
     choices = list(dict.fromkeys(value for own in available for value in own.get(key, ())))
     typed_values = [text] if text in choices else [part.strip() for part in text.split(",")]
@@ -60,7 +60,7 @@ def is_same_value(value: Any, typed: str) -> bool:
 
 
 def _available_values(results: Results) -> _Values:
-    """Return an experiment's values of each key that a condition may name."""
+    """Return an experiment's values of each key that a clause may name."""
     conditions = enumerate(results.layout.conditions)
     return {
         **{key: [str(value)] for key, value in results.identifiers.items()},

@@ -17,7 +17,7 @@ from lsgc_cli.tables.nested import by_position
 def feature_cells(
     cells: pd.DataFrame, skipped: Collection[str], named_kinds: Collection[str], folder: Path | None
 ) -> tuple[dict[str, pd.Series], dict[str, LeftOut]]:
-    """Return the cells of all columns but the `skipped` ones, and which of those cannot be used.
+    """Return the cells of the columns that are not `skipped`, and why any of them is unusable.
 
     A column of lists of one length is split into a column for each position, unless it is in
     `named_kinds`. `folder` is the table's path if the table is a folder. Its column `path` is then

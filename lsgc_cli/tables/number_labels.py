@@ -16,7 +16,7 @@ from lsgc_cli.columns.written_numbers import WrittenNumbers
 from lsgc_cli.errors import InputError
 
 _SCALING_UNITS = {*MULTIPLIERS, "m", "B", "%", "‰"}
-"""The units that change a number's size, so that a few labels cannot have one while most do not."""
+"""The units that change a number's size. They are never ignored as strays, since "5k" is not 5."""
 _MAX_DECIMALS = 10
 """The most decimals in a guess, unless all labels are smaller than `_TINY`."""
 _TINY = 1e-6

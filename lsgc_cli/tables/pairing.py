@@ -10,11 +10,17 @@ from lsgc_cli.arrays import Array
 _SAME_TABLE_SHARE = 0.5
 """Two tables are versions of one table if over this share of the smaller one's rows are paired."""
 _MIN_PAIRED_SHARE = 0.8
-"""Otherwise a column is ignored only if that pairs at least this share of those rows."""
+"""The share of the smaller table's rows that must be paired once a column is ignored.
+
+It applies unless the two tables are known to be versions of one table.
+"""
 _MIN_DISTINCT_SHARE = 0.98
 """The share of the distinct rows that must stay distinct when one column is ignored."""
 _MIN_DISTINCT_SHARE_WITH_COUNTER = 0.5
-"""The same share for tables with a column that numbers the rows, which must then agree too."""
+"""The share that replaces `_MIN_DISTINCT_SHARE` if a column numbers the rows.
+
+It can be lower because paired rows must then have the same number too.
+"""
 
 
 def pair_by_content(

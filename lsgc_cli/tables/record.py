@@ -139,10 +139,10 @@ class RecordColumns:
         """Return the columns of confidence and of guesses, if the table has or needs them."""
         columns = {}
         guessed = record.guessed
-        # An audit is about all the guesses that it drew from, so they stay whatever becomes of
-        # them.
+        # While rows are drawn for an audit, every guess is kept, even one that a person has
+        # confirmed or corrected, since the audit is about all of them.
         guesses = record.guess if record.audit.any() else np.where(guessed, record.guess, "")
-        # Only its confidence then tells a confirmed guess from one that is not.
+        # A confirmed guess equals its label, so only a confidence of 1 marks it as a person's.
         is_confirmed = (record.given != "") & (record.given == guesses) & (record.audit == 0)
         if self.confidence or record.filled or is_confirmed.any():
             confidence = np.full(len(guesses), "", object)

@@ -15,7 +15,7 @@ _FLOAT_NOISE = Decimal("1e-12")
 _MIN_ROUNDED = 3
 """The fewest rounded cells that are taken as a sign that a program rounded their column."""
 _MIN_ROUNDED_SHARE = 0.2
-"""The share of all rows, on top of that, whose guesses must look rounded for them to count so."""
+"""The guesses count as rounded if this share of all rows, plus `_MIN_ROUNDED`, look rounded."""
 
 
 class _WrittenNumber(NamedTuple):

@@ -57,7 +57,7 @@ class Table:
 
     Attributes
     ----------
-    grid : RawTable
+    raw : RawTable
         All cells of the file, with objects flattened into columns and lists of labels as text.
     nested_raw : RawTable
         All cells of the file as they were saved.
@@ -76,7 +76,7 @@ class Table:
         Whether the file holds its labels as lists.
     first : FirstLabels
         The argument `first`, checked against the cells and completed from them.
-    own : RecordColumns
+    record_columns : RecordColumns
         Who gave each label according to the file alone, and which columns hold that record.
     journalled : JournalReading
         The journal, and how it differs from the file.

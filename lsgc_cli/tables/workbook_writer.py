@@ -35,8 +35,12 @@ class _CannotCopyError(Exception):
     """openpyxl cannot load or save a workbook, though its cells could be read."""
 
 
-def check_fits(raw: RawTable, path: Path) -> None:
-    """Raise an error, which names the output `path`, if the cells would not fit in a sheet."""
+def check_fits_in_sheet(raw: RawTable, path: Path) -> None:
+    """Raise an error, which names the output `path`, if the cells would not fit in a sheet.
+
+    Room is kept for a header and for one more column. The other columns that lsgc adds are not
+    counted, since it is not yet known which of them the output will need.
+    """
     n_rows, width = raw.cells.shape
     texts = (as_text(column) for _, column in raw.cells.items() if column.dtype.kind == "O")
     longest = max((text.str.len().max() for text in texts), default=0)

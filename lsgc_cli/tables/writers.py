@@ -27,7 +27,11 @@ from lsgc_cli.tables.json_files import JSON_LINES
 from lsgc_cli.tables.raw_table import RawTable
 from lsgc_cli.tables.table import Table
 from lsgc_cli.tables.tags import TagFormat
-from lsgc_cli.tables.workbook_writer import check_fits, note_lost_surroundings, write_workbook
+from lsgc_cli.tables.workbook_writer import (
+    check_fits_in_sheet,
+    note_lost_surroundings,
+    write_workbook,
+)
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 """The suffixes of the outputs that are written as separated text."""
@@ -44,7 +48,7 @@ def check_output(table: Table, path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path}: the name must end in {' or '.join(SUFFIXES)}")
     if path.suffix.lower() == ".xlsx":
-        check_fits(table.raw, path)
+        check_fits_in_sheet(table.raw, path)
 
 
 def write_table(

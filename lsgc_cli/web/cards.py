@@ -21,9 +21,10 @@ _CELL_LIMITS = {"small": (6, 240), "large": (200, 20_000), "whole": (5000, 1_000
 _LONGEST_VALUE = 500
 """The most characters of a cell that is shown in a list of rows."""
 _PICTURE_SIDES = {"small": (180, 240), "large": (600, 1200)}
-"""For each size of picture, the least short side to decode and the most long side to send.
+"""Two lengths in pixels for each size of picture.
 
-Both are in pixels. A JPEG file decodes much faster if only a fraction of its size is needed.
+A JPEG file decodes much faster at a fraction of its size, so it is decoded with a short side of at
+least the first length. The picture is then shrunk until its long side is at most the second.
 """
 _MIN_JPEG_SIDE = 240
 """A picture whose long side has at least this many pixels is sent as JPEG, and others as PNG."""

@@ -101,7 +101,8 @@ def _describe_blanks(sheet: Worksheet, record: Record) -> Iterator[str]:
 def _describe_audit(sheet: Worksheet, has_ended: bool) -> Json | None:
     """Return the progress and figures of an audit, or None if there is no such audit.
 
-    With `has_ended`, it is the audit of earlier guesses, and otherwise the one under way.
+    An audit is under way until the guesses are replaced, even if all its rows are answered. With
+    `has_ended`, describe the audit that was ended in that way, or return None if it has no figures.
     """
     keeper = sheet.keeper
     figure_text = sheet.target.figure_text

@@ -262,8 +262,8 @@ def _require_token(app: Flask, token: str) -> None:
         # Any port may be named, since `ssh -L` can forward another one.
         is_local = host_name in _LOCAL_HOST_NAMES and port.isdecimal()
         is_same_origin = request.headers.get("Origin", f"http://{host}") == f"http://{host}"
-        declared = (request.args.get("token", ""), request.cookies.get(cookie_name(), ""))
-        if not (is_local and is_same_origin and any(map(is_token, declared))):
+        offered = (request.args.get("token", ""), request.cookies.get(cookie_name(), ""))
+        if not (is_local and is_same_origin and any(map(is_token, offered))):
             abort(403, "Open the whole address that `lsgc web` printed, with its token.")
 
     @app.after_request

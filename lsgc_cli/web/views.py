@@ -33,7 +33,7 @@ _QUESTIONS_SENT = 6
 _AUDIT_QUESTIONS_SENT = 30
 """The same number in an audit, whose questions do not depend on the fit."""
 _LIKELY_ANSWERS = 9
-"""The most likely answers that are sent with a row."""
+"""The greatest number of likely answers that are sent with a row."""
 _TYPICAL_ROWS = 8
 """The number of typical rows that are shown for a group."""
 _RECENT_ANSWERS = 5
@@ -89,15 +89,15 @@ class Views:
         with keeper.lock:
             target = sheet.target
             messages = self._session_messages()
+            shortcuts = class_editing.class_shortcuts(sheet) if target.has_names else {}
             return {
                 "run": self.run_id,
                 "output": session.output.path.name,
                 "kind": target.kind,
                 "noun": target.noun,
                 "separator": target.tags.separator if target.tags else None,
-                "undecided": class_editing.is_undecided(
-                    sheet
-                ),  # The kind of label is yet to be chosen.
+                # Whether the kind of label is yet to be chosen.
+                "undecided": class_editing.is_undecided(sheet),
                 "named": bool(target.declared),  # The user has listed the classes beforehand.
                 "layout": self._layout,
                 "column": sheet.table.label,
@@ -116,9 +116,7 @@ class Views:
                 "notices": self._notices(messages),
                 "classes": keeper.known_names() if target.has_names else [],
                 # Pairs of a class and the digit that picks it.
-                "keys": list(class_editing.class_shortcuts(sheet).items())
-                if target.has_names
-                else [],
+                "keys": list(shortcuts.items()),
             }
 
     def questions(self, audit: bool) -> Json:

@@ -94,8 +94,8 @@ class _Plan:
 class SortedFolder:
     """A folder that gets copies of the table's files, in a subfolder for each class.
 
-    Only lsgc's own copies are ever moved or removed. Making one refuses a table that cannot be
-    sorted, and a path that cannot be used.
+    Only lsgc's own copies are ever moved or removed. The constructor refuses a table that cannot
+    be sorted, and a path that cannot be used.
     """
 
     def __init__(self, sheet: Worksheet, path: Path) -> None:

@@ -149,7 +149,11 @@ class LabelKeeper(KeeperAudit):
             return self.n_changes
 
     def undo(self, change: int | None = None) -> None:
-        """Undo the change with this number or, by default, the latest that can be undone."""
+        """Undo the change with this number or, by default, the latest one that is still registered.
+
+        If the undo is refused, the change is forgotten all the same. The next call without a
+        number then undoes the change before it.
+        """
         with self.lock:
             self._check_open()
             if change is None:

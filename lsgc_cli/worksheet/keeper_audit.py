@@ -34,6 +34,8 @@ class KeeperAudit(KeeperState):
     def current_audit(self) -> AuditRecord | None:
         """Return the record of the audit that is under way, or None if there is none.
 
+        The caller holds the lock.
+
         If the table came without that record, the record is inferred from the cells. That raises
         an `InputError` if the cells show damage.
         """

@@ -1,4 +1,4 @@
-"""The part of the `LabelKeeper` that holds the labels and writes each change to the journal."""
+"""The part of the `LabelKeeper` that holds the labels and writes their changes to the journal."""
 
 import threading
 from collections import Counter
@@ -150,7 +150,7 @@ class KeeperState:
     # The journal.
 
     def open_journal(self, journal: Journal, differences: Differences) -> None:
-        """Add every later change to this journal.
+        """Add every later change of a label, and every skip, to this journal. Guesses stay out.
 
         The first lines mark the start of the work, and record the `differences` that were found
         between the table and the journal when they were read.

@@ -4,8 +4,8 @@ Three kinds of thread share a session:
 
 - The threads that ask, which are the terminal or the page's requests, change labels through the
   worksheet's `LabelKeeper`. The keeper writes each answer to the journal before it returns.
-- The saver is the only thread that writes the `Output`. It brings the file up to date with the
-  journal, and takes in the edits that other programs make to the file.
+- While it runs, the saver is the only thread that writes the `Output`. It brings the file up to
+  date with the journal, and takes in the edits that other programs make to the file.
 - The fitter is the only thread that fits and chooses rows, and so it alone sets `fit` and `queue`.
 
 The saver and the fitter work on snapshots, and so hold the keeper's lock only for moments.
@@ -129,7 +129,8 @@ class Session:
     def answer(self, answers: Sequence[Answer], how: str, is_meant: bool = True) -> int:
         """Keep some answers as `LabelKeeper.give` does, and return the number to undo them by.
 
-        Outside an audit, this also notes that the labelled rows are no longer a fair sample.
+        Unless they are an audit's answers, this also notes that the labelled rows are no longer a
+        fair sample.
         """
         change = self.keeper.give(answers, how, is_meant)
         if how != AUDITED:
@@ -228,7 +229,10 @@ class Session:
             raise failure
 
     def _save(self, even_if_unchanged: bool = False) -> None:
-        """Take in edits of the output, and write it if it lacks a change. The saver runs this."""
+        """Take in edits of the output, and write it if it lacks a change.
+
+        The saver runs this, and so do `__init__` and `close` while there is no saver.
+        """
         keeper = self.keeper
         output = self.output
         while True:

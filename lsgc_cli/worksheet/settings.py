@@ -136,8 +136,8 @@ class SettingsFile:
             return cls()
         try:
             text = yaml_file.read(path, _MAX_FILE_CHARACTERS)
-            values = yaml_file.parse(text, False, _MAX_FILE_CHARACTERS)
-            as_written = yaml_file.parse(text, True, _MAX_FILE_CHARACTERS)
+            values = yaml_file.parse(text, as_text=False, most_nodes=_MAX_FILE_CHARACTERS)
+            as_written = yaml_file.parse(text, as_text=True, most_nodes=_MAX_FILE_CHARACTERS)
             values = validate(dict[str, Any], values or {})
             if validate(int, values.pop("format", FORMAT), "format") > FORMAT:
                 raise InputError("a later lsgc wrote it")

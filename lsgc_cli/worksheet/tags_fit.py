@@ -17,11 +17,10 @@ from lsgc_cli.worksheet.named_labels import (
     count_table,
     uninformative_row_warnings,
 )
-from lsgc_cli.worksheet.target import Findings, Suspect, count_names
+from lsgc_cli.worksheet.target import Findings, Suspect, Target, count_names
 
 if TYPE_CHECKING:
     from lsgc_cli.labelling.tagger import LSGCTagger
-    from lsgc_cli.worksheet.tags import TagTarget
 
 
 class TagsFit:
@@ -34,7 +33,7 @@ class TagsFit:
     bounds: Array | None = None
 
     def __init__(
-        self, labels: Array, names: list[str], target: "TagTarget", model: "LSGCTagger | None"
+        self, labels: Array, names: list[str], target: Target, model: "LSGCTagger | None"
     ) -> None:
         from lsgc_cli.labelling.suggestion.uncertainty import tag_uncertainty
 
@@ -76,6 +75,7 @@ class TagsFit:
         if self._model is None:
             return np.zeros(len(rows))
         tags = self._target.tags
+        assert tags is not None
         has_only_known_tags = [set(tags.split(guess)) <= set(self._names) for guess in guesses]
         confidence = self._model.confidence_in(rows, tags.indicators(guesses, self._names))
         return np.where(has_only_known_tags, confidence, 0)

@@ -9,7 +9,8 @@ from lsgc_cli.labelling.representation import powers
 from lsgc_cli.labelling import precompiling
 from lsgc_cli.numerics import neighbors, rows
 
-kernels = forest._grow, forest._vote, powers._sum_series, rows._multiply, neighbors._search
+kernels = forest._grow, forest._vote, powers._sum_series, rows._multiply
+kernels += (neighbors._search_panels,)
 precompiling.compile_kernels()
 precompiled = [kernel.signatures for kernel in kernels]
 X, y = load_wine(return_X_y=True)

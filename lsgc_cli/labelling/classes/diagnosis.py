@@ -74,9 +74,10 @@ def find_suspects(
     """
     labelled = np.flatnonzero(class_index >= 0)
     in_votes = votes.find(hashes[labelled])
-    own_label = np.eye(held_out.shape[1])[class_index[labelled]]
-    support = votes.counts[in_votes] - own_label + softmax(held_out[in_votes], axis=1)
-    is_given = own_label == 1
+    is_given = np.eye(held_out.shape[1], dtype=bool)[class_index[labelled]]
+    other_votes = votes.counts[in_votes]
+    other_votes[is_given] -= 1
+    support = other_votes + softmax(held_out[in_votes], axis=1)
     rival_support = np.where(is_given, 0, support)
     odds = rival_support.max(axis=1) / (support[is_given] + 1e-30)
     worst_first = np.argsort(-odds, kind="stable")

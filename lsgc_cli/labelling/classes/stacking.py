@@ -54,7 +54,11 @@ class StackingSettings:
     its other experts use the graph too.
     """
     margin_odds: float = 9
-    """The log ratio of two walks' priors, for each unit by which their margins differ."""
+    """The log ratio of two walks' priors, for each unit by which their margins differ.
+
+    Twice this number is also the slope of the logistic function by which weight moves to the walks
+    around `decisive_margin`.
+    """
     size_strength: float = 1.2
     """The `strength` with which `size_offsets` follows the predicted sizes of the classes."""
     equal_size_margin: float = 0.8

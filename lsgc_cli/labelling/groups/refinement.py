@@ -88,7 +88,7 @@ def _self_train(
 
     An atom is drawn to the groups in which walks from it end, and to those that a linear
     discriminant on the atoms' `features` prefers. Without the discriminant, this is the scheme of
-    `equal_sizes`. That cannot move a clique, since walks from a clique end within the clique.
+    `classes/equal_sizes.py`. That cannot move a clique, since walks from a clique end within it.
     """
     discriminant = _Discriminant(features, rows_per_atom)
     for round_number in range(settings.even_rounds + settings.free_rounds):
