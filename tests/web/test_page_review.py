@@ -79,6 +79,18 @@ def test_a_list_stays_as_it_is_until_it_is_refreshed(begun, open_table, saved):
     page.get_by_label("Class", exact=True).select_option("owl")
 
 
+def test_a_guess_is_not_confirmed_while_another_label_is_typed(begun, open_table, saved):
+    page = open_table("review")
+    row = page.listed()[0]
+    page.press("e")
+    page.keyboard.type("owl")
+    page.click_button("Confirm")
+    page.sees("Press Enter to give the label that you typed")
+    page.press("Enter")
+    page.settle(16)
+    assert saved()["label"][row] == "owl"
+
+
 def test_labels_are_removed_skipped_rows_come_back_and_doubts_are_dismissed(
     begun, serve, tab, saved
 ):

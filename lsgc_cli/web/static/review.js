@@ -263,6 +263,12 @@ export function reviewView(main) {
 
   function confirmChosen() {
     if (!list || confirmButton.hidden) return;
+    if (box.input.value.trim()) {
+      // Confirming would save the guess, though the person has just typed another label.
+      notify("Press Enter to give the label that you typed, or Esc to drop it.");
+      box.input.focus();
+      return;
+    }
     const verb = { doubted: "Kept", like: "Labelled" }[filter.show] ?? "Confirmed";
     give(list.chosen.filter(labelToConfirm), labelToConfirm, verb).catch(showError);
   }
