@@ -52,6 +52,14 @@ def table(name="small"):
     return pd.read_csv(f"results/{name}/table.csv", index_col="setting")
 
 
+def test_the_manuals_classifier_runs_as_written(mine, lsgc, root):
+    manual = (root / "docs/own-method.md").read_text("utf-8")
+    for name, text in re.findall(r"`(nearest\.\w+)`:\n\n```\w+\n(.*?)```", manual, re.DOTALL):
+        Path(name).write_text(text)
+    lsgc("run", "nearest.yaml", "--set=seeds=2")
+    assert table("nearest").loc[5, "Mine"] < 25
+
+
 def test_the_guides_coder_runs_on_a_fixed_split(mine, lsgc, root, digit):
     guide = (root / "docs/guides/paper.md").read_text("utf-8")
     coder, keys = re.findall(r"```\w+\n(.*?)```", guide, re.DOTALL)[:2]
