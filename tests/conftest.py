@@ -198,7 +198,7 @@ class Guide:
             if until and command.startswith(until):
                 return command
             printed = self._output_of(command)
-            pattern = ".*".join(map(re.escape, self._wording(shown).split("...")))
+            pattern = ".*".join(re.escape(self._wording(part)) for part in shown.split("..."))
             assert re.fullmatch(pattern, self._wording(printed)), f"$ {command}\n{printed}"
         assert until is None, f"the guide has no further command {until!r}"
 

@@ -37,7 +37,7 @@ def test_the_guide_leads_from_pictures_to_an_audited_table(guide, serve, tab, sa
 
     page.press("Alt+3")
     page.locator(".item img").first.wait_for()
-    page.wait_for_function("[...document.images].every(image => image.complete)")
+    page.wait_for_function("() => [...document.images].every(image => image.complete)")
     page.screenshot(path="guide-review.png")
 
     page.press("Alt+4")

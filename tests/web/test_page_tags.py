@@ -56,7 +56,8 @@ def test_review_corrects_a_guess_from_the_tags_that_it_has(open_texts, saved):
     page = open_texts("review", 40)
     page.get_by_label("Class", exact=True).select_option("wait")
     page.wait_for_function(
-        "[...document.querySelectorAll('.verdict b')].every(b => b.innerText.includes('wait'))"
+        "() => [...document.querySelectorAll('.verdict b')]"
+        ".every(b => b.innerText.includes('wait'))"
     )
     row, guess = page.listed()[0], page.locator(".verdict b").first.inner_text().split(" · ")
     page.locator(".item input").first.focus()
